@@ -1,0 +1,20 @@
+"""Neural machine translation. The names below are the public API; every module is internal."""
+
+from typing import TYPE_CHECKING
+
+from nmt_cli.decoding.results import Hypothesis, Score, Translation
+from nmt_cli.errors import NmtError
+
+if TYPE_CHECKING:
+    from nmt_cli.decoding.translator import Translator
+
+__all__ = ["Hypothesis", "NmtError", "Score", "Translation", "Translator"]
+
+
+def __getattr__(name: str) -> object:
+    # Importing torch takes seconds, and `nmt --help` comes through here too.
+    if name == "Translator":
+        from nmt_cli.decoding.translator import Translator
+
+        return Translator
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,118 @@
+"""Encoding the training pairs into token arrays, on every core."""
+
+import hashlib
+import multiprocessing
+import signal
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt_cli.corpus.folder import LENGTH_TYPE, SIDES, token_type
+from nmt_cli.subwords import Subwords
+
+_Block = tuple[dict[str, NDArray[Any]], Counter[str]]  # Arrays by file name; pairs by fate.
+
+
+@dataclass(frozen=True)
+class Encoded:
+    pairs: int
+    tokens: dict[str, int]
+    dropped: dict[str, int]
+    checksum: str
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    subwords: Subwords
+    held_out: set[str]
+    max_length: int
+
+    def __call__(self, block: bytes) -> _Block:
+        fates: Counter[str] = Counter()
+        kept = []
+        for line in block.decode().split("\n")[:-1]:
+            source, target = line.split("\t")
+            if source in self.held_out:
+                fates["held_out"] += 1
+                continue
+            pair = self.subwords.encode_clean(source), self.subwords.encode_clean(target)
+            if max(map(len, pair)) - 1 > self.max_length:  # End-of-sentence does not count.
+                fates["too_long"] += 1
+            else:
+                kept.append(pair)
+        fates["kept"] = len(kept)
+        arrays = {}
+        for column, side in enumerate(SIDES):
+            sentences = [pair[column] for pair in kept]
+            tokens = chain.from_iterable(sentences)
+            arrays[f"train.{side}.tokens"] = np.fromiter(tokens, token_type(len(self.subwords)))
+            arrays[f"train.{side}.lengths"] = np.fromiter(map(len, sentences), LENGTH_TYPE)
+        return arrays, fates
+
+
+def encode_corpus(
+    blocks: Iterable[bytes],
+    folder: Path,
+    subwords: Subwords,
+    held_out: set[str],
+    max_length: int,
+    *,
+    workers: int,
+    on_progress: Callable[[int], None],
+) -> Encoded:
+    """Write `blocks` of tab-separated pairs to `folder`. The result does not depend on `workers`."""
+    encoder = _Encoder(subwords, held_out, max_length)
+    results = map(encoder, blocks) if workers == 1 else _in_parallel(encoder, blocks, workers)
+    fates: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
+    checksum = hashlib.sha256()
+    with ExitStack() as stack:
+        files = {}
+        for arrays, block_fates in results:
+            for name, array in arrays.items():
+                if name not in files:
+                    files[name] = stack.enter_context((folder / name).open("wb"))
+                files[name].write(array.data)
+                checksum.update(array.data)
+                sizes[name] += array.size
+            fates += block_fates
+            on_progress(fates.total())
+    return Encoded(
+        pairs=fates["kept"],
+        tokens={side: sizes[f"train.{side}.tokens"] for side in SIDES},
+        dropped={reason: fates[reason] for reason in ("too_long", "held_out")},
+        checksum=checksum.hexdigest(),
+    )
+
+
+def _in_parallel(encoder: _Encoder, blocks: Iterable[bytes], workers: int) -> Iterator[_Block]:
+    # Executor.map would read the whole corpus ahead.
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, context, _start_worker, (encoder,)) as pool:
+        running: deque[Future[_Block]] = deque()
+        for block in blocks:
+            running.append(pool.submit(_encode_in_worker, block))
+            if len(running) > 2 * workers:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+_worker_encoder: _Encoder  # One a process, so that its word cache lasts from block to block.
+
+
+def _start_worker(encoder: _Encoder) -> None:
+    global _worker_encoder
+    _worker_encoder = encoder
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+
+
+def _encode_in_worker(block: bytes) -> _Block:
+    return _worker_encoder(block)

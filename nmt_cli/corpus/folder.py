@@ -1,0 +1,109 @@
+"""The data folder: what `preprocess` writes and `train` reads."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt_cli import storage
+from nmt_cli.corpus.locate import Languages
+from nmt_cli.errors import NmtError
+from nmt_cli.subwords import KINDS, Subwords, load_subwords
+
+FORMAT_VERSION = 1
+MANIFEST = "data.json"
+SIDES = ("source", "target")
+LENGTH_TYPE = np.dtype("<u2")
+FILES = {
+    MANIFEST,
+    *(f"train.{side}.{part}" for side in SIDES for part in ("tokens", "lengths")),
+    *(f"{split}.{side}.txt" for side in SIDES for split in ("valid", "test")),
+    *(name for kind in KINDS.values() for name in kind.file_names),
+}
+_REMEDY = "Make the folder again with nmt preprocess --force."
+
+Pair = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class DataInfo:
+    languages: Languages
+    subwords: dict[str, Any]
+    max_length: int
+    pairs: dict[str, int]  # By split.
+    tokens: dict[str, int]  # By side of the training set, end-of-sentence included.
+    dropped: dict[str, int]  # By reason.
+    checksum: str  # Of the training tokens: tells a resumed run that the data is the same.
+
+    def save(self, folder: Path) -> None:
+        storage.write_manifest(folder / MANIFEST, FORMAT_VERSION, asdict(self))
+
+
+def token_type(vocab_size: int) -> np.dtype[Any]:
+    return np.dtype("<u2" if vocab_size <= 1 << 16 else "<u4")
+
+
+def save_text(folder: Path, split: str, pairs: Iterable[Pair]) -> None:
+    for side, lines in zip(SIDES, zip(*pairs, strict=True), strict=False):
+        (folder / f"{split}.{side}.txt").write_bytes("\n".join([*lines, ""]).encode())
+
+
+class Sentences:
+    """One side of the training set: every sentence's tokens end to end, memory-mapped."""
+
+    def __init__(self, tokens: NDArray[Any], lengths: NDArray[Any]) -> None:
+        self.tokens = tokens
+        self.lengths = lengths
+        self._ends = np.cumsum(lengths, dtype=np.int64)
+
+    def padded(self, rows: NDArray[np.int64], pad: int) -> NDArray[np.int64]:
+        lengths = self.lengths[rows].astype(np.int64)[:, None]
+        columns = np.arange(lengths.max())
+        real = columns < lengths
+        result = np.full(real.shape, pad, np.int64)
+        result[real] = self.tokens[(self._ends[rows, None] - lengths + columns)[real]]
+        return result
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        if not (path / MANIFEST).is_file():
+            raise NmtError(
+                f"{path} is not a data folder: it has no {MANIFEST}. "
+                "Run nmt preprocess first, or name the folder with --data."
+            )
+        self.path = path
+        with storage.reading(path / MANIFEST, _REMEDY):
+            fields = storage.read_manifest(path / MANIFEST, FORMAT_VERSION)
+            self.info = DataInfo(**fields | {"languages": Languages(*fields["languages"])})
+
+    def subwords(self) -> Subwords:
+        with storage.reading(self.path, _REMEDY):
+            return load_subwords(self.path, self.info.subwords)
+
+    def sentences(self, side: str) -> Sentences:
+        with storage.reading(self.path, _REMEDY):
+            tokens = token_type(self.info.subwords["size"])
+            return Sentences(
+                self._map(f"train.{side}.tokens", tokens, self.info.tokens[side]),
+                self._map(f"train.{side}.lengths", LENGTH_TYPE, self.info.pairs["train"]),
+            )
+
+    def text(self, split: str) -> tuple[list[str], list[str]]:
+        """The sources and targets of `valid` or `test`."""
+        sides = []
+        for side in SIDES:
+            path = self.path / f"{split}.{side}.txt"
+            with storage.reading(path, _REMEDY):
+                sides.append(path.read_bytes().decode().split("\n")[:-1])
+                if len(sides[-1]) != self.info.pairs[split]:
+                    raise ValueError(f"it should have {self.info.pairs[split]} lines")
+        return sides[0], sides[1]
+
+    def _map(self, name: str, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
+        if (self.path / name).stat().st_size != count * dtype.itemsize:
+            raise ValueError(f"{name} should have {count * dtype.itemsize} bytes")
+        return np.asarray(np.memmap(self.path / name, dtype, "r"))

@@ -1,0 +1,26 @@
+"""The library's own errors."""
+
+
+class NmtError(Exception):
+    """Something the user can put right. The message names the cause and the remedy."""
+
+
+class DamagedError(NmtError):
+    """A model or data folder has a missing, truncated or altered file."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.cause = cause
+
+
+class PairTooLongError(NmtError):
+    def __init__(self, index: int, limit: int) -> None:
+        self.index = index
+        self.cause = f"over the limit of {limit:,} tokens a side. Split it into sentences."
+        super().__init__(f"Pair {index + 1} is {self.cause}")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch raises a RuntimeError, worded differently by each allocator."""
+    phrases = ("can't allocate memory", "not enough memory", "out of memory", "bad_alloc")
+    return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)

@@ -1,0 +1,51 @@
+"""Choosing a device and a precision from what the machine really has."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from nmt_cli.errors import NmtError
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    kind, _, index = name.partition(":")
+    if kind not in ("cpu", "cuda", "mps") or not (index.isdecimal() or name == kind):
+        raise NmtError(f"Unknown device {name!r}. Use auto, cpu, cuda, cuda:N or mps.")
+    if kind == "cuda" and int(index or 0) >= (count := torch.cuda.device_count()):
+        raise NmtError(
+            f"--device {name} is not available: torch {torch.__version__} finds {count} CUDA "
+            "GPUs here. Use --device cpu, or check the driver and install a CUDA build of torch."
+        )
+    if kind == "mps" and not torch.backends.mps.is_available():
+        raise NmtError("--device mps needs an Apple GPU, and torch finds none. Use --device cpu.")
+    return torch.device(kind, int(index)) if index else torch.device(kind)
+
+
+def fastest_float(device: torch.device) -> str:
+    """The narrowest float with real instructions. Emulated bf16 is far slower than fp32."""
+    if device.type == "cuda":
+        major, _ = torch.cuda.get_device_capability(device)
+        return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
+    if device.type == "cpu":
+        cpu = torch.cpu.get_capabilities()
+        if cpu.get("avx512_bf16") or cpu.get("amx_bf16"):
+            return "bf16"
+    return "fp32"
+
+
+@contextmanager
+def computing(device: torch.device, precision: str) -> Iterator[None]:
+    """The context for a forward pass."""
+    with ExitStack() as stack:
+        if precision in ("bf16", "fp16"):
+            stack.enter_context(torch.autocast(device.type, DTYPES[precision]))
+        if device.type == "cuda":  # Not cuDNN's attention, which plans anew for every shape.
+            fused = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]
+            stack.enter_context(sdpa_kernel([*fused, SDPBackend.MATH]))
+        yield

@@ -1,0 +1,97 @@
+"""Files and folders that are written whole or not at all, and their versioned manifests."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nmt_cli.errors import DamagedError, NmtError
+
+PARTIAL = ".partial"
+
+
+class WriteError(NmtError):
+    def __init__(self, path: Path, cause: str) -> None:
+        self.cause = cause
+        super().__init__(
+            f"Cannot write {path}: {cause}. What was saved before is intact. "
+            "Check the free space and permissions there, then run the same command again."
+        )
+
+
+@contextmanager
+def staged(destination: Path) -> Iterator[Path]:
+    """Yield a path to make a file or folder at, which then takes the place of `destination`."""
+    destination = destination.resolve()
+    aside = destination.with_name(f".{destination.name}.{os.getpid()}{PARTIAL}")
+    old = aside.with_suffix(f".old{PARTIAL}")
+    with writing(destination):
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        remove(aside)
+        try:
+            yield aside
+            for path in [*aside.rglob("*"), aside]:
+                _sync(path)
+            if aside.is_dir() and destination.is_dir():
+                destination.rename(old)  # A rename cannot replace a folder that holds files.
+            aside.replace(destination)
+            _sync(destination.parent)
+            remove(old)
+        finally:
+            remove(aside)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, WriteError) as error:
+        cause = error.cause if isinstance(error, WriteError) else error.strerror or str(error)
+        raise WriteError(path, cause) from error
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder, nor sync a read-only file.
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_manifest(path: Path, version: int, content: dict[str, Any]) -> None:
+    text = json.dumps({"format_version": version, **content}, indent=2, ensure_ascii=False)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def read_manifest(path: Path, newest_version: int) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(path.read_bytes())
+    if (version := content["format_version"]) > newest_version:
+        raise NmtError(
+            f"{path} has format version {version}, and this nmt reads up to version "
+            f"{newest_version}. Upgrade nmt to open it."
+        )
+    del content["format_version"]
+    return content
+
+
+@contextmanager
+def reading(path: Path, remedy: str) -> Iterator[None]:
+    """Turn whatever a missing, truncated or edited file raises into one clear error."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise DamagedError(f"{error.filename or path} is missing.", remedy) from error
+    except (ValueError, KeyError, TypeError, EOFError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise DamagedError(f"{path} is damaged ({cause}).", remedy) from error

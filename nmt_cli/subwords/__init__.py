@@ -1,0 +1,52 @@
+"""Text to token ids and back: one interface, two kinds."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from nmt_cli.reporting import Reporter
+from nmt_cli.subwords.base import Subwords, checksum
+from nmt_cli.subwords.bpe import Bpe
+from nmt_cli.subwords.wordpiece import Wordpiece
+
+__all__ = ["KINDS", "Subwords", "learn_subwords", "load_subwords"]
+
+KINDS: dict[str, type[Subwords]] = {Bpe.kind: Bpe, Wordpiece.kind: Wordpiece}
+MIN_SIZE = 300  # Control tokens and the 256 bytes take 260.
+
+
+def suitable_size(text_bytes: int) -> int:
+    """A size whose entries are seen often enough to be learned: 5,000 for 4 MB of text."""
+    return max(600, int(round(text_bytes ** (2 / 3) / 5, -2)))
+
+
+def learn_subwords(
+    kind: str, counts: Mapping[str, int], size: int | None, reporter: Reporter
+) -> Subwords:
+    learner = KINDS[kind]
+    text_bytes = sum((len(word.encode()) + 1) * count for word, count in counts.items())
+    goal = max(size, MIN_SIZE) if size else min(learner.default_size, suitable_size(text_bytes))
+
+    def on_progress(done: int) -> None:
+        reporter.progress("Learning subwords", done, goal, "entries")
+
+    on_progress(0)
+    subwords = learner.learn(counts, goal, on_progress)
+    if size is None and len(subwords) < learner.default_size:
+        reporter.note(
+            f"The corpus is small for {learner.default_size:,} vocabulary entries: "
+            f"using {len(subwords):,}. --vocab-size sets another size."
+        )
+    elif size is not None and len(subwords) != size:
+        cause = "spelling any text takes" if len(subwords) > size else "the corpus fills only"
+        reporter.warn(f"--vocab-size is {size:,}, but {cause} {len(subwords):,} entries.")
+    return subwords
+
+
+def load_subwords(folder: Path, description: Mapping[str, Any]) -> Subwords:
+    """Load the files that `Subwords.describe` recorded. A shortened one would still parse."""
+    kind = KINDS[description["kind"]]
+    files = {name: (folder / name).read_bytes() for name in kind.file_names}
+    if checksum(files) != description["checksum"]:
+        raise ValueError(f"{' or '.join(kind.file_names)} has changed since it was written")
+    return kind(files)

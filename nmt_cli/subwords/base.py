@@ -1,0 +1,119 @@
+"""What both kinds of subwords share: the reserved ids, byte fallback and the word cache."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from nmt_cli.errors import NmtError
+from nmt_cli.text import normalize
+
+CONTROLS = ("<pad>", "<unk>", "<s>", "</s>")
+RESERVED = (*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)))
+
+_CACHED_WORDS = 1 << 18
+_LEARNED_CHARACTERS = 3_000_000  # In distinct words. Bounds the learners' time and memory.
+
+
+class Subwords(ABC):
+    """A joint vocabulary. `decode(encode(text)) == normalize(text)` for any text."""
+
+    kind: ClassVar[str]
+    default_size: ClassVar[int]
+    file_names: ClassVar[tuple[str, ...]]
+    pad, unk, bos, eos = range(len(CONTROLS))
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.files = dict(files)
+        self.pieces = self._load()
+        self._bytes = [
+            *(b"" for _ in CONTROLS),
+            *(bytes([byte]) for byte in range(256)),
+            *(self._spell(piece).encode() for piece in self.pieces[len(RESERVED) :]),
+        ]
+        self._cached_word = lru_cache(_CACHED_WORDS)(self._encode_word)
+
+    @classmethod
+    @abstractmethod
+    def learn(
+        cls, counts: Mapping[str, int], size: int, on_progress: Callable[[int], None]
+    ) -> Self:
+        """Learn at most `size` entries from the counts of space-separated words."""
+
+    @abstractmethod
+    def _load(self) -> list[str]:
+        """Set up from `self.files` and return the pieces by id, starting with RESERVED."""
+
+    @abstractmethod
+    def _encode_word(self, word: str) -> list[int]: ...
+
+    @abstractmethod
+    def _spell(self, piece: str) -> str:
+        """The text that a piece stands for."""
+
+    def _join(self, spelled: str) -> str:
+        return spelled
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, bytes]]]:
+        return type(self), (self.files,)
+
+    def encode(self, text: str) -> list[int]:
+        """The ids of `text`, then end-of-sentence."""
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise NmtError(f"{text[:60]!a} is not Unicode text: {error.reason}.") from error
+        return self.encode_clean(normalize(text))
+
+    def encode_clean(self, text: str) -> list[int]:
+        """`encode`, for text that is normalised already."""
+        return [*chain.from_iterable(map(self._cached_word, text.split())), self.eos]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """One valid line, whatever the ids: a model can emit a line end or half a character."""
+        spelled = b"".join(self._bytes[i] for i in ids).decode(errors="ignore")
+        return normalize(self._join(spelled))
+
+    def save(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
+
+    def describe(self) -> dict[str, Any]:
+        """What a manifest records, to load the files again and to tell vocabularies apart."""
+        return {"kind": self.kind, "size": len(self), "checksum": checksum(self.files)}
+
+
+def checksum(files: Mapping[str, bytes]) -> str:
+    return hashlib.sha256(b"".join(files[name] for name in sorted(files))).hexdigest()
+
+
+def byte_ids(text: str) -> list[int]:
+    return [len(CONTROLS) + byte for byte in text.encode()]
+
+
+def learnable(
+    counts: Mapping[str, int], size: int, symbols_of: Callable[[str], Iterable[str]]
+) -> tuple[dict[str, int], list[str]]:
+    """The words to learn from, and the alphabet that spells them.
+
+    The alphabet leaves a quarter of the entries for longer pieces. Rarer symbols go to bytes.
+    """
+    words, characters = {}, 0
+    for word, count in Counter(counts).most_common():
+        if (characters := characters + len(word)) > _LEARNED_CHARACTERS:
+            break
+        words[word] = count
+    symbols: Counter[str] = Counter()
+    for word, count in words.items():
+        for symbol in symbols_of(word):
+            symbols[symbol] += count
+    alphabet = [symbol for symbol, _ in symbols.most_common((size - len(RESERVED)) * 3 // 4)]
+    known = set(alphabet)
+    return {w: n for w, n in words.items() if known.issuperset(symbols_of(w))}, alphabet

@@ -1,0 +1,119 @@
+"""Byte-pair encoding (Sennrich et al. 2016) through subword-nmt, made lossless."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import redirect_stderr
+from typing import Self
+
+import regex
+from subword_nmt.apply_bpe import BPE, encode
+from subword_nmt.learn_bpe import learn_bpe
+
+from nmt_cli.subwords.base import RESERVED, Subwords, byte_ids, learnable
+
+END = "</w>"  # subword-nmt's mark on a unit's last symbol.
+JOINER = "￭"  # On the side of a unit that touches its neighbour: "(a)," is "(￭ a ￭) ￭,".
+_GLUE = "\x1f"  # The joiner while decoding. It is white space, so no normalised text holds it.
+_HEADER = "#version: 0.2\n"
+
+# Punctuation stands alone, so no piece can spell "</w>" or "@@". The cap on a run of letters
+# keeps subword-nmt's quadratic merging quick.
+_UNIT = regex.compile(r"([\p{L}\p{M}\p{N}\u200c\u200d]{1,64})|.", regex.DOTALL)
+
+
+class Bpe(Subwords):
+    kind = "bpe"
+    default_size = 37_000
+    file_names = ("bpe.codes", "bpe.vocab")
+
+    @classmethod
+    def learn(
+        cls, counts: Mapping[str, int], size: int, on_progress: Callable[[int], None]
+    ) -> Self:
+        units: Counter[str] = Counter()
+        for word, count in counts.items():
+            for left, text, right in _split(word):
+                if text != JOINER:
+                    units[left + text + right] += count
+        words, alphabet = learnable(units, size, lambda unit: _mark_end(list(unit)))
+        pieces = dict.fromkeys([*RESERVED, END, JOINER, *alphabet])
+        codes = _Codes(pieces, size, on_progress)
+        if any(len(word) > 1 for word in words):  # With no pair to count, learn_bpe raises.
+            try:
+                with redirect_stderr(io.StringIO()):  # It draws a progress bar of its own.
+                    lines = (f"{word} {count}" for word, count in words.items())
+                    learn_bpe(lines, codes, num_symbols=2 * size, is_dict=True)
+            except _Full:
+                pass
+        vocabulary = "".join(f"{piece}\n" for piece in pieces)
+        return cls({"bpe.codes": "".join(codes.lines).encode(), "bpe.vocab": vocabulary.encode()})
+
+    def _load(self) -> list[str]:
+        codes = self.files["bpe.codes"].decode()
+        # BPE() calls sys.exit on a file with no merges.
+        self._merges = {} if codes == _HEADER else BPE(io.StringIO(codes)).bpe_codes
+        pieces = self.files["bpe.vocab"].decode().split("\n")[:-1]
+        self._ids = {piece: index for index, piece in enumerate(pieces)}
+        return pieces
+
+    def _encode_word(self, word: str) -> list[int]:
+        ids = []
+        for left, text, right in _split(word):
+            if text == JOINER:  # The user's own, which must not join anything.
+                joiner = [self._ids[JOINER]]
+                ids += joiner * len(left) + byte_ids(text) + joiner * len(right) + [self._ids[END]]
+                continue
+            merged = encode(left + text + right, self._merges, {}, None, "", (0, 2), cache={})
+            for piece in _mark_end(merged):
+                ids += self._piece_ids(piece)
+        return ids
+
+    def _piece_ids(self, piece: str) -> list[int]:
+        if piece in self._ids:
+            return [self._ids[piece]]
+        if piece.endswith(END):
+            return [*self._piece_ids(piece.removesuffix(END)), self._ids[END]]
+        return byte_ids(piece)
+
+    def _spell(self, piece: str) -> str:
+        return piece.replace(END, " ").replace(JOINER, _GLUE)
+
+    def _join(self, spelled: str) -> str:
+        return re.sub(f" ?{_GLUE} ?", "", spelled)
+
+
+class _Full(Exception):
+    """The vocabulary has reached its size."""
+
+
+class _Codes:
+    """The file that learn_bpe writes to. It counts entries, since two merges can make one piece."""
+
+    def __init__(self, pieces: dict[str, None], size: int, on_progress: Callable[[int], None]):
+        self.lines = [_HEADER]
+        self._pieces, self._size, self._on_progress = pieces, size, on_progress
+
+    def write(self, line: str) -> None:
+        if line == _HEADER:
+            return
+        if len(self._pieces) >= self._size:
+            raise _Full
+        self.lines.append(line)
+        self._pieces["".join(line.split())] = None
+        self._on_progress(len(self._pieces))
+
+
+def _split(word: str) -> Iterator[tuple[str, str, str]]:
+    """Yield (joiner, unit, joiner). Punctuation carries them, so that "a" and "a," share "a"."""
+    units = [(match[0], bool(match[1])) for match in _UNIT.finditer(word)]
+    joined = True
+    for index, (text, letters) in enumerate(units):
+        joins_next = not letters and index + 1 < len(units) and units[index + 1][1]
+        yield "" if joined else JOINER, text, JOINER if joins_next else ""
+        joined = joins_next
+
+
+def _mark_end(symbols: Sequence[str]) -> list[str]:
+    return [*symbols[:-1], symbols[-1] + END]

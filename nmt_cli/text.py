@@ -1,0 +1,16 @@
+"""The one normal form of text."""
+
+import unicodedata
+
+import regex
+
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Cc} ]*")
+
+
+def normalize(text: str) -> str:
+    """NFC with single spaces. A line with nothing to see becomes empty.
+
+    Zero-width characters beside visible ones stay: Persian, Khmer and emoji need them.
+    """
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    return "" if _INVISIBLE.fullmatch(text) else text
