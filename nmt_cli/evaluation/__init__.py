@@ -1,0 +1,1 @@
+"""BLEU and chrF, through sacrebleu."""

@@ -1,0 +1,1 @@
+"""The Transformer. It knows nothing of files, search or training."""
