@@ -1,0 +1,101 @@
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from nmt_cli.cli import options
+from nmt_cli.cli.display import clock, json_line, printable
+from nmt_cli.cli.training_view import describe_model, sparkline, thin
+from nmt_cli.errors import NmtError
+from nmt_cli.reporting import Record
+
+if TYPE_CHECKING:
+    from nmt_cli.corpus.folder import DataInfo
+
+_REASONS = {"empty": "empty", "too_long": "too long", "held_out": "held out for validation"}
+
+
+@click.command()
+@click.argument("dir", type=options.PATH, required=False)
+@options.model
+@options.data
+@options.output_format
+def info(dir: Path | None, model: Path, data: Path, output_format: str) -> None:
+    """Describe a model or data folder. With no DIR: the model, or else the data."""
+    from nmt_cli.corpus.folder import MANIFEST, SIDES, DataFolder
+
+    data_is_typed = data != Path("nmt-data") and model == Path("nmt-model")
+    path = dir or (model if model.exists() and not data_is_typed else data)
+    if (path / MANIFEST).exists():
+        folder = DataFolder(path)
+        (
+            folder.subwords(),
+            folder.text("valid"),
+            [folder.sentences(side) for side in SIDES],
+        )  # Whole?
+        facts, lines = asdict(folder.info), describe_data(folder.info)
+    elif (path / "config.json").exists():
+        facts = _model_facts(path)
+        lines = _describe_model(facts)
+    else:
+        raise NmtError(f"{path} is neither a model folder nor a data folder. Name one.")
+    click.echo(json_line(facts) if output_format == "jsonl" else printable("\n".join(lines)))
+
+
+def _row(label: str, value: object) -> str:
+    return f"{label:<12}{value}"
+
+
+def _vocabulary(subwords: Record) -> str:
+    return _row("Vocabulary", f"{subwords['size']:,} {subwords['kind']} entries")
+
+
+def describe_data(data: "DataInfo") -> Iterator[str]:
+    pairs, tokens = data.pairs, data.tokens
+    yield _row("Languages", data.languages)
+    yield _vocabulary(data.subwords)
+    yield _row(
+        "Pairs",
+        f"{pairs['train']:,} training, {pairs['valid']:,} validation, {pairs['test']:,} test",
+    )
+    yield _row("Tokens", f"{tokens['source']:,} source, {tokens['target']:,} target")
+    dropped = (f"{n:,} {_REASONS[k]}" for k, n in data.dropped.items() if n or k != "held_out")
+    yield _row("Dropped", ", ".join(dropped))
+
+
+def _model_facts(path: Path) -> Record:
+    from nmt_cli import checkpoint
+    from nmt_cli.training.metrics_log import read_metrics
+    from nmt_cli.training.run_folder import RunFolder
+
+    loaded = checkpoint.load(path)
+    return vars(loaded.config) | {
+        "architecture": asdict(loaded.config.architecture),
+        "parameters": sum(parameter.numel() for parameter in loaded.model.parameters()),
+        "weights": checkpoint.load_facts(path / checkpoint.WEIGHTS),
+        "checkpoints": list(RunFolder(path).checkpoints()),
+        "validations": [record for record in read_metrics(path) if "valid_bleu" in record],
+    }
+
+
+def _describe_model(facts: Record) -> Iterator[str]:
+    yield _row("Languages", facts["languages"])
+    yield _vocabulary(facts["subwords"])
+    shape = "{encoder_layers}+{decoder_layers} layers, width {width}, feed-forward {feed_forward}, {heads} heads"
+    yield _row("Shape", shape.format(**facts["architecture"]))
+    yield _row("Parameters", f"{facts['parameters']:,}")
+    if recipe := facts["training"].get("recipe"):
+        how = "{optimizer}, {batch_tokens:,} tokens an update, dropout {dropout}".format(**recipe)
+        yield _row("Training", f"preset {facts['training']['preset']}, {how}")
+    if facts["weights"]:
+        yield _row("Weights", describe_model(facts["weights"]))
+    if facts["checkpoints"]:
+        yield _row("Checkpoints", "steps " + ", ".join(map(str, facts["checkpoints"])))
+    if curve := facts["validations"]:
+        yield _row("Valid BLEU", sparkline([record["valid_bleu"] for record in curve]))
+        yield f"\n{'step':>10}{'time':>18}{'loss':>8}{'BLEU':>8}"
+        for r in thin(curve, 20):
+            figures = f"{r['step']:>10,}{clock(r['seconds']):>18}{r['valid_loss']:>8.3f}{r['valid_bleu']:>8.2f}"
+            yield figures + ("  average" if "averaged" in r else "")

@@ -1,0 +1,95 @@
+"""The options that mean the same in every command."""
+
+import io
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nmt_cli.corpus.locate import Languages
+from nmt_cli.decoding.settings import DEFAULT_ALPHA, MAX_ALPHA
+
+if TYPE_CHECKING:
+    from nmt_cli.decoding.translator import Translator
+
+PATH = click.Path(path_type=Path)
+POSITIVE = click.IntRange(min=1)
+
+
+class Real(click.FloatRange):
+    """click's own range lets nan and inf through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise ValueError(f"{name} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
+    return name
+
+
+data = click.option("--data", type=PATH, default="nmt-data", metavar="DIR", help="The data folder.")
+model = click.option(
+    "-m", "--model", type=PATH, default="nmt-model", metavar="DIR", help="The model folder."
+)
+device = click.option(
+    "--device", default="auto", help="cpu, cuda, cuda:N or mps. auto is CUDA if present."
+)
+precision = click.option(
+    "--precision",
+    type=click.Choice(["auto", "fp32", "bf16", "fp16", "int8"]),
+    default="auto",
+    help="auto follows the hardware. int8 is for decoding on a CPU.",
+)
+threads = click.option(
+    "--threads", type=click.IntRange(1, 1024), metavar="N", help="CPU cores to use.  [default: all]"
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=1, metavar="N", help="The random seed."
+)
+encoding = click.option(
+    "--encoding",
+    type=_text_encoding,
+    default="utf-8",
+    metavar="NAME",
+    help="Of the input. Output is always UTF-8.",
+)
+output_format = click.option(
+    "--format", "output_format", type=click.Choice(["text", "jsonl"]), default="text"
+)
+langs = click.option(
+    "--langs",
+    callback=lambda _ctx, _option, value: Languages.parse(value) if value else None,
+    metavar="SRC-TGT",
+    help="Such as en-de.  [default: from the file names]",
+)
+length_norm = click.option(
+    "--length-norm",
+    type=click.Choice(list(DEFAULT_ALPHA)),
+    default="average",
+    help="Divide the log-probability by length^alpha, by ((5 + length) / 6)^alpha, or not at all.",
+)
+alpha = click.option(
+    "--alpha",
+    type=Real(0, MAX_ALPHA),
+    metavar="X",
+    help="The exponent.  [default: 1 for average, 0.6 for wu]",
+)
+
+
+def load_translator(model: Path, device: str, precision: str, threads: int | None) -> "Translator":
+    """Imports torch, so commands call it last, once their arguments are known to be sound."""
+    import torch
+
+    from nmt_cli.decoding.translator import Translator
+
+    if threads:
+        torch.set_num_threads(threads)
+    return Translator.load(model, device=device, precision=precision)

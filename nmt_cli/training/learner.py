@@ -1,0 +1,113 @@
+"""A batch's gradient, accumulated over micro-batches that fit the device."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt_cli import hardware
+from nmt_cli.errors import NmtError, is_out_of_memory
+from nmt_cli.model.transformer import Transformer
+from nmt_cli.reporting import Reporter
+from nmt_cli.training.batches import Batch, Batches, Rows
+from nmt_cli.training.loss import Chunk, fused_loss, softmax_chunk
+from nmt_cli.training.optimizer import Optimizer
+from nmt_cli.training.presets import Recipe
+
+# Tokens times width. A CPU gains nothing from more, and its memory runs out without an error.
+_CPU_MICRO_BATCH = 1 << 21
+
+Result = TypeVar("Result")
+
+
+class Learner:
+    def __init__(
+        self,
+        model: Transformer,
+        batches: Batches,
+        recipe: Recipe,
+        precision: str,
+        reporter: Reporter,
+    ) -> None:
+        self.model, self.batches, self.recipe = model, batches, recipe
+        self.precision, self.reporter = precision, reporter
+        self.device = model.embedding.device
+        self.optimizer = Optimizer(model, recipe, precision)
+        self.micro_tokens = recipe.batch_tokens
+        self._chunk: Chunk = softmax_chunk
+
+    def compile(self, backend: str = "inductor") -> None:
+        """Layers of a kind share their code, and sizes stay symbolic: a few graphs serve all."""
+        for layer in [*self.model.encoder, *self.model.decoder]:
+            layer.compile(dynamic=True, backend=backend)
+        self._chunk = torch.compile(softmax_chunk, dynamic=True, backend=backend)
+
+    def find_micro_batch(self, ranks: int = 1, limit: int | None = None) -> None:
+        """Try the worst case now, so that memory does not run out hours in."""
+        # A rank's share of the sentences is rounded up.
+        share = self.recipe.batch_tokens // ranks + (ranks > 1) * int(self.batches.longest.max())
+        if limit is None and self.device.type != "cuda":
+            limit = _CPU_MICRO_BATCH // self.recipe.width
+        self.micro_tokens = min(share, limit or share)
+        self._retrying(
+            lambda: self._backward(self.batches.worst_case(self.micro_tokens, self.device))
+        )
+
+    def accumulate(
+        self, rows: Rows, seed: list[int], halt: Callable[[], bool]
+    ) -> tuple[Tensor, int]:
+        """Sum the gradient over `rows`. Returns the summed loss and the target tokens in it.
+
+        `halt` is asked between micro-batches, since a whole batch can take minutes on a CPU.
+        """
+
+        def attempt() -> tuple[Tensor, int]:
+            # Dropout's state follows from the seed, so a checkpoint need not store it.
+            torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
+            self.optimizer.gradients.zero_()
+            loss, tokens = torch.zeros((), device=self.device), 0
+            for part in self.batches.split(rows, self.micro_tokens):
+                if tokens and halt():
+                    break
+                batch = self.batches.collate(part, self.device)
+                loss += self._backward(batch)
+                tokens += len(batch.gold)
+            return loss, tokens
+
+        return self._retrying(attempt)
+
+    def _backward(self, batch: Batch) -> Tensor:
+        with hardware.computing(self.device, self.precision):
+            states = self.model(batch.source, batch.padding, batch.previous)
+        loss = fused_loss(
+            states.flatten(0, 1).index_select(0, batch.real),
+            self.model.embedding,
+            batch.gold,
+            self.recipe.label_smoothing,
+            hardware.DTYPES[self.precision],
+            self._chunk,
+        )
+        (loss * self.optimizer.loss_scale).backward()
+        return loss.detach()
+
+    def _retrying(self, attempt: Callable[[], Result]) -> Result:
+        while True:
+            try:
+                return attempt()
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            # Outside the handler, whose traceback still holds the activations.
+            if self.micro_tokens <= self.batches.longest.max():
+                raise NmtError(
+                    f"Not even one sentence pair at a time fits in the memory of {self.device}. "
+                    "Choose a smaller --preset, or preprocess with a lower --max-length."
+                )
+            self.micro_tokens = -(-self.micro_tokens // 2)
+            torch.cuda.empty_cache()
+            self.reporter.warn(
+                f"Out of memory: going on with {self.micro_tokens:,} tokens at a time. "
+                "The batch of an update stays the same."
+            )

@@ -1,0 +1,79 @@
+"""The output layer and label-smoothed cross-entropy, fused.
+
+The logits [N, V] are by far the largest tensor of a step. Here they exist a chunk at a time, and
+each chunk's gradient is taken while it is still in the cache.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Chunk = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor]]
+
+
+def softmax_chunk(
+    states: Tensor, weight: Tensor, gold: Tensor, hit: float
+) -> tuple[Tensor, Tensor]:
+    """The summed -log p(gold), and softmax - hit * one_hot(gold)."""
+    logprobs = (states @ weight.T).log_softmax(-1, dtype=torch.float32)
+    nll = -logprobs.gather(1, gold).sum()
+    errors = logprobs.exp_().scatter_add_(1, gold, torch.full_like(gold, -hit, dtype=torch.float32))
+    return nll, errors.to(states.dtype)
+
+
+class _FusedLoss(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        states: Tensor,
+        weight: Tensor,
+        gold: Tensor,
+        smoothing: float,
+        dtype: torch.dtype,
+        rows: int,
+        chunk: Chunk,
+    ) -> Tensor:
+        # Smoothing moves a share of each target from its gold row to the mean row. That part is
+        # linear in the states, so it needs no logits, and keeps fp32 under any `dtype`.
+        mean = weight.mean(0)
+        loss = smoothing * (states * (weight.index_select(0, gold) - mean)).sum()
+        states_gradient = (-smoothing * mean).repeat(len(states), 1)
+        weight_gradient = (-smoothing / len(weight) * states.sum(0)).repeat(len(weight), 1)
+
+        narrow = weight.to(dtype)
+        for start in range(0, len(states), rows):
+            part = slice(start, start + rows)
+            x = states[part].to(dtype)
+            nll, errors = chunk(x, narrow, gold[part, None], 1 - smoothing)
+            loss += nll
+            states_gradient[part] += errors @ narrow
+            if dtype == torch.float32:
+                weight_gradient.addmm_(errors.T, x)
+            else:
+                weight_gradient += errors.T @ x
+        ctx.save_for_backward(states_gradient, weight_gradient)
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        states_gradient, weight_gradient = ctx.saved_tensors
+        return states_gradient * scale, weight_gradient * scale, None, None, None, None, None
+
+
+def fused_loss(
+    states: Tensor,
+    weight: Tensor,
+    gold: Tensor,
+    smoothing: float,
+    dtype: torch.dtype = torch.float32,
+    chunk: Chunk = softmax_chunk,
+) -> Tensor:
+    """`F.cross_entropy(states @ weight.T, gold, label_smoothing=smoothing, reduction="sum")`.
+
+    The matrix products run in `dtype`. Call it outside autocast.
+    """
+    rows = 256 if states.is_cpu else 4096
+    loss: Tensor = _FusedLoss.apply(states.float(), weight, gold, smoothing, dtype, rows, chunk)
+    return loss

@@ -1,0 +1,117 @@
+"""One update of the weights, decided on the device so that the host never waits for it."""
+
+from itertools import groupby
+
+import torch
+from torch import Tensor
+from torch.optim.adamw import adamw
+
+from nmt_cli.model.transformer import Transformer
+from nmt_cli.training.muon import muon_step
+from nmt_cli.training.presets import Recipe
+
+_SCALE_DOUBLES_IN = 2000  # Updates, in fp16. It halves at each overflow.
+
+
+class Optimizer:
+    """AdamW, with Muon on the layers' matrices if the recipe asks for it.
+
+    The weights and their gradients become views of two flat tensors. Clipping, sharing between
+    processes and Adam are then one call each, and matrices of one shape are one batch.
+    """
+
+    def __init__(self, model: Transformer, recipe: Recipe, precision: str) -> None:
+        self.recipe = recipe
+        self.scaled = precision == "fp16"
+        self.muon_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+
+        def group_of(parameter: Tensor) -> tuple[int, ...]:
+            """(0,) for vectors, (1,) for Adam's matrices, and a shape for each group of Muon's."""
+            if (
+                parameter.dim() == 2
+                and recipe.optimizer == "muon"
+                and parameter is not model.embedding
+            ):
+                return tuple(parameter.shape)
+            return (parameter.dim() - 1,)
+
+        parameters = sorted(model.parameters(), key=group_of)
+        self.weights = torch.cat([parameter.detach().flatten() for parameter in parameters])
+        self.gradients = torch.zeros_like(self.weights)
+        self.groups: dict[str, tuple[Tensor, Tensor]] = {}
+        self.state = {name: self.weights.new_zeros(()) for name in ("skipped", "skipped_in_a_row")}
+        self.state["loss_scale"] = self.weights.new_ones(())
+        offset = 0
+        for key, members in groupby(parameters, group_of):
+            start = offset
+            for parameter in members:
+                span = slice(offset, offset := offset + parameter.numel())
+                parameter.data = self.weights[span].view_as(parameter)
+                parameter.grad = self.gradients[span].view_as(parameter)
+            self._add_group(key, slice(start, offset))
+
+    def _add_group(self, key: tuple[int, ...], span: slice) -> None:
+        muon = len(key) == 2
+        name = f"{key[0]}x{key[1]}" if muon else ("vectors", "matrices")[key[0]]
+        shape = (-1, *key) if muon else (-1,)
+        weights = self.weights[span].view(shape)
+        self.groups[name] = weights, self.gradients[span].view(shape)
+        self.state[f"{name}.momentum"] = torch.zeros_like(weights)
+        if not muon:
+            self.state[f"{name}.variance"] = torch.zeros_like(weights)
+            self.state[f"{name}.step"] = weights.new_zeros(())
+
+    @property
+    def loss_scale(self) -> Tensor | float:
+        return self.state["loss_scale"] if self.scaled else 1.0
+
+    @torch.no_grad()
+    def step(self, rate: float, tokens: int) -> Tensor:
+        """Apply gradients summed over `tokens`, unless they are not finite. Returns which."""
+        divisor = tokens * self.loss_scale
+        norm = torch.linalg.vector_norm(self.gradients) / divisor
+        finite: Tensor = norm.isfinite()
+        if self.recipe.clip_norm:
+            divisor = divisor * (norm / self.recipe.clip_norm).clamp_min(1)
+        self.gradients.div_(divisor).nan_to_num_(0, 0, 0)
+        applied = finite.float()
+        for name, (weights, gradients) in self.groups.items():
+            decay = 0.0 if name == "vectors" else self.recipe.weight_decay
+            if weights.dim() == 3:
+                momentum = self.state[f"{name}.momentum"]
+                muon_step(
+                    weights, gradients, momentum, rate * applied, applied, decay, self.muon_dtype
+                )
+            else:
+                self._adam_step(name, rate, decay, applied)
+        self.state["skipped"] += 1 - applied
+        self.state["skipped_in_a_row"].add_(1).mul_(1 - applied)
+        if self.scaled:
+            self.state["loss_scale"] *= torch.where(finite, 2 ** (1 / _SCALE_DOUBLES_IN), 0.5)
+        return finite
+
+    def _adam_step(self, name: str, rate: float, decay: float, applied: Tensor) -> None:
+        weights, gradients = self.groups[name]
+        fused = not weights.is_mps
+        if not fused and not applied:
+            return
+        momentum, variance, step = (
+            self.state[f"{name}.{k}"] for k in ("momentum", "variance", "step")
+        )
+        adamw(
+            [weights],
+            [gradients],
+            [momentum],
+            [variance],
+            [],
+            [step],
+            fused=fused,
+            found_inf=1 - applied if fused else None,
+            amsgrad=False,
+            beta1=self.recipe.adam_beta1,
+            beta2=self.recipe.adam_beta2,
+            lr=rate,
+            weight_decay=decay,
+            eps=self.recipe.adam_epsilon,
+            maximize=False,
+        )

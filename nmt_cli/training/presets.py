@@ -1,0 +1,123 @@
+"""Every preset's shape and recipe, in one table. Free of torch."""
+
+from dataclasses import dataclass, fields, replace
+
+from nmt_cli.model.architecture import Architecture
+
+
+@dataclass(frozen=True)
+class Recipe:
+    encoder_layers: int
+    decoder_layers: int
+    width: int
+    feed_forward: int
+    heads: int
+    dropout: float
+    label_smoothing: float
+    batch_tokens: int
+    optimizer: str
+    learning_rate: float | None  # The peak. None is the paper's: (width * warmup)^-0.5.
+    warmup: int
+    schedule: str
+    adam_beta1: float
+    adam_beta2: float
+    adam_epsilon: float
+    weight_decay: float
+    clip_norm: float
+    max_steps: int | None  # None follows the size of the corpus.
+    valid_every: int
+    save_every: int
+    average: int
+    patience: int
+
+    def architecture(self, vocab_size: int) -> Architecture:
+        shape = {f.name: getattr(self, f.name) for f in fields(Architecture)[1:]}
+        return Architecture(vocab_size, **shape)
+
+
+# These may change between the sittings of one run.
+ADJUSTABLE = ("max_steps", "valid_every", "save_every", "average", "patience")
+
+_BASE = Recipe(
+    encoder_layers=6,
+    decoder_layers=6,
+    width=512,
+    feed_forward=2048,
+    heads=8,
+    dropout=0.1,
+    label_smoothing=0.1,
+    batch_tokens=25_000,
+    optimizer="adam",
+    learning_rate=None,
+    warmup=4000,
+    schedule="inverse-sqrt",
+    adam_beta1=0.9,
+    adam_beta2=0.98,
+    adam_epsilon=1e-9,
+    weight_decay=0.0,
+    clip_norm=0.0,
+    max_steps=100_000,
+    valid_every=3000,
+    save_every=1500,  # The paper's ten minutes, at its 0.4 seconds a step.
+    average=5,
+    patience=0,
+)
+_BIG = replace(
+    _BASE,
+    width=1024,
+    feed_forward=4096,
+    heads=16,
+    dropout=0.3,
+    max_steps=300_000,
+    save_every=600,  # At 1.0 seconds a step.
+    average=20,
+)
+_TINY = replace(
+    _BASE,
+    encoder_layers=3,
+    decoder_layers=2,
+    width=128,
+    feed_forward=512,
+    heads=4,
+    batch_tokens=1536,
+    optimizer="muon",
+    learning_rate=4e-3,
+    warmup=150,
+    schedule="linear",
+    weight_decay=0.1,
+    clip_norm=1.0,
+    max_steps=None,
+    valid_every=1000,
+    save_every=250,
+    average=1,
+)
+_SMALL = replace(
+    _TINY,
+    encoder_layers=6,
+    decoder_layers=3,
+    width=256,
+    feed_forward=1024,
+    batch_tokens=4096,
+    learning_rate=2e-3,
+    warmup=400,
+    valid_every=2000,
+    save_every=1000,
+)
+PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}
+
+# Where the paper departs from a preset for one language pair.
+BY_LANGUAGES = {("big", "en", "fr"): {"dropout": 0.1}}
+
+
+def choose_preset(pairs: int, gpu: bool, minutes: float | None) -> str:
+    """The largest model that the corpus can fill and the device can train in the time."""
+    if gpu:
+        if pairs >= 1_000_000 and (minutes is None or minutes >= 60):
+            return "base"
+        return "small" if pairs >= 100_000 else "tiny"
+    return "small" if pairs >= 100_000 and minutes is not None and minutes >= 240 else "tiny"
+
+
+def default_steps(target_tokens: int, batch_tokens: int) -> int:
+    """Thirty passes over the corpus, within bounds."""
+    return min(100_000, max(1000, 30 * target_tokens // batch_tokens))

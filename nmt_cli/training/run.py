@@ -1,0 +1,165 @@
+"""Setting a run up: new or resumed, as the leader or as one of its followers."""
+
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from threading import Event
+
+import torch
+
+from nmt_cli import checkpoint, hardware, storage
+from nmt_cli.checkpoint import Checkpoint, ModelConfig
+from nmt_cli.corpus.folder import DataFolder
+from nmt_cli.errors import NmtError
+from nmt_cli.model.transformer import Transformer
+from nmt_cli.reporting import Record, Reporter
+from nmt_cli.training.batches import Batches
+from nmt_cli.training.learner import Learner
+from nmt_cli.training.loop import run_updates
+from nmt_cli.training.metrics_log import require_tensorboard
+from nmt_cli.training.plan import Job, Plan, make_plan
+from nmt_cli.training.run_folder import RunFolder
+from nmt_cli.training.supervisor import State, Supervisor
+from nmt_cli.training.team import Team
+from nmt_cli.training.validation import Validator
+
+_MIN_SOURCE_LENGTH = 64  # However short the training sources, lines up to this stay whole.
+_INSTEAD = "Name another folder with --model, or replace it with --force."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    step: int
+    finished: bool  # False after an interruption.
+    best: Record
+
+
+def lead(
+    job: Job,
+    device: torch.device,
+    team: Team,
+    gathering: AbstractContextManager[None],
+    stop: Event,
+    reporter: Reporter,
+) -> Outcome:
+    """`gathering` brings the team together. It is entered once the job is known to be sound."""
+    data, folder = DataFolder(job.data), RunFolder(job.model)
+    if job.tensorboard:
+        require_tensorboard()
+    with folder.locked():
+        resuming = folder.holds_a_model() and not job.force
+        plan = _plan(job, data, device, resuming)
+        learner = build_learner(job, plan, data, device, reporter)
+        model = _as_checkpoint(plan, data, learner)
+        precision = learner.precision if device.type == "cuda" else "fp32"
+        validator = Validator(data, model.subwords, precision, reporter)
+        state = State()
+        if resuming:
+            state = State(**folder.restore(model, learner.optimizer.state, reporter))
+        with gathering:
+            team.from_leader((plan, state.step))
+            _get_ready(job, plan, learner, team)
+            if not resuming:
+                folder.clear()
+            checkpoint.save_config(job.model, model.config)
+            _announce(job, plan, data, learner, team, reporter)
+            supervisor = Supervisor(job, plan, model, learner, validator, state, reporter)
+            if supervisor.progress >= 1:
+                reporter.note(
+                    "This run has ended. A higher --max-steps or --max-minutes extends it."
+                )
+            elif resuming:
+                reporter.note(f"Resuming from step {state.step:,}.")
+            finished = run_updates(plan, learner, team, state.step, supervisor, stop)
+        if finished:
+            return Outcome(state.step, True, supervisor.finish())
+        supervisor.interrupt()
+        return Outcome(supervisor.saved_step, False, folder.best())
+
+
+def follow(job: Job, device: torch.device, team: Team, stop: Event) -> None:
+    """Followers need the data folder, but get the model from the leader."""
+    plan, step = team.from_leader(None)
+    data = DataFolder(job.data)
+    if data.info.checksum != plan.data_checksum:
+        raise NmtError(f"{job.data} on rank {team.rank} differs from rank 0's. Copy it again.")
+    learner = build_learner(job, plan, data, device, Reporter())
+    _get_ready(job, plan, learner, team)
+    run_updates(plan, learner, team, step, None, stop)
+
+
+def build_learner(
+    job: Job, plan: Plan, data: DataFolder, device: torch.device, reporter: Reporter
+) -> Learner:
+    if job.precision == "int8":
+        raise NmtError("--precision int8 is for decoding. Train in auto, fp32, bf16 or fp16.")
+    precision = hardware.fastest_float(device) if job.precision == "auto" else job.precision
+    if device.type == "cpu" and precision not in ("fp32", hardware.fastest_float(device)):
+        reporter.warn(f"{precision} is likely to be slower on this CPU than --precision auto.")
+    recipe, subwords = plan.recipe, data.subwords()
+    sides = data.sentences("source"), data.sentences("target")
+    batches = Batches(*sides, subwords, recipe.batch_tokens, plan.seed)
+    torch.manual_seed(plan.seed)
+    model = Transformer(recipe.architecture(len(subwords)), recipe.dropout).to(device)
+    return Learner(model, batches, recipe, precision, reporter)
+
+
+def _plan(job: Job, data: DataFolder, device: torch.device, resuming: bool) -> Plan:
+    if not resuming:
+        if (job.model / checkpoint.CONFIG).exists() and not job.force:
+            with storage.reading(job.model / checkpoint.CONFIG, _INSTEAD):  # Is it ours?
+                storage.read_manifest(job.model / checkpoint.CONFIG, checkpoint.FORMAT_VERSION)
+        return make_plan(job, data.info, device.type == "cuda", None)
+    config = checkpoint.load_config(job.model)
+    if config.subwords != data.info.subwords:
+        raise NmtError(
+            f"{job.model} was trained with another vocabulary than {job.data}'s. {_INSTEAD}"
+        )
+    with storage.reading(job.model / checkpoint.CONFIG, _INSTEAD):
+        earlier = Plan.from_dict(config.training)
+    plan = make_plan(job, data.info, device.type == "cuda", earlier)
+    if differences := plan.differences(earlier):
+        raise NmtError(
+            f"{job.model} holds a different run, with {'; '.join(differences)}. {_INSTEAD}"
+        )
+    return plan
+
+
+def _as_checkpoint(plan: Plan, data: DataFolder, learner: Learner) -> Checkpoint:
+    longest = max(_MIN_SOURCE_LENGTH, int(learner.batches.source.lengths.max()) - 1)
+    info = data.info
+    config = ModelConfig(learner.model.shape, info.languages, info.subwords, longest, asdict(plan))
+    return Checkpoint(config, learner.model, learner.batches.subwords)
+
+
+def _get_ready(job: Job, plan: Plan, learner: Learner, team: Team) -> None:
+    team.copy_from_leader([learner.optimizer.weights, *learner.optimizer.state.values()])
+    if _compiling_pays(plan, learner.device) if job.compile is None else job.compile:
+        learner.compile()
+    learner.find_micro_batch(team.size, job.micro_batch_tokens)
+
+
+def _compiling_pays(plan: Plan, device: torch.device) -> bool:
+    if device.type != "cuda" or torch.cuda.get_device_capability(device)[0] < 8:
+        return False
+    long_run = (plan.recipe.max_steps or 5000) >= 5000 and (plan.max_minutes or 15) >= 15
+    return long_run and find_spec("triton") is not None
+
+
+def _announce(
+    job: Job, plan: Plan, data: DataFolder, learner: Learner, team: Team, reporter: Reporter
+) -> None:
+    recipe = plan.recipe
+    why = "" if job.preset else f", chosen for {data.info.pairs['train']:,} pairs on this device"
+    reporter.note(
+        f"Preset {plan.preset}{why}: {recipe.encoder_layers}+{recipe.decoder_layers} layers of "
+        f"width {recipe.width}, {learner.optimizer.weights.numel():,} parameters."
+    )
+    limits = [f"{recipe.max_steps:,} steps"] if recipe.max_steps else []
+    limits += [f"{plan.max_minutes:g} minutes"] if plan.max_minutes else []
+    where = f"{team.size} ranks of {learner.device.type}" if team.size > 1 else str(learner.device)
+    parts = f" ({learner.micro_tokens:,} at a time)" * (learner.micro_tokens < recipe.batch_tokens)
+    reporter.note(
+        f"Training on {where} in {learner.precision} for {' or '.join(limits)}, "
+        f"with {recipe.batch_tokens:,} tokens an update{parts}."
+    )

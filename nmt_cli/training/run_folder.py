@@ -1,0 +1,117 @@
+"""The folder of a run: its lock, its best model and its checkpoints."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from torch import Tensor
+
+from nmt_cli import checkpoint, storage
+from nmt_cli.checkpoint import CONFIG, WEIGHTS, Checkpoint
+from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.reporting import Record, Reporter
+from nmt_cli.subwords import KINDS
+from nmt_cli.training.metrics_log import METRICS, TENSORBOARD
+
+TRAINER = "trainer.safetensors"
+AVERAGE = "average"
+RESUMABLE = 3  # The newest checkpoints, which keep the trainer's state.
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system holds the lock, so it ends with the process, however that ends."""
+        lock = FileLock(self.path / ".lock", timeout=0)
+        with storage.writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise NmtError(
+                    f"Another nmt train is using {self.path}. "
+                    "Wait for it, stop it, or name another folder with --model."
+                ) from None
+        try:
+            for folder in (self.path, self.path / "checkpoints"):
+                for leftover in folder.glob(f".*{storage.PARTIAL}"):
+                    storage.remove(leftover)
+            yield
+        finally:
+            lock.release()
+
+    def checkpoints(self) -> dict[int, Path]:
+        """By step, oldest first."""
+        matches = (re.fullmatch(r"step-(\d+)", p.name) for p in self.path.glob("checkpoints/*"))
+        return {step: self._checkpoint(step) for step in sorted(int(m[1]) for m in matches if m)}
+
+    def holds_a_model(self) -> bool:
+        return (self.path / WEIGHTS).exists() or bool(self.checkpoints())
+
+    def clear(self) -> None:
+        """Remove what a run writes, and nothing else."""
+        subword_files = (name for kind in KINDS.values() for name in kind.file_names)
+        names = (WEIGHTS, CONFIG, METRICS, TENSORBOARD, AVERAGE, *subword_files)
+        for path in [*self.path.glob("checkpoints/step-*"), *(self.path / n for n in names)]:
+            storage.remove(path)
+
+    def best(self) -> Record:
+        """What is known of the model at the top. Empty if there is none that opens."""
+        try:
+            return checkpoint.load_facts(self.path / WEIGHTS)
+        except DamagedError:
+            return {}
+
+    def save(
+        self, model: Checkpoint, facts: Record, tensors: Mapping[str, Tensor], state: Record
+    ) -> None:
+        with storage.staged(self._checkpoint(facts["step"])) as aside:
+            checkpoint.save(aside, model, facts)
+            checkpoint.save_tensors(aside / TRAINER, tensors, state)
+
+    def restore(
+        self, model: Checkpoint, tensors: Mapping[str, Tensor], reporter: Reporter
+    ) -> Record:
+        """Load the newest whole checkpoint into `model` and `tensors`, and return its state."""
+        damaged: list[Path] = []
+        for path in reversed(self.checkpoints().values()):
+            try:
+                model.model.load_state_dict(checkpoint.load(path).model.state_dict())
+                for name, tensor in checkpoint.load_tensors(path / TRAINER, tensors).items():
+                    tensors[name].copy_(tensor)
+            except DamagedError as error:
+                reporter.warn(f"Passing over a checkpoint: {error.cause}")
+                damaged.append(path)
+                continue
+            for newer in damaged:  # Out of the way of pruning, which keeps the newest.
+                storage.remove(newer.with_suffix(".damaged"))
+                newer.rename(newer.with_suffix(".damaged"))
+            return checkpoint.load_facts(path / TRAINER)
+        raise NmtError(
+            f"{self.path} holds a model, but no whole checkpoint to go on from. "
+            "Name another folder with --model, or start again with --force."
+        )
+
+    def spaced(self, every: int, count: int) -> list[Path]:
+        """The newest checkpoint and the regular ones before it, `count` in all.
+
+        Those that an interruption or the clock caused are left out, so they change no average.
+        """
+        found = self.checkpoints()
+        return [path for step, path in found.items() if step % every == 0 or step == max(found)][
+            -count:
+        ]
+
+    def prune(self, every: int, count: int) -> None:
+        # One more than is averaged, since the newest may be an irregular one.
+        wanted = self.spaced(every, count + 1)
+        for path in list(self.checkpoints().values())[:-RESUMABLE]:
+            storage.remove(path / TRAINER if path in wanted else path)
+
+    def _checkpoint(self, step: int) -> Path:
+        return self.path / "checkpoints" / f"step-{step}"
