@@ -1,5 +1,7 @@
 """Choosing a device and a precision from what the machine really has."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -37,6 +39,15 @@ def fastest_float(device: torch.device) -> str:
         if cpu.get("avx512_bf16") or cpu.get("amx_bf16"):
             return "bf16"
     return "fp32"
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, and the next step faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(mmap_threshold, 1 << 25)
 
 
 @contextmanager

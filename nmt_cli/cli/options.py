@@ -89,7 +89,9 @@ def load_translator(model: Path, device: str, precision: str, threads: int | Non
     import torch
 
     from nmt_cli.decoding.translator import Translator
+    from nmt_cli.hardware import keep_freed_memory
 
+    keep_freed_memory()
     if threads:
         torch.set_num_threads(threads)
     return Translator.load(model, device=device, precision=precision)

@@ -76,6 +76,7 @@ def _take_device(job: Job, local_rank: int, ranks: int) -> torch.device:
     device = _device(job, local_rank, ranks)
     if device.type == "cuda":
         torch.cuda.set_device(device)
+    hardware.keep_freed_memory()
     if job.threads or job.devices > 1:
         torch.set_num_threads(job.threads or max(1, torch.get_num_threads() // job.devices))
     return device

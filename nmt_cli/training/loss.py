@@ -17,10 +17,12 @@ def softmax_chunk(
     states: Tensor, weight: Tensor, gold: Tensor, hit: float
 ) -> tuple[Tensor, Tensor]:
     """The summed -log p(gold), and softmax - hit * one_hot(gold)."""
-    logprobs = (states @ weight.T).log_softmax(-1, dtype=torch.float32)
-    nll = -logprobs.gather(1, gold).sum()
-    errors = logprobs.exp_().scatter_add_(1, gold, torch.full_like(gold, -hit, dtype=torch.float32))
-    return nll, errors.to(states.dtype)
+    logits = (states @ weight.T).float()
+    logits -= logits.amax(1, keepdim=True)  # In place throughout: one buffer stays in the cache.
+    gold_logits = logits.gather(1, gold)
+    totals = logits.exp_().sum(1, keepdim=True)
+    errors = logits.scatter_add_(1, gold, -hit * totals).mul_(1 / totals)
+    return (totals.log() - gold_logits).sum(), errors.to(states.dtype)
 
 
 class _FusedLoss(torch.autograd.Function):

@@ -50,7 +50,7 @@ def lead(
         resuming = folder.holds_a_model() and not job.force
         plan = _plan(job, data, device, resuming)
         learner = build_learner(job, plan, data, device, reporter)
-        model = _as_checkpoint(plan, data, learner)
+        model = as_checkpoint(plan, data, learner)
         precision = learner.precision if device.type == "cuda" else "fp32"
         validator = Validator(data, model.subwords, precision, reporter)
         state = State()
@@ -125,7 +125,7 @@ def _plan(job: Job, data: DataFolder, device: torch.device, resuming: bool) -> P
     return plan
 
 
-def _as_checkpoint(plan: Plan, data: DataFolder, learner: Learner) -> Checkpoint:
+def as_checkpoint(plan: Plan, data: DataFolder, learner: Learner) -> Checkpoint:
     longest = max(_MIN_SOURCE_LENGTH, int(learner.batches.source.lengths.max()) - 1)
     info = data.info
     config = ModelConfig(learner.model.shape, info.languages, info.subwords, longest, asdict(plan))

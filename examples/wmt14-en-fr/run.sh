@@ -1,0 +1,13 @@
+#!/bin/sh
+# The paper's big English-French model, from download to BLEU. Arguments go to nmt train.
+set -eu
+cd "$(dirname "$0")"
+pair=en-fr
+archives="
+    wmt13/training-parallel-europarl-v7.tgz
+    wmt13/training-parallel-commoncrawl.tgz
+    wmt14/training-parallel-nc-v9.tgz
+    wmt13/training-parallel-un.tgz
+    wmt10/training-giga-fren.tar
+"
+. ../wmt14.sh

@@ -1,0 +1,143 @@
+"""Whole runs: their limits, what they keep, and what they refuse."""
+
+import itertools
+import json
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from conftest import MICRO, nmt, refused
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from nmt_cli import checkpoint
+from nmt_cli.corpus.folder import DataFolder
+from nmt_cli.reporting import Reporter
+from nmt_cli.training.metrics_log import read_metrics
+from nmt_cli.training.plan import Job, make_plan
+from nmt_cli.training.validation import Validator
+
+MODEL = Path("nmt-model")
+WEIGHTS = MODEL / "model.safetensors"
+
+
+@pytest.fixture(autouse=True)
+def _data_here(data, tmp_path):
+    (tmp_path / "nmt-data").symlink_to(data)
+
+
+def validations():
+    return [record for record in read_metrics(MODEL) if "valid_bleu" in record]
+
+
+def script_bleu(monkeypatch, scores):
+    scores = iter(scores)
+    figures = {"valid_loss": 1.0, "samples": []}
+    monkeypatch.setattr(Validator, "__call__", lambda *_: figures | {"valid_bleu": next(scores)})
+
+
+def test_a_budget_ends_the_run_in_time_with_the_rate_near_zero(monkeypatch):
+    ticks = itertools.count(step=0.05)  # A clock that moves when it is read.
+    monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
+    nmt("train", *MICRO, "--max-minutes", 1)
+    assert 55 < next(ticks) <= 60
+    rates = [record["learning_rate"] for record in read_metrics(MODEL) if "loss" in record]
+    assert rates[-1] < max(rates) / 20
+    before = WEIGHTS.read_bytes()
+    assert "has ended" in nmt("train", *MICRO, "--max-minutes", 1).stderr
+    assert WEIGHTS.read_bytes() == before
+
+
+def test_the_best_model_is_kept_and_patience_stops_the_run(monkeypatch):
+    script_bleu(monkeypatch, [1.0, 0.5, 3.0, 2.0, 2.5])
+    result = nmt("train", *MICRO, "--max-steps", 1000, "--valid-every", 2, "--patience", 2)
+    assert "Stopping early" in result.stderr
+    assert [record["step"] for record in validations()] == [2, 4, 6, 8, 10]
+    assert WEIGHTS.read_bytes() == (MODEL / "checkpoints/step-6/model.safetensors").read_bytes()
+
+
+def test_base_ends_with_the_average_and_prunes_the_rest(monkeypatch):
+    script_bleu(monkeypatch, range(99))
+    command = ["train", *MICRO, "--preset", "base", "--max-steps", 25, "--save-every", 4]
+    nmt(*command)
+    folders = [MODEL / f"checkpoints/step-{step}" for step in (12, 16, 20, 24, 25)]
+    weights = [load_file(folder / "model.safetensors") for folder in folders]
+    mean = {name: sum(w[name] for w in weights) / 5 for name in weights[0]}
+    torch.testing.assert_close(load_file(WEIGHTS), mean)
+    torch.testing.assert_close(load_file(MODEL / "average/model.safetensors"), mean)
+    assert len(list(MODEL.glob("checkpoints/*"))) == 6
+    assert len(list(MODEL.glob("checkpoints/*/trainer.safetensors"))) == 3
+    before = validations()
+    nmt(*command)
+    assert validations() == before
+
+
+def test_a_higher_limit_extends_a_run_exactly():
+    nmt("train", *MICRO, "--preset", "base", "--max-steps", 9, "--model", "whole")
+    nmt("train", *MICRO, "--preset", "base", "--max-steps", 4)
+    assert "Resuming from step 4" in nmt("train", *MICRO, "--max-steps", 9).stderr
+    a, b = (load_file(f"{m}/checkpoints/step-9/model.safetensors") for m in ("whole", MODEL))
+    torch.testing.assert_close(a, b, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (["--seed", 2], "--seed 1"),
+        (["--dropout", 0.25], "--dropout"),
+        (["--preset", "base"], "--preset tiny, not base"),
+        (["--data", "other"], "another vocabulary"),
+    ],
+)
+def test_a_different_run_is_replaced_only_by_force(corpus, change, message):
+    nmt("preprocess", corpus / "test.en", corpus / "test.de", "--data", "other")
+    nmt("train", *MICRO, "--max-steps", 2)
+    (MODEL / "notes.txt").write_text("mine")
+    before = WEIGHTS.read_bytes()
+    error = refused("train", *MICRO, "--max-steps", 1, *change)
+    assert message in error
+    assert "--force" in error
+    assert "--heads" in refused("train", *MICRO, "--force", "--heads", 3)
+    assert WEIGHTS.read_bytes() == before
+    nmt("train", *MICRO, "--max-steps", 1, *change, "--force")
+    assert [path.name for path in MODEL.glob("checkpoints/*")] == ["step-1"]
+    assert (MODEL / "notes.txt").read_text() == "mine"
+
+
+def test_a_model_without_checkpoints_is_not_overwritten():
+    nmt("train", *MICRO, "--max-steps", 1)
+    shutil.rmtree(MODEL / "checkpoints")
+    assert "--force" in refused("train", *MICRO, "--max-steps", 2)
+
+
+def test_another_programs_config_is_not_overwritten():
+    Path("config.json").write_text('{"mine": true}')
+    assert "--force" in refused("train", *MICRO, "--max-steps", 1, "--model", ".")
+    assert json.loads(Path("config.json").read_text()) == {"mine": True}
+
+
+def test_tensorboard_has_the_figures_of_the_log():
+    nmt("train", *MICRO, "--max-steps", 3, "--tensorboard")
+    events = EventAccumulator(str(MODEL / "tensorboard")).Reload().Scalars("valid_loss")
+    logged = {record["step"]: record["valid_loss"] for record in validations()}
+    assert {event.step: event.value for event in events} == pytest.approx(logged)
+    assert list(logged) == [1, 2, 3]
+
+
+def test_wordpiece_trains_and_validates_chinese_by_its_own_tokenizer(corpus):
+    options = ["--subword", "wordpiece", "--langs", "en-zh", "--data", "zh"]
+    nmt("preprocess", corpus / "test.en", corpus / "test.de", *options)
+    nmt("train", *MICRO, "--max-steps", 1, "--data", "zh")
+    validator = Validator(
+        DataFolder(Path("zh")), checkpoint.load(MODEL).subwords, "fp32", Reporter()
+    )
+    assert validator.metric.tokenizer_signature == "zh"
+
+
+@pytest.mark.parametrize(("target", "dropout"), [("de", 0.3), ("fr", 0.1)])
+def test_bigs_dropout_follows_the_paper_for_each_language(data, target, dropout):
+    info = replace(DataFolder(data).info, languages=("en", target))
+    assert make_plan(Job(data, MODEL, "big"), info, False, None).recipe.dropout == dropout

@@ -1,0 +1,200 @@
+"""The parts of one update: batch, loss, rate and optimiser."""
+
+import copy
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from conftest import random_model
+from torch.nn import functional as F
+
+from nmt_cli import hardware
+from nmt_cli.corpus.folder import DataFolder
+from nmt_cli.reporting import Reporter
+from nmt_cli.training.batches import Batches
+from nmt_cli.training.learner import Learner
+from nmt_cli.training.loss import fused_loss
+from nmt_cli.training.optimizer import Optimizer
+from nmt_cli.training.presets import PRESETS
+from nmt_cli.training.schedule import learning_rate
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def batches(data):
+    folder = DataFolder(data)
+    return Batches(
+        folder.sentences("source"), folder.sentences("target"), folder.subwords(), 500, 1
+    )
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2), (torch.float16, 3e-3)]
+)
+def test_the_fused_loss_and_its_gradients_equal_cross_entropys(smoothing, dtype, tolerance):
+    torch.manual_seed(0)
+    inputs = torch.randn(700, 16, requires_grad=True), torch.randn(90, 16, requires_grad=True)
+    gold = torch.randint(90, (700,))
+    ours = fused_loss(*inputs, gold, smoothing, dtype)
+    theirs = F.cross_entropy(F.linear(*inputs), gold, label_smoothing=smoothing, reduction="sum")
+    assert ours.item() == pytest.approx(theirs.item(), rel=tolerance)
+    for a, b in zip(
+        *(torch.autograd.grad(3 * loss, inputs) for loss in (ours, theirs)), strict=True
+    ):
+        assert (a - b).norm() / b.norm() < tolerance
+
+
+def test_an_epoch_has_every_pair_once_within_the_padded_budget(batches):
+    epochs = list(itertools.islice(batches.starting_at(0), 2 * len(batches)))
+    first, second = np.concatenate(epochs).reshape(2, -1)
+    assert sorted(first) == sorted(second) == list(range(3000))
+    assert list(first) != list(second)
+    collated = [batches.collate(rows, CPU) for rows in epochs]
+    assert max(max(batch.source.numel(), batch.previous.numel()) for batch in collated) <= 500
+    assert np.mean([len(batch.gold) for batch in collated]) > 450
+    for step in (3, len(batches), len(batches) + 2):
+        assert list(next(batches.starting_at(step))) == list(epochs[step])
+
+
+@pytest.mark.parametrize("micro_tokens", [500, 130, 1])
+def test_the_gradient_does_not_depend_on_the_split(batches, micro_tokens):
+    """Each split gives the gradient of the plain loss on the sentences one at a time."""
+    model, subwords = random_model(len(batches.subwords)), batches.subwords
+    rows, plain, total = next(batches.starting_at(0)), copy.deepcopy(model), 0
+    for row in rows:
+        source, target = (
+            torch.tensor(s.padded(row[None], 0)) for s in (batches.source, batches.target)
+        )
+        states = plain(source, source < 0, F.pad(target[:, :-1], (1, 0), value=subwords.bos))[0]
+        logits = states @ plain.embedding.T
+        F.cross_entropy(logits, target[0], label_smoothing=0.1, reduction="sum").backward()
+        total += target.numel()
+    learner = Learner(model, batches, PRESETS["base"], "fp32", Reporter())
+    learner.micro_tokens = micro_tokens
+    _, tokens = learner.accumulate(rows, [0], lambda: False)
+    assert tokens == total
+    for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad / tokens, theirs.grad / total, atol=1e-5, rtol=1e-4)
+
+
+def test_compiling_needs_few_graphs_for_many_shapes(batches):
+    graphs = []
+
+    def backend(graph, _):
+        graphs.append(graph)
+        return graph.forward
+
+    model = random_model(len(batches.subwords))
+    eager, compiled = (
+        Learner(copy.deepcopy(model), batches, PRESETS["base"], "fp32", Reporter())
+        for _ in range(2)
+    )
+    compiled.compile(backend)
+    shapes = set()
+    for rows in itertools.islice(batches.starting_at(0), 40):
+        shapes.add(batches.collate(rows, CPU).previous.shape)
+        losses = [learner.accumulate(rows, [0], lambda: False)[0] for learner in (eager, compiled)]
+        torch.testing.assert_close(*losses)
+    assert len(shapes) > 12
+    assert 3 <= len(graphs) <= 8
+
+
+@pytest.mark.parametrize(("preset", "width"), [("base", 512), ("big", 1024)])
+def test_the_papers_schedule(preset, width):
+    for step in (1, 100, 3999, 4000, 4001, 99_999):
+        expected = width**-0.5 * min(step**-0.5, step * 4000**-1.5)
+        rate = learning_rate(PRESETS[preset], step, step / 100_000, timed=False)
+        assert rate == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("steps", [200, 20_000])
+def test_a_budget_has_room_to_warm_up_and_cool_down(preset, steps):
+    recipe = PRESETS[preset]
+    rates = [learning_rate(recipe, n + 1, n / steps, timed=True) for n in range(steps)]
+    peak = recipe.learning_rate or (recipe.width * 4000) ** -0.5
+    assert max(rates) == pytest.approx(peak)
+    assert 0 < rates[0] < peak / 100
+    assert 0 < rates[-1] < peak / 50
+
+
+def give_gradients(model, *copies):
+    for parameter, *others in zip(*(m.parameters() for m in (model, *copies)), strict=True):
+        parameter.grad.copy_(torch.randn_like(parameter))
+        for other in others:
+            other.grad = parameter.grad / 7
+
+
+@pytest.mark.parametrize(("preset", "tolerance"), [("base", 1e-4), ("tiny", 0.05)])
+def test_the_optimiser_equals_torchs(preset, tolerance):
+    """torch's Muon works in bf16, hence the tolerance."""
+    recipe, model = PRESETS[preset], random_model()
+    start, plain = copy.deepcopy(model), copy.deepcopy(model)
+    ours = Optimizer(model, recipe, "fp32")
+    matrices = [p for p in plain.parameters() if p.dim() == 2 and p is not plain.embedding]
+    vectors = [p for p in plain.parameters() if p.dim() == 1]
+    adam = {"lr": 0.01, "betas": (0.9, 0.98), "eps": 1e-9}
+    theirs = [torch.optim.Adam(plain.parameters(), **adam)]
+    if preset == "tiny":
+        theirs = [
+            torch.optim.Muon(matrices, 0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW([plain.embedding], weight_decay=0.1, **adam),
+            torch.optim.Adam(vectors, **adam),
+        ]
+    for _ in range(3):
+        give_gradients(model, plain)
+        torch.nn.utils.clip_grad_norm_(plain.parameters(), recipe.clip_norm or math.inf)
+        ours.step(0.01, tokens=7)
+        for optimizer in theirs:
+            optimizer.step()
+    for a, b, before in zip(*(m.parameters() for m in (model, plain, start)), strict=True):
+        assert (a - b).norm() / (b - before).norm() < tolerance
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+@pytest.mark.parametrize("poison", [math.nan, math.inf])
+def test_a_non_finite_update_is_skipped_and_counted(optimizer, poison):
+    model = random_model()
+    ours = Optimizer(model, replace(PRESETS["tiny"], optimizer=optimizer), "fp16")
+    give_gradients(model)
+    assert ours.step(0.01, 7)
+    weights, state = ours.weights.clone(), copy.deepcopy(ours.state)
+    give_gradients(model)
+    ours.gradients[-1] = poison
+    assert not ours.step(0.01, 7)
+    assert torch.equal(ours.weights, weights)
+    state["skipped"] += 1
+    state["skipped_in_a_row"] += 1
+    state["loss_scale"] /= 2
+    torch.testing.assert_close(ours.state, state, atol=0, rtol=0)
+    give_gradients(model)
+    assert ours.step(0.01, 7)
+    assert (ours.state["skipped"], ours.state["skipped_in_a_row"]) == (1, 0)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_mixed_precision_gives_nearly_the_same_gradient(batches, precision):
+    gradients = []
+    for name in ("fp32", precision):
+        learner = Learner(
+            random_model(len(batches.subwords)), batches, PRESETS["base"], name, Reporter()
+        )
+        learner.optimizer.state["loss_scale"].fill_(8)  # Only fp16 uses it, and it must cancel.
+        _, tokens = learner.accumulate(next(batches.starting_at(0)), [0], lambda: False)
+        learner.optimizer.step(1e-3, tokens)
+        gradients.append(learner.optimizer.gradients)
+    assert 0 < (gradients[0] - gradients[1]).norm() / gradients[0].norm() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("capabilities", "expected"),
+    [({"avx512_f": True}, "fp32"), ({"avx512_bf16": True}, "bf16"), ({"amx_bf16": True}, "bf16")],
+)
+def test_precision_follows_the_cpu(monkeypatch, capabilities, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    assert hardware.fastest_float(CPU) == expected
