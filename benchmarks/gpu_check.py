@@ -10,6 +10,7 @@ import signal
 import tempfile
 import time
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
@@ -58,19 +59,27 @@ def learner_for(job: Job, device: torch.device) -> Learner:
 
 
 def check_gradients(job: Job, device: torch.device) -> None:
-    def loss_and_gradient(where: torch.device, precision: str) -> tuple[float, torch.Tensor]:
+    def loss_and_gradient(
+        where: torch.device, precision: str, compiled: bool = False
+    ) -> tuple[float, torch.Tensor]:
         overrides = job.overrides | {"dropout": 0.0}
         learner = learner_for(replace(job, precision=precision, overrides=overrides), where)
+        if compiled:
+            learner.compile()
         loss, tokens = learner.accumulate(next(learner.batches.starting_at(0)), [0], lambda: False)
         return float(loss) / tokens, learner.optimizer.gradients.cpu()
 
     expected, reference = loss_and_gradient(CPU, "fp32")
-    for precision, tolerance in (("fp32", 1e-3), ("bf16", 0.08), ("fp16", 0.03)):
-        loss, gradient = loss_and_gradient(device, precision)
+    cases = [("fp32", False, 1e-3), ("bf16", False, 0.08), ("fp16", False, 0.03)]
+    if job.compile:
+        cases.append((hardware.fastest_float(device), True, 0.08))
+    for precision, compiled, tolerance in cases:
+        loss, gradient = loss_and_gradient(device, precision, compiled)
         error = float((gradient - reference).norm() / reference.norm())
         check(
             abs(loss / expected - 1) < tolerance / 10 and error < tolerance,
-            f"{precision} loss {loss:.4f}, the CPU's {expected:.4f}; gradient off by {error:.1e}",
+            f"{precision}, {'compiled' if compiled else 'eager'}: loss {loss:.4f}, "
+            f"the CPU's {expected:.4f}; gradient off by {error:.1e}",
         )
 
 
@@ -137,12 +146,11 @@ def time_preset(job: Job, device: torch.device, small: bool, peak: float | None)
         torch.compiler.reset()
         learner.compile()
     learner.find_micro_batch()
-    batches = learner.batches.starting_at(0)
+    batches = list(islice(learner.batches.starting_at(0), 2 if small else 30))
 
-    def updates(count: int) -> tuple[float, int, int]:
+    def updates() -> tuple[float, int, int]:
         start, sources, targets = time.perf_counter(), 0, 0
-        for step in range(count):
-            rows = next(batches)
+        for step, rows in enumerate(batches):
             _, tokens = learner.accumulate(rows, [step], lambda: False)
             finite = learner.optimizer.step(1e-5, tokens)
             sources += int(learner.batches.source.lengths[rows].sum())
@@ -153,10 +161,10 @@ def time_preset(job: Job, device: torch.device, small: bool, peak: float | None)
             check(False, f"{job.preset}: a non-finite update")
         return time.perf_counter() - start, sources, targets
 
-    updates(1 if small else 10)
+    updates()  # The same batches, so that no compiling is timed.
     if cuda:
         torch.cuda.set_sync_debug_mode("error")  # A step that makes the host wait raises.
-    seconds, sources, targets = updates(2 if small else 40)
+    seconds, sources, targets = updates()
 
     sizes = {name: p.numel() for name, p in learner.model.named_parameters()}
     on_source = sum(n for name, n in sizes.items() if "encoder" in name or ".key_value" in name)
@@ -209,7 +217,7 @@ def main(device: str, small: bool, compiled: bool, peak_tflops: float | None) ->
             SMALL | recipe,
             device=device,
         )
-        check_gradients(job, where)
+        check_gradients(replace(job, compile=compiled), where)
         check_training(job)
         check_translations(job)
 
@@ -218,7 +226,7 @@ def main(device: str, small: bool, compiled: bool, peak_tflops: float | None) ->
         noise = make_data(work / "noise", vocab_size)
         click.echo(f"Timing on random words, {noise.info.subwords['size']:,} vocabulary entries")
         overrides: dict[str, Any] = SMALL | {"batch_tokens": 500} if small else {}
-        job = Job(noise.path, work, overrides=overrides, compile=compiled and not small)
+        job = Job(noise.path, work, overrides=overrides, compile=compiled)
         for preset in TARGETS:
             time_preset(replace(job, preset=preset), where, small, peak)
 

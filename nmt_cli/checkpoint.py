@@ -74,6 +74,10 @@ def load_config(folder: Path) -> ModelConfig:
 def load(folder: Path) -> Checkpoint:
     """The model comes on the CPU, in fp32 and evaluation mode."""
     config = load_config(folder)
+    if not (folder / WEIGHTS).exists():
+        raise DamagedError(
+            f"{folder} has no {WEIGHTS}.", f"If it is training, it has not saved yet. {_REMEDY}"
+        )
     with storage.reading(folder, _REMEDY):
         subwords = load_subwords(folder, config.subwords)
     with torch.device("meta"):

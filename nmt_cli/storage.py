@@ -1,5 +1,6 @@
 """Files and folders that are written whole or not at all, and their versioned manifests."""
 
+import glob
 import json
 import os
 import shutil
@@ -30,7 +31,7 @@ def staged(destination: Path) -> Iterator[Path]:
     old = aside.with_suffix(f".old{PARTIAL}")
     with writing(destination):
         destination.parent.mkdir(parents=True, exist_ok=True)
-        remove(aside)
+        _remove_abandoned(destination)
         try:
             yield aside
             for path in [*aside.rglob("*"), aside]:
@@ -58,6 +59,23 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def _remove_abandoned(destination: Path) -> None:
+    """Remove what killed processes had staged for `destination`."""
+    for path in destination.parent.glob(f".{glob.escape(destination.name)}.*{PARTIAL}"):
+        owner = path.name.split(".")[-2]
+        if owner.isdecimal() and (int(owner) == os.getpid() or not _is_running(int(owner))):
+            remove(path)
+
+
+def _is_running(process: int) -> bool:
+    try:
+        if os.name == "posix":  # On Windows, signal 0 is no mere question.
+            os.kill(process, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
 
 
 def _sync(path: Path) -> None:

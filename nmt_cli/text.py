@@ -12,5 +12,8 @@ def normalize(text: str) -> str:
 
     Zero-width characters beside visible ones stay: Persian, Khmer and emoji need them.
     """
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = unicodedata.normalize("NFC", text)
+    if text.isprintable() and "  " not in text:  # Most lines, and much quicker to tell.
+        return text.strip()
+    text = " ".join(text.split())
     return "" if _INVISIBLE.fullmatch(text) else text

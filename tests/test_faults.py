@@ -186,9 +186,11 @@ from pathlib import Path
 from nmt_cli.training.run import *
 torch.set_num_threads(1)
 shape = dict(width=32, feed_forward=8192, encoder_layers=1, decoder_layers=1, dropout=0.0)
-job = Job(Path("nmt-data"), Path("unused"), overrides=shape | dict(batch_tokens=4000), precision="fp32")
+shape["batch_tokens"] = 4000
+job = Job(Path("nmt-data"), Path("unused"), overrides=shape, precision="fp32")
 data = DataFolder(job.data)
-learner = build_learner(job, make_plan(job, data.info, False, None), data, torch.device("cpu"), Reporter())
+plan = make_plan(job, data.info, False, None)
+learner = build_learner(job, plan, data, torch.device("cpu"), Reporter())
 rows = next(learner.batches.starting_at(0))
 learner.micro_tokens = 100
 learner.accumulate(rows, [0], lambda: False)
@@ -199,7 +201,8 @@ resource.setrlimit(resource.RLIMIT_AS, (used + (200 << 20), -1))
 learner.find_micro_batch()
 found, learner.micro_tokens = learner.micro_tokens, 4000
 learner.accumulate(rows, [0], lambda: False)
-print(found, learner.micro_tokens, float((learner.optimizer.gradients - expected).norm() / expected.norm()))
+difference = (learner.optimizer.gradients - expected).norm() / expected.norm()
+print(found, learner.micro_tokens, float(difference))
 """
 
 

@@ -1,4 +1,5 @@
 import gzip
+import os
 import shlex
 import shutil
 import subprocess
@@ -87,8 +88,22 @@ def test_every_way_to_name_a_corpus_gives_the_same_folder():
 def test_src_and_tgt_fix_the_direction():
     write("train", PAIRS, ("src", "tgt"))
     write("valid", PAIRS[:3], ("src", "tgt"))
-    nmt("preprocess")
-    assert training_pairs() == PAIRS
+    for options in ([], ["--langs", "en-de", "--force"]):
+        nmt("preprocess", *options)
+        assert training_pairs() == PAIRS
+
+
+def test_what_a_killed_preprocess_left_is_removed():
+    write("train", PAIRS)
+    os.mkfifo("stalled.en")
+    process = subprocess.Popen([*NMT, "preprocess", "stalled.en", "train.de"])
+    with Path("stalled.en").open("w"):  # Returns once the process is reading.
+        process.kill()
+        process.wait()
+    assert not Path("nmt-data").exists()
+    assert list(Path().glob(".nmt-data*"))
+    nmt("preprocess", "train.en", "train.de")
+    assert not list(Path().glob(".nmt-data*"))
 
 
 def test_regional_codes():

@@ -3,21 +3,26 @@
 import itertools
 import json
 import shutil
+import signal
 import time
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
+from click.testing import CliRunner
 from conftest import MICRO, nmt, refused
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from nmt_cli import checkpoint
+from nmt_cli import NmtError, checkpoint
+from nmt_cli.cli.main import nmt as commands
 from nmt_cli.corpus.folder import DataFolder
-from nmt_cli.reporting import Reporter
+from nmt_cli.subwords.wordpiece import Wordpiece
+from nmt_cli.training.learner import Learner
 from nmt_cli.training.metrics_log import read_metrics
 from nmt_cli.training.plan import Job, make_plan
+from nmt_cli.training.run_folder import RunFolder
 from nmt_cli.training.validation import Validator
 
 MODEL = Path("nmt-model")
@@ -113,10 +118,15 @@ def test_a_model_without_checkpoints_is_not_overwritten():
     assert "--force" in refused("train", *MICRO, "--max-steps", 2)
 
 
-def test_another_programs_config_is_not_overwritten():
-    Path("config.json").write_text('{"mine": true}')
-    assert "--force" in refused("train", *MICRO, "--max-steps", 1, "--model", ".")
-    assert json.loads(Path("config.json").read_text()) == {"mine": True}
+@pytest.mark.parametrize("name", ["config.json", "bpe.codes", "metrics.jsonl"])
+def test_another_programs_files_are_not_overwritten(name):
+    Path(name).write_text('{"mine": true}')
+    assert name in refused("train", *MICRO, "--max-steps", 1, "--model", ".")
+    assert json.loads(Path(name).read_text()) == {"mine": True}
+
+
+def test_the_data_folder_is_no_place_for_the_model():
+    assert "is a data folder" in refused("train", *MICRO, "--model", "nmt-data", "--force")
 
 
 def test_tensorboard_has_the_figures_of_the_log():
@@ -127,14 +137,68 @@ def test_tensorboard_has_the_figures_of_the_log():
     assert list(logged) == [1, 2, 3]
 
 
-def test_wordpiece_trains_and_validates_chinese_by_its_own_tokenizer(corpus):
-    options = ["--subword", "wordpiece", "--langs", "en-zh", "--data", "zh"]
-    nmt("preprocess", corpus / "test.en", corpus / "test.de", *options)
-    nmt("train", *MICRO, "--max-steps", 1, "--data", "zh")
-    validator = Validator(
-        DataFolder(Path("zh")), checkpoint.load(MODEL).subwords, "fp32", Reporter()
+def test_wordpiece_trains_and_validates_chinese_by_its_own_tokenizer(monkeypatch):
+    Path("text.en").write_text("Fine weather today.\n")
+    Path("text.zh").write_text("今天天气很好\n", encoding="utf-8")
+    nmt(
+        "preprocess",
+        "text.en",
+        "text.zh",
+        "--valid",
+        "text",
+        "--subword",
+        "wordpiece",
+        "--data",
+        "zh",
     )
-    assert validator.metric.tokenizer_signature == "zh"
+    monkeypatch.setattr(Wordpiece, "decode", lambda *_: "今天天气很坏")
+    nmt("train", *MICRO, "--max-steps", 1, "--data", "zh")
+    assert validations()[0]["valid_bleu"] == pytest.approx(
+        100 * (5 / 6 * 4 / 5 * 3 / 4 * 2 / 3) ** 0.25
+    )
+
+
+def test_a_new_validation_set_is_not_compared_with_the_old(corpus):
+    for valid in ("valid", "test"):
+        nmt(
+            "preprocess",
+            corpus / "train",
+            "--langs",
+            "en-de",
+            "--valid",
+            corpus / valid,
+            "--data",
+            valid,
+        )
+    nmt("train", *MICRO, "--max-steps", 2, "--data", "valid")
+    unbeatable = RunFolder(MODEL).best() | {"valid_bleu": 100.0}
+    checkpoint.save(MODEL, checkpoint.load(MODEL), unbeatable)
+    nmt("train", *MICRO, "--max-steps", 3, "--data", "test")
+    assert RunFolder(MODEL).best()["valid_bleu"] < 50
+
+
+def test_ctrl_c_during_set_up_cancels_force(monkeypatch):
+    nmt("train", *MICRO, "--max-steps", 1)
+    before = WEIGHTS.read_bytes()
+    monkeypatch.setattr(Learner, "find_micro_batch", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert CliRunner().invoke(commands, ["train", *MICRO, "--force"]).exit_code == 130
+    assert WEIGHTS.read_bytes() == before
+
+
+@pytest.mark.parametrize("saves", range(4))
+def test_a_run_resumes_whichever_of_its_first_writes_fails(monkeypatch, saves):
+    real, calls = checkpoint.save_tensors, itertools.count()
+
+    def failing(*arguments):
+        if next(calls) == saves:
+            raise NmtError("Cut off.")
+        real(*arguments)
+
+    monkeypatch.setattr(checkpoint, "save_tensors", failing)
+    assert "Cut off" in refused("train", *MICRO, "--max-steps", 2)
+    nmt("train", *MICRO, "--max-steps", 2)
+    assert [record["step"] for record in validations()] == [1, 2]
+    assert WEIGHTS.exists()
 
 
 @pytest.mark.parametrize(("target", "dropout"), [("de", 0.3), ("fr", 0.1)])

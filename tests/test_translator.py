@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from nmt_cli import NmtError, Translator, checkpoint
 from nmt_cli.decoding import kernels
+from nmt_cli.decoding.batching import map_batches
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.search import search
 from nmt_cli.decoding.splitting import split_to_fit
@@ -60,6 +61,14 @@ def test_nbest_is_ranked_by_score(translator, sources, beam):
     assert len(scores) == beam
     assert scores == sorted(scores, reverse=True)
     assert scores == pytest.approx([h.logprob / h.length for h in result.hypotheses])
+
+
+def test_a_batch_halves_when_memory_runs_out():
+    def work(batch):
+        torch.empty(2**60 if len(batch) > 3 else 1, dtype=torch.uint8)
+        return [-index for index in batch]
+
+    assert map_batches(work, [5, 9, 2] * 7, tokens=1000) == [-index for index in range(21)]
 
 
 def test_max_length_counts_end_of_sentence(translator, sources):

@@ -100,8 +100,8 @@ def test_compiling_needs_few_graphs_for_many_shapes(batches):
         shapes.add(batches.collate(rows, CPU).previous.shape)
         losses = [learner.accumulate(rows, [0], lambda: False)[0] for learner in (eager, compiled)]
         torch.testing.assert_close(*losses)
-    assert len(shapes) > 12
-    assert 3 <= len(graphs) <= 8
+    assert len(shapes) >= 10
+    assert 3 <= len(graphs) <= 6
 
 
 @pytest.mark.parametrize(("preset", "width"), [("base", 512), ("big", 1024)])

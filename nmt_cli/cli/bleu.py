@@ -121,4 +121,5 @@ def _translate(
         display.progress("Translating", int(share * len(lines)), len(lines), "lines")
 
     with display:
+        advance(0)
         return [result.text for result in translator.translate(lines, on_progress=advance)]

@@ -29,9 +29,8 @@ def read_defaults(path: Path, commands: Mapping[str, click.Command]) -> dict[str
         defaults[name] = {}
         for key, value in table.items():
             if key not in parameters:
-                raise NmtError(
-                    f"{path}: unknown key {key} in [{name}]. Did you mean {_nearest(key, parameters)}?"
-                )
+                nearest = _nearest(key, parameters)
+                raise NmtError(f"{path}: unknown key {key} in [{name}]. Did you mean {nearest}?")
             try:
                 defaults[name][str(parameters[key].name)] = _as_typed(value, parameters[key])
             except click.BadParameter as error:

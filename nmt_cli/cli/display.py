@@ -66,7 +66,7 @@ class Display(Reporter):
     def progress(self, task: str, done: int, total: int | None, unit: str) -> None:
         now = time.monotonic()
         if task != self._task:
-            self._task, self._task_start = task, self._updated
+            self._task, self._task_start = task, now
         elif now - self._updated < 0.1:
             return
         self._updated = now

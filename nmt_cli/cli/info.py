@@ -24,17 +24,13 @@ _REASONS = {"empty": "empty", "too_long": "too long", "held_out": "held out for 
 @options.output_format
 def info(dir: Path | None, model: Path, data: Path, output_format: str) -> None:
     """Describe a model or data folder. With no DIR: the model, or else the data."""
-    from nmt_cli.corpus.folder import MANIFEST, SIDES, DataFolder
+    from nmt_cli.corpus.folder import MANIFEST, DataFolder
 
-    data_is_typed = data != Path("nmt-data") and model == Path("nmt-model")
-    path = dir or (model if model.exists() and not data_is_typed else data)
+    data_is_named = data != Path("nmt-data") and model == Path("nmt-model")
+    path = dir or (model if (model / "model.safetensors").exists() and not data_is_named else data)
     if (path / MANIFEST).exists():
         folder = DataFolder(path)
-        (
-            folder.subwords(),
-            folder.text("valid"),
-            [folder.sentences(side) for side in SIDES],
-        )  # Whole?
+        folder.check()
         facts, lines = asdict(folder.info), describe_data(folder.info)
     elif (path / "config.json").exists():
         facts = _model_facts(path)
@@ -83,8 +79,9 @@ def _model_facts(path: Path) -> Record:
 def _describe_model(facts: Record) -> Iterator[str]:
     yield _row("Languages", facts["languages"])
     yield _vocabulary(facts["subwords"])
-    shape = "{encoder_layers}+{decoder_layers} layers, width {width}, feed-forward {feed_forward}, {heads} heads"
-    yield _row("Shape", shape.format(**facts["architecture"]))
+    layers = "{encoder_layers}+{decoder_layers} layers".format(**facts["architecture"])
+    sizes = "width {width}, feed-forward {feed_forward}, {heads} heads"
+    yield _row("Shape", f"{layers}, {sizes.format(**facts['architecture'])}")
     yield _row("Parameters", f"{facts['parameters']:,}")
     if recipe := facts["training"].get("recipe"):
         how = "{optimizer}, {batch_tokens:,} tokens an update, dropout {dropout}".format(**recipe)
@@ -96,6 +93,7 @@ def _describe_model(facts: Record) -> Iterator[str]:
     if curve := facts["validations"]:
         yield _row("Valid BLEU", sparkline([record["valid_bleu"] for record in curve]))
         yield f"\n{'step':>10}{'time':>18}{'loss':>8}{'BLEU':>8}"
-        for r in thin(curve, 20):
-            figures = f"{r['step']:>10,}{clock(r['seconds']):>18}{r['valid_loss']:>8.3f}{r['valid_bleu']:>8.2f}"
-            yield figures + ("  average" if "averaged" in r else "")
+        for record in thin(curve, 20):
+            when = f"{record['step']:>10,}{clock(record['seconds']):>18}"
+            scores = f"{record['valid_loss']:>8.3f}{record['valid_bleu']:>8.2f}"
+            yield when + scores + ("  average" if "averaged" in record else "")

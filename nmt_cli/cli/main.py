@@ -31,7 +31,7 @@ class _Commands(click.Group):
         except (RuntimeError, MemoryError) as error:
             if is_out_of_memory(error):
                 raise click.ClickException(
-                    "Out of memory. Choose a smaller --preset, --batch-size or --beam."
+                    "Out of memory. Use a smaller model or beam, or a device with more."
                 ) from error
             raise
 

@@ -60,7 +60,8 @@ def preprocess(
     with Display() as display:
         info = prepare(corpora, data, settings, force, display)
     display.say("\n".join(describe_data(info)))
-    display.say(f"Wrote {data}. Next: nmt train{f' --data {data}' * (str(data) != 'nmt-data')}")
+    where = "" if data == Path("nmt-data") else f" --data {data}"
+    display.say(f"Wrote {data}. Next: nmt train{where}")
 
 
 def _cores() -> int:

@@ -75,6 +75,7 @@ def translate(
             display.progress("Translating", done + int(share * len(block)), total, "lines")
 
         for block in read_blocks(input, encoding):
+            advance(0)
             results = translator.translate(
                 block, length_norm=length_norm, alpha=alpha, on_progress=advance, **search
             )
@@ -116,14 +117,14 @@ def _render(result: Translation, number: int, output_format: str, nbest: bool) -
 
 @contextmanager
 def _opened(output: Path | None, input: Path, display: Display) -> Iterator[TextIO]:
-    """An existing file is replaced only by a whole translation. A broken-off one stays beside it."""
+    """A file is replaced only by a whole translation. A broken-off one stays beside it."""
     if output is None or output == STDIN:
         yield sys.stdout
         return
-    if output.is_file() and os.path.samestat(
-        output.stat(), os.stat(0 if input == STDIN else input)
-    ):  # noqa: PTH116
-        raise NmtError(f"{output} is the input. Name another file with -o.")
+    if output.is_file():
+        source = os.fstat(0) if input == STDIN else input.stat()
+        if os.path.samestat(output.stat(), source):
+            raise NmtError(f"{output} is the input. Name another file with -o.")
     direct = output.is_symlink() or (output.exists() and not output.is_file())  # Such as a pipe.
     partial = output if direct else output.with_name(output.name + storage.PARTIAL)
     with storage.writing(output):

@@ -2,10 +2,12 @@
 
 import hashlib
 import multiprocessing
+import os
 import signal
+import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -16,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.corpus.folder import LENGTH_TYPE, SIDES, token_type
+from nmt_cli.errors import NmtError
 from nmt_cli.subwords import Subwords
 
 _Block = tuple[dict[str, NDArray[Any]], Counter[str]]  # Arrays by file name; pairs by fate.
@@ -68,12 +71,13 @@ def encode_corpus(
     workers: int,
     on_progress: Callable[[int], None],
 ) -> Encoded:
-    """Write `blocks` of tab-separated pairs to `folder`. The result does not depend on `workers`."""
+    """Write `blocks` of tab-separated pairs to `folder`, the same for any `workers`."""
     encoder = _Encoder(subwords, held_out, max_length)
     results = map(encoder, blocks) if workers == 1 else _in_parallel(encoder, blocks, workers)
     fates: Counter[str] = Counter()
     sizes: Counter[str] = Counter()
     checksum = hashlib.sha256()
+    on_progress(0)
     with ExitStack() as stack:
         files = {}
         for arrays, block_fates in results:
@@ -96,13 +100,16 @@ def encode_corpus(
 def _in_parallel(encoder: _Encoder, blocks: Iterable[bytes], workers: int) -> Iterator[_Block]:
     # Executor.map would read the whole corpus ahead.
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, context, _start_worker, (encoder,)) as pool:
-        running: deque[Future[_Block]] = deque()
-        for block in blocks:
-            running.append(pool.submit(_encode_in_worker, block))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+    running: deque[Future[_Block]] = deque()
+    try:
+        with ProcessPoolExecutor(workers, context, _start_worker, (encoder,)) as pool:
+            for block in blocks:
+                running.append(pool.submit(_encode_in_worker, block))
+                if len(running) > 2 * workers:
+                    yield running.popleft().result()
+            yield from (future.result() for future in running)
+    except BrokenExecutor as error:
+        raise NmtError("A worker was killed, perhaps for its memory. Lower --threads.") from error
 
 
 _worker_encoder: _Encoder  # One a process, so that its word cache lasts from block to block.
@@ -112,6 +119,13 @@ def _start_worker(encoder: _Encoder) -> None:
     global _worker_encoder
     _worker_encoder = encoder
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():  # A pool's workers outlive a killed one.
+        parent.join()
+        os._exit(1)
 
 
 def _encode_in_worker(block: bytes) -> _Block:

@@ -1,6 +1,6 @@
 """The data folder: what `preprocess` writes and `train` reads."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -46,9 +46,10 @@ def token_type(vocab_size: int) -> np.dtype[Any]:
     return np.dtype("<u2" if vocab_size <= 1 << 16 else "<u4")
 
 
-def save_text(folder: Path, split: str, pairs: Iterable[Pair]) -> None:
-    for side, lines in zip(SIDES, zip(*pairs, strict=True), strict=False):
-        (folder / f"{split}.{side}.txt").write_bytes("\n".join([*lines, ""]).encode())
+def save_text(folder: Path, split: str, pairs: Sequence[Pair]) -> None:
+    for column, side in enumerate(SIDES):
+        text = "".join(f"{pair[column]}\n" for pair in pairs)
+        (folder / f"{split}.{side}.txt").write_bytes(text.encode())
 
 
 class Sentences:
@@ -78,7 +79,15 @@ class DataFolder:
         self.path = path
         with storage.reading(path / MANIFEST, _REMEDY):
             fields = storage.read_manifest(path / MANIFEST, FORMAT_VERSION)
-            self.info = DataInfo(**fields | {"languages": Languages(*fields["languages"])})
+            self.info = DataInfo(Languages(*fields.pop("languages")), **fields)
+
+    def check(self) -> None:
+        """Raise if any file is missing or damaged."""
+        self.subwords()
+        for side in SIDES:
+            self.sentences(side)
+        for split in ("valid", "test"):
+            self.text(split)
 
     def subwords(self) -> Subwords:
         with storage.reading(self.path, _REMEDY):

@@ -59,10 +59,8 @@ def locate(
     named = _group(train) if train else ["train"]
     languages = languages or _infer_languages(named[0])
     if not train:
-        valid = valid or next(
-            (n for n in ("valid", "val", "dev") if _side(n, languages.source)), None
-        )
-        test = test or ("test" if _side("test", languages.source) else None)
+        valid = valid or _first_present(["valid", "val", "dev"], languages)
+        test = test or _first_present(["test"], languages)
     return Corpora(
         languages,
         [_resolve(corpus, languages) for corpus in named],
@@ -100,6 +98,11 @@ def _group(arguments: Sequence[str]) -> list[Corpus | str]:
 def _side(prefix: str, language: str) -> Path | None:
     names = (f"{prefix}.{language}{ending}" for ending in _ENDINGS)
     return next((Path(name) for name in names if _is_file(name)), None)
+
+
+def _first_present(prefixes: Sequence[str], languages: Languages) -> str | None:
+    codes = (languages.source, UNNAMED.source)
+    return next((prefix for prefix in prefixes if any(_side(prefix, c) for c in codes)), None)
 
 
 def _infer_languages(corpus: Corpus | str) -> Languages:

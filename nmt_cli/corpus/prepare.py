@@ -18,7 +18,8 @@ from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords import learn_subwords
 
-SAMPLE_BYTES = 200_000_000  # Subwords are learned from about this much text at most.
+# The most text that subwords are learned from. sentencepiece takes 20 bytes for each.
+SAMPLE_BYTES = 100_000_000
 HELD_OUT_PAIRS = 1000
 HELD_OUT_ONE_IN = 20
 _BLOCK_BYTES = 1 << 21
@@ -40,6 +41,7 @@ class Spool:
     def __init__(self, path: Path, corpora: list[Corpus], encoding: str, reporter: Reporter):
         self.path = path
         self.pairs = self.empty = 0
+        reporter.progress("Reading", 0, None, "pairs")
         with path.open("wb") as file:
             for corpus in corpora:
                 for source, target in read_aligned(corpus, encoding):
@@ -171,7 +173,7 @@ def _count_words(
 ) -> Counter[str]:
     share = min(1.0, SAMPLE_BYTES / spool.bytes)
     counts: Counter[str] = Counter()
-    for number, (source, target) in enumerate(spool.sample(share, seed), 1):
+    for number, (source, target) in enumerate(spool.sample(share, seed)):
         if source not in held_out:
             counts.update(f"{source} {target}".split(" "))
         if number % 10_000 == 0:

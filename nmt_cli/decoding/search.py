@@ -19,10 +19,10 @@ class Decoder(Protocol):
     eos: int
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        """Start on these sentences. Returns the token [B, 1] that each one's decoding starts from."""
+        """Start on these sentences. Returns the tokens [B, 1] that decoding starts from."""
 
     def step(self, tokens: Tensor) -> Tensor:
-        """Extend the hypotheses by `tokens` [B, W]. Returns the next log-probabilities [B, W, V]."""
+        """Extend the hypotheses by `tokens` [B, W]. Returns log-probabilities [B, W, V]."""
 
     def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
         """Keep the sentences `rows` [B] (None for all); place w continues `parents[b, w]`."""
@@ -95,7 +95,7 @@ def _best_extensions(scores: Tensor, logprobs: Tensor, k: int) -> tuple[Tensor, 
 
 
 def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """`values.topk(k)`, several times faster: the k best lie in the k groups with the best maxima."""
+    """`values.topk(k)` in two stages: the k best lie in the k groups with the best maxima."""
     size = values.size(-1)
     whole = size - size % _GROUP
     if whole < 4 * k * _GROUP:

@@ -1,7 +1,7 @@
 """The Python entry point: text in, translations or scores out."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +9,7 @@ import torch
 
 from nmt_cli import checkpoint, hardware
 from nmt_cli.decoding import kernels
-from nmt_cli.decoding.batching import by_length, pad
+from nmt_cli.decoding.batching import map_batches, pad
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.results import Hypothesis, Score, Translation
 from nmt_cli.decoding.search import Finished, search
@@ -81,7 +81,14 @@ class Translator:
         texts = _listed(lines)
         parts = [split_to_fit(text, self._fits) if text else [] for text in map(normalize, texts)]
         sources = [self._subwords.encode(part) for line in parts for part in line]
-        found = iter(self._search(sources, settings, on_progress))
+        searched = map_batches(
+            lambda batch: self._search([sources[i] for i in batch], settings),
+            [len(source) for source in sources],
+            self._batch_tokens // max(2, beam),  # The cache grows with the beam.
+            batch_size,
+            on_progress,
+        )
+        found = iter(searched)
         return [
             Translation(text, self._rank([next(found) for _ in line], norm, nbest), len(line) or 1)
             for text, line in zip(texts, parts, strict=True)
@@ -104,45 +111,32 @@ class Translator:
         for index, length in enumerate(lengths):
             if length > MAX_SCORED_TOKENS:
                 raise PairTooLongError(index, MAX_SCORED_TOKENS)
-        scores = {}
-        for batch in by_length(lengths, self._batch_tokens // 4):
-            source_ids, target_ids = ([side[i] for i in batch] for side in sides)
-            forced = self._force(source_ids, target_ids)
-            for index, ids, logprobs in zip(batch, target_ids, forced, strict=True):
-                total, pieces = sum(logprobs), [self._subwords.pieces[i] for i in ids]
-                scores[index] = Score(total, len(ids), norm(total, len(ids)), pieces, logprobs)
-        return [scores[index] for index in range(len(lengths))]
+        forced = map_batches(
+            lambda batch: self._force([sides[0][i] for i in batch], [sides[1][i] for i in batch]),
+            lengths,
+            self._batch_tokens // 4,
+        )
+        scores = []
+        for ids, logprobs in zip(sides[1], forced, strict=True):
+            total, pieces = sum(logprobs), [self._subwords.pieces[i] for i in ids]
+            scores.append(Score(total, len(ids), norm(total, len(ids)), pieces, logprobs))
+        return scores
 
     def _fits(self, text: str) -> bool:
         return len(self._subwords.encode(text)) - 1 <= self._config.max_source_length
 
     @torch.inference_mode()
-    def _search(
-        self,
-        sources: Sequence[list[int]],
-        settings: SearchSettings,
-        on_progress: Callable[[float], None] | None,
-    ) -> list[list[Finished]]:
-        lengths = [len(source) for source in sources]
-        # Memory follows the cache, so wide beams get fewer sentences unless the user says otherwise.
-        tokens = self._batch_tokens // max(2, settings.beam)
-        if settings.batch_size:
-            tokens = settings.batch_size * max(lengths, default=0)
-        found: dict[int, list[Finished]] = {}
-        for batch in by_length(lengths, tokens, settings.batch_size):
-            decoder = CachedDecoder(self._model, self._output, self._subwords, settings.beam)
-            caps = [settings.cap(lengths[i] - 1) for i in batch]
-            with hardware.computing(self._device, self._precision):
-                results = search(decoder, [sources[i] for i in batch], caps, settings.beam)
-            if not all(results):
-                raise NmtError(
-                    "The model's probabilities are not numbers. Try --precision fp32; "
-                    "if that fails too, its weights are damaged."
-                )
-            found.update(zip(batch, results, strict=True))
-            if on_progress:
-                on_progress(len(found) / len(sources))
-        return [found[index] for index in range(len(sources))]
+    def _search(self, sources: list[list[int]], settings: SearchSettings) -> list[list[Finished]]:
+        decoder = CachedDecoder(self._model, self._output, self._subwords, settings.beam)
+        caps = [settings.cap(len(source) - 1) for source in sources]
+        with hardware.computing(self._device, self._precision):
+            results = search(decoder, sources, caps, settings.beam)
+        if not all(results):
+            raise NmtError(
+                "The model's probabilities are not numbers. Try --precision fp32; "
+                "if that fails too, its weights are damaged."
+            )
+        return results
 
     def _rank(self, parts: list[list[Finished]], norm: LengthNorm, nbest: int) -> list[Hypothesis]:
         """A line's best hypotheses. For a split line, the nth joins the nth of every part."""

@@ -102,8 +102,8 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         x = self.self_attention_norm(x, self.self_attention(x, mask))
-        x = self.feed_forward_norm(x, self.feed_forward(x))
-        return x
+        result: Tensor = self.feed_forward_norm(x, self.feed_forward(x))
+        return result
 
 
 class DecoderLayer(nn.Module):
@@ -126,8 +126,8 @@ class DecoderLayer(nn.Module):
     ) -> Tensor:
         x = self.self_attention_norm(x, self.self_attention(x, target_mask, cache))
         x = self.cross_attention_norm(x, self.cross_attention(x, memory, source_mask))
-        x = self.feed_forward_norm(x, self.feed_forward(x))
-        return x
+        result: Tensor = self.feed_forward_norm(x, self.feed_forward(x))
+        return result
 
 
 class Transformer(nn.Module):

@@ -15,7 +15,7 @@ from nmt_cli.text import normalize
 CONTROLS = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = (*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)))
 
-_CACHED_WORDS = 1 << 18
+_CACHED_WORDS = 1 << 19
 _LEARNED_CHARACTERS = 3_000_000  # In distinct words. Bounds the learners' time and memory.
 
 
@@ -98,22 +98,22 @@ def byte_ids(text: str) -> list[int]:
     return [len(CONTROLS) + byte for byte in text.encode()]
 
 
-def learnable(
-    counts: Mapping[str, int], size: int, symbols_of: Callable[[str], Iterable[str]]
-) -> tuple[dict[str, int], list[str]]:
-    """The words to learn from, and the alphabet that spells them.
-
-    The alphabet leaves a quarter of the entries for longer pieces. Rarer symbols go to bytes.
-    """
+def frequent_words(counts: Mapping[str, int]) -> dict[str, int]:
     words, characters = {}, 0
     for word, count in Counter(counts).most_common():
         if (characters := characters + len(word)) > _LEARNED_CHARACTERS:
             break
         words[word] = count
+    return words
+
+
+def alphabet(words: Iterable[tuple[Iterable[str], int]], size: int) -> list[str]:
+    """The commonest symbols, leaving a quarter of the entries for longer pieces.
+
+    Rarer symbols are spelled in bytes.
+    """
     symbols: Counter[str] = Counter()
-    for word, count in words.items():
-        for symbol in symbols_of(word):
+    for word, count in words:
+        for symbol in word:
             symbols[symbol] += count
-    alphabet = [symbol for symbol, _ in symbols.most_common((size - len(RESERVED)) * 3 // 4)]
-    known = set(alphabet)
-    return {w: n for w, n in words.items() if known.issuperset(symbols_of(w))}, alphabet
+    return [symbol for symbol, _ in symbols.most_common((size - len(RESERVED)) * 3 // 4)]

@@ -11,7 +11,7 @@ import regex
 from subword_nmt.apply_bpe import BPE, encode
 from subword_nmt.learn_bpe import learn_bpe
 
-from nmt_cli.subwords.base import RESERVED, Subwords, byte_ids, learnable
+from nmt_cli.subwords.base import RESERVED, Subwords, alphabet, byte_ids, frequent_words
 
 END = "</w>"  # subword-nmt's mark on a unit's last symbol.
 JOINER = "￭"  # On the side of a unit that touches its neighbour: "(a)," is "(￭ a ￭) ￭,".
@@ -37,8 +37,9 @@ class Bpe(Subwords):
             for left, text, right in _split(word):
                 if text != JOINER:
                     units[left + text + right] += count
-        words, alphabet = learnable(units, size, lambda unit: _mark_end(list(unit)))
-        pieces = dict.fromkeys([*RESERVED, END, JOINER, *alphabet])
+        words = frequent_words(units)
+        symbols = alphabet(((_mark_end(list(word)), n) for word, n in words.items()), size)
+        pieces = dict.fromkeys([*RESERVED, END, JOINER, *symbols])
         codes = _Codes(pieces, size, on_progress)
         if any(len(word) > 1 for word in words):  # With no pair to count, learn_bpe raises.
             try:

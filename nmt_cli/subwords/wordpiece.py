@@ -1,15 +1,17 @@
 """Wordpieces: sentencepiece's unigram model (Kudo 2018), made lossless."""
 
 import io
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Self
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
-from nmt_cli.subwords.base import Subwords, byte_ids, learnable
+from nmt_cli.subwords.base import Subwords, alphabet, byte_ids, frequent_words
 
 SPACE = "▁"
-_MAX_WORD = 256  # Characters. The trainer skips what is much longer.
+_MAX_WORD = 256  # Characters. The trainer skips long words, and in Chinese a word is a line.
 
 
 class Wordpiece(Subwords):
@@ -21,12 +23,14 @@ class Wordpiece(Subwords):
     def learn(
         cls, counts: Mapping[str, int], size: int, on_progress: Callable[[int], None]
     ) -> Self:
-        parts: dict[str, int] = {}
-        for word, count in counts.items():  # In Chinese, a word is a whole sentence.
-            for start in range(0, len(word), _MAX_WORD):
-                part = word[start : start + _MAX_WORD]
-                parts[part] = parts.get(part, 0) + count
-        words, _ = learnable(parts, size, list)
+        # The trainer wants an entry for every character that it sees, so rare ones are cut out.
+        letters = re.escape("".join(alphabet(counts.items(), size)))
+        runs = re.compile(f"[{letters}]{{1,{_MAX_WORD}}}")
+        parts: Counter[str] = Counter()
+        for word, count in counts.items():
+            for part in runs.findall(word):
+                parts[part] += count
+        words = frequent_words(parts)
         words.setdefault(".", 1)  # The trainer fails if it has skipped every word.
         model = io.BytesIO()
         SentencePieceTrainer.train(

@@ -6,10 +6,10 @@ import signal
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
-from threading import Event
+from threading import Event, Thread
 
 import torch
 
@@ -26,7 +26,8 @@ def train(job: Job, reporter: Reporter) -> Outcome | None:
     by_torchrun = "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", "1")) > 1
     if by_torchrun and job.devices > 1:
         raise NmtError("torchrun has started the processes already. Leave out --devices.")
-    with _signals_stop() as stop:
+    quiet = by_torchrun and os.environ["RANK"] != "0"
+    with _signals_stop(Reporter() if quiet else reporter) as stop:
         if not by_torchrun:
             _device(job, job.devices - 1, job.devices)  # Is there one for the last rank?
             device, team = _take_device(job, 0, job.devices), Team(0, job.devices)
@@ -41,7 +42,7 @@ def train(job: Job, reporter: Reporter) -> Outcome | None:
 
 
 @contextmanager
-def _signals_stop() -> Iterator[Event]:
+def _signals_stop(reporter: Reporter) -> Iterator[Event]:
     """Ctrl-C and SIGTERM ask the run to save and end. A second Ctrl-C ends it at once."""
     stop = Event()
 
@@ -49,6 +50,8 @@ def _signals_stop() -> Iterator[Event]:
         if stop.is_set() and number == signal.SIGINT:
             raise KeyboardInterrupt
         stop.set()
+        # From a thread, because the signal may have come in the middle of printing.
+        Thread(target=reporter.note, args=["Stopping. Ctrl-C again ends without saving."]).start()
 
     before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
@@ -97,8 +100,10 @@ def _followers(job: Job, team: Team, device: torch.device) -> Iterator[None]:
         for rank in range(1, team.size):
             ours, theirs = context.Pipe()
             process = context.Process(target=_follower, args=(job, rank, address, theirs))
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Which it inherits.
             with theirs:
                 process.start()
+            signal.signal(signal.SIGINT, handler)
             stack.callback(process.join)
             stack.callback(process.kill)
             pipes.append(stack.enter_context(ours))
@@ -109,19 +114,20 @@ def _followers(job: Job, team: Team, device: torch.device) -> Iterator[None]:
             for pipe in pipes:
                 pipe.send("join")
         except (EOFError, OSError) as error:
-            raise LostRankError from error
+            raise LostRankError("it ended while starting") from error
         with team.joined(address, device):
             yield
 
 
 def _follower(job: Job, rank: int, address: str, leader: Connection) -> None:
-    # The leader reports a lost rank, unless it is the one that was lost.
-    with (
-        _signals_stop() as stop,
-        suppress(LostRankError, EOFError, ConnectionError, KeyboardInterrupt),
-    ):
-        device, team = _take_device(job, rank, job.devices), Team(rank, job.devices)
-        leader.send("ready")
-        leader.recv()
-        with team.joined(address, device):
-            follow(job, device, team, stop)
+    try:
+        with _signals_stop(Reporter()) as stop:
+            device, team = _take_device(job, rank, job.devices), Team(rank, job.devices)
+            leader.send("ready")
+            leader.recv()
+            with team.joined(address, device):
+                follow(job, device, team, stop)
+    except (LostRankError, EOFError, ConnectionError, KeyboardInterrupt):
+        pass  # The leader reports it, unless it is the one that was lost.
+    except NmtError as error:
+        raise SystemExit(f"Rank {rank}: {error}") from None

@@ -97,6 +97,9 @@ class Learner:
             try:
                 return attempt()
             except (RuntimeError, MemoryError) as error:
+                if type(error).__name__ in ("BackendCompilerFailed", "InductorError"):
+                    cause = str(error).strip().split("\n")[0]
+                    raise NmtError(f"torch.compile failed ({cause}). Add --no-compile.") from error
                 if not is_out_of_memory(error):
                     raise
             # Outside the handler, whose traceback still holds the activations.

@@ -20,10 +20,10 @@ def run_updates(
     """
 
     def halt() -> bool:
-        return stop.is_set() or (leader is not None and leader.out_of_time())
+        return stop.is_set() or (leader is not None and leader.limits.seconds_left() == 0)
 
     batches = learner.batches.starting_at(step)
-    while (progress := team.total(leader.progress if leader else 0.0)[0]) < 1:
+    while (progress := team.leaders(leader.progress if leader else 0.0)) < 1:
         start = time.monotonic()
         step += 1
         rows = next(batches)[team.rank :: team.size]

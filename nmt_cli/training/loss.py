@@ -77,5 +77,5 @@ def fused_loss(
     The matrix products run in `dtype`. Call it outside autocast.
     """
     rows = 256 if states.is_cpu else 4096
-    loss: Tensor = _FusedLoss.apply(states.float(), weight, gold, smoothing, dtype, rows, chunk)
-    return loss
+    apply: Callable[..., Tensor] = _FusedLoss.apply
+    return apply(states.float(), weight, gold, smoothing, dtype, rows, chunk)

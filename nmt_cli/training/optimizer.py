@@ -25,15 +25,12 @@ class Optimizer:
         self.scaled = precision == "fp16"
         self.muon_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
 
-        def group_of(parameter: Tensor) -> tuple[int, ...]:
-            """(0,) for vectors, (1,) for Adam's matrices, and a shape for each group of Muon's."""
-            if (
-                parameter.dim() == 2
-                and recipe.optimizer == "muon"
-                and parameter is not model.embedding
-            ):
-                return tuple(parameter.shape)
-            return (parameter.dim() - 1,)
+        def group_of(parameter: Tensor) -> str:
+            if parameter.dim() == 1:
+                return "vectors"
+            if recipe.optimizer == "adam" or parameter is model.embedding:
+                return "matrices"
+            return "muon{}x{}".format(*parameter.shape)
 
         parameters = sorted(model.parameters(), key=group_of)
         self.weights = torch.cat([parameter.detach().flatten() for parameter in parameters])
@@ -41,19 +38,18 @@ class Optimizer:
         self.groups: dict[str, tuple[Tensor, Tensor]] = {}
         self.state = {name: self.weights.new_zeros(()) for name in ("skipped", "skipped_in_a_row")}
         self.state["loss_scale"] = self.weights.new_ones(())
-        offset = 0
-        for key, members in groupby(parameters, group_of):
-            start = offset
+        end = 0
+        for name, members in groupby(parameters, group_of):
+            group_start = end
             for parameter in members:
-                span = slice(offset, offset := offset + parameter.numel())
-                parameter.data = self.weights[span].view_as(parameter)
-                parameter.grad = self.gradients[span].view_as(parameter)
-            self._add_group(key, slice(start, offset))
+                start, end = end, end + parameter.numel()
+                parameter.data = self.weights[start:end].view_as(parameter)
+                parameter.grad = self.gradients[start:end].view_as(parameter)
+            self._add_group(name, slice(group_start, end), parameter.shape)
 
-    def _add_group(self, key: tuple[int, ...], span: slice) -> None:
-        muon = len(key) == 2
-        name = f"{key[0]}x{key[1]}" if muon else ("vectors", "matrices")[key[0]]
-        shape = (-1, *key) if muon else (-1,)
+    def _add_group(self, name: str, span: slice, member_shape: torch.Size) -> None:
+        muon = name.startswith("muon")
+        shape = (-1, *member_shape) if muon else (-1,)
         weights = self.weights[span].view(shape)
         self.groups[name] = weights, self.gradients[span].view(shape)
         self.state[f"{name}.momentum"] = torch.zeros_like(weights)
@@ -77,7 +73,7 @@ class Optimizer:
         applied = finite.float()
         for name, (weights, gradients) in self.groups.items():
             decay = 0.0 if name == "vectors" else self.recipe.weight_decay
-            if weights.dim() == 3:
+            if name.startswith("muon"):
                 momentum = self.state[f"{name}.momentum"]
                 muon_step(
                     weights, gradients, momentum, rate * applied, applied, decay, self.muon_dtype

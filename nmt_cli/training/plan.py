@@ -41,7 +41,7 @@ class Plan:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"recipe": Recipe(**stored["recipe"])})
+        return replace(cls(**stored), recipe=Recipe(**stored["recipe"]))
 
     def differences(self, earlier: Self) -> list[str]:
         """Why this plan cannot continue the run that `earlier` began."""

@@ -87,8 +87,8 @@ _TINY = replace(
     weight_decay=0.1,
     clip_norm=1.0,
     max_steps=None,
-    valid_every=1000,
-    save_every=250,
+    valid_every=2000,
+    save_every=500,
     average=1,
 )
 _SMALL = replace(
@@ -100,7 +100,6 @@ _SMALL = replace(
     batch_tokens=4096,
     learning_rate=2e-3,
     warmup=400,
-    valid_every=2000,
     save_every=1000,
 )
 PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}

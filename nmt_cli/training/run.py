@@ -1,5 +1,6 @@
 """Setting a run up: new or resumed, as the leader or as one of its followers."""
 
+import math
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
@@ -9,8 +10,8 @@ import torch
 
 from nmt_cli import checkpoint, hardware, storage
 from nmt_cli.checkpoint import Checkpoint, ModelConfig
-from nmt_cli.corpus.folder import DataFolder
-from nmt_cli.errors import NmtError
+from nmt_cli.corpus.folder import MANIFEST, DataFolder
+from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Record, Reporter
 from nmt_cli.training.batches import Batches
@@ -19,7 +20,8 @@ from nmt_cli.training.loop import run_updates
 from nmt_cli.training.metrics_log import require_tensorboard
 from nmt_cli.training.plan import Job, Plan, make_plan
 from nmt_cli.training.run_folder import RunFolder
-from nmt_cli.training.supervisor import State, Supervisor
+from nmt_cli.training.state import State
+from nmt_cli.training.supervisor import Supervisor
 from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
 
@@ -46,35 +48,38 @@ def lead(
     data, folder = DataFolder(job.data), RunFolder(job.model)
     if job.tensorboard:
         require_tensorboard()
+    if (job.model / MANIFEST).exists():
+        raise NmtError(f"{job.model} is a data folder. Name another folder with --model.")
     with folder.locked():
         resuming = folder.holds_a_model() and not job.force
         plan = _plan(job, data, device, resuming)
         learner = build_learner(job, plan, data, device, reporter)
-        model = as_checkpoint(plan, data, learner)
-        precision = learner.precision if device.type == "cuda" else "fp32"
-        validator = Validator(data, model.subwords, precision, reporter)
+        model, validator = as_checkpoint(plan, data, learner), Validator(data, learner, reporter)
         state = State()
         if resuming:
             state = State(**folder.restore(model, learner.optimizer.state, reporter))
+        _announce(job, plan, data, learner, team, reporter)
         with gathering:
             team.from_leader((plan, state.step))
             _get_ready(job, plan, learner, team)
-            if not resuming:
-                folder.clear()
+            if learner.micro_tokens * team.size < plan.recipe.batch_tokens:
+                reporter.note(f"Accumulating {learner.micro_tokens:,} tokens at a time.")
+            if stop.is_set():  # Nothing has been replaced yet, even under --force.
+                raise KeyboardInterrupt
+            for path in [] if resuming else folder.contents():
+                storage.remove(path)
             checkpoint.save_config(job.model, model.config)
-            _announce(job, plan, data, learner, team, reporter)
             supervisor = Supervisor(job, plan, model, learner, validator, state, reporter)
-            if supervisor.progress >= 1:
-                reporter.note(
-                    "This run has ended. A higher --max-steps or --max-minutes extends it."
-                )
-            elif resuming:
+            if resuming and supervisor.progress < 1:
                 reporter.note(f"Resuming from step {state.step:,}.")
+            elif resuming and not supervisor.limits.out_of_patience():
+                reporter.note("This run has ended. Raise --max-steps or --max-minutes to go on.")
             finished = run_updates(plan, learner, team, state.step, supervisor, stop)
         if finished:
-            return Outcome(state.step, True, supervisor.finish())
-        supervisor.interrupt()
-        return Outcome(supervisor.saved_step, False, folder.best())
+            supervisor.finish()
+        else:
+            supervisor.interrupt()
+        return Outcome(supervisor.saved_step, finished, folder.best())
 
 
 def follow(job: Job, device: torch.device, team: Team, stop: Event) -> None:
@@ -106,9 +111,11 @@ def build_learner(
 
 def _plan(job: Job, data: DataFolder, device: torch.device, resuming: bool) -> Plan:
     if not resuming:
-        if (job.model / checkpoint.CONFIG).exists() and not job.force:
-            with storage.reading(job.model / checkpoint.CONFIG, _INSTEAD):  # Is it ours?
-                storage.read_manifest(job.model / checkpoint.CONFIG, checkpoint.FORMAT_VERSION)
+        if not job.force and (present := RunFolder(job.model).contents()):
+            try:
+                checkpoint.load_config(job.model)  # Then they are of a run that saved nothing.
+            except DamagedError:
+                raise NmtError(f"Training would overwrite {present[-1]}. {_INSTEAD}") from None
         return make_plan(job, data.info, device.type == "cuda", None)
     config = checkpoint.load_config(job.model)
     if config.subwords != data.info.subwords:
@@ -142,8 +149,8 @@ def _get_ready(job: Job, plan: Plan, learner: Learner, team: Team) -> None:
 def _compiling_pays(plan: Plan, device: torch.device) -> bool:
     if device.type != "cuda" or torch.cuda.get_device_capability(device)[0] < 8:
         return False
-    long_run = (plan.recipe.max_steps or 5000) >= 5000 and (plan.max_minutes or 15) >= 15
-    return long_run and find_spec("triton") is not None
+    steps, minutes = plan.recipe.max_steps or math.inf, plan.max_minutes or math.inf
+    return steps >= 5000 and minutes >= 15 and find_spec("triton") is not None
 
 
 def _announce(
@@ -156,10 +163,9 @@ def _announce(
         f"width {recipe.width}, {learner.optimizer.weights.numel():,} parameters."
     )
     limits = [f"{recipe.max_steps:,} steps"] if recipe.max_steps else []
-    limits += [f"{plan.max_minutes:g} minutes"] if plan.max_minutes else []
+    limits += [f"{plan.max_minutes:g} min"] if plan.max_minutes else []
     where = f"{team.size} ranks of {learner.device.type}" if team.size > 1 else str(learner.device)
-    parts = f" ({learner.micro_tokens:,} at a time)" * (learner.micro_tokens < recipe.batch_tokens)
     reporter.note(
         f"Training on {where} in {learner.precision} for {' or '.join(limits)}, "
-        f"with {recipe.batch_tokens:,} tokens an update{parts}."
+        f"with {recipe.batch_tokens:,} tokens an update."
     )

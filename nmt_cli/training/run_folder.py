@@ -20,6 +20,14 @@ AVERAGE = "average"
 RESUMABLE = 3  # The newest checkpoints, which keep the trainer's state.
 
 
+def facts_of(model: Path) -> Record:
+    """The step and the scores of a model. Empty if there is none that opens."""
+    try:
+        return checkpoint.load_facts(model / WEIGHTS)
+    except DamagedError:
+        return {}
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -53,19 +61,15 @@ class RunFolder:
     def holds_a_model(self) -> bool:
         return (self.path / WEIGHTS).exists() or bool(self.checkpoints())
 
-    def clear(self) -> None:
-        """Remove what a run writes, and nothing else."""
+    def contents(self) -> list[Path]:
+        """What is here of the files that a run writes."""
         subword_files = (name for kind in KINDS.values() for name in kind.file_names)
-        names = (WEIGHTS, CONFIG, METRICS, TENSORBOARD, AVERAGE, *subword_files)
-        for path in [*self.path.glob("checkpoints/step-*"), *(self.path / n for n in names)]:
-            storage.remove(path)
+        names = (WEIGHTS, METRICS, TENSORBOARD, AVERAGE, *subword_files, CONFIG)
+        paths = [*self.path.glob("checkpoints/step-*"), *(self.path / name for name in names)]
+        return [path for path in paths if path.exists()]
 
     def best(self) -> Record:
-        """What is known of the model at the top. Empty if there is none that opens."""
-        try:
-            return checkpoint.load_facts(self.path / WEIGHTS)
-        except DamagedError:
-            return {}
+        return facts_of(self.path)
 
     def save(
         self, model: Checkpoint, facts: Record, tensors: Mapping[str, Tensor], state: Record

@@ -1,44 +1,27 @@
-"""What the leader does between updates: keep the clock, report, validate and save."""
+"""What the leader does between updates: report, validate and save, each when it is due."""
 
 import math
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 
 import torch
 from torch import Tensor
 
-from nmt_cli import checkpoint, storage
-from nmt_cli.checkpoint import WEIGHTS, Checkpoint
-from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.reporting import Record, Reporter
 from nmt_cli.training.learner import Learner
+from nmt_cli.training.limits import Limits
 from nmt_cli.training.metrics_log import MetricsLog
 from nmt_cli.training.plan import Job, Plan
-from nmt_cli.training.run_folder import AVERAGE, RunFolder
-from nmt_cli.training.validation import Validator, merit
+from nmt_cli.training.run_folder import RunFolder
+from nmt_cli.training.selection import Selection
+from nmt_cli.training.state import State
+from nmt_cli.training.validation import Validator
 
 REPORT_SECONDS = 5
 SAVE_SECONDS = 600  # The most work that a crash can cost.
 MAX_SKIPPED_IN_A_ROW = 20
 MIN_VALIDATIONS = 5
-VALIDATION_SHARE = 0.02  # Of the run's tokens: the most that one validation reads.
-EXIT_SECONDS = 1.5
-
-
-@dataclass
-class State:
-    """With the weights and the optimiser's tensors, all that resuming needs."""
-
-    step: int = 0
-    tokens: int = 0
-    seconds: float = 0.0  # Of the budget, over all sittings.
-    update_seconds: float = 0.0  # The part of them spent on updates.
-    closing_seconds: float = 0.0  # What the last validation and save took.
-    valid_pairs: int = 0  # Fixed at the first validation, so that scores compare.
-    latest: Record = field(default_factory=dict)  # Validation's figures.
-    best: Record = field(default_factory=dict)
-    stale: int = 0  # Validations since the best.
-    spent_minutes: float = 0.0  # A budget that this run has used up.
 
 
 class Supervisor:
@@ -52,22 +35,22 @@ class Supervisor:
         state: State,
         reporter: Reporter,
     ) -> None:
-        self.plan, self.recipe, self.model, self.learner = plan, plan.recipe, model, learner
-        self.validator, self.state, self.reporter = validator, state, reporter
+        self.recipe, self.model, self.learner = plan.recipe, model, learner
+        self.state, self.reporter = state, reporter
         self.folder = RunFolder(job.model)
         self.log = MetricsLog(job.model, state.step, job.tensorboard)
-        self.origin = job.started - state.seconds
+        self.limits = Limits(plan, state, job.started)
+        self.selection = Selection(self.folder, validator, state, self._record, reporter)
         self.saved_step, self.saved_at = state.step, time.monotonic()
-        self.progress = self._progress()
+        self.progress = self.limits.progress()
         self.skipped = int(learner.optimizer.state["skipped"])
         self.rate = 0.0
-        self._open_window()
         for record in self.log.earlier:
             if "valid_bleu" in record:
                 reporter.metrics(record | {"earlier": True})
-
-    def out_of_time(self) -> bool:
-        return self._seconds_left() <= 0
+        if state.step:  # The run may have been killed between a checkpoint and the top.
+            self.selection.offer(model, state.facts)
+        self._open_window()
 
     def after_update(
         self, loss: Tensor, tokens: int, finite: Tensor, rate: float, seconds: float
@@ -81,17 +64,21 @@ class Supervisor:
         self.window_counted += finite * tokens
         self.window_tokens += tokens
 
-        before, self.progress = self.progress, self._progress()
-        now = time.monotonic()
-        crossed = int(self.progress * MIN_VALIDATIONS) > int(before * MIN_VALIDATIONS)
+        before, self.progress = self.progress, self.limits.progress()
         if self.progress >= 1:
             return  # `finish` validates and saves.
-        if crossed or state.step % self.recipe.valid_every == 0:
+        now, regular = time.monotonic(), state.step % self.recipe.save_every == 0
+        if (
+            state.step % self.recipe.valid_every == 0
+            or int(self.progress * MIN_VALIDATIONS) > int(before * MIN_VALIDATIONS)
+            or (regular and not state.latest)  # So that a model known to be good stands at the top.
+        ):
             self._validate()
+            state.closing_seconds = time.monotonic() - now  # For the checkpoint to store.
             self._save()
             state.closing_seconds = time.monotonic() - now
-            self.progress = self._progress()
-        elif state.step % self.recipe.save_every == 0 or now - self.saved_at > SAVE_SECONDS:
+            self.progress = self.limits.progress()
+        elif regular or now - self.saved_at > SAVE_SECONDS:
             self._save()
         elif now - self.window_start > REPORT_SECONDS or state.step == 1:
             self._report()
@@ -100,43 +87,25 @@ class Supervisor:
         if self.state.step > self.saved_step:
             self._save()
 
-    def finish(self) -> Record:
-        """Validate, save and average, as far as an earlier sitting has not. Returns the best."""
-        state = self.state
-        if self._out_of_patience():
-            self.reporter.note(f"Stopping early: {state.stale} validations without a better model.")
-        elif state.step < (self.recipe.max_steps or math.inf):
-            state.spent_minutes = self.plan.max_minutes or 0.0
-        if state.latest.get("step") != state.step:
+    def finish(self) -> None:
+        """Validate, save and average, as far as an earlier sitting has not."""
+        state, spent = self.state, self.state.spent_minutes
+        if self.limits.out_of_patience():
+            self.reporter.note(
+                f"Stopping early: {state.stale} validations without a better model. "
+                "A higher --patience goes on."
+            )
+        elif self.limits.by_steps() < 1:
+            state.spent_minutes = max(spent, self.limits.plan.max_minutes or 0.0)
+        if not state.validated:
             self._validate()
             self._save()
-        self._keep_if_best(self.model, state.latest)
-        self._average()
-        return self.folder.best()
-
-    def _seconds_left(self) -> float:
-        """For updates. The last validation and save, and the average's, are set aside."""
-        if self.plan.max_minutes is None:
-            return math.inf
-        if self.plan.max_minutes <= self.state.spent_minutes:
-            return 0.0
-        closing = 1.25 * self.state.closing_seconds * (3 if self.recipe.average > 1 else 1)
-        spent = time.monotonic() - self.origin
-        return self.plan.max_minutes * 60 - spent - closing - EXIT_SECONDS
-
-    def _out_of_patience(self) -> bool:
-        return 0 < self.recipe.patience <= self.state.stale
-
-    def _progress(self) -> float:
-        """From 0 to 1, by whichever limit is nearer."""
-        state = self.state
-        if state.step == 0 or self._out_of_patience():
-            return float(state.step > 0)
-        by_time = state.update_seconds / (state.update_seconds + max(0.0, self._seconds_left()))
-        return min(1.0, max(by_time, state.step / (self.recipe.max_steps or math.inf)))
+        elif state.spent_minutes != spent:
+            self._save()
+        self.selection.average(self.recipe.save_every, self.recipe.average)
 
     def _open_window(self) -> None:
-        # Sums stay on the device until a report reads them.
+        # The sums stay on the device until a report reads them.
         self.window_loss, self.window_counted = torch.zeros(2, device=self.learner.device)
         self.window_tokens, self.window_start = 0, time.monotonic()
 
@@ -147,8 +116,7 @@ class Supervisor:
         loss = float(self.window_loss / self.window_counted)
         skipped, self.skipped = self.skipped, int(counters["skipped"])
         if self.skipped > skipped and not self.learner.optimizer.scaled:  # fp16 expects some.
-            self.reporter.warn(f"Skipped {self.skipped - skipped} non-finite updates.")
-        by_speed = state.update_seconds * (1 - self.progress) / self.progress
+            self.reporter.warn(f"Skipped non-finite updates: {self.skipped:,} so far.")
         self._record(
             {
                 "step": state.step,
@@ -159,88 +127,31 @@ class Supervisor:
                 "tokens": state.tokens,
                 "skipped": self.skipped,
                 "progress": self.progress,
-                "seconds_left": by_speed,
+                "seconds_left": state.update_seconds * (1 - self.progress) / self.progress,
             }
         )
         self._open_window()
-        if counters["skipped_in_a_row"] >= MAX_SKIPPED_IN_A_ROW:
-            raise self._diverged(f"{int(counters['skipped_in_a_row'])} updates in a row were")
+        if (in_a_row := int(counters["skipped_in_a_row"])) >= MAX_SKIPPED_IN_A_ROW:
+            raise self.selection.diverged(f"{in_a_row} updates in a row were")
 
     def _record(self, record: Record) -> None:
-        record = record | {"seconds": time.monotonic() - self.origin}
+        record = record | {"seconds": self.limits.seconds()}
         self.log.append(record)
         self.reporter.metrics(record)
 
-    def _diverged(self, what: str) -> NmtError:
-        best = self.folder.best()
-        kept = (
-            f"The model from step {best['step']:,} is kept in {self.folder.path}. " if best else ""
-        )
-        return NmtError(
-            f"Training diverged by step {self.state.step:,}: {what} non-finite. {kept}"
-            "Start again with a lower --learning-rate or with --precision fp32."
-        )
-
     def _validate(self) -> None:
         self._report()
-        state = self.state
-        if not state.valid_pairs:
-            planned = state.tokens / self.progress
-            state.valid_pairs = self.validator.pairs_within(VALIDATION_SHARE * planned)
-            if state.valid_pairs < len(self.validator.pairs):
-                self.reporter.note(
-                    f"A short run: validating on {state.valid_pairs:,} of "
-                    f"{len(self.validator.pairs):,} pairs."
-                )
-        state.latest = self._judge(self.model, {"step": state.step})
-        if merit(state.latest) > merit(state.best):
-            state.best, state.stale = state.latest, 0
-        else:
-            state.stale += 1
-
-    def _judge(self, model: Checkpoint, facts: Record) -> Record:
-        record = facts | self.validator(model, self.state.valid_pairs)
-        if math.isnan(record["valid_loss"]):
-            raise self._diverged("the validation loss is")
-        facts = {name: value for name, value in record.items() if name != "samples"}
-        self._record(record | {"best": self._keep_if_best(model, facts)})
-        return facts
-
-    def _keep_if_best(self, model: Checkpoint, facts: Record) -> bool:
-        """Until the first validation, the best is the newest."""
-        best = self.folder.best()
-        if better := merit(facts) > merit(best) or "valid_bleu" not in best:
-            checkpoint.save(self.folder.path, model, facts)
-        return better
+        self.selection.validate(self.model, planned_tokens=self.state.tokens / self.progress)
 
     def _save(self) -> None:
+        """The checkpoint comes before the top, so that there is always something to resume."""
         self._report()
-        state, tensors = self.state, self.learner.optimizer.state
-        if tensors["skipped_in_a_row"] < 2:  # Or else these weights may be the cause.
-            facts = state.latest if state.latest.get("step") == state.step else {"step": state.step}
-            state.seconds = time.monotonic() - self.origin
-            self.folder.save(self.model, facts, tensors, asdict(state))
-            self._keep_if_best(self.model, facts)
+        state, optimizer = self.state, self.learner.optimizer
+        # Weights that give one non-finite update after another are not worth a checkpoint.
+        if optimizer.state["skipped_in_a_row"] < 2 and optimizer.weights.sum().isfinite():
+            state.seconds = self.limits.seconds()
+            self.folder.save(self.model, state.facts, optimizer.state, asdict(state))
+            self.selection.offer(self.model, state.facts)
             self.folder.prune(self.recipe.save_every, self.recipe.average)
             self.saved_step, self.saved_at = state.step, time.monotonic()
         self._open_window()
-
-    def _average(self) -> None:
-        paths = self.folder.spaced(self.recipe.save_every, self.recipe.average)
-        if len(paths) < 2:
-            return
-        facts = {"step": self.state.step, "averaged": [path.name for path in paths]}
-        destination = self.folder.path / AVERAGE
-        if (destination / WEIGHTS).is_file() and (
-            facts.items() <= checkpoint.load_facts(destination / WEIGHTS).items()
-        ):
-            return
-        try:
-            model = checkpoint.average(paths)
-        except DamagedError as error:
-            self.reporter.warn(f"Not averaging: {error.cause} nmt average takes the others.")
-            return
-        model.model.to(self.learner.device)
-        facts = self._judge(model, facts)
-        with storage.staged(destination) as aside:
-            checkpoint.save(aside, model, facts)

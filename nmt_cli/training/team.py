@@ -1,5 +1,6 @@
 """The processes of one run, through torch.distributed. A team of one makes no calls to it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -11,15 +12,17 @@ from torch import Tensor
 
 from nmt_cli.errors import NmtError
 
-# The others wait while the leader validates and saves. A death shows at once, without it.
+# The others wait on gloo while the leader validates and saves; gloo notices a death at once.
+# NCCL does not, but no rank enters it before all have arrived, so its wait can be short.
 _TIMEOUT = timedelta(hours=2)
+_NCCL_TIMEOUT = timedelta(minutes=5)
 
 
 class LostRankError(NmtError):
-    def __init__(self) -> None:
+    def __init__(self, cause: str) -> None:
         super().__init__(
-            "Another process of this run (a rank) has died or cannot be reached, so training has "
-            "stopped. Run the same command again to go on from the last checkpoint."
+            f"Another process of this run (a rank) has died or cannot be reached: {cause}\n"
+            "Run the same command again to go on from the last checkpoint."
         )
 
 
@@ -38,7 +41,7 @@ class Team:
         with self._talking():
             dist.init_process_group("gloo", address, _TIMEOUT, self.size, self.rank)
             if device.type == "cuda":  # Decisions stay on gloo, where reading one stalls no GPU.
-                self._device_group = dist.new_group(backend="nccl", timeout=_TIMEOUT)
+                self._device_group = dist.new_group(backend="nccl", timeout=_NCCL_TIMEOUT)
         yield
         dist.destroy_process_group()  # Not after a failure, when it could wait for the dead.
 
@@ -63,6 +66,10 @@ class Team:
                 dist.all_reduce(sums)
         return sums.tolist()
 
+    def leaders(self, value: float) -> float:
+        """`from_leader` for one number, without the cost of pickling."""
+        return self.total(value if self.rank == 0 else 0.0)[0]
+
     def add_up(self, *tensors: Tensor) -> None:
         if self.size > 1:
             with self._talking():
@@ -74,4 +81,5 @@ class Team:
         try:
             yield
         except RuntimeError as error:
-            raise LostRankError from error
+            cause = re.sub(r"^\[.*?\] ", "", str(error))  # Less the place in torch's source.
+            raise LostRankError(cause.split("\n")[0].split(". ")[0]) from error

@@ -2,6 +2,7 @@
 
 import math
 import random
+import zlib
 from bisect import bisect_right
 from itertools import accumulate
 
@@ -11,7 +12,7 @@ from nmt_cli.decoding.translator import Translator
 from nmt_cli.errors import NmtError
 from nmt_cli.evaluation.metrics import bleu_metric
 from nmt_cli.reporting import Record, Reporter
-from nmt_cli.subwords import Subwords
+from nmt_cli.training.learner import Learner
 
 _SAMPLES = 3
 _MIN_PAIRS = 16
@@ -19,8 +20,9 @@ _MAX_LOSS_TOKENS = 1024  # Longer pairs count for BLEU alone.
 
 
 class Validator:
-    def __init__(self, data: DataFolder, subwords: Subwords, precision: str, reporter: Reporter):
-        self.precision = precision
+    def __init__(self, data: DataFolder, learner: Learner, reporter: Reporter) -> None:
+        self.device, subwords = learner.device, learner.batches.subwords
+        self.precision = learner.precision if self.device.type == "cuda" else "fp32"
         self.pairs = list(zip(*data.text("valid"), strict=True))
         random.Random(0).shuffle(self.pairs)  # So that the first n are a fair sample.
         self.lengths = [max(len(subwords.encode(side)) for side in pair) for pair in self.pairs]
@@ -36,8 +38,13 @@ class Validator:
         size = bisect_right(list(accumulate(self.lengths)), tokens)
         return min(len(self.pairs), max(_MIN_PAIRS, size))
 
+    def checksum(self, size: int) -> int:
+        """Two scores compare only if this was the same for both."""
+        return zlib.crc32(ascii([self.metric.tokenizer_signature, self.pairs[:size]]).encode())
+
     def __call__(self, model: Checkpoint, size: int) -> Record:
         """The loss is NaN, and nothing is translated, if the model has diverged."""
+        model.model.to(self.device)
         translator = Translator(model, self.precision)
         pairs = self.pairs[:size]
         short = [p for p, n in zip(pairs, self.lengths, strict=False) if n <= _MAX_LOSS_TOKENS]
@@ -52,10 +59,6 @@ class Validator:
             "valid_loss": loss,
             "valid_bleu": self.metric.corpus_score(hypotheses, [references]).score,
             "valid_pairs": len(pairs),
+            "valid_checksum": self.checksum(size),
             "samples": [{"source": s, "hypothesis": h, "reference": r} for s, h, r in shown],
         }
-
-
-def merit(record: Record) -> tuple[float, float]:
-    """Higher is better: BLEU, then loss. A model that was never validated comes last."""
-    return record.get("valid_bleu", -1.0), -record.get("valid_loss", math.inf)
