@@ -32,7 +32,7 @@ from nmt_cli.training.run import as_checkpoint, build_learner
 GENERATOR = Path(__file__).parent.parent / "examples/quickstart/generate.py"
 CPU = torch.device("cpu")
 SMALL = {"width": 64, "feed_forward": 128, "encoder_layers": 2, "decoder_layers": 1, "heads": 4}
-# Dense 16-bit TFLOP/s, from NVIDIA's data sheets. The first name that matches counts.
+# Rated dense 16-bit TFLOP/s. The first name that matches counts.
 PEAKS = {"H100 PCIe": 756, "H100 NVL": 835, "H100": 989, "H200": 989, "A100": 312, "V100": 125}
 PAPER_VOCABULARY = 37_000
 TARGETS = {"base": 600_000, "big": 250_000}  # Target tokens a second, on one H100.

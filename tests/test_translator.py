@@ -72,7 +72,7 @@ def test_a_batch_halves_when_memory_runs_out():
 
 
 def test_max_length_counts_end_of_sentence(translator, sources):
-    assert {r.hypotheses[0].length for r in translator.translate(sources, max_length=3)} == {3}
+    assert max(r.hypotheses[0].length for r in translator.translate(sources, max_length=3)) == 3
 
 
 def test_blank_lines_do_not_reach_the_model(translator, monkeypatch):

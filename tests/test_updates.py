@@ -96,12 +96,13 @@ def test_compiling_needs_few_graphs_for_many_shapes(batches):
     )
     compiled.compile(backend)
     shapes = set()
-    for rows in itertools.islice(batches.starting_at(0), 40):
+    for size, whole in zip(range(41, 1, -1), batches.starting_at(0), strict=False):
+        rows = whole[:size]
         shapes.add(batches.collate(rows, CPU).previous.shape)
         losses = [learner.accumulate(rows, [0], lambda: False)[0] for learner in (eager, compiled)]
         torch.testing.assert_close(*losses)
-    assert len(shapes) >= 10
-    assert 3 <= len(graphs) <= 6
+    assert len(shapes) >= 30
+    assert 3 <= len(graphs) <= 10
 
 
 @pytest.mark.parametrize(("preset", "width"), [("base", 512), ("big", 1024)])
