@@ -6,9 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-_SHORT = (
-    128  # Up to this many keys, plain matrix products train faster than the CPU's fused kernel.
-)
+_SHORT = 128  # Up to this many keys, plain products beat the CPU's fused kernel.
 _VECTOR = 16  # The CPU's softmax is ten times slower on rows shorter than one vector register.
 
 
@@ -19,17 +17,20 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Te
         return F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
     with torch.autocast("cpu", enabled=False):  # Products this small are slower in bf16.
         query, key, value = query.float(), key.float(), value.float()
-        keys = key.size(2)
-        if keys > _SHORT:
+        if key.size(2) > _SHORT:
             return F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
-        if mask is None:
-            mask = torch.full((keys, keys), -math.inf).triu(1)
-        scores = mask.add(query @ key.contiguous().mT, alpha=query.size(-1) ** -0.5)
-        if keys < _VECTOR:
-            return (
-                F.pad(scores, (0, _VECTOR - keys), value=-math.inf).softmax(-1)[..., :keys] @ value
-            )
-        return scores.softmax(-1) @ value
+        return _attend_short(query, key, value, mask)
+
+
+def _attend_short(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    keys = key.size(2)
+    if mask is None:
+        mask = torch.full((keys, keys), -math.inf).triu(1)
+    products = query.flatten(0, 1) @ key.flatten(0, 1).mT  # Flattening leaves a cache uncopied.
+    scores = mask.add(products.view(*query.shape[:3], keys), alpha=query.size(3) ** -0.5)
+    if keys < _VECTOR:
+        scores = F.pad(scores, (0, _VECTOR - keys), value=-math.inf)
+    return scores.softmax(-1)[..., :keys] @ value
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
