@@ -89,16 +89,26 @@ class InterruptAtValidation(Reporter):
             os.kill(os.getpid(), signal.SIGTERM)
 
 
+class Steps(Reporter):
+    def __init__(self) -> None:
+        self.steps: list[int] = []
+
+    def metrics(self, record: Record) -> None:
+        if "earlier" not in record:
+            self.steps.append(record["step"])
+
+
 def check_training(job: Job) -> None:
     """A GPU's sums are not ordered, so the two runs need only stay close."""
     short = replace(job, overrides=job.overrides | {"max_steps": 20})
     alone, resumed = (replace(short, model=job.model.with_name(n)) for n in ("alone", "resumed"))
     first = train(resumed, InterruptAtValidation())
-    losses = [
-        outcome.best["valid_loss"] for j in (alone, resumed) if (outcome := train(j, Reporter()))
-    ]
+    seen = Steps()
+    outcomes = train(alone, Reporter()), train(resumed, seen)
+    losses = [outcome.best["valid_loss"] for outcome in outcomes if outcome]
+    went_on = first is not None and not first.finished and min(seen.steps) > first.step
     check(
-        first is not None and not first.finished and abs(losses[0] - losses[1]) < 0.02,
+        went_on and abs(losses[0] - losses[1]) < 0.02,
         f"validation loss {losses[1]:.4f} after resuming, {losses[0]:.4f} without",
     )
     train(job, Reporter())

@@ -22,5 +22,6 @@ test_set wmt14/full ref "newstest2014.${pair#en-}"
 
 [ -d nmt-data ] || nmt preprocess
 nmt train "$@"
-nmt translate
+[ -d nmt-model/average ] && model=nmt-model/average || model=nmt-model # A short trial has none.
+nmt translate --model $model
 nmt bleu

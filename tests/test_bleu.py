@@ -55,6 +55,7 @@ def test_lowercase():
         ("ref", ["--langs", "en,zh-TW"], "zh"),
         ("ref.zh", ["--tokenize", "char"], "char"),
         ("ref", [], "13a"),
+        ("ref.zh-en", [], "13a"),
     ],
 )
 def test_the_tokenizer_follows_the_target_language(name, options, tokenizer):

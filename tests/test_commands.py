@@ -13,6 +13,7 @@ import torch
 from conftest import NMT, nmt, refused, spawn
 from rich.console import Console
 
+from nmt_cli.cli.display import Display
 from nmt_cli.cli.training_view import TrainingView
 
 
@@ -183,3 +184,31 @@ def test_the_live_view_shows_users_text_as_text():
     for expected in ("Step 7", "0:01:05 left", "3.250", "4,000", "9.00", "[/red] :fox_face:"):
         assert expected in screen.getvalue()
     assert "\x1b[2J" not in screen.getvalue()
+
+
+def test_a_typed_option_wins_over_its_rival_in_nmt_toml(model, sources):
+    write("nmt.toml", ["[score]", "summary = true", "[average]", "last = 9"])
+    text = write("text", sources[:2])
+    assert nmt("score", text, text, "-m", model, "--per-token").stdout.count("</s>") == 2
+    assert f"the average of {model}." in nmt("average", model, "-o", "out").stderr
+
+
+def test_a_pipe_that_nmt_toml_overrules_is_mentioned(model, sources):
+    write("nmt.toml", ["[bleu]", f'hyp = "{write("text", sources)}"'])
+    assert b"Scoring text, as configured" in spawn("bleu", "text", input=b"Other\n").stderr
+
+
+def test_info_does_not_hide_a_mistyped_model(data):
+    assert "typo is neither" in refused("info", "-m", "typo", "--data", data)
+
+
+@pytest.mark.parametrize("no_color", ["", "1"])
+def test_a_terminal_gets_a_live_bar_in_colour_unless_asked(no_color, monkeypatch, capsys):
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "NO_COLOR": no_color}.items():
+        monkeypatch.setenv(name, value)
+    with Display() as display:
+        display.progress("Reading", 1, 4, "pairs")
+        display.warn("Careful")
+    shown = capsys.readouterr().err
+    assert "1/4 pairs" in shown
+    assert ("\x1b[33m" in shown) == (not no_color)

@@ -89,7 +89,7 @@ def test_kills_and_interruptions_change_no_bit(start, preset):
         time.sleep(rng.uniform(0, 0.1))
         process.send_signal(number)
         assert process.wait(60) != 0
-    nmt("train", *MICRO, *options)
+    assert "Resuming from step" in nmt("train", *MICRO, *options).stderr
     for step in (None, 150):
         torch.testing.assert_close(weights(MODEL, step), weights("alone", step), atol=0, rtol=0)
     curves = [

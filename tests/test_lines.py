@@ -115,3 +115,9 @@ def test_an_endless_line_is_refused_without_reading_it_all():
     feeder.join(10)
     assert not feeder.is_alive()
     assert sum(written) < 2_000_000
+
+
+def test_utf8_is_not_read_as_another_encoding():
+    """The output of `translate` beside a cp1252 reference would score low, without a word."""
+    with pytest.raises(NmtError, match="text is UTF-8, not CP1252"):
+        list(read_lines(saved(CLEAN), "cp1252"))

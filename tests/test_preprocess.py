@@ -185,3 +185,9 @@ def test_force_never_removes_a_users_files():
     write("train", PAIRS)
     assert "train.de" in refused("preprocess", "train.en", "train.de", "--data", ".", "--force")
     assert sorted(contents(".")) == ["train.de", "train.en"]
+
+
+def test_a_source_without_its_translation_is_no_test_set():
+    write("train", [(f"Number {n}", f"Nummer {n}") for n in range(40)])
+    Path("test.en").write_text("Number 41\n")
+    assert "0 test" in nmt("preprocess", "--langs", "en-de").stderr

@@ -137,20 +137,12 @@ def test_tensorboard_has_the_figures_of_the_log():
     assert list(logged) == [1, 2, 3]
 
 
-def test_wordpiece_trains_and_validates_chinese_by_its_own_tokenizer(monkeypatch):
+@pytest.mark.parametrize("target", ["text.zh", "text.tgt"])
+def test_wordpiece_trains_and_validates_chinese_by_characters(monkeypatch, target):
     Path("text.en").write_text("Fine weather today.\n")
-    Path("text.zh").write_text("今天天气很好\n", encoding="utf-8")
-    nmt(
-        "preprocess",
-        "text.en",
-        "text.zh",
-        "--valid",
-        "text",
-        "--subword",
-        "wordpiece",
-        "--data",
-        "zh",
-    )
+    Path(target).write_text("今天天气很好\n", encoding="utf-8")
+    corpus = f"text.en,{target}"
+    nmt("preprocess", corpus, "--valid", corpus, "--subword", "wordpiece", "--data", "zh")
     monkeypatch.setattr(Wordpiece, "decode", lambda *_: "今天天气很坏")
     nmt("train", *MICRO, "--max-steps", 1, "--data", "zh")
     assert validations()[0]["valid_bleu"] == pytest.approx(
@@ -205,3 +197,14 @@ def test_a_run_resumes_whichever_of_its_first_writes_fails(monkeypatch, saves):
 def test_bigs_dropout_follows_the_paper_for_each_language(data, target, dropout):
     info = replace(DataFolder(data).info, languages=("en", target))
     assert make_plan(Job(data, MODEL, "big"), info, False, None).recipe.dropout == dropout
+
+
+def test_a_run_too_short_to_average_says_so():
+    assert "No average" in nmt("train", *MICRO, "--max-steps", 2, "--average", 3).stderr
+
+
+def test_an_extended_run_validates_on_the_whole_set():
+    for steps in (2, 90):
+        nmt("train", *MICRO, "--max-steps", steps)
+    sizes = [record["valid_pairs"] for record in validations()]
+    assert (sizes[0], sizes[-1]) == (16, 20)

@@ -19,6 +19,8 @@ from nmt_cli.errors import NmtError
 @options.model
 def average(checkpoint: tuple[Path, ...], last: int | None, output: Path, model: Path) -> None:
     """Average the weights of CHECKPOINT folders into a new model."""
+    if options.typed("last") != options.typed("checkpoint"):
+        checkpoint, last = ((), last) if options.typed("last") else (checkpoint, None)
     if bool(checkpoint) == bool(last):
         raise NmtError("Name the checkpoints to average, or give --last N, but not both.")
     if output.exists() and (not output.is_dir() or any(output.iterdir())):

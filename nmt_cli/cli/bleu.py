@@ -1,5 +1,3 @@
-import os
-import stat
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +53,10 @@ def bleu(
     from nmt_cli.evaluation.metrics import bleu_metric, evaluate, needs_segmenting
 
     display = Display()
-    hyp = hyp or ((STDIN,) if _stdin_is_given() else ())
+    if options.stdin_is_given():
+        hyp = hyp or (STDIN,)
+        if STDIN not in hyp and not options.typed("hyp"):
+            display.note(f"Scoring {hyp[0]}, as configured. For standard input, add --hyp -")
     if reference and not hyp:
         raise NmtError("There are no hypotheses. Pipe them in, or name their file with --hyp.")
     if reference:
@@ -84,14 +85,6 @@ def bleu(
         click.echo(f"BLEU {result.bleu:.2f}  {result.signatures['bleu']}")
         click.echo(f"chrF {result.chrf:.2f}  {result.signatures['chrf']}")
         click.echo(result.details)
-
-
-def _stdin_is_given() -> bool:
-    """A terminal is no input, and nor is /dev/null, which batch jobs get."""
-    try:
-        return not stat.S_ISCHR(os.fstat(0).st_mode)
-    except OSError:
-        return False
 
 
 def _read(path: Path, encoding: str) -> Named:

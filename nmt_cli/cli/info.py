@@ -26,8 +26,8 @@ def info(dir: Path | None, model: Path, data: Path, output_format: str) -> None:
     """Describe a model or data folder. With no DIR: the model, or else the data."""
     from nmt_cli.corpus.folder import MANIFEST, DataFolder
 
-    data_is_named = data != Path("nmt-data") and model == Path("nmt-model")
-    path = dir or (model if (model / "model.safetensors").exists() and not data_is_named else data)
+    trained = (model / "model.safetensors").exists() and not options.typed("data")
+    path = dir or (model if trained or options.typed("model") else data)
     if (path / MANIFEST).exists():
         folder = DataFolder(path)
         folder.check()

@@ -2,10 +2,13 @@
 
 import io
 import math
+import os
+import stat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from nmt_cli.corpus.locate import Languages
 from nmt_cli.decoding.settings import DEFAULT_ALPHA, MAX_ALPHA
@@ -82,6 +85,19 @@ alpha = click.option(
     metavar="X",
     help="The exponent.  [default: 1 for average, 0.6 for wu]",
 )
+
+
+def typed(name: str) -> bool:
+    """Whether a parameter is on the command line, and so wins over a rival in nmt.toml."""
+    return click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
+
+
+def stdin_is_given() -> bool:
+    """A terminal is no input, and nor is /dev/null, which batch jobs get."""
+    try:
+        return not stat.S_ISCHR(os.fstat(0).st_mode)
+    except OSError:
+        return False
 
 
 def load_translator(model: Path, device: str, precision: str, threads: int | None) -> "Translator":

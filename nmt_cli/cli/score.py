@@ -47,7 +47,9 @@ def score(
     The columns are the log-probability, the length in tokens and the length-normalised score.
     """
     if per_token and summary:
-        raise NmtError("--summary prints no pairs, so it cannot go with --per-token.")
+        if options.typed("per_token") == options.typed("summary"):
+            raise NmtError("--summary prints no pairs, so it cannot go with --per-token.")
+        summary = options.typed("summary")
     pairs = read_aligned([source, target], encoding)
     translator = options.load_translator(model, **hardware)
 

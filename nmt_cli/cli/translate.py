@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import click
-from click.core import ParameterSource
 
 from nmt_cli import storage
 from nmt_cli.cli import options
@@ -70,6 +69,8 @@ def translate(
     total, done, tokens, start = count_lines(input), 0, 0, time.monotonic()
     on_screen = output is None and sys.stdout.isatty()
     with Display(bars=not on_screen) as display, _opened(output, input, display) as file:
+        if input != STDIN and not options.typed("input") and options.stdin_is_given():
+            display.note(f"Translating {input}, as configured. For standard input, add -")
 
         def advance(share: float) -> None:
             display.progress("Translating", done + int(share * len(block)), total, "lines")
@@ -98,10 +99,9 @@ def translate(
 
 def _width(beam: int, greedy: bool) -> int:
     """Whichever of --beam and --greedy was typed wins over the other in nmt.toml."""
-    source_of = click.get_current_context().get_parameter_source
-    if not greedy or source_of("beam") != ParameterSource.COMMANDLINE:
+    if not greedy or not options.typed("beam"):
         return 1 if greedy else beam
-    if source_of("greedy") == ParameterSource.COMMANDLINE and beam != 1:
+    if options.typed("greedy") and beam != 1:
         raise NmtError(f"--greedy is --beam 1, so it cannot go with --beam {beam}.")
     return beam
 

@@ -111,9 +111,13 @@ def _open(path: Path) -> Any:
 
 def _decode(path: Path, encoding: str) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+    unchecked = not codecs.lookup(encoding).name.startswith("utf")
     try:
         with _open(path) as file:
             while block := file.read1(_BLOCK_BYTES):
+                if unchecked and not block.isascii():
+                    unchecked = False
+                    _refuse_utf8(block, path, encoding)
                 yield decoder.decode(block)
             yield decoder.decode(b"", final=True)
     except UnicodeError:  # Wide encodings fail on bytes that surrogateescape cannot stand for.
@@ -121,6 +125,16 @@ def _decode(path: Path, encoding: str) -> Iterator[str]:
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged or misnamed ({error})"
         raise NmtError(f"Cannot read {name_of(path)}: {cause}.") from error
+
+
+def _refuse_utf8(block: bytes, path: Path, encoding: str) -> None:
+    """One --encoding covers all of a command's files, and `translate` writes UTF-8."""
+    text, _ = codecs.utf_8_decode(block, "surrogateescape")
+    if not text.isascii() and not _UNDECODED.search(text):
+        raise NmtError(
+            f"{name_of(path)} is UTF-8, not {encoding.upper()}. Leave out --encoding, and convert "
+            f"any other file first: iconv -f {encoding} -t utf-8"
+        )
 
 
 def _is_too_long(line: str) -> bool:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN
 from nmt_cli.errors import NmtError
 
-_CODE = re.compile(r"[A-Za-z]{2,3}([_-][A-Za-z0-9]{2,4})?")
+# A region or script may follow, as in pt-BR. `zh-en` is a direction, and names no one language.
+_CODE = re.compile(r"[A-Za-z]{2,3}(_[A-Za-z0-9]{2,4}|-([A-Z0-9]\w{1,3}|br|cn|tw|hk|han[st]))?")
 _ENDINGS = [text + packed for text in ("", ".txt") for packed in ("", *DECOMPRESSORS)]
 
 
@@ -101,8 +102,9 @@ def _side(prefix: str, language: str) -> Path | None:
 
 
 def _first_present(prefixes: Sequence[str], languages: Languages) -> str | None:
-    codes = (languages.source, UNNAMED.source)
-    return next((prefix for prefix in prefixes if any(_side(prefix, c) for c in codes)), None)
+    """A lone `test.en` is something to translate, not a test set."""
+    targets = (languages.target, UNNAMED.target)
+    return next((prefix for prefix in prefixes if any(_side(prefix, c) for c in targets)), None)
 
 
 def _infer_languages(corpus: Corpus | str) -> Languages:

@@ -55,11 +55,6 @@ class Translator:
         loaded.model.to(where)
         return cls(loaded, precision)
 
-    @property
-    def languages(self) -> tuple[str, str]:
-        """The source and target language codes."""
-        return self._config.languages
-
     def translate(
         self,
         lines: Iterable[str],

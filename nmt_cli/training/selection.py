@@ -34,9 +34,10 @@ class Selection:
     def validate(self, model: Checkpoint, planned_tokens: float) -> None:
         state = self.state
         size = self.validator.pairs_within(VALIDATION_SHARE * planned_tokens)
-        if size > 2 * state.valid_pairs:  # At first, and when a short run is much extended.
+        total = len(self.validator.pairs)
+        if size > 2 * state.valid_pairs or size == total:  # At first, or when a run is extended.
             state.valid_pairs = size
-            if size < (total := len(self.validator.pairs)):
+            if size < total:
                 self.reporter.note(f"A short run: validating on {size:,} of {total:,} pairs.")
         self._keep_scores_comparable()
         state.latest = self._judge(model, {"step": state.step})
@@ -54,6 +55,8 @@ class Selection:
     def average(self, every: int, count: int) -> None:
         paths, destination = self.folder.spaced(every, count), self.folder.path / AVERAGE
         facts = {"step": self.state.step, "averaged": [path.name for path in paths]}
+        if len(paths) < 2 <= count:
+            self.reporter.note(f"No average: the run has not passed --save-every {every:,}.")
         if len(paths) < 2 or facts.items() <= facts_of(destination).items():
             return
         try:

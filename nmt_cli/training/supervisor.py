@@ -102,6 +102,8 @@ class Supervisor:
             self._save()
         elif state.spent_minutes != spent:
             self._save()
+        if self.saved_step < state.step:
+            raise self.selection.diverged("the last updates were")
         self.selection.average(self.recipe.save_every, self.recipe.average)
 
     def _open_window(self) -> None:

@@ -10,7 +10,7 @@ from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.corpus.folder import DataFolder
 from nmt_cli.decoding.translator import Translator
 from nmt_cli.errors import NmtError
-from nmt_cli.evaluation.metrics import bleu_metric
+from nmt_cli.evaluation.metrics import bleu_metric, needs_segmenting
 from nmt_cli.reporting import Record, Reporter
 from nmt_cli.training.learner import Learner
 
@@ -33,6 +33,9 @@ class Validator:
             reporter.note(
                 "sacrebleu has no tokenizer installed for the target: BLEU counts characters."
             )
+        if needs_segmenting([target for _, target in self.pairs], self.metric):
+            self.metric = bleu_metric(None, "char")
+            reporter.note("The target looks Chinese or Japanese: BLEU counts characters.")
 
     def pairs_within(self, tokens: float) -> int:
         size = bisect_right(list(accumulate(self.lengths)), tokens)
