@@ -41,6 +41,13 @@ def fastest_float(device: torch.device) -> str:
     return "fp32"
 
 
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """From the host, without waiting: the copy overlaps the GPU's work on the batch before."""
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
 def keep_freed_memory() -> None:
     """glibc hands large blocks back to the system, and the next step faults them in again."""
     if platform.libc_ver()[0] == "glibc":

@@ -43,7 +43,7 @@ def test_one_line_out_for_each_line_in(model, translator, sources):
     output = result.stdout.split("\n")
     first, last = translator.translate(sources[:2], beam=1)
     assert [*output[:4], *output[6:]] == [first.text, "", "", "", last.text, ""]
-    assert len(output[4].split()) > 200
+    assert len(output[4].split()) > 128  # The length cap of one part.
     assert "line 5: too long" in result.stderr
 
 

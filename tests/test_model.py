@@ -7,6 +7,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from nmt_cli.model.functional import add_dropout, attend, dropout
+from nmt_cli.model.layout import Packed
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.training.presets import PRESETS
 
@@ -47,6 +48,7 @@ def test_logits_equal_those_of_torchs_layers(length):
     model = random_model()
     source, previous = torch.randint(50, (3, length + 2)), torch.randint(50, (3, length))
     padding = torch.arange(length + 2) >= torch.tensor([[length + 2], [3], [1]])
+    real = torch.arange(length) < torch.tensor([[2], [length], [4]])
 
     memory, x = embed_by_formula(model, source), embed_by_formula(model, previous)
     for layer in model.encoder:
@@ -55,8 +57,23 @@ def test_logits_equal_those_of_torchs_layers(length):
     for layer in model.decoder:
         x = as_torch_layer(layer, model.shape)(x, memory, causal, memory_key_padding_mask=padding)
 
-    ours = model(source, padding, previous) @ model.embedding.T
-    torch.testing.assert_close(ours, x @ model.embedding.T, atol=1e-4, rtol=0)
+    sides = (Packed.of(t[kept], kept.sum(1)) for t, kept in ((source, ~padding), (previous, real)))
+    ours = model(*sides) @ model.embedding.T
+    torch.testing.assert_close(ours, x[real] @ model.embedding.T, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("causal", [True, False])
+def test_the_gradient_through_packing_equals_finite_differences(causal):
+    layout = Packed.of(torch.zeros(8), torch.tensor([3, 1, 4]))
+    mask = None if causal else layout.real[:, None, None]
+
+    def attention(x):
+        parts = layout.split_heads(x, 3, 2)
+        return layout.merge_heads(F.scaled_dot_product_attention(*parts, mask, is_causal=causal))
+
+    torch.manual_seed(0)
+    x = torch.randn(8, 12, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(attention, x)
 
 
 @pytest.mark.parametrize("keys", [3, 16, 40])

@@ -22,7 +22,8 @@ def write(prefix, pairs, codes=("en", "de")):
 def training_pairs(path="nmt-data"):
     data = DataFolder(Path(path))
     subwords, rows = data.subwords(), np.arange(data.info.pairs["train"])
-    sides = (map(subwords.decode, data.sentences(side).padded(rows, 0)) for side in SIDES)
+    taken = (data.sentences(side).take(rows) for side in SIDES)
+    sides = (map(subwords.decode, np.split(ids, lengths.cumsum()[:-1])) for ids, lengths in taken)
     return list(zip(*sides, strict=True))
 
 

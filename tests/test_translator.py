@@ -9,11 +9,12 @@ from torch.nn import functional as F
 
 from nmt_cli import NmtError, Translator, checkpoint
 from nmt_cli.decoding import kernels
-from nmt_cli.decoding.batching import map_batches
+from nmt_cli.decoding.batching import map_batches, pack
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.search import search
 from nmt_cli.decoding.splitting import split_to_fit
 
+CPU = torch.device("cpu")
 IDS = SimpleNamespace(pad=0, unk=1, bos=2, eos=3)
 
 
@@ -29,8 +30,7 @@ def test_cached_decoding_equals_the_full_forward_pass(beam):
         assert len({tuple(h.tokens) for h in found}) == beam
         for tokens, logprob in found:
             assert min(tokens[:-1]) > IDS.eos
-            alone = torch.tensor([source])
-            states = model(alone, alone == IDS.pad, torch.tensor([[IDS.bos, *tokens[:-1]]]))[0]
+            states = model(pack([source], CPU), pack([[IDS.bos, *tokens[:-1]]], CPU))
             nll = F.cross_entropy(states @ model.embedding.T, torch.tensor(tokens), reduction="sum")
             assert logprob == pytest.approx(-nll.item(), abs=1e-3)
 

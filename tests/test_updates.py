@@ -13,6 +13,7 @@ from torch.nn import functional as F
 
 from nmt_cli import hardware
 from nmt_cli.corpus.folder import DataFolder
+from nmt_cli.decoding.batching import pack
 from nmt_cli.reporting import Reporter
 from nmt_cli.training.batches import Batches
 from nmt_cli.training.learner import Learner
@@ -55,7 +56,7 @@ def test_an_epoch_has_every_pair_once_within_the_padded_budget(batches):
     assert sorted(first) == sorted(second) == list(range(3000))
     assert list(first) != list(second)
     collated = [batches.collate(rows, CPU) for rows in epochs]
-    assert max(max(batch.source.numel(), batch.previous.numel()) for batch in collated) <= 500
+    assert max(side.rows.numel() for batch in collated for side in batch[:2]) <= 500
     assert np.mean([len(batch.gold) for batch in collated]) > 450
     for step in (3, len(batches), len(batches) + 2):
         assert list(next(batches.starting_at(step))) == list(epochs[step])
@@ -67,13 +68,13 @@ def test_the_gradient_does_not_depend_on_the_split(batches, micro_tokens):
     model, subwords = random_model(len(batches.subwords)), batches.subwords
     rows, plain, total = next(batches.starting_at(0)), copy.deepcopy(model), 0
     for row in rows:
-        source, target = (
-            torch.tensor(s.padded(row[None], 0)) for s in (batches.source, batches.target)
-        )
-        states = plain(source, source < 0, F.pad(target[:, :-1], (1, 0), value=subwords.bos))[0]
+        source, target = (side.take(row[None])[0] for side in (batches.source, batches.target))
+        states = plain(pack([source], CPU), pack([[subwords.bos, *target[:-1]]], CPU))
         logits = states @ plain.embedding.T
-        F.cross_entropy(logits, target[0], label_smoothing=0.1, reduction="sum").backward()
-        total += target.numel()
+        F.cross_entropy(
+            logits, torch.tensor(target), label_smoothing=0.1, reduction="sum"
+        ).backward()
+        total += len(target)
     learner = Learner(model, batches, PRESETS["base"], "fp32", Reporter())
     learner.micro_tokens = micro_tokens
     _, tokens = learner.accumulate(rows, [0], lambda: False)
@@ -98,7 +99,7 @@ def test_compiling_needs_few_graphs_for_many_shapes(batches):
     shapes = set()
     for size, whole in zip(range(41, 1, -1), batches.starting_at(0), strict=False):
         rows = whole[:size]
-        shapes.add(batches.collate(rows, CPU).previous.shape)
+        shapes.add(batches.collate(rows, CPU).previous.rows.shape)
         losses = [learner.accumulate(rows, [0], lambda: False)[0] for learner in (eager, compiled)]
         torch.testing.assert_close(*losses)
     assert len(shapes) >= 30

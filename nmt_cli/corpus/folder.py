@@ -52,6 +52,9 @@ def save_text(folder: Path, split: str, pairs: Sequence[Pair]) -> None:
         (folder / f"{split}.{side}.txt").write_bytes(text.encode())
 
 
+TokensAndLengths = tuple[NDArray[np.int64], NDArray[np.int64]]
+
+
 class Sentences:
     """One side of the training set: every sentence's tokens end to end, memory-mapped."""
 
@@ -60,13 +63,11 @@ class Sentences:
         self.lengths = lengths
         self._ends = np.cumsum(lengths, dtype=np.int64)
 
-    def padded(self, rows: NDArray[np.int64], pad: int) -> NDArray[np.int64]:
-        lengths = self.lengths[rows].astype(np.int64)[:, None]
-        columns = np.arange(lengths.max())
-        real = columns < lengths
-        result = np.full(real.shape, pad, np.int64)
-        result[real] = self.tokens[(self._ends[rows, None] - lengths + columns)[real]]
-        return result
+    def take(self, rows: NDArray[np.int64]) -> TokensAndLengths:
+        """The tokens of those sentences, end to end, and their lengths."""
+        lengths = self.lengths[rows].astype(np.int64)
+        shifts = np.repeat(self._ends[rows] - lengths.cumsum(), lengths)
+        return self.tokens[shifts + np.arange(len(shifts))].astype(np.int64), lengths
 
 
 class DataFolder:

@@ -121,7 +121,7 @@ def _check_destination(destination: Path, force: bool) -> None:
         return
     if not destination.is_dir():
         raise NmtError(f"{destination} is a file. Name a folder with --data.")
-    if destination.is_mount():  # The folder is built beside its place, then renamed.
+    if destination.resolve().is_mount():  # The folder is built beside its place, then renamed.
         raise NmtError(f"{destination} is a mount point. Name a folder inside it with --data.")
     names = {path.name for path in destination.iterdir()} - {".DS_Store"}
     if foreign := sorted(names - folder.FILES):

@@ -1,12 +1,12 @@
-"""Sentences of similar length, padded into one tensor."""
+"""Sentences of similar length, packed together."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import torch
-from torch import Tensor
 
 from nmt_cli.errors import is_out_of_memory
+from nmt_cli.model.layout import Packed
 
 Result = TypeVar("Result")
 
@@ -37,7 +37,6 @@ def map_batches(
     return [results[index] for index in range(len(order))]
 
 
-def pad(sentences: Sequence[Sequence[int]], value: int, device: torch.device) -> Tensor:
-    longest = max(map(len, sentences))
-    rows = [[*tokens, *[value] * (longest - len(tokens))] for tokens in sentences]
-    return torch.tensor(rows, device=device)
+def pack(sentences: Sequence[Sequence[int]], device: torch.device) -> Packed:
+    tokens = torch.tensor([token for sentence in sentences for token in sentence])
+    return Packed.of(tokens, torch.tensor([len(sentence) for sentence in sentences])).to(device)

@@ -11,8 +11,9 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from nmt_cli.decoding.batching import pad
-from nmt_cli.model.transformer import KeyValues, Transformer
+from nmt_cli.decoding.batching import pack
+from nmt_cli.model.layout import Grid
+from nmt_cli.model.transformer import KeyValues, Transformer, sinusoids
 from nmt_cli.subwords import Subwords
 
 
@@ -49,26 +50,25 @@ class CachedDecoder:
         self.banned = torch.tensor([subwords.pad, subwords.unk, subwords.bos], device=self.device)
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        source = pad(sources, self.subwords.pad, self.device)
-        memories, self.source_mask = self.model.encode(source, source == self.subwords.pad)
-        self.memories = [(key.contiguous(), value.contiguous()) for key, value in memories]
-        self.caches = [LayerCache(self.beam * (source.size(1) + 8)) for _ in memories]
+        self.memories, self.source_mask = self.model.encode(pack(sources, self.device))
+        capacity = self.beam * (self.source_mask.size(3) + 8)
+        self.caches = [LayerCache(capacity) for _ in self.memories]
         self.ancestors = torch.zeros(len(sources), 1, 0, device=self.device)  # [B, W, cached]
-        self.position = 0
-        return source.new_full((len(sources), 1), self.subwords.bos)
+        self.position = torch.zeros(1, device=self.device)
+        return torch.full((len(sources), 1), self.subwords.bos, device=self.device)
 
     def step(self, tokens: Tensor) -> Tensor:
         rows, width = tokens.shape
         itself = torch.eye(width, device=self.device).log().expand(rows, -1, -1)
         self.ancestors = torch.cat([self.ancestors, itself], 2)
-        x = self.model.embed(tokens, self.position, siblings=True)
+        x = self.model.embed(tokens.flatten(), sinusoids(self.position, self.model.shape.width))
         self.position += 1
         states = self.model.decode(
-            x, self.memories, self.source_mask, self.ancestors[:, None], self.caches
+            x, Grid(rows), self.memories, self.source_mask, self.ancestors[:, None], self.caches
         )
         # Banned after the softmax, so that the other tokens keep the values that `score` gives.
         logprobs = self.output(states).log_softmax(-1, dtype=torch.float32)
-        return logprobs.index_fill_(-1, self.banned, -math.inf)
+        return logprobs.index_fill_(-1, self.banned, -math.inf).view(rows, width, -1)
 
     def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
         if rows is not None:

@@ -9,7 +9,7 @@ import torch
 
 from nmt_cli import checkpoint, hardware
 from nmt_cli.decoding import kernels
-from nmt_cli.decoding.batching import map_batches, pad
+from nmt_cli.decoding.batching import map_batches, pack
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.results import Hypothesis, Score, Translation
 from nmt_cli.decoding.search import Finished, search
@@ -148,13 +148,11 @@ class Translator:
     @torch.inference_mode()
     def _force(self, sources: list[list[int]], targets: list[list[int]]) -> list[list[float]]:
         """The log-probability of each target token, given the ones before it."""
-        blank, bos = self._subwords.pad, self._subwords.bos
-        source, target = pad(sources, blank, self._device), pad(targets, blank, self._device)
-        previous = torch.nn.functional.pad(target[:, :-1], (1, 0), value=bos)
-        real = target != blank
+        previous = pack([[self._subwords.bos, *ids[:-1]] for ids in targets], self._device)
+        target = torch.tensor([token for ids in targets for token in ids], device=self._device)
         with hardware.computing(self._device, self._precision):
-            states = self._model(source, source == blank, previous)[real]
-            chunks = zip(states.split(_SCORED_ROWS), target[real].split(_SCORED_ROWS), strict=True)
+            states = self._model(pack(sources, self._device), previous)
+            chunks = zip(states.split(_SCORED_ROWS), target.split(_SCORED_ROWS), strict=True)
             logprobs = [
                 self._output(x).log_softmax(-1, dtype=torch.float32).gather(1, gold[:, None])
                 for x, gold in chunks

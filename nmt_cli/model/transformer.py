@@ -1,6 +1,6 @@
 """The encoder-decoder of Vaswani et al. 2017.
 
-Shapes: B sentences, S source and T target positions, D width, H heads.
+Shapes: N tokens in B sentences, S source and T target positions, D width, H heads.
 """
 
 import math
@@ -12,25 +12,17 @@ from torch import Tensor, nn
 
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.functional import add_dropout, attend, dropout
+from nmt_cli.model.layout import Layout, Packed
 
 KeyValues = tuple[Tensor, Tensor]  # Each [B, H, length, D/H].
 Cache = Callable[[Tensor, Tensor], KeyValues]  # Takes new keys and values; returns all so far.
 
 
-def sinusoids(start: int, stop: int, width: int, device: torch.device) -> Tensor:
-    """[stop - start, D]: sine in column 2i, cosine in column 2i + 1."""
-    rates = 10000.0 ** (torch.arange(0, width, 2, device=device) / -width)
-    angles = torch.arange(start, stop, device=device)[:, None] * rates
+def sinusoids(positions: Tensor, width: int) -> Tensor:
+    """[T] to [T, D]: sine in column 2i, cosine in column 2i + 1."""
+    rates = 10000.0 ** (torch.arange(0, width, 2, device=positions.device) / -width)
+    angles = positions[:, None] * rates
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
-
-
-def split_heads(x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
-    """[B, T, parts * D] to `parts` tensors of [B, H, T, D/H]."""
-    return tuple(part.transpose(1, 2) for part in x.unflatten(-1, (parts, heads, -1)).unbind(2))
-
-
-def merge_heads(x: Tensor) -> Tensor:
-    return x.transpose(1, 2).flatten(2)
 
 
 class SelfAttention(nn.Module):
@@ -40,11 +32,13 @@ class SelfAttention(nn.Module):
         self.query_key_value = nn.Linear(width, 3 * width)
         self.output = nn.Linear(width, width)
 
-    def forward(self, x: Tensor, mask: Tensor | None, cache: Cache | None = None) -> Tensor:
-        query, key, value = split_heads(self.query_key_value(x), 3, self.heads)
+    def forward(
+        self, x: Tensor, layout: Layout, mask: Tensor | None, cache: Cache | None = None
+    ) -> Tensor:
+        query, key, value = layout.split_heads(self.query_key_value(x), 3, self.heads)
         if cache is not None:
             key, value = cache(key, value)
-        result: Tensor = self.output(merge_heads(attend(query, key, value, mask)))
+        result: Tensor = self.output(layout.merge_heads(attend(query, key, value, mask)))
         return result
 
 
@@ -56,13 +50,13 @@ class CrossAttention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.output = nn.Linear(width, width)
 
-    def project(self, encoded: Tensor) -> KeyValues:
-        key, value = split_heads(self.key_value(encoded), 2, self.heads)
+    def project(self, encoded: Tensor, layout: Layout) -> KeyValues:
+        key, value = layout.split_heads(self.key_value(encoded), 2, self.heads)
         return key, value
 
-    def forward(self, x: Tensor, memory: KeyValues, mask: Tensor) -> Tensor:
-        (query,) = split_heads(self.query(x), 1, self.heads)
-        result: Tensor = self.output(merge_heads(attend(query, *memory, mask)))
+    def forward(self, x: Tensor, layout: Layout, memory: KeyValues, mask: Tensor) -> Tensor:
+        (query,) = layout.split_heads(self.query(x), 1, self.heads)
+        result: Tensor = self.output(layout.merge_heads(attend(query, *memory, mask)))
         return result
 
 
@@ -73,9 +67,8 @@ class FeedForward(nn.Module):
         self.output = nn.Linear(inner, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        # On a matrix, Linear returns no view, so the in-place ReLU costs autograd no copy.
-        result: Tensor = self.output(self.expand(x.flatten(0, 1)).relu_())
-        return result.view(x.shape)
+        result: Tensor = self.output(self.expand(x).relu_())
+        return result
 
 
 class AddNorm(nn.Module):
@@ -100,8 +93,8 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(shape.width, shape.feed_forward)
         self.feed_forward_norm = AddNorm(shape.width, rate)
 
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        x = self.self_attention_norm(x, self.self_attention(x, mask))
+    def forward(self, x: Tensor, layout: Layout, mask: Tensor) -> Tensor:
+        x = self.self_attention_norm(x, self.self_attention(x, layout, mask))
         result: Tensor = self.feed_forward_norm(x, self.feed_forward(x))
         return result
 
@@ -119,13 +112,14 @@ class DecoderLayer(nn.Module):
     def forward(
         self,
         x: Tensor,
+        layout: Layout,
         memory: KeyValues,
         source_mask: Tensor,
         target_mask: Tensor | None,
         cache: Cache | None,
     ) -> Tensor:
-        x = self.self_attention_norm(x, self.self_attention(x, target_mask, cache))
-        x = self.cross_attention_norm(x, self.cross_attention(x, memory, source_mask))
+        x = self.self_attention_norm(x, self.self_attention(x, layout, target_mask, cache))
+        x = self.cross_attention_norm(x, self.cross_attention(x, layout, memory, source_mask))
         result: Tensor = self.feed_forward_norm(x, self.feed_forward(x))
         return result
 
@@ -162,39 +156,41 @@ class Transformer(nn.Module):
                 nn.init.xavier_uniform_(module.weight)
                 nn.init.zeros_(module.bias)
 
-    def embed(self, tokens: Tensor, start: int = 0, siblings: bool = False) -> Tensor:
-        """[B, T] to [B, T, D]. `siblings` are a beam's tokens, which all stand at `start`."""
-        width = self.shape.width
-        positions = sinusoids(
-            start, start + (1 if siblings else tokens.size(1)), width, tokens.device
-        )
-        x = positions.add(nn.functional.embedding(tokens, self.embedding), alpha=math.sqrt(width))
+    def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
+        """[N] to [N, D]. `positions` are sinusoids: a row for each token, or one for all."""
+        scale = math.sqrt(self.shape.width)
+        x = positions.add(nn.functional.embedding(tokens, self.embedding), alpha=scale)
         return dropout(x, self.rate if self.training else 0.0)
 
-    def encode(self, source: Tensor, padding: Tensor) -> tuple[list[KeyValues], Tensor]:
+    def _embed_sentences(self, sentences: Packed) -> Tensor:
+        places = torch.arange(sentences.rows.size(1), device=sentences.rows.device)
+        positions = sinusoids(places, self.shape.width).index_select(0, sentences.position)
+        return self.embed(sentences.tokens, positions)
+
+    def encode(self, source: Packed) -> tuple[list[KeyValues], Tensor]:
         """Each decoder layer's view of the source, and the mask [B, 1, 1, S] that hides padding."""
-        mask = torch.where(padding, -math.inf, 0.0)[:, None, None]
-        x = self.embed(source)
+        mask = torch.where(source.real, 0.0, -math.inf)[:, None, None]
+        x = self._embed_sentences(source)
         for layer in self.encoder:
-            x = layer(x, mask)
+            x = layer(x, source, mask)
         attentions = (m for m in self.decoder.modules() if isinstance(m, CrossAttention))
-        return [attention.project(x) for attention in attentions], mask
+        return [attention.project(x, source) for attention in attentions], mask
 
     def decode(
         self,
         x: Tensor,
+        layout: Layout,
         memories: Sequence[KeyValues],
         source_mask: Tensor,
         target_mask: Tensor | None = None,
         caches: Sequence[Cache] | None = None,
     ) -> Tensor:
-        """Embedded targets to states, both [B, T, D]. With no `target_mask`, it is causal."""
+        """Embedded targets to states, both [N, D]. With no `target_mask`, it is causal."""
         for index, layer in enumerate(self.decoder):
-            x = layer(
-                x, memories[index], source_mask, target_mask, caches[index] if caches else None
-            )
+            cache = caches[index] if caches else None
+            x = layer(x, layout, memories[index], source_mask, target_mask, cache)
         return x
 
-    def forward(self, source: Tensor, padding: Tensor, previous: Tensor) -> Tensor:
-        """`previous` [B, T] is the target shifted right. Causality hides its padding."""
-        return self.decode(self.embed(previous), *self.encode(source, padding))
+    def forward(self, source: Packed, previous: Packed) -> Tensor:
+        """`previous` is the target shifted right. Causality hides its padding."""
+        return self.decode(self._embed_sentences(previous), previous, *self.encode(source))

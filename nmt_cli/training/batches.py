@@ -9,18 +9,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nmt_cli.corpus.folder import Sentences
+from nmt_cli.corpus.folder import Sentences, TokensAndLengths
+from nmt_cli.hardware import send
+from nmt_cli.model.layout import Packed
 from nmt_cli.subwords import Subwords
 
 Rows = NDArray[np.int64]  # Indices of training pairs, longest first.
 
 
 class Batch(NamedTuple):
-    source: Tensor  # [B, S]
-    padding: Tensor  # [B, S], True on padding
-    previous: Tensor  # [B, T], the target shifted right
-    real: Tensor  # [N], where the real tokens lie in the flattened target
-    gold: Tensor  # [N], those tokens
+    source: Packed
+    previous: Packed  # The target shifted right.
+    gold: Tensor  # [N], the target
 
 
 class Batches:
@@ -54,26 +54,22 @@ class Batches:
         return np.array_split(rows, -(-len(rows) // size))
 
     def collate(self, rows: Rows, device: torch.device) -> Batch:
-        pad = self.subwords.pad
-        return self._batch(self.source.padded(rows, pad), self.target.padded(rows, pad), device)
+        return self._batch(self.source.take(rows), self.target.take(rows), device)
 
     def worst_case(self, tokens: int, device: torch.device) -> Batch:
         """As many of the longest sentences as `tokens` allows, on both sides."""
         length = int(self.longest.max())
-        full = np.full(
-            (max(1, min(tokens // length, len(self.longest))), length), self.subwords.eos
-        )
-        return self._batch(full, full, device)
+        lengths = np.full(max(1, min(tokens // length, len(self.longest))), length)
+        side = np.full(lengths.sum(), self.subwords.eos), lengths
+        return self._batch(side, side, device)
 
-    def _batch(self, source: Rows, target: Rows, device: torch.device) -> Batch:
-        previous = np.roll(target, 1, axis=1)
-        previous[:, 0] = self.subwords.bos
-        real = np.flatnonzero(target != self.subwords.pad)  # On the host: a GPU would have to wait.
-        arrays = source, source == self.subwords.pad, previous, real, target.ravel()[real]
-        tensors = map(torch.from_numpy, arrays)
-        if device.type == "cuda":  # The host runs ahead, so this overlaps the batch before.
-            return Batch(*(t.pin_memory().to(device, non_blocking=True) for t in tensors))
-        return Batch(*(t.to(device) for t in tensors))
+    def _batch(
+        self, source: TokensAndLengths, target: TokensAndLengths, device: torch.device
+    ) -> Batch:
+        sources, targets = (Packed.of(*map(torch.from_numpy, side)) for side in (source, target))
+        previous = targets.tokens.roll(1).masked_fill(targets.position == 0, self.subwords.bos)
+        shifted = targets._replace(tokens=previous)
+        return Batch(sources.to(device), shifted.to(device), send(targets.tokens, device))
 
 
 def _cuts(descending: NDArray[np.uint16], tokens: int) -> list[int]:

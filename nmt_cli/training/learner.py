@@ -80,9 +80,9 @@ class Learner:
 
     def _backward(self, batch: Batch) -> Tensor:
         with hardware.computing(self.device, self.precision):
-            states = self.model(batch.source, batch.padding, batch.previous)
+            states = self.model(batch.source, batch.previous)
         loss = fused_loss(
-            states.flatten(0, 1).index_select(0, batch.real),
+            states,
             self.model.embedding,
             batch.gold,
             self.recipe.label_smoothing,
