@@ -22,6 +22,7 @@ from nmt_cli.subwords.wordpiece import Wordpiece
 from nmt_cli.training.learner import Learner
 from nmt_cli.training.metrics_log import read_metrics
 from nmt_cli.training.plan import Job, make_plan
+from nmt_cli.training.presets import PRESETS
 from nmt_cli.training.run_folder import RunFolder
 from nmt_cli.training.validation import Validator
 
@@ -110,6 +111,14 @@ def test_a_different_run_is_replaced_only_by_force(corpus, change, message):
     nmt("train", *MICRO, "--max-steps", 1, *change, "--force")
     assert [path.name for path in MODEL.glob("checkpoints/*")] == ["step-1"]
     assert (MODEL / "notes.txt").read_text() == "mine"
+
+
+def test_a_run_resumes_with_its_own_recipe_after_the_preset_has_changed(monkeypatch):
+    nmt("train", *MICRO, "--max-steps", 1, "--label-smoothing", 0.25)
+    before = checkpoint.load_config(MODEL).training["recipe"]
+    monkeypatch.setitem(PRESETS, "tiny", replace(PRESETS["tiny"], learning_rate=0.5))
+    assert "Resuming" in nmt("train", "--max-steps", 2).stderr
+    assert checkpoint.load_config(MODEL).training["recipe"] == before | {"max_steps": 2}
 
 
 def test_a_model_without_checkpoints_is_not_overwritten():

@@ -57,20 +57,17 @@ class Plan:
 
 
 def make_plan(job: Job, data: DataInfo, gpu: bool, earlier: Plan | None) -> Plan:
-    """A run being resumed keeps its preset and its limits, unless new ones are given."""
+    """A run being resumed keeps its own recipe, whatever the presets have become since."""
     name = job.preset or (earlier.preset if earlier else None)
     name = name or presets.choose_preset(data.pairs["train"], gpu, job.max_minutes)
-    by_languages = presets.BY_LANGUAGES.get((name, *data.languages), {})
-    changes: dict[str, Any] = by_languages | job.overrides
     minutes = job.max_minutes
-    if earlier:
-        adjusted = {key: getattr(earlier.recipe, key) for key in presets.ADJUSTABLE}
-        if minutes is None and "max_steps" not in changes:
-            minutes = earlier.max_minutes
-        else:
-            del adjusted["max_steps"]
-        changes = adjusted | changes
-    recipe = replace(presets.PRESETS[name], **changes)
+    if earlier is None:
+        recipe = presets.for_languages(name, *data.languages)
+    elif minutes is None and "max_steps" not in job.overrides:
+        recipe, minutes = earlier.recipe, earlier.max_minutes
+    else:  # New limits replace both of the old.
+        recipe = replace(earlier.recipe, max_steps=presets.PRESETS[name].max_steps)
+    recipe = replace(recipe, **job.overrides)
     if recipe.max_steps is None and minutes is None:
         steps = presets.default_steps(data.tokens["target"], recipe.batch_tokens)
         recipe = replace(recipe, max_steps=steps)

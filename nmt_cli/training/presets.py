@@ -104,8 +104,14 @@ _SMALL = replace(
 )
 PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}
 
-# Where the paper departs from a preset for one language pair.
-BY_LANGUAGES = {("big", "en", "fr"): {"dropout": 0.1}}
+
+def for_languages(name: str, source: str, target: str) -> Recipe:
+    """The paper departs from a preset for one language pair."""
+    return (
+        replace(_BIG, dropout=0.1)
+        if (name, source, target) == ("big", "en", "fr")
+        else PRESETS[name]
+    )
 
 
 def choose_preset(pairs: int, gpu: bool, minutes: float | None) -> str:
