@@ -43,8 +43,15 @@ def as_torch_layer(layer, shape):
     return theirs
 
 
+def in_one_row(tokens, lengths):
+    """With a gap after each sentence."""
+    starts = (lengths + 2).cumsum(0) - lengths - 2
+    return Packed.placed(tokens, lengths, starts, int(lengths.sum()) + 7)
+
+
+@pytest.mark.parametrize("lay_out", [Packed.of, in_one_row])
 @pytest.mark.parametrize("length", [5, 20, 140])
-def test_logits_equal_those_of_torchs_layers(length):
+def test_logits_equal_those_of_torchs_layers(length, lay_out):
     model = random_model()
     source, previous = torch.randint(50, (3, length + 2)), torch.randint(50, (3, length))
     padding = torch.arange(length + 2) >= torch.tensor([[length + 2], [3], [1]])
@@ -57,19 +64,22 @@ def test_logits_equal_those_of_torchs_layers(length):
     for layer in model.decoder:
         x = as_torch_layer(layer, model.shape)(x, memory, causal, memory_key_padding_mask=padding)
 
-    sides = (Packed.of(t[kept], kept.sum(1)) for t, kept in ((source, ~padding), (previous, real)))
+    sides = (lay_out(t[kept], kept.sum(1)) for t, kept in ((source, ~padding), (previous, real)))
     ours = model(*sides) @ model.embedding.T
     torch.testing.assert_close(ours, x[real] @ model.embedding.T, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("lay_out", [Packed.of, in_one_row])
 @pytest.mark.parametrize("causal", [True, False])
-def test_the_gradient_through_packing_equals_finite_differences(causal):
-    layout = Packed.of(torch.zeros(8), torch.tensor([3, 1, 4]))
-    mask = None if causal else layout.real[:, None, None]
+def test_the_gradient_through_packing_equals_finite_differences(causal, lay_out):
+    layout = lay_out(torch.zeros(8), torch.tensor([3, 1, 4]))
+    mask = layout.causal_mask() if causal else layout.mask(layout)
 
     def attention(x):
         parts = layout.split_heads(x, 3, 2)
-        return layout.merge_heads(F.scaled_dot_product_attention(*parts, mask, is_causal=causal))
+        if mask is None:
+            return layout.merge_heads(F.scaled_dot_product_attention(*parts, is_causal=True))
+        return layout.merge_heads(attend(*parts, mask.double()))
 
     torch.manual_seed(0)
     x = torch.randn(8, 12, dtype=torch.float64, requires_grad=True)
@@ -85,6 +95,7 @@ def test_attention_and_its_gradients_equal_torchs(keys, causal):
     ours = attend(*inputs, mask)
     theirs = F.scaled_dot_product_attention(*inputs, mask, is_causal=causal)
     torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(attend(*(x.detach() for x in inputs), mask), theirs)
     direction = torch.randn_like(ours)
     torch.testing.assert_close(*(torch.autograd.grad(y, inputs, direction) for y in (ours, theirs)))
 
@@ -97,6 +108,8 @@ def test_dropout_drops_its_share_independently_and_keeps_the_mean(rate):
         assert result.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
         assert (result == 0).float().mean(0).tolist() == pytest.approx([rate] * 4, abs=0.007)
         assert (result.T.corrcoef() - torch.eye(4)).abs().max() < 0.02
+    masks = torch.stack([dropout(ones, rate).flatten() for _ in range(20)])
+    assert (masks.corrcoef() - torch.eye(20)).abs().max() < 0.02
 
 
 @pytest.mark.parametrize(

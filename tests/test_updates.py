@@ -50,16 +50,25 @@ def test_the_fused_loss_and_its_gradients_equal_cross_entropys(smoothing, dtype,
         assert (a - b).norm() / b.norm() < tolerance
 
 
-def test_an_epoch_has_every_pair_once_within_the_padded_budget(batches):
+def test_an_epoch_has_every_pair_once_in_even_batches(batches):
     epochs = list(itertools.islice(batches.starting_at(0), 2 * len(batches)))
     first, second = np.concatenate(epochs).reshape(2, -1)
     assert sorted(first) == sorted(second) == list(range(3000))
     assert list(first) != list(second)
-    collated = [batches.collate(rows, CPU) for rows in epochs]
-    assert max(side.rows.numel() for batch in collated for side in batch[:2]) <= 500
-    assert np.mean([len(batch.gold) for batch in collated]) > 450
+    tokens = np.array([batches.longest[rows].sum() for rows in epochs], dtype=int)
+    assert 490 < tokens.mean() <= 500
+    assert abs(tokens - tokens.mean()).max() <= batches.longest.max()
     for step in (3, len(batches), len(batches) + 2):
         assert list(next(batches.starting_at(step))) == list(epochs[step])
+
+
+def test_an_epoch_has_few_shapes(batches):
+    """In bf16, a CPU compiles a kernel for each."""
+    epoch = itertools.islice(batches.starting_at(0), len(batches))
+    sides = [side for rows in epoch for side in batches.collate(rows, CPU)[:2]]
+    assert len(sides) > 100
+    assert len({len(side.tokens) for side in sides}) <= 5
+    assert len({side.token_at.shape for side in sides}) <= 10
 
 
 @pytest.mark.parametrize("micro_tokens", [500, 130, 1])
@@ -99,10 +108,10 @@ def test_compiling_needs_few_graphs_for_many_shapes(batches):
     shapes = set()
     for size, whole in zip(range(41, 1, -1), batches.starting_at(0), strict=False):
         rows = whole[:size]
-        shapes.add(batches.collate(rows, CPU).previous.rows.shape)
+        shapes.add(batches.collate(rows, CPU).previous.token_at.shape)
         losses = [learner.accumulate(rows, [0], lambda: False)[0] for learner in (eager, compiled)]
         torch.testing.assert_close(*losses)
-    assert len(shapes) >= 30
+    assert len(shapes) >= 8
     assert 3 <= len(graphs) <= 10
 
 

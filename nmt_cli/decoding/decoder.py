@@ -50,7 +50,8 @@ class CachedDecoder:
         self.banned = torch.tensor([subwords.pad, subwords.unk, subwords.bos], device=self.device)
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        self.memories, self.source_mask = self.model.encode(pack(sources, self.device))
+        source = pack(sources, self.device)
+        self.memories, self.source_mask = self.model.encode(source), source.mask(source)
         capacity = self.beam * (self.source_mask.size(3) + 8)
         self.caches = [LayerCache(capacity) for _ in self.memories]
         self.ancestors = torch.zeros(len(sources), 1, 0, device=self.device)  # [B, W, cached]

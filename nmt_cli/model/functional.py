@@ -1,25 +1,51 @@
 """Attention and dropout. The results are torch's; the route is the fastest on each device."""
 
 import math
+from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-_SHORT = 128  # Up to this many keys, plain products beat the CPU's fused kernel.
+# Up to this many keys, plain products beat the CPU's fused kernel.
+_SHORT, _SHORT_IN_TRAINING = 128, 512
 _VECTOR = 16  # The CPU's softmax is ten times slower on rows shorter than one vector register.
+_POOL = 1 << 22
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
     """Scaled dot-product attention on [B, H, length, D/H]. `mask` is added; None means causal."""
-    if query.device.type != "cpu":
-        mask = None if mask is None else mask.to(query.dtype)
-        return F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
-    with torch.autocast("cpu", enabled=False):  # Products this small are slower in bf16.
-        query, key, value = query.float(), key.float(), value.float()
-        if key.size(2) > _SHORT:
-            return F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
-        return _attend_short(query, key, value, mask)
+    if not query.is_cpu:
+        return _attend_fused(query, key, value, mask)
+    if query.requires_grad and mask is not None and key.size(2) <= _SHORT_IN_TRAINING:
+        scores: Tensor = _Scores.apply(query, key, mask)  # type: ignore[no-untyped-call]
+        return scores.softmax(-1) @ value
+    with torch.autocast("cpu", enabled=False):  # In bf16, each new shape would compile a kernel.
+        route = _attend_short if key.size(2) <= _SHORT else _attend_fused
+        return route(query.float(), key.float(), value.float(), mask)
+
+
+def _attend_fused(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    mask = None if mask is None else mask.to(query.dtype)
+    return F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
+
+
+class _Scores(torch.autograd.Function):
+    """Autograd would give the keys' gradient transposed, and copying that is the main cost."""
+
+    @staticmethod
+    def forward(ctx: Any, query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
+        ctx.save_for_backward(query, key)
+        products = query.flatten(0, 1) @ key.flatten(0, 1).mT
+        return mask.add(products.unflatten(0, query.shape[:2]), alpha=query.size(3) ** -0.5)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        query, key = ctx.saved_tensors
+        g, scale = gradient.flatten(0, 1), query.size(3) ** -0.5
+        of_query, of_key = g @ key.flatten(0, 1), g.mT @ query.flatten(0, 1)
+        return of_query.mul_(scale).view_as(query), of_key.mul_(scale).view_as(key), None
 
 
 def _attend_short(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
@@ -34,20 +60,30 @@ def _attend_short(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
-    if rate == 0 or x.device.type != "cpu":
-        return F.dropout(x, rate) if rate else x
-    return x * _keep_mask(x, rate)
+    return x * _keep_mask(x, rate) if _pooled(x, rate) else F.dropout(x, rate, training=rate > 0)
 
 
 def add_dropout(x: Tensor, update: Tensor, rate: float) -> Tensor:
     """`x + dropout(update)`."""
-    if rate == 0 or x.device.type != "cpu":
-        return x + dropout(update, rate)
-    return torch.addcmul(x, update, _keep_mask(x, rate))
+    if _pooled(x, rate):
+        return torch.addcmul(x, update, _keep_mask(x, rate))
+    return x + dropout(update, rate)
+
+
+def _pooled(x: Tensor, rate: float) -> bool:
+    return rate > 0 and x.is_cpu and not torch.compiler.is_compiling()
 
 
 def _keep_mask(like: Tensor, rate: float) -> Tensor:
-    """0 or 1 / (1 - rate). Four decisions from each random draw: torch's own makes one."""
-    draws = torch.empty((like.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-    uniform = draws.view(torch.int16)[: like.numel()].view(like.shape).to(like.dtype)
-    return uniform.ge_(rate * 2**16 - 2**15).mul_(1 / (1 - rate))
+    """A stretch of the pool from a random start. A CPU draws numbers too slowly to use new ones."""
+    size = like.numel()
+    pool = _pool(rate, like.dtype, _POOL * (2 * size // _POOL + 1))
+    start = int(torch.randint(len(pool) - size, ()))
+    return pool[start : start + size].view_as(like)
+
+
+@lru_cache(maxsize=4)
+def _pool(rate: float, dtype: torch.dtype, size: int) -> Tensor:
+    """Independent draws of 0 or 1 / (1 - rate)."""
+    uniform = torch.rand(size, generator=torch.Generator().manual_seed(0))
+    return uniform.ge_(rate).div_(1 - rate).to(dtype)

@@ -3,12 +3,13 @@
 A layout takes those rows to attention's [B, H, T, D/H] and back.
 """
 
+import math
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
-from nmt_cli.hardware import send
+from nmt_cli.hardware import narrow, send
 
 
 class Grid(NamedTuple):
@@ -25,24 +26,54 @@ class Grid(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """Sentences of any lengths, end to end, so that no layer but attention computes on padding."""
+    """Sentences of any lengths, end to end, so that no layer but attention computes on padding.
+
+    For attention they lie in B rows of T places: one to a row, or several, which masks keep apart.
+    """
 
     tokens: Tensor  # [N]
-    sentence: Tensor  # [N], each token's sentence
-    position: Tensor  # [N], and its place in it
-    rows: Tensor  # [B, T], the reverse: which token stands at each place, or 0
-    real: Tensor  # [B, T], False on padding
+    position: Tensor  # [N], each token's position in its sentence
+    row: Tensor  # [N], and its place in [B, T]
+    column: Tensor  # [N]
+    token_at: Tensor  # [B, T], the reverse, with 0 on padding
+    sentence_at: Tensor  # [B, T], with -1 on padding
+    shared: bool  # Whether a row may hold several sentences.
 
     @classmethod
     def of(cls, tokens: Tensor, lengths: Tensor) -> Self:
-        """From tokens [N] and lengths [B], on the host: a GPU would have to be waited for."""
-        real = torch.arange(int(lengths.max())) < lengths[:, None]
-        sentence, position = real.nonzero().T.contiguous()
-        rows = (real.flatten().cumsum(0).view_as(real) - 1) * real
-        return cls(tokens, sentence, position, rows, real)
+        """One sentence to a row. On the host, because a GPU would have to be waited for."""
+        columns = int(lengths.max())
+        starts = torch.arange(len(lengths)) * columns
+        return cls.placed(tokens, lengths, starts, columns)._replace(shared=False)
+
+    @classmethod
+    def placed(cls, tokens: Tensor, lengths: Tensor, starts: Tensor, columns: int) -> Self:
+        """`starts` are the rising places of the sentences' first tokens in [B * T]."""
+        index, sentence = torch.arange(len(tokens)), torch.repeat_interleave(lengths)
+        position = index - (lengths.cumsum(0) - lengths)[sentence]
+        place = starts[sentence] + position
+        shape = int(starts[-1]) // columns + 1, columns
+        token_at = torch.zeros(shape, dtype=torch.int64).put_(place, index)
+        sentence_at = torch.full(shape, -1).put_(place, sentence)
+        return cls(tokens, position, place // columns, place % columns, token_at, sentence_at, True)
 
     def to(self, device: torch.device) -> Self:
-        return type(self)(*(send(tensor, device) for tensor in self))
+        moved: dict[str, Any] = {f: send(getattr(self, f), device) for f in self._fields[:-1]}
+        return self._replace(**moved)
+
+    def mask(self, queries: Self) -> Tensor:
+        """Shows each query its own sentence: [B, 1, queries or 1, T], to be added to scores."""
+        if not self.shared:
+            return _hiding(self.sentence_at[:, None] < 0)
+        asking = queries.sentence_at[:, :, None]  # Padding sees all: to see nothing gives NaN.
+        return _hiding((self.sentence_at[:, None] != asking) & (asking >= 0))
+
+    def causal_mask(self) -> Tensor | None:
+        """With one sentence to a row there is no need for one: causality hides the padding."""
+        if not self.shared:
+            return None
+        columns = torch.arange(self.token_at.size(1), device=self.token_at.device)
+        return self.mask(self).masked_fill_(columns > columns[:, None], -math.inf)
 
     def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
         """[N, parts * D] to `parts` tensors of [B, H, T, D/H]. Padding repeats the first token."""
@@ -54,19 +85,23 @@ class Packed(NamedTuple):
         return packed
 
 
+def _hiding(hidden: Tensor) -> Tensor:
+    return narrow(torch.where(hidden[:, None], -math.inf, 0.0))
+
+
 def _pad(x: Tensor, layout: Packed, parts: int, heads: int) -> Tensor:
     """[N, parts * D] to [parts, B, H, T, D/H]. One gather both pads and transposes."""
     offsets = torch.arange(parts * heads, device=x.device).view(parts, 1, heads, 1)
-    index = layout.rows[:, None] * (parts * heads) + offsets
+    index = layout.token_at[:, None] * (parts * heads) + offsets
     pieces = x.reshape(-1, x.size(1) // (parts * heads))
     return pieces.index_select(0, index.flatten()).view(*index.shape, -1)
 
 
 def _unpad(x: Tensor, layout: Packed) -> Tensor:
-    parts, sentences, heads, length, size = x.shape
-    starts = torch.arange(parts * sentences * heads, device=x.device) * length
-    starts = starts.view(parts, sentences, heads).transpose(0, 1).flatten(1)
-    index = starts.index_select(0, layout.sentence) + layout.position[:, None]
+    parts, rows, heads, columns, size = x.shape
+    starts = torch.arange(parts * rows * heads, device=x.device) * columns
+    starts = starts.view(parts, rows, heads).transpose(0, 1).flatten(1)
+    index = starts.index_select(0, layout.row) + layout.column[:, None]
     return x.reshape(-1, size).index_select(0, index.flatten()).view(-1, parts * heads * size)
 
 
@@ -91,7 +126,8 @@ class _Unpad(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         padded = _pad(gradient, ctx.layout, 1, ctx.heads)[0]
-        return padded.mul_(ctx.layout.real[:, None, :, None].to(padded.dtype)), None
+        real = ctx.layout.sentence_at[:, None, :, None] >= 0
+        return padded.mul_(real.to(padded.dtype)), None
 
 
 Layout = Grid | Packed

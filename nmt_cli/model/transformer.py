@@ -10,6 +10,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+from nmt_cli.hardware import narrow
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.functional import add_dropout, attend, dropout
 from nmt_cli.model.layout import Layout, Packed
@@ -160,21 +161,22 @@ class Transformer(nn.Module):
         """[N] to [N, D]. `positions` are sinusoids: a row for each token, or one for all."""
         scale = math.sqrt(self.shape.width)
         x = positions.add(nn.functional.embedding(tokens, self.embedding), alpha=scale)
+        if x.is_cpu:  # Its norms keep this precision, so no layer has to convert its input.
+            x = narrow(x)
         return dropout(x, self.rate if self.training else 0.0)
 
     def _embed_sentences(self, sentences: Packed) -> Tensor:
-        places = torch.arange(sentences.rows.size(1), device=sentences.rows.device)
+        places = torch.arange(sentences.token_at.size(1), device=sentences.tokens.device)
         positions = sinusoids(places, self.shape.width).index_select(0, sentences.position)
         return self.embed(sentences.tokens, positions)
 
-    def encode(self, source: Packed) -> tuple[list[KeyValues], Tensor]:
-        """Each decoder layer's view of the source, and the mask [B, 1, 1, S] that hides padding."""
-        mask = torch.where(source.real, 0.0, -math.inf)[:, None, None]
-        x = self._embed_sentences(source)
+    def encode(self, source: Packed) -> list[KeyValues]:
+        """Each decoder layer's view of the source."""
+        x, mask = self._embed_sentences(source), source.mask(source)
         for layer in self.encoder:
             x = layer(x, source, mask)
         attentions = (m for m in self.decoder.modules() if isinstance(m, CrossAttention))
-        return [attention.project(x, source) for attention in attentions], mask
+        return [attention.project(x, source) for attention in attentions]
 
     def decode(
         self,
@@ -192,5 +194,6 @@ class Transformer(nn.Module):
         return x
 
     def forward(self, source: Packed, previous: Packed) -> Tensor:
-        """`previous` is the target shifted right. Causality hides its padding."""
-        return self.decode(self._embed_sentences(previous), previous, *self.encode(source))
+        """`previous` is the target shifted right, with each sentence in the row of its source."""
+        x, masks = self._embed_sentences(previous), (source.mask(previous), previous.causal_mask())
+        return self.decode(x, previous, self.encode(source), *masks)

@@ -35,7 +35,7 @@ class Learner:
         self.precision, self.reporter = precision, reporter
         self.device = model.embedding.device
         self.optimizer = Optimizer(model, recipe, precision)
-        self.micro_tokens = recipe.batch_tokens
+        self.micro_tokens = self._whole_batch()
         self._chunk: Chunk = softmax_chunk
 
     def compile(self, backend: str = "inductor") -> None:
@@ -46,8 +46,7 @@ class Learner:
 
     def find_micro_batch(self, ranks: int = 1, limit: int | None = None) -> None:
         """Try the worst case now, so that memory does not run out hours in."""
-        # A rank's share of the sentences is rounded up.
-        share = self.recipe.batch_tokens // ranks + (ranks > 1) * int(self.batches.longest.max())
+        share = self._whole_batch() // ranks + (ranks > 1) * int(self.batches.longest.max())
         if limit is None and self.device.type != "cuda":
             limit = _CPU_MICRO_BATCH // self.recipe.width
         self.micro_tokens = min(share, limit or share)
@@ -78,11 +77,14 @@ class Learner:
 
         return self._retrying(attempt)
 
+    def _whole_batch(self) -> int:
+        return self.recipe.batch_tokens + int(self.batches.longest.max())
+
     def _backward(self, batch: Batch) -> Tensor:
         with hardware.computing(self.device, self.precision):
             states = self.model(batch.source, batch.previous)
         loss = fused_loss(
-            states,
+            states[: len(batch.gold)],
             self.model.embedding,
             batch.gold,
             self.recipe.label_smoothing,

@@ -9,6 +9,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+
+_GRAIN = 32  # Of the rows in a chunk, so that few shapes occur.
 
 Chunk = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor]]
 
@@ -16,13 +19,14 @@ Chunk = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor]]
 def softmax_chunk(
     states: Tensor, weight: Tensor, gold: Tensor, hit: float
 ) -> tuple[Tensor, Tensor]:
-    """The summed -log p(gold), and softmax - hit * one_hot(gold)."""
-    logits = (states @ weight.T).float()
-    logits -= logits.amax(1, keepdim=True)  # In place throughout: one buffer stays in the cache.
-    gold_logits = logits.gather(1, gold)
-    totals = logits.exp_().sum(1, keepdim=True)
-    errors = logits.scatter_add_(1, gold, -hit * totals).mul_(1 / totals)
-    return (totals.log() - gold_logits).sum(), errors.to(states.dtype)
+    """Each row's -log p(gold), and softmax - hit * one_hot(gold)."""
+    logits = states @ weight.T
+    wide = torch.float32 if logits.dtype == torch.float16 else None  # Small values would vanish.
+    probabilities = logits.softmax(1, dtype=wide)
+    places = torch.arange(len(gold), device=gold.device), gold
+    right = probabilities[places]
+    probabilities[places] = right - hit  # Not `scatter_`, which copies all of a bf16 tensor twice.
+    return -right.float().clamp_min(1e-37).log(), probabilities.to(states.dtype)
 
 
 class _FusedLoss(torch.autograd.Function):
@@ -47,10 +51,12 @@ class _FusedLoss(torch.autograd.Function):
         narrow = weight.to(dtype)
         for start in range(0, len(states), rows):
             part = slice(start, start + rows)
-            x = states[part].to(dtype)
-            nll, errors = chunk(x, narrow, gold[part, None], 1 - smoothing)
-            loss += nll
-            states_gradient[part] += errors @ narrow
+            size = len(gold[part])
+            extra = -size % _GRAIN  # Rows of zeros, which add nothing to the weight's gradient.
+            x = F.pad(states[part].to(dtype), (0, 0, 0, extra))
+            nll, errors = chunk(x, narrow, F.pad(gold[part], (0, extra)), 1 - smoothing)
+            loss += nll[:size].sum()
+            states_gradient[part] += (errors @ narrow)[:size]
             if dtype == torch.float32:
                 weight_gradient.addmm_(errors.T, x)
             else:
