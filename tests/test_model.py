@@ -6,6 +6,7 @@ from conftest import random_model
 from torch import nn
 from torch.nn import functional as F
 
+from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.functional import add_dropout, attend, dropout
 from nmt_cli.model.layout import Packed
 from nmt_cli.model.transformer import Transformer
@@ -124,3 +125,12 @@ def test_the_papers_presets(preset, millions, heads, rate, steps, averaged):
     assert (p.heads, p.dropout, p.max_steps, p.average) == (heads, rate, steps, averaged)
     assert (p.optimizer, p.adam_beta1, p.adam_beta2, p.adam_epsilon) == ("adam", 0.9, 0.98, 1e-9)
     assert (p.batch_tokens, p.label_smoothing, p.weight_decay, p.clip_norm) == (25_000, 0.1, 0, 0)
+
+
+@pytest.mark.parametrize(("initializer", "gains"), [("xavier", (1, 1)), ("small", (0.6, 0.25))])
+def test_initial_weights_have_xaviers_spread_times_a_gain(initializer, gains):
+    torch.manual_seed(0)
+    model = Transformer(Architecture(50, 1, 1, 128, 384, 4), initializer=initializer)
+    layer = model.decoder[0].feed_forward
+    for linear, gain in zip((layer.expand, layer.output), gains, strict=True):
+        assert linear.weight.std().item() == pytest.approx(gain * (2 / 512) ** 0.5, rel=0.02)

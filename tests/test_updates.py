@@ -62,6 +62,16 @@ def test_an_epoch_has_every_pair_once_in_even_batches(batches):
         assert list(next(batches.starting_at(step))) == list(epochs[step])
 
 
+@pytest.mark.parametrize("band", [1, 4, 10**6])
+def test_a_batch_mixes_the_lengths_of_one_band(batches, band):
+    banded = Batches(batches.source, batches.target, batches.subwords, 500, 1, band)
+    epoch = itertools.islice(banded.starting_at(0), len(banded))
+    lengths = [banded.longest[rows].astype(int) for rows in epoch]
+    bands = {(length - 1) // band for length in banded.longest.tolist()}
+    assert sum(np.ptp((batch - 1) // band) > 0 for batch in lengths) < len(bands)
+    assert (np.median([np.ptp(batch) for batch in lengths]) > 0) == (band > 1)
+
+
 def test_an_epoch_has_few_shapes(batches):
     """In bf16, a CPU compiles a kernel for each."""
     epoch = itertools.islice(batches.starting_at(0), len(batches))
@@ -154,7 +164,7 @@ def test_the_optimiser_equals_torchs(preset, tolerance):
     if preset == "tiny":
         theirs = [
             torch.optim.Muon(matrices, 0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW([plain.embedding], weight_decay=0.1, **adam),
+            torch.optim.AdamW([plain.embedding], weight_decay=0.1, **adam | {"lr": 0.03}),
             torch.optim.Adam(vectors, **adam),
         ]
     for _ in range(3):

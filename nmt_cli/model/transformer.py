@@ -18,6 +18,9 @@ from nmt_cli.model.layout import Layout, Packed
 KeyValues = tuple[Tensor, Tensor]  # Each [B, H, length, D/H].
 Cache = Callable[[Tensor, Tensor], KeyValues]  # Takes new keys and values; returns all so far.
 
+# Gains on Xavier's uniform: for the matrices that read the states, and those that add to them.
+_GAINS = {"xavier": (1.0, 1.0), "small": (0.6, 0.25)}
+
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
     """[T] to [T, D]: sine in column 2i, cosine in column 2i + 1."""
@@ -128,7 +131,9 @@ class DecoderLayer(nn.Module):
 class Transformer(nn.Module):
     """Returns the decoder's states. Logits are `states @ embedding.T`, which callers fuse."""
 
-    def __init__(self, shape: Architecture, dropout: float = 0.0) -> None:
+    def __init__(
+        self, shape: Architecture, dropout: float = 0.0, initializer: str = "xavier"
+    ) -> None:
         super().__init__()
         self.shape = shape
         self.rate = dropout
@@ -140,7 +145,7 @@ class Transformer(nn.Module):
             DecoderLayer(shape, dropout) for _ in range(shape.decoder_layers)
         )
         if not self.embedding.is_meta:  # A model about to be loaded needs no values.
-            self._initialize()
+            self._initialize(*_GAINS[initializer])
 
     @classmethod
     def from_weights(cls, shape: Architecture, weights: Mapping[str, Tensor]) -> Self:
@@ -150,11 +155,12 @@ class Transformer(nn.Module):
         model.load_state_dict(weights, assign=True)
         return model.eval()
 
-    def _initialize(self) -> None:
+    def _initialize(self, input_gain: float, output_gain: float) -> None:
         nn.init.normal_(self.embedding, std=self.shape.width**-0.5)
-        for module in self.modules():
+        for name, module in self.named_modules():
             if isinstance(module, nn.Linear):
-                nn.init.xavier_uniform_(module.weight)
+                gain = output_gain if name.endswith(".output") else input_gain
+                nn.init.xavier_uniform_(module.weight, gain)
                 nn.init.zeros_(module.bias)
 
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:

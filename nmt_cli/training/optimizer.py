@@ -28,7 +28,9 @@ class Optimizer:
         def group_of(parameter: Tensor) -> str:
             if parameter.dim() == 1:
                 return "vectors"
-            if recipe.optimizer == "adam" or parameter is model.embedding:
+            if parameter is model.embedding:
+                return "embedding"
+            if recipe.optimizer == "adam":
                 return "matrices"
             return "muon{}x{}".format(*parameter.shape)
 
@@ -79,7 +81,8 @@ class Optimizer:
                     weights, gradients, momentum, rate * applied, applied, decay, self.muon_dtype
                 )
             else:
-                self._adam_step(name, rate, decay, applied)
+                factor = self.recipe.embedding_rate if name == "embedding" else 1.0
+                self._adam_step(name, rate * factor, decay, applied)
         self.state["skipped"] += 1 - applied
         self.state["skipped_in_a_row"].add_(1).mul_(1 - applied)
         if self.scaled:

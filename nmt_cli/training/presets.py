@@ -12,11 +12,14 @@ class Recipe:
     width: int
     feed_forward: int
     heads: int
+    initializer: str
     dropout: float
     label_smoothing: float
     batch_tokens: int
+    length_band: int
     optimizer: str
     learning_rate: float | None  # The peak. None is the paper's: (width * warmup)^-0.5.
+    embedding_rate: float
     warmup: int
     schedule: str
     adam_beta1: float
@@ -44,11 +47,14 @@ _BASE = Recipe(
     width=512,
     feed_forward=2048,
     heads=8,
+    initializer="xavier",
     dropout=0.1,
     label_smoothing=0.1,
     batch_tokens=25_000,
+    length_band=1,
     optimizer="adam",
     learning_rate=None,
+    embedding_rate=1.0,
     warmup=4000,
     schedule="inverse-sqrt",
     adam_beta1=0.9,
@@ -79,9 +85,12 @@ _TINY = replace(
     width=128,
     feed_forward=512,
     heads=4,
+    initializer="small",
     batch_tokens=1536,
+    length_band=64,  # A small batch of one length is a biased sample.
     optimizer="muon",
     learning_rate=4e-3,
+    embedding_rate=3.0,
     warmup=150,
     schedule="linear",
     weight_decay=0.1,

@@ -103,10 +103,10 @@ def build_learner(
         reporter.warn(f"{precision} is likely to be slower on this CPU than --precision auto.")
     recipe, subwords = plan.recipe, data.subwords()
     sides = data.sentences("source"), data.sentences("target")
-    batches = Batches(*sides, subwords, recipe.batch_tokens, plan.seed)
+    batches = Batches(*sides, subwords, recipe.batch_tokens, plan.seed, recipe.length_band)
     torch.manual_seed(plan.seed)
-    model = Transformer(recipe.architecture(len(subwords)), recipe.dropout).to(device)
-    return Learner(model, batches, recipe, precision, reporter)
+    model = Transformer(recipe.architecture(len(subwords)), recipe.dropout, recipe.initializer)
+    return Learner(model.to(device), batches, recipe, precision, reporter)
 
 
 def _plan(job: Job, data: DataFolder, device: torch.device, resuming: bool) -> Plan:
