@@ -3,7 +3,7 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test lint gpu-check
+.PHONY: install demo test lint gpu-check bench-train
 
 install: .venv/installed
 
@@ -26,3 +26,15 @@ lint: install
 # Offline: it uses .venv if there is one, and otherwise the Python that is there.
 gpu-check:
 	PYTHONPATH="$(CURDIR)$${PYTHONPATH:+:$$PYTHONPATH}" python3 benchmarks/gpu_check.py $(ARGS)
+
+PEERS := .bench/peers
+
+bench-train: install $(PEERS)/installed
+	"$(BIN)/python" -m benchmarks.train "$(CORPUS)" --peers $(PEERS) $(ARGS)
+
+# Sockeye asks for a torch and a numpy older than eole's, and trains with the newer ones.
+$(PEERS)/installed: benchmarks/train/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --requirement $<
+	$(PEERS)/bin/python -m pip install --no-deps sockeye==3.1.34
+	touch $@

@@ -4,16 +4,25 @@ import resource
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
-def resident_bytes(process: int) -> int:
+def process_tree(process: int) -> list[int]:
     try:
-        own = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * resource.getpagesize()
         lists = [path.read_text() for path in Path(f"/proc/{process}").glob("task/*/children")]
     except OSError:  # It has just ended.
-        return 0
-    return own + sum(resident_bytes(int(child)) for child in " ".join(lists).split())
+        return []
+    children = map(int, " ".join(lists).split())
+    return [process, *(member for child in children for member in process_tree(child))]
+
+
+def resident_bytes(process: int) -> int:
+    pages = 0
+    for member in process_tree(process):
+        with suppress(OSError):
+            pages += int(Path(f"/proc/{member}/statm").read_text().split()[1])
+    return pages * resource.getpagesize()
 
 
 def main() -> None:

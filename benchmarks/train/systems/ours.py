@@ -1,0 +1,47 @@
+"""This toolkit, through its command."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.train.corpus import NMT, Corpus, read_lines, write_lines
+from benchmarks.train.machine import FASTEST_FLOAT
+from benchmarks.train.process import Command, options
+from benchmarks.train.task import NEVER, Mark, Model, Task
+
+
+class Ours:
+    name = "nmt"
+
+    def __init__(self, extra: Sequence[str]) -> None:
+        self.extra = extra
+        self.variants = [FASTEST_FLOAT]  # What it chooses by itself.
+
+    def endless(self, task: Task) -> Command:
+        values = {"preset": task.preset, "batch-tokens": task.model.batch_tokens}
+        never = dict.fromkeys(["max-steps", "valid-every", "save-every"], NEVER)
+        return self._train(task.corpus, task.folder, values | never)
+
+    def timed(self, corpus: Corpus, folder: Path, minutes: float, seed: int) -> Command:
+        return self._train(corpus, folder, {"max-minutes": minutes, "seed": seed})
+
+    def marks(self, task: Task) -> list[Mark]:
+        return self.marks_in(task.folder)
+
+    def marks_in(self, folder: Path) -> list[Mark]:
+        rows = map(json.loads, read_lines(folder / "model/metrics.jsonl"))
+        return [Mark(row["seconds"], row["step"], row["tokens"]) for row in rows if "tokens" in row]
+
+    def chosen_model(self, folder: Path) -> Model:
+        config = json.loads((folder / "model/config.json").read_text(encoding="utf-8"))
+        return Model.from_recipe(config["training"]["recipe"])
+
+    def translate(self, corpus: Corpus, folder: Path, beam: int) -> list[str]:
+        source, output = write_lines(folder / "source.txt", corpus.held_out), folder / "output.txt"
+        values = {"model": folder / "model", "output": output, "beam": beam, "device": "cpu"}
+        Command([*NMT, "translate", source, *options(values)], folder / "translate.log").run()
+        return read_lines(output)
+
+    def _train(self, corpus: Corpus, folder: Path, values: dict[str, object]) -> Command:
+        values = {"data": corpus.data, "model": folder / "model", "device": "cpu"} | values
+        return Command([*NMT, "train", *options(values), *self.extra], folder / "train.log")

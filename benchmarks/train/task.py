@@ -1,0 +1,85 @@
+"""What a system is asked to train, and what it tells of its progress."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self
+
+from benchmarks.train.corpus import Corpus
+from benchmarks.train.process import Command
+from nmt_cli.training.presets import PRESETS
+
+NEVER = 10**9  # Steps.
+SCRIPTS = Path(__file__).parent / "scripts"  # These run in the peers' environment.
+
+
+@dataclass(frozen=True)
+class Model:
+    """The part of our recipe that the peers share."""
+
+    encoder_layers: int
+    decoder_layers: int
+    width: int
+    feed_forward: int
+    heads: int
+    dropout: float
+    label_smoothing: float
+    batch_tokens: int  # For a peer, the mean of real target tokens in an update.
+
+    @classmethod
+    def from_recipe(cls, recipe: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: recipe[field.name] for field in fields(cls)})
+
+    @classmethod
+    def from_preset(cls, name: str) -> Self:
+        return cls.from_recipe(asdict(PRESETS[name]))
+
+
+@dataclass(frozen=True)
+class Task:
+    corpus: Corpus
+    preset: str
+    model: Model
+    variant: str
+    folder: Path
+    seed: int = 1
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "train.log"
+
+
+class Mark(NamedTuple):
+    """Running totals after an update. Tokens are real target tokens, end-of-sentence included."""
+
+    seconds: float  # From any origin.
+    step: int
+    tokens: int
+
+
+class System(Protocol):
+    name: str
+    variants: list[str]  # Settings of which any could be the fastest on this CPU.
+
+    def endless(self, task: Task) -> Command:
+        """Prepare a run that never validates, saves or ends."""
+
+    def marks(self, task: Task) -> list[Mark]:
+        """The run's progress so far."""
+
+
+def running_totals(updates: Iterable[tuple[float, int]]) -> list[Mark]:
+    """From each update's time and tokens."""
+    marks, total = [], 0
+    for step, (seconds, tokens) in enumerate(updates, 1):
+        total += tokens
+        marks.append(Mark(seconds, step, total))
+    return marks
+
+
+def fresh(folder: Path) -> Path:
+    """An empty folder: any system would resume a run that it found."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
