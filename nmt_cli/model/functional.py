@@ -31,14 +31,18 @@ def _attend_fused(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None
     return F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
 
 
+def _scores(query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
+    products = query.flatten(0, 1) @ key.flatten(0, 1).mT  # Flattening leaves a cache uncopied.
+    return mask.add(products.unflatten(0, query.shape[:2]), alpha=query.size(3) ** -0.5)
+
+
 class _Scores(torch.autograd.Function):
     """Autograd would give the keys' gradient transposed, and copying that is the main cost."""
 
     @staticmethod
     def forward(ctx: Any, query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
         ctx.save_for_backward(query, key)
-        products = query.flatten(0, 1) @ key.flatten(0, 1).mT
-        return mask.add(products.unflatten(0, query.shape[:2]), alpha=query.size(3) ** -0.5)
+        return _scores(query, key, mask)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -52,8 +56,7 @@ def _attend_short(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None
     keys = key.size(2)
     if mask is None:
         mask = torch.full((keys, keys), -math.inf).triu(1)
-    products = query.flatten(0, 1) @ key.flatten(0, 1).mT  # Flattening leaves a cache uncopied.
-    scores = mask.add(products.view(*query.shape[:3], keys), alpha=query.size(3) ** -0.5)
+    scores = _scores(query, key, mask)
     if keys < _VECTOR:
         scores = F.pad(scores, (0, _VECTOR - keys), value=-math.inf)
     return scores.softmax(-1)[..., :keys] @ value

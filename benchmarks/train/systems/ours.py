@@ -1,6 +1,5 @@
 """This toolkit, through its command."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,8 @@ from benchmarks.train.corpus import NMT, Corpus, read_lines, write_lines
 from benchmarks.train.machine import FASTEST_FLOAT
 from benchmarks.train.process import Command, options
 from benchmarks.train.task import NEVER, Mark, Model, Task
+from nmt_cli.checkpoint import load_config
+from nmt_cli.training.metrics_log import read_metrics
 
 
 class Ours:
@@ -29,12 +30,11 @@ class Ours:
         return self.marks_in(task.folder)
 
     def marks_in(self, folder: Path) -> list[Mark]:
-        rows = map(json.loads, read_lines(folder / "model/metrics.jsonl"))
+        rows = read_metrics(folder / "model")
         return [Mark(row["seconds"], row["step"], row["tokens"]) for row in rows if "tokens" in row]
 
     def chosen_model(self, folder: Path) -> Model:
-        config = json.loads((folder / "model/config.json").read_text(encoding="utf-8"))
-        return Model.from_recipe(config["training"]["recipe"])
+        return Model.from_recipe(load_config(folder / "model").training["recipe"])
 
     def translate(self, corpus: Corpus, folder: Path, beam: int) -> list[str]:
         source, output = write_lines(folder / "source.txt", corpus.held_out), folder / "output.txt"
