@@ -62,7 +62,7 @@ def check_gradients(job: Job, device: torch.device) -> None:
     def loss_and_gradient(
         where: torch.device, precision: str, compiled: bool = False
     ) -> tuple[float, torch.Tensor]:
-        overrides = job.overrides | {"dropout": 0.0}
+        overrides = job.overrides | {"dropout": 0.0, "word_dropout": 0.0}
         learner = learner_for(replace(job, precision=precision, overrides=overrides), where)
         if compiled:
             learner.compile()

@@ -186,7 +186,7 @@ from pathlib import Path
 from nmt_cli.training.run import *
 torch.set_num_threads(1)
 shape = dict(width=32, feed_forward=8192, encoder_layers=1, decoder_layers=1, dropout=0.0)
-shape["batch_tokens"] = 4000
+shape |= dict(batch_tokens=4000, word_dropout=0.0)
 job = Job(Path("nmt-data"), Path("unused"), overrides=shape, precision="fp32")
 data = DataFolder(job.data)
 plan = make_plan(job, data.info, False, None)

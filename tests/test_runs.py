@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import math
+import random
 import shutil
 import signal
 import time
@@ -24,6 +26,7 @@ from nmt_cli.training.metrics_log import read_metrics
 from nmt_cli.training.plan import Job, make_plan
 from nmt_cli.training.presets import PRESETS
 from nmt_cli.training.run_folder import RunFolder
+from nmt_cli.training.selection import Selection
 from nmt_cli.training.validation import Validator
 
 MODEL = Path("nmt-model")
@@ -63,6 +66,53 @@ def test_the_best_model_is_kept_and_patience_stops_the_run(monkeypatch):
     assert "Stopping early" in result.stderr
     assert [record["step"] for record in validations()] == [2, 4, 6, 8, 10]
     assert WEIGHTS.read_bytes() == (MODEL / "checkpoints/step-6/model.safetensors").read_bytes()
+
+
+def script_loss(monkeypatch, loss_at, interruptions=()):
+    """Validation loss as a function of the step, and Ctrl-C at some of the validations."""
+
+    def judge(selection, _, facts):
+        if facts["step"] in interruptions:
+            signal.raise_signal(signal.SIGINT)
+        facts |= {"valid_loss": loss_at(facts["step"]), "valid_bleu": 0.0}
+        selection.record(facts | {"best": False, "samples": []})
+        return facts
+
+    monkeypatch.setattr(Selection, "_judge", judge)
+
+
+@pytest.mark.parametrize("every", [1, 2000])
+def test_with_no_limit_a_run_cools_down_once_validation_is_level(monkeypatch, every):
+    script_loss(monkeypatch, lambda step: 9.0 if step < 10 else max(1.0, 3 - step / 10))
+    command = ["train", *MICRO, "--warmup", 10, "--valid-every", every]
+    assert "until validation stops improving" in nmt(*command).stderr
+    steps = [record["step"] for record in validations()]
+    level = min(step for step in steps if step >= 20)
+    noticed = min(step for step in steps if step >= 1.5 * level)
+    assert steps[-1] == math.ceil(1.5 * noticed) < 70
+    rates = {row["step"]: row["learning_rate"] for row in read_metrics(MODEL) if "loss" in row}
+    assert rates[noticed] == max(rates.values()) > 20 * rates[steps[-1]]
+    assert "has ended" in nmt(*command).stderr
+    nmt(*command, "--max-steps", steps[-1] + 2)
+    assert validations()[-1]["step"] == steps[-1] + 2
+
+
+def test_a_run_with_no_limit_resumes_exactly(monkeypatch):
+    """On a corpus whose epochs are short and whose vocabulary is large enough to be sampled."""
+    corpus = "few.en", "few.de"
+    words = [f"w{number}" for number in range(1000)]
+    for name in corpus:
+        lines = (" ".join(random.Random(f"{name}{n}").choices(words, k=5)) for n in range(400))
+        Path(name).write_text("\n".join(lines))
+    nmt("preprocess", *corpus, "--valid", ",".join(corpus), "--vocab-size", 900, "--data", "few")
+    command = ["train", *MICRO, "--data", "few", "--warmup", 8, "--negatives", 8]
+    script_loss(monkeypatch, lambda step: 1.0)
+    nmt(*command, "--model", "whole")
+    script_loss(monkeypatch, lambda step: 1.0, interruptions=[10, 12, 15])
+    exits = [CliRunner().invoke(commands, list(map(str, command))).exit_code for _ in range(4)]
+    assert exits == [130, 130, 130, 0]
+    a, b = (load_file(f"{m}/checkpoints/step-18/model.safetensors") for m in ("whole", MODEL))
+    torch.testing.assert_close(a, b, atol=0, rtol=0)
 
 
 def test_base_ends_with_the_average_and_prunes_the_rest(monkeypatch):
@@ -206,6 +256,26 @@ def test_a_run_resumes_whichever_of_its_first_writes_fails(monkeypatch, saves):
 def test_bigs_dropout_follows_the_paper_for_each_language(data, target, dropout):
     info = replace(DataFolder(data).info, languages=("en", target))
     assert make_plan(Job(data, MODEL, "big"), info, False, None).recipe.dropout == dropout
+
+
+@pytest.mark.parametrize(
+    ("pairs", "gpu", "minutes", "cores", "preset"),
+    [
+        (29_000, False, 6000, 64, "tiny"),
+        (400_000, False, None, 64, "tiny"),
+        (400_000, False, 30, 2, "tiny"),
+        (400_000, False, 30, 16, "small"),
+        (29_000, True, None, 2, "tiny"),
+        (4_000_000, True, 30, 2, "small"),
+        (4_000_000, True, None, 2, "base"),
+    ],
+)
+def test_the_rule_in_the_manual(data, pairs, gpu, minutes, cores, preset):
+    info = replace(DataFolder(data).info, pairs={"train": pairs})
+    plan = make_plan(Job(data, MODEL, max_minutes=minutes), info, gpu, None, cores)
+    assert plan.preset == preset
+    assert (plan.recipe.negatives == 0) == gpu
+    assert plan.open_ended == (minutes is None and preset != "base")
 
 
 def test_a_run_too_short_to_average_says_so():

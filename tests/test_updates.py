@@ -12,15 +12,17 @@ from conftest import random_model
 from torch.nn import functional as F
 
 from nmt_cli import hardware
-from nmt_cli.corpus.folder import DataFolder
+from nmt_cli.corpus.folder import DataFolder, Sentences
 from nmt_cli.decoding.batching import pack
 from nmt_cli.reporting import Reporter
+from nmt_cli.training import muon
 from nmt_cli.training.batches import Batches
 from nmt_cli.training.learner import Learner
 from nmt_cli.training.loss import fused_loss
 from nmt_cli.training.optimizer import Optimizer
 from nmt_cli.training.presets import PRESETS
-from nmt_cli.training.schedule import learning_rate
+from nmt_cli.training.schedule import dropout_strength, learning_rate
+from nmt_cli.training.shortlist import Shortlister
 
 CPU = torch.device("cpu")
 
@@ -33,21 +35,90 @@ def batches(data):
     )
 
 
-@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize(("smoothing", "biased"), [(0.0, False), (0.1, False), (0.1, True)])
 @pytest.mark.parametrize(
     ("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2), (torch.float16, 3e-3)]
 )
-def test_the_fused_loss_and_its_gradients_equal_cross_entropys(smoothing, dtype, tolerance):
+def test_the_fused_loss_and_its_gradients_equal_cross_entropys(smoothing, biased, dtype, tolerance):
     torch.manual_seed(0)
     inputs = torch.randn(700, 16, requires_grad=True), torch.randn(90, 16, requires_grad=True)
-    gold = torch.randint(90, (700,))
-    ours = fused_loss(*inputs, gold, smoothing, dtype)
-    theirs = F.cross_entropy(F.linear(*inputs), gold, label_smoothing=smoothing, reduction="sum")
+    gold, bias = torch.randint(90, (700,)), 5 * torch.rand(90) if biased else None
+    ours = fused_loss(*inputs, gold, smoothing, dtype, bias=bias)
+    logits = F.linear(*inputs, bias)
+    theirs = F.cross_entropy(logits, gold, label_smoothing=smoothing, reduction="sum")
     assert ours.item() == pytest.approx(theirs.item(), rel=tolerance)
     for a, b in zip(
         *(torch.autograd.grad(3 * loss, inputs) for loss in (ours, theirs)), strict=True
     ):
         assert (a - b).norm() / b.norm() < tolerance
+
+
+def zipf_corpus(vocab_size):
+    frequency = 1 / torch.arange(1.0, vocab_size + 1)
+    tokens = torch.multinomial(frequency, 200_000, replacement=True)
+    return tokens, Sentences(tokens.numpy(), np.full(20_000, 10))
+
+
+def test_a_shortlist_holds_the_targets_and_knows_each_entrys_chance():
+    torch.manual_seed(0)
+    tokens, corpus = zipf_corpus(2000)
+    shortlister, draws = Shortlister(corpus, 2000, negatives=100), 1000
+    weighted = torch.zeros(2000)
+    for gold in tokens.view(draws, -1):
+        entries, bias, places = shortlister.draw(gold)
+        assert torch.equal(entries[places], gold)
+        assert len(entries) == len(entries.unique()) >= len(gold.unique()) + 100
+        weighted[entries] += bias.exp() / draws
+    # Listed with chance p and weighted by 1 / p, an entry counts once on average, common or rare.
+    for band in weighted.split([10, 90, 400, 1500]):
+        assert band.mean().item() == pytest.approx(1, abs=0.02)
+    assert Shortlister(corpus, 2000, negatives=1000).draw(gold) is None
+
+
+def test_a_sampled_softmax_learns_the_true_frequencies():
+    """Without the bias, or with it on the drawn entries alone, rare entries come out too likely."""
+    torch.manual_seed(0)
+    tokens, corpus = zipf_corpus(2000)
+    shortlister, logits = Shortlister(corpus, 2000, 100), torch.zeros(2000, 1, requires_grad=True)
+    optimizer = torch.optim.Adagrad([logits], 1.0)
+    for gold in tokens.view(1000, -1):
+        entries, bias, places = shortlister.draw(gold)
+        optimizer.zero_grad()
+        fused_loss(torch.ones(len(gold), 1), logits[entries], places, 0.0, bias=bias).backward()
+        optimizer.step()
+    bands = [10, 90, 400, 1500]
+    learned, true = logits.softmax(0).split(bands), (tokens.bincount() / len(tokens)).split(bands)
+    for ours, theirs in zip(learned, true, strict=True):
+        assert ours.sum().item() == pytest.approx(theirs.sum().item(), rel=0.1)
+
+
+@pytest.mark.parametrize(("ramp", "epochs"), [(0, [0]), (1, [0, 1]), (8, [0, 1, 2, 4, 8])])
+def test_dropout_rises_evenly_as_the_epochs_double(ramp, epochs):
+    recipe = replace(PRESETS["tiny"], dropout_ramp=ramp)
+    strengths = [dropout_strength(recipe, epoch) for epoch in range(100)]
+    levels = [strengths[epoch] for epoch in epochs]
+    assert levels == sorted(set(strengths))
+    assert levels[::-1] == pytest.approx(np.linspace(1, 0, len(epochs)))
+
+
+@pytest.mark.parametrize("strength", [0.0, 0.5, 1.0])
+def test_word_dropout_hides_its_share_of_the_inputs_and_no_target(batches, strength):
+    model, seen = random_model(len(batches.subwords)), []
+    model.set_dropout(0.1)
+    model.register_forward_pre_hook(lambda _, sides: seen.extend(side.tokens for side in sides))
+    learner = Learner(
+        model, batches, replace(PRESETS["base"], word_dropout=0.4), "fp32", Reporter()
+    )
+    learner.regularize(strength)
+    rows = np.arange(400)
+    learner.micro_tokens = 10**6
+    learner.accumulate(rows, [0], lambda: False)
+    for tokens, side in zip(seen, batches.collate(rows, CPU)[:2], strict=True):
+        changed, text = tokens != side.tokens, side.tokens > batches.subwords.eos
+        assert (tokens[changed] == batches.subwords.unk).all()
+        assert not changed[~text].any()
+        assert changed[text].float().mean().item() == pytest.approx(0.4 * strength, abs=0.03)
+    assert {m.rate for m in model.modules() if hasattr(m, "rate")} == {0.1 * strength}
 
 
 def test_an_epoch_has_every_pair_once_in_even_batches(batches):
@@ -123,6 +194,11 @@ def test_compiling_needs_few_graphs_for_many_shapes(batches):
         torch.testing.assert_close(*losses)
     assert len(shapes) >= 8
     assert 3 <= len(graphs) <= 10
+    for strength in np.linspace(0, 1, 6):  # Past torch's limit of graphs, layers would run eagerly.
+        before = len(graphs)
+        compiled.regularize(float(strength))
+        compiled.accumulate(rows, [0], lambda: False)
+        assert len(graphs) >= before + 3
 
 
 @pytest.mark.parametrize(("preset", "width"), [("base", 512), ("big", 1024)])
@@ -151,9 +227,23 @@ def give_gradients(model, *copies):
             other.grad = parameter.grad / 7
 
 
-@pytest.mark.parametrize(("preset", "tolerance"), [("base", 1e-4), ("tiny", 0.05)])
-def test_the_optimiser_equals_torchs(preset, tolerance):
-    """torch's Muon works in bf16, hence the tolerance."""
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 0.04), (torch.bfloat16, 0.15)])
+@pytest.mark.parametrize("shape", [(32, 128), (96, 32)])
+@pytest.mark.parametrize("rank", [1, 3, 32])
+def test_muon_orthogonalises_as_the_svd_does(shape, rank, dtype, tolerance):
+    torch.manual_seed(0)
+    u, _, v = torch.linalg.svd(torch.randn(20, *shape), full_matrices=False)
+    u, v, values = u[..., :rank], v[:, :rank], torch.logspace(0, -1, rank)
+    result = muon.orthogonalize(1e-5 * (u * values) @ v, dtype).float()
+    assert torch.linalg.matrix_norm(u.mT @ result @ v.mT - torch.eye(rank), 2).max() < tolerance
+    assert torch.linalg.matrix_norm(result, 2).max() < 1 + tolerance
+
+
+@pytest.mark.parametrize("preset", ["base", "tiny"])
+def test_the_optimiser_equals_torchs(monkeypatch, preset):
+    """Both Muons orthogonalise to convergence here. torch's works in bf16, hence its tolerance."""
+    quintic = {"ns_coefficients": (15 / 8, -10 / 8, 3 / 8), "ns_steps": 20}
+    monkeypatch.setattr(muon, "_NEWTON_SCHULZ", [quintic["ns_coefficients"]] * 20)
     recipe, model = PRESETS[preset], random_model()
     start, plain = copy.deepcopy(model), copy.deepcopy(model)
     ours = Optimizer(model, recipe, "fp32")
@@ -162,9 +252,10 @@ def test_the_optimiser_equals_torchs(preset, tolerance):
     adam = {"lr": 0.01, "betas": (0.9, 0.98), "eps": 1e-9}
     theirs = [torch.optim.Adam(plain.parameters(), **adam)]
     if preset == "tiny":
+        decay = recipe.weight_decay
         theirs = [
-            torch.optim.Muon(matrices, 0.01, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW([plain.embedding], weight_decay=0.1, **adam | {"lr": 0.03}),
+            torch.optim.Muon(matrices, 0.01, decay, adjust_lr_fn="match_rms_adamw", **quintic),
+            torch.optim.AdamW([plain.embedding], weight_decay=decay, **adam | {"lr": 0.03}),
             torch.optim.Adam(vectors, **adam),
         ]
     for _ in range(3):
@@ -174,7 +265,8 @@ def test_the_optimiser_equals_torchs(preset, tolerance):
         for optimizer in theirs:
             optimizer.step()
     for a, b, before in zip(*(m.parameters() for m in (model, plain, start)), strict=True):
-        assert (a - b).norm() / (b - before).norm() < tolerance
+        by_muon = preset == "tiny" and any(b is matrix for matrix in matrices)
+        assert (a - b).norm() / (b - before).norm() < (0.05 if by_muon else 1e-4)
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])

@@ -56,7 +56,7 @@ def _speed(rows: Sequence[Row]) -> Iterable[dict[str, str]]:
                 "Against the fastest peer": f"{row['tokens_per_second'] / peer:.2f}"
                 if peer
                 else "",
-                "Share of the product rate": f"{row['share']:.0%}",
+                "Share of the product rate": f"{row['share']:.0%}" if "share" in row else "",
                 "Tokens an update": f"{row['tokens_per_update']:,.0f}",
                 "Peak GiB": f"{row['peak_bytes'] / 2**30:.2f}",
             }

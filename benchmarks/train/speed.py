@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from benchmarks.train import machine, pace
 from benchmarks.train.corpus import Corpus
 from benchmarks.train.results import Results
-from benchmarks.train.systems.ours import Ours
+from benchmarks.train.systems.ours import SAMPLED, Ours
 from benchmarks.train.task import Model, System, Task, fresh
 
 # A batch above the first is meant for GPUs. A CPU would not finish one in the time.
@@ -31,7 +31,8 @@ def compare(
                 gflops = measured.tokens_per_second * operations / 1e9
                 row |= {"system": system.name, "variant": variant, "shape": preset}
                 row |= asdict(measured) | {"model": asdict(matched)}
-                row["share"] = gflops / results.machine["gflops"]
+                if variant != SAMPLED:  # It leaves some of that arithmetic out.
+                    row["share"] = gflops / results.machine["gflops"]
 
 
 def _matched(model: Model, preset: str, results: Results) -> Model:

@@ -58,10 +58,8 @@ class TrainingView(Display):
 
     def _position(self) -> str:
         record = self.training
-        return (
-            f"Step {record['step']:,}, epoch {record['epoch']:.1f}, "
-            f"{clock(record['seconds_left'])} left"
-        )
+        left = "" if record["seconds_left"] is None else f", {clock(record['seconds_left'])} left"
+        return f"Step {record['step']:,}, epoch {record['epoch']:.1f}{left}"
 
     def _figures(self) -> str:
         record = self.training

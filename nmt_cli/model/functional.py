@@ -1,4 +1,4 @@
-"""Attention and dropout. The results are torch's; the route is the fastest on each device."""
+"""Attention, lookup and dropout: torch's results, by the fastest route on each device."""
 
 import math
 from functools import lru_cache
@@ -60,6 +60,11 @@ def _attend_short(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None
     if keys < _VECTOR:
         scores = F.pad(scores, (0, _VECTOR - keys), value=-math.inf)
     return scores.softmax(-1)[..., :keys] @ value
+
+
+def lookup(table: Tensor, ids: Tensor) -> Tensor:
+    """Rows of `table`. A dense gradient would cost a CPU a pass over the whole vocabulary."""
+    return F.embedding(ids, table, sparse=table.is_cpu and table.grad is not None)
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:

@@ -12,14 +12,14 @@ from torch import Tensor, nn
 
 from nmt_cli.hardware import narrow
 from nmt_cli.model.architecture import Architecture
-from nmt_cli.model.functional import add_dropout, attend, dropout
+from nmt_cli.model.functional import add_dropout, attend, dropout, lookup
 from nmt_cli.model.layout import Layout, Packed
 
 KeyValues = tuple[Tensor, Tensor]  # Each [B, H, length, D/H].
 Cache = Callable[[Tensor, Tensor], KeyValues]  # Takes new keys and values; returns all so far.
 
-# Gains on Xavier's uniform: for the matrices that read the states, and those that add to them.
-_GAINS = {"xavier": (1.0, 1.0), "small": (0.6, 0.25)}
+# Gains on the embedding, on the matrices that read the states, and on those that add to them.
+_GAINS = {"xavier": (1.0, 1.0, 1.0), "small": (0.5, 0.6, 0.25)}
 
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
@@ -155,18 +155,23 @@ class Transformer(nn.Module):
         model.load_state_dict(weights, assign=True)
         return model.eval()
 
-    def _initialize(self, input_gain: float, output_gain: float) -> None:
-        nn.init.normal_(self.embedding, std=self.shape.width**-0.5)
+    def _initialize(self, embedding_gain: float, input_gain: float, output_gain: float) -> None:
+        nn.init.normal_(self.embedding, std=embedding_gain * self.shape.width**-0.5)
         for name, module in self.named_modules():
             if isinstance(module, nn.Linear):
                 gain = output_gain if name.endswith(".output") else input_gain
                 nn.init.xavier_uniform_(module.weight, gain)
                 nn.init.zeros_(module.bias)
 
+    def set_dropout(self, rate: float) -> None:
+        for module in self.modules():
+            if isinstance(module, AddNorm | Transformer):
+                module.rate = rate
+
     def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         """[N] to [N, D]. `positions` are sinusoids: a row for each token, or one for all."""
         scale = math.sqrt(self.shape.width)
-        x = positions.add(nn.functional.embedding(tokens, self.embedding), alpha=scale)
+        x = positions.add(lookup(self.embedding, tokens), alpha=scale)
         if x.is_cpu:  # Its norms keep this precision, so no layer has to convert its input.
             x = narrow(x)
         return dropout(x, self.rate if self.training else 0.0)

@@ -9,12 +9,16 @@ from torch import Tensor
 
 from nmt_cli import hardware
 from nmt_cli.errors import NmtError, is_out_of_memory
+from nmt_cli.model.functional import lookup
+from nmt_cli.model.layout import Packed
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Reporter
+from nmt_cli.subwords.base import CONTROLS
 from nmt_cli.training.batches import Batch, Batches, Rows
 from nmt_cli.training.loss import Chunk, fused_loss, softmax_chunk
 from nmt_cli.training.optimizer import Optimizer
 from nmt_cli.training.presets import Recipe
+from nmt_cli.training.shortlist import Shortlister
 
 # Tokens times width. A CPU gains nothing from more, and its memory runs out without an error.
 _CPU_MICRO_BATCH = 1 << 21
@@ -35,14 +39,26 @@ class Learner:
         self.precision, self.reporter = precision, reporter
         self.device = model.embedding.device
         self.optimizer = Optimizer(model, recipe, precision)
+        self._strength = 1.0
         self.micro_tokens = self._whole_batch()
         self._chunk: Chunk = softmax_chunk
+        self._shortlister = None
+        if recipe.negatives:
+            self._shortlister = Shortlister(batches.target, len(model.embedding), recipe.negatives)
 
     def compile(self, backend: str = "inductor") -> None:
         """Layers of a kind share their code, and sizes stay symbolic: a few graphs serve all."""
         for layer in [*self.model.encoder, *self.model.decoder]:
             layer.compile(dynamic=True, backend=backend)
         self._chunk = torch.compile(softmax_chunk, dynamic=True, backend=backend)
+
+    def regularize(self, strength: float) -> None:
+        """Use this share of the recipe's dropout and word dropout from now on."""
+        if strength != self._strength:
+            self._strength = strength
+            self.model.set_dropout(strength * self.recipe.dropout)
+            if self._chunk is not softmax_chunk:  # Graphs hold the rate, and only a few are kept.
+                torch.compiler.reset()
 
     def find_micro_batch(self, ranks: int = 1, limit: int | None = None) -> None:
         """Try the worst case now, so that memory does not run out hours in."""
@@ -82,17 +98,24 @@ class Learner:
 
     def _backward(self, batch: Batch) -> Tensor:
         with hardware.computing(self.device, self.precision):
-            states = self.model(batch.source, batch.previous)
-        loss = fused_loss(
-            states[: len(batch.gold)],
-            self.model.embedding,
-            batch.gold,
-            self.recipe.label_smoothing,
-            hardware.DTYPES[self.precision],
-            self._chunk,
-        )
+            states = self.model(self._drop_words(batch.source), self._drop_words(batch.previous))
+        weight: Tensor = self.model.embedding
+        bias, gold = None, batch.gold
+        if self._shortlister and (shortlist := self._shortlister.draw(gold.cpu())):
+            entries, bias, gold = (hardware.send(part, self.device) for part in shortlist)
+            weight = lookup(self.model.embedding, entries)
+        smoothing, dtype = self.recipe.label_smoothing, hardware.DTYPES[self.precision]
+        loss = fused_loss(states[: len(gold)], weight, gold, smoothing, dtype, self._chunk, bias)
         (loss * self.optimizer.loss_scale).backward()
         return loss.detach()
+
+    def _drop_words(self, sentences: Packed) -> Packed:
+        """Put the unknown token, which no text holds, in the place of some others."""
+        if not (rate := self._strength * self.recipe.word_dropout):
+            return sentences
+        tokens = sentences.tokens
+        hidden = (torch.rand(len(tokens), device=self.device) < rate) & (tokens >= len(CONTROLS))
+        return sentences._replace(tokens=tokens.masked_fill(hidden, self.batches.subwords.unk))
 
     def _retrying(self, attempt: Callable[[], Result]) -> Result:
         while True:

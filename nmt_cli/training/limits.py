@@ -1,4 +1,4 @@
-"""How far a run has come towards its end, by steps, by the clock or by patience."""
+"""How far a run has come towards its end, by steps, by the clock or by validation."""
 
 import math
 import time
@@ -8,6 +8,10 @@ from nmt_cli.training.state import State
 
 _EXIT_SECONDS = 1.5
 _MARGIN = 1.25
+
+# A run with no limit goes on while half as many steps again lower the validation loss by this much.
+_GROWTH, _GAIN = 1.5, 0.01
+_VALIDATION_SPACING = 1.2  # So that two validations fall within that growth.
 
 
 class Limits:
@@ -33,7 +37,29 @@ class Limits:
         return 0 < self.recipe.patience <= self.state.stale
 
     def by_steps(self) -> float:
-        return min(1.0, self.state.step / (self.recipe.max_steps or math.inf))
+        last = self.state.last_step if self.plan.open_ended else self.recipe.max_steps
+        return min(1.0, self.state.step / (last or math.inf))
+
+    def undecided(self) -> bool:
+        """Whether the run has no end yet. Its progress is 0 until it has."""
+        return self.plan.open_ended and not self.state.last_step
+
+    def wants_validation(self) -> bool:
+        if not self.undecided():
+            return False
+        last = self.state.losses[-1][0] if self.state.losses else 0
+        return self.state.step >= max(self.recipe.warmup, _VALIDATION_SPACING * last)
+
+    def decide(self, valid_loss: float) -> bool:
+        """Set the end if the loss has levelled off, leaving steps for the rate to fall in."""
+        state = self.state
+        state.losses.append((state.step, valid_loss))
+        early = [
+            loss for at, loss in state.losses if self.recipe.warmup <= at <= state.step / _GROWTH
+        ]
+        if early and min(early) - min(loss for _, loss in state.losses) < _GAIN:
+            state.last_step = math.ceil(_GROWTH * state.step)
+        return not self.undecided()
 
     def progress(self) -> float:
         """From 0 to 1, by whichever limit is nearest. Every run makes one update."""

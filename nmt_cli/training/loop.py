@@ -5,7 +5,7 @@ from threading import Event
 
 from nmt_cli.training.learner import Learner
 from nmt_cli.training.plan import Plan
-from nmt_cli.training.schedule import learning_rate
+from nmt_cli.training.schedule import dropout_strength, learning_rate
 from nmt_cli.training.supervisor import Supervisor
 from nmt_cli.training.team import Team
 
@@ -25,6 +25,7 @@ def run_updates(
     batches = learner.batches.starting_at(step)
     while (progress := team.leaders(leader.progress if leader else 0.0)) < 1:
         start = time.monotonic()
+        learner.regularize(dropout_strength(plan.recipe, step // len(learner.batches)))
         step += 1
         rows = next(batches)[team.rank :: team.size]
         loss, own_tokens = learner.accumulate(rows, [plan.seed, step, team.rank], halt)

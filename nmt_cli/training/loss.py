@@ -13,14 +13,14 @@ from torch.nn import functional as F
 
 _GRAIN = 32  # Of the rows in a chunk, so that few shapes occur.
 
-Chunk = Callable[[Tensor, Tensor, Tensor, float], tuple[Tensor, Tensor]]
+Chunk = Callable[[Tensor, Tensor, Tensor | None, Tensor, float], tuple[Tensor, Tensor]]
 
 
 def softmax_chunk(
-    states: Tensor, weight: Tensor, gold: Tensor, hit: float
+    states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, hit: float
 ) -> tuple[Tensor, Tensor]:
     """Each row's -log p(gold), and softmax - hit * one_hot(gold)."""
-    logits = states @ weight.T
+    logits = F.linear(states, weight, bias)
     wide = torch.float32 if logits.dtype == torch.float16 else None  # Small values would vanish.
     probabilities = logits.softmax(1, dtype=wide)
     places = torch.arange(len(gold), device=gold.device), gold
@@ -35,6 +35,7 @@ class _FusedLoss(torch.autograd.Function):
         ctx: Any,
         states: Tensor,
         weight: Tensor,
+        bias: Tensor | None,
         gold: Tensor,
         smoothing: float,
         dtype: torch.dtype,
@@ -47,6 +48,9 @@ class _FusedLoss(torch.autograd.Function):
         loss = smoothing * (states * (weight.index_select(0, gold) - mean)).sum()
         states_gradient = (-smoothing * mean).repeat(len(states), 1)
         weight_gradient = (-smoothing / len(weight) * states.sum(0)).repeat(len(weight), 1)
+        if bias is not None:
+            loss += smoothing * (bias.index_select(0, gold) - bias.mean()).sum()
+            bias = bias.to(dtype)
 
         narrow = weight.to(dtype)
         for start in range(0, len(states), rows):
@@ -54,7 +58,7 @@ class _FusedLoss(torch.autograd.Function):
             size = len(gold[part])
             extra = -size % _GRAIN  # Rows of zeros, which add nothing to the weight's gradient.
             x = F.pad(states[part].to(dtype), (0, 0, 0, extra))
-            nll, errors = chunk(x, narrow, F.pad(gold[part], (0, extra)), 1 - smoothing)
+            nll, errors = chunk(x, narrow, bias, F.pad(gold[part], (0, extra)), 1 - smoothing)
             loss += nll[:size].sum()
             states_gradient[part] += (errors @ narrow)[:size]
             if dtype == torch.float32:
@@ -67,7 +71,7 @@ class _FusedLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         states_gradient, weight_gradient = ctx.saved_tensors
-        return states_gradient * scale, weight_gradient * scale, None, None, None, None, None
+        return states_gradient * scale, weight_gradient * scale, *[None] * 6
 
 
 def fused_loss(
@@ -77,11 +81,12 @@ def fused_loss(
     smoothing: float,
     dtype: torch.dtype = torch.float32,
     chunk: Chunk = softmax_chunk,
+    bias: Tensor | None = None,
 ) -> Tensor:
-    """`F.cross_entropy(states @ weight.T, gold, label_smoothing=smoothing, reduction="sum")`.
+    """The summed, label-smoothed cross-entropy of `F.linear(states, weight, bias)`.
 
-    The matrix products run in `dtype`. Call it outside autocast.
+    The bias is a constant. The matrix products run in `dtype`. Call it outside autocast.
     """
     rows = 256 if states.is_cpu else 4096
     apply: Callable[..., Tensor] = _FusedLoss.apply
-    return apply(states.float(), weight, gold, smoothing, dtype, rows, chunk)
+    return apply(states.float(), weight, bias, gold, smoothing, dtype, rows, chunk)

@@ -4,18 +4,25 @@ import torch
 from torch import Tensor
 
 MOMENTUM = 0.95
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-_ITERATIONS = 5
+# Each step is the odd quintic nearest to 1 on the range that the step before left (Amsel et al.
+# 2025). The three take every singular value from 0.03 up to within 4% of 1.
+_NEWTON_SCHULZ = (
+    (7.3625, -20.7434, 15.1606),
+    (2.9175, -2.1824, 0.4755),
+    (2.0463, -1.4295, 0.3934),
+)
+_MARGIN = 1.03  # Rounding must not leave a singular value above 1, where the quintics explode.
 
 
 def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     """Push the singular values of each of [n, rows, columns] towards 1."""
     tall = matrices.size(1) > matrices.size(2)
-    x = matrices.mT if tall else matrices
-    x = (x / x.norm(dim=(1, 2), keepdim=True).clamp_min(1e-7)).to(dtype)
-    a, b, c = _NEWTON_SCHULZ
-    for _ in range(_ITERATIONS):
+    x = (matrices.mT if tall else matrices).to(dtype)
+    for step, (a, b, c) in enumerate(_NEWTON_SCHULZ):
         gram = x @ x.mT
+        if step == 0:  # The Gram matrix's norm bounds the largest value more tightly than x's.
+            bound = _MARGIN * gram.norm(dim=(1, 2), keepdim=True).clamp_min(1e-20)
+            x, gram = x * bound.rsqrt(), gram / bound
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x.mT if tall else x
 

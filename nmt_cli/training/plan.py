@@ -39,6 +39,10 @@ class Plan:
     seed: int
     data_checksum: str
 
+    @property
+    def open_ended(self) -> bool:
+        return self.recipe.max_steps is None and self.max_minutes is None
+
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         return replace(cls(**stored), recipe=Recipe(**stored["recipe"]))
@@ -56,19 +60,15 @@ class Plan:
         ]
 
 
-def make_plan(job: Job, data: DataInfo, gpu: bool, earlier: Plan | None) -> Plan:
+def make_plan(job: Job, data: DataInfo, gpu: bool, earlier: Plan | None, cores: int = 1) -> Plan:
     """A run being resumed keeps its own recipe, whatever the presets have become since."""
     name = job.preset or (earlier.preset if earlier else None)
-    name = name or presets.choose_preset(data.pairs["train"], gpu, job.max_minutes)
+    name = name or presets.choose_preset(data.pairs["train"], gpu, job.max_minutes, cores)
     minutes = job.max_minutes
     if earlier is None:
-        recipe = presets.for_languages(name, *data.languages)
+        recipe = presets.fitted(name, *data.languages, gpu)
     elif minutes is None and "max_steps" not in job.overrides:
         recipe, minutes = earlier.recipe, earlier.max_minutes
     else:  # New limits replace both of the old.
         recipe = replace(earlier.recipe, max_steps=presets.PRESETS[name].max_steps)
-    recipe = replace(recipe, **job.overrides)
-    if recipe.max_steps is None and minutes is None:
-        steps = presets.default_steps(data.tokens["target"], recipe.batch_tokens)
-        recipe = replace(recipe, max_steps=steps)
-    return Plan(name, recipe, minutes, job.seed, data.checksum)
+    return Plan(name, replace(recipe, **job.overrides), minutes, job.seed, data.checksum)

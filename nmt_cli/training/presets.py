@@ -27,11 +27,15 @@ class Recipe:
     adam_epsilon: float
     weight_decay: float
     clip_norm: float
-    max_steps: int | None  # None follows the size of the corpus.
+    max_steps: int | None  # None goes on while validation improves.
     valid_every: int
     save_every: int
     average: int
     patience: int
+    # A stored recipe may lack these, so their defaults do nothing.
+    word_dropout: float = 0.0
+    dropout_ramp: int = 0  # Epochs before both dropouts reach their rates.
+    negatives: int = 0  # For a sampled softmax.
 
     def architecture(self, vocab_size: int) -> Architecture:
         shape = {f.name: getattr(self, f.name) for f in fields(Architecture)[1:]}
@@ -80,12 +84,16 @@ _BIG = replace(
 )
 _TINY = replace(
     _BASE,
-    encoder_layers=3,
-    decoder_layers=2,
+    encoder_layers=4,
+    decoder_layers=3,
     width=128,
-    feed_forward=512,
+    feed_forward=256,
     heads=4,
     initializer="small",
+    dropout=0.15,
+    word_dropout=0.15,
+    dropout_ramp=32,
+    negatives=768,
     batch_tokens=1536,
     length_band=64,  # A small batch of one length is a biased sample.
     optimizer="muon",
@@ -93,7 +101,7 @@ _TINY = replace(
     embedding_rate=3.0,
     warmup=150,
     schedule="linear",
-    weight_decay=0.1,
+    weight_decay=0.2,
     clip_norm=1.0,
     max_steps=None,
     valid_every=2000,
@@ -106,32 +114,27 @@ _SMALL = replace(
     decoder_layers=3,
     width=256,
     feed_forward=1024,
+    negatives=2048,
     batch_tokens=4096,
     learning_rate=2e-3,
     warmup=400,
+    weight_decay=0.1,
     save_every=1000,
 )
 PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}
 
 
-def for_languages(name: str, source: str, target: str) -> Recipe:
-    """The paper departs from a preset for one language pair."""
-    return (
-        replace(_BIG, dropout=0.1)
-        if (name, source, target) == ("big", "en", "fr")
-        else PRESETS[name]
-    )
+def fitted(name: str, source: str, target: str, gpu: bool) -> Recipe:
+    if (name, source, target) == ("big", "en", "fr"):  # As in the paper.
+        return replace(_BIG, dropout=0.1)
+    # A sampled softmax is drawn on the host, which would have to wait for a GPU.
+    return replace(PRESETS[name], negatives=0) if gpu else PRESETS[name]
 
 
-def choose_preset(pairs: int, gpu: bool, minutes: float | None) -> str:
+def choose_preset(pairs: int, gpu: bool, minutes: float | None, cores: int = 1) -> str:
     """The largest model that the corpus can fill and the device can train in the time."""
     if gpu:
         if pairs >= 1_000_000 and (minutes is None or minutes >= 60):
             return "base"
         return "small" if pairs >= 100_000 else "tiny"
-    return "small" if pairs >= 100_000 and minutes is not None and minutes >= 240 else "tiny"
-
-
-def default_steps(target_tokens: int, batch_tokens: int) -> int:
-    """Thirty passes over the corpus, within bounds."""
-    return min(100_000, max(1000, 30 * target_tokens // batch_tokens))
+    return "small" if pairs >= 100_000 and (minutes or 0) * cores >= 480 else "tiny"

@@ -116,7 +116,8 @@ def _plan(job: Job, data: DataFolder, device: torch.device, resuming: bool) -> P
                 checkpoint.load_config(job.model)  # Then they are of a run that saved nothing.
             except DamagedError:
                 raise NmtError(f"Training would overwrite {present[-1]}. {_INSTEAD}") from None
-        return make_plan(job, data.info, device.type == "cuda", None)
+        cores = torch.get_num_threads() * job.devices
+        return make_plan(job, data.info, device.type == "cuda", None, cores)
     config = checkpoint.load_config(job.model)
     if config.subwords != data.info.subwords:
         raise NmtError(
@@ -165,7 +166,8 @@ def _announce(
     limits = [f"{recipe.max_steps:,} steps"] if recipe.max_steps else []
     limits += [f"{plan.max_minutes:g} min"] if plan.max_minutes else []
     where = f"{team.size} ranks of {learner.device.type}" if team.size > 1 else str(learner.device)
+    length = f"for {' or '.join(limits)}" if limits else "until validation stops improving"
     reporter.note(
-        f"Training on {where} in {learner.precision} for {' or '.join(limits)}, "
+        f"Training on {where} in {learner.precision} {length}, "
         f"with {recipe.batch_tokens:,} tokens an update."
     )

@@ -1,4 +1,4 @@
-"""The learning rate."""
+"""The learning rate, and the strength of dropout."""
 
 from nmt_cli.training.presets import Recipe
 
@@ -19,3 +19,10 @@ def learning_rate(recipe: Recipe, step: int, progress: float, timed: bool) -> fl
         warm = max(warm, progress / WARMUP_SHARE)
         decay *= min(1.0, (1 - progress) / COOLDOWN_SHARE[recipe.schedule])
     return peak * min(1.0, warm) * decay
+
+
+def dropout_strength(recipe: Recipe, epoch: int) -> float:
+    """None on new text, which cannot be overfitted, and a step more each time the epochs double."""
+    if epoch >= recipe.dropout_ramp:
+        return 1.0
+    return epoch.bit_length() / ((recipe.dropout_ramp - 1).bit_length() + 1)

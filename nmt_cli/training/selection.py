@@ -86,7 +86,7 @@ class Selection:
             del best["samples"]
             checkpoint.save(self.folder.path, model, best)
         if self.state.best.get("valid_checksum", current) != current:
-            self.state.best, self.state.stale = best, 0
+            self.state.best, self.state.stale, self.state.losses = best, 0, []
 
     def _judge(self, model: Checkpoint, facts: Record) -> Record:
         facts = facts | self.validator(model, self.state.valid_pairs)

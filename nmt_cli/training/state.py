@@ -19,6 +19,9 @@ class State:
     latest: Record = field(default_factory=dict)  # The figures of a validation.
     best: Record = field(default_factory=dict)
     stale: int = 0  # Validations since the best.
+    # For a run with no limit:
+    losses: list[tuple[int, float]] = field(default_factory=list)  # On validation, by step.
+    last_step: int = 0  # Set once they have stopped falling.
 
     @property
     def validated(self) -> bool:

@@ -22,6 +22,7 @@ REPORT_SECONDS = 5
 SAVE_SECONDS = 600  # The most work that a crash can cost.
 MAX_SKIPPED_IN_A_ROW = 20
 MIN_VALIDATIONS = 5
+ASSUMED_STEPS = 10_000  # Of a run with no limit, to size its validations.
 
 
 class Supervisor:
@@ -71,6 +72,7 @@ class Supervisor:
         if (
             state.step % self.recipe.valid_every == 0
             or int(self.progress * MIN_VALIDATIONS) > int(before * MIN_VALIDATIONS)
+            or self.limits.wants_validation()
             or (regular and not state.latest)  # So that a model known to be good stands at the top.
         ):
             self._validate()
@@ -119,6 +121,7 @@ class Supervisor:
         skipped, self.skipped = self.skipped, int(counters["skipped"])
         if self.skipped > skipped and not self.learner.optimizer.scaled:  # fp16 expects some.
             self.reporter.warn(f"Skipped non-finite updates: {self.skipped:,} so far.")
+        progress = self.progress or None  # Unknown while the run has no end.
         self._record(
             {
                 "step": state.step,
@@ -128,8 +131,8 @@ class Supervisor:
                 "tokens_per_second": self.window_tokens / (time.monotonic() - self.window_start),
                 "tokens": state.tokens,
                 "skipped": self.skipped,
-                "progress": self.progress,
-                "seconds_left": state.update_seconds * (1 - self.progress) / self.progress,
+                "progress": progress,
+                "seconds_left": progress and state.update_seconds * (1 - progress) / progress,
             }
         )
         self._open_window()
@@ -143,7 +146,15 @@ class Supervisor:
 
     def _validate(self) -> None:
         self._report()
-        self.selection.validate(self.model, planned_tokens=self.state.tokens / self.progress)
+        state, limits = self.state, self.limits
+        if limits.plan.open_ended:
+            self.selection.validate(self.model, ASSUMED_STEPS * self.recipe.batch_tokens)
+        else:
+            self.selection.validate(self.model, state.tokens / self.progress)
+        if limits.undecided() and limits.decide(state.latest["valid_loss"]):
+            self.reporter.note(
+                f"Validation has stopped improving: cooling down until step {state.last_step:,}."
+            )
 
     def _save(self) -> None:
         """The checkpoint comes before the top, so that there is always something to resume."""

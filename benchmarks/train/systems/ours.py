@@ -9,6 +9,9 @@ from benchmarks.train.process import Command, options
 from benchmarks.train.task import NEVER, Mark, Model, Task
 from nmt_cli.checkpoint import load_config
 from nmt_cli.training.metrics_log import read_metrics
+from nmt_cli.training.presets import PRESETS
+
+SAMPLED = "sampled-softmax"
 
 
 class Ours:
@@ -16,10 +19,14 @@ class Ours:
 
     def __init__(self, extra: Sequence[str]) -> None:
         self.extra = extra
-        self.variants = [FASTEST_FLOAT]  # What it chooses by itself.
+        # The first does the peers' arithmetic. The second is what `tiny` and `small` choose.
+        self.variants = [FASTEST_FLOAT, SAMPLED]
 
     def endless(self, task: Task) -> Command:
         values = {"preset": task.preset, "batch-tokens": task.model.batch_tokens}
+        values |= {"dropout-ramp": 0}  # The peers pay for dropout from the first update.
+        negatives = PRESETS[task.preset].negatives or PRESETS["small"].negatives
+        values["negatives"] = negatives if task.variant == SAMPLED else 0
         never = dict.fromkeys(["max-steps", "valid-every", "save-every"], NEVER)
         return self._train(task.corpus, task.folder, values | never)
 
