@@ -25,7 +25,7 @@ class Candidate:
     warmup: float
     schedule: str
     positions: str
-    dropout: float | None = None
+    dropout: float
 
 
 CANDIDATES = {name: Candidate(**values) for name, values in _CONFIG["candidates"].items()}
@@ -88,7 +88,7 @@ def _config(task: Task, candidate: Candidate, steps: int) -> dict[str, Any]:
         "model_path": task.folder / "model",
         "batch_size": _batch_size(corpus, bucket, model.batch_tokens),
         "bucket_size": bucket,
-        "dropout": [model.dropout if candidate.dropout is None else candidate.dropout],
+        "dropout": [candidate.dropout],
         "label_smoothing": model.label_smoothing,
         "compute_dtype": task.variant.split("-")[0],
         "use_amp": "pure" not in task.variant,
