@@ -21,12 +21,14 @@ from nmt_cli import NmtError, checkpoint
 from nmt_cli.cli.main import nmt as commands
 from nmt_cli.corpus.folder import DataFolder
 from nmt_cli.subwords.wordpiece import Wordpiece
+from nmt_cli.training import limits
 from nmt_cli.training.learner import Learner
 from nmt_cli.training.metrics_log import read_metrics
 from nmt_cli.training.plan import Job, make_plan
 from nmt_cli.training.presets import PRESETS
 from nmt_cli.training.run_folder import RunFolder
 from nmt_cli.training.selection import Selection
+from nmt_cli.training.shortlist import Shortlister
 from nmt_cli.training.validation import Validator
 
 MODEL = Path("nmt-model")
@@ -79,19 +81,21 @@ def script_loss(monkeypatch, loss_at, interruptions=()):
         return facts
 
     monkeypatch.setattr(Selection, "_judge", judge)
+    monkeypatch.setattr(limits, "_SETTLING_STEPS", 8)
 
 
-@pytest.mark.parametrize("every", [1, 2000])
-def test_with_no_limit_a_run_cools_down_once_validation_is_level(monkeypatch, every):
-    script_loss(monkeypatch, lambda step: 9.0 if step < 10 else max(1.0, 3 - step / 10))
-    command = ["train", *MICRO, "--warmup", 10, "--valid-every", every]
+@pytest.mark.parametrize(("every", "schedule"), [(1, "linear"), (2000, "inverse-sqrt")])
+def test_with_no_limit_a_run_cools_down_once_validation_is_level(monkeypatch, every, schedule):
+    """A loss from the warm-up, however low, has no say."""
+    script_loss(monkeypatch, lambda step: 0.5 if step < 10 else max(1.0, 3 - step / 10))
+    command = ["train", *MICRO, "--warmup", 10, "--valid-every", every, "--schedule", schedule]
     assert "until validation stops improving" in nmt(*command).stderr
     steps = [record["step"] for record in validations()]
     level = min(step for step in steps if step >= 20)
     noticed = min(step for step in steps if step >= 1.5 * level)
     assert steps[-1] == math.ceil(1.5 * noticed) < 70
     rates = {row["step"]: row["learning_rate"] for row in read_metrics(MODEL) if "loss" in row}
-    assert rates[noticed] == max(rates.values()) > 20 * rates[steps[-1]]
+    assert rates[noticed] > 10 * rates[steps[-1]]
     assert "has ended" in nmt(*command).stderr
     nmt(*command, "--max-steps", steps[-1] + 2)
     assert validations()[-1]["step"] == steps[-1] + 2
@@ -107,7 +111,13 @@ def test_a_run_with_no_limit_resumes_exactly(monkeypatch):
     nmt("preprocess", *corpus, "--valid", ",".join(corpus), "--vocab-size", 900, "--data", "few")
     command = ["train", *MICRO, "--data", "few", "--warmup", 8, "--negatives", 8]
     script_loss(monkeypatch, lambda step: 1.0)
+    drawn, strengths, draw, regularize = [], [], Shortlister.draw, Learner.regularize
+    monkeypatch.setattr(Shortlister, "draw", lambda *a: drawn.append(draw(*a)) or drawn[-1])
+    monkeypatch.setattr(Learner, "regularize", lambda *a: strengths.append(a[1]) or regularize(*a))
     nmt(*command, "--model", "whole")
+    assert len(drawn) >= 18
+    assert None not in drawn
+    assert (strengths[0], strengths[-1]) == (0, 1 / 6)
     script_loss(monkeypatch, lambda step: 1.0, interruptions=[10, 12, 15])
     exits = [CliRunner().invoke(commands, list(map(str, command))).exit_code for _ in range(4)]
     assert exits == [130, 130, 130, 0]

@@ -102,7 +102,7 @@ def test_dropout_rises_evenly_as_the_epochs_double(ramp, epochs):
 
 
 @pytest.mark.parametrize("strength", [0.0, 0.5, 1.0])
-def test_word_dropout_hides_its_share_of_the_inputs_and_no_target(batches, strength):
+def test_word_dropout_hides_its_share_of_the_inputs(batches, strength):
     model, seen = random_model(len(batches.subwords)), []
     model.set_dropout(0.1)
     model.register_forward_pre_hook(lambda _, sides: seen.extend(side.tokens for side in sides))
@@ -171,6 +171,20 @@ def test_the_gradient_does_not_depend_on_the_split(batches, micro_tokens):
     assert tokens == total
     for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
         torch.testing.assert_close(ours.grad / tokens, theirs.grad / total, atol=1e-5, rtol=1e-4)
+
+
+def test_a_sampled_gradient_is_that_of_the_plain_loss_on_its_shortlist(batches, monkeypatch):
+    model, rows = random_model(2000), next(batches.starting_at(0))
+    plain, batch = copy.deepcopy(model), batches.collate(rows, CPU)
+    entries, bias, gold = shortlist = Shortlister(batches.target, 2000, 50).draw(batch.gold)
+    states = plain(batch.source, batch.previous)[: len(gold)]
+    logits = (states @ plain.embedding.T)[:, entries] + bias
+    F.cross_entropy(logits, gold, label_smoothing=0.1, reduction="sum").backward()
+    monkeypatch.setattr(Shortlister, "draw", lambda *_: shortlist)
+    learner = Learner(model, batches, replace(PRESETS["base"], negatives=50), "fp32", Reporter())
+    learner.accumulate(rows, [0], lambda: False)
+    for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad, atol=2e-3, rtol=1e-4)
 
 
 def test_compiling_needs_few_graphs_for_many_shapes(batches):

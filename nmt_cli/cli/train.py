@@ -32,7 +32,7 @@ OVERRIDES: dict[str, tuple[click.ParamType[Any], str]] = {
     "word_dropout": (_FRACTION, "The share of the input tokens that are hidden, on both sides."),
     "dropout_ramp": (click.IntRange(0), "Epochs over which both dropouts rise from 0."),
     "negatives": (click.IntRange(0), "Entries drawn for a sampled softmax. 0 scores them all."),
-    "label_smoothing": (_FRACTION, "The share of each target spread over the vocabulary."),
+    "label_smoothing": (_FRACTION, "The share of each target spread over the entries scored."),
     "optimizer": (click.Choice(["adam", "muon"]), "muon leaves embeddings and vectors to Adam."),
     "learning_rate": (_ABOVE_ZERO, "The peak rate."),
     "embedding_rate": (_ABOVE_ZERO, "The embedding's rate, as a multiple of the others'."),

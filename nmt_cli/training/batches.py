@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from nmt_cli.corpus.folder import Sentences, TokensAndLengths
-from nmt_cli.hardware import send
 from nmt_cli.model.layout import Packed
 from nmt_cli.subwords import Subwords
 
@@ -26,7 +25,7 @@ _COLUMN_GRAIN = 32
 class Batch(NamedTuple):
     source: Packed
     previous: Packed  # The target shifted right.
-    gold: Tensor  # The target. `previous` goes on beyond it, with a filler that is not learned.
+    gold: Tensor  # The target, on the host. `previous` goes on, with a filler that is not learned.
 
 
 class Batches:
@@ -95,7 +94,7 @@ class Batches:
         targets = Packed.placed(tokens, lengths, starts[1], columns)
         previous = tokens.roll(1).masked_fill(targets.position == 0, self.subwords.bos)
         shifted, gold = targets._replace(tokens=previous), tokens[: len(target[0])]
-        return Batch(sources.to(device), shifted.to(device), send(gold, device))
+        return Batch(sources.to(device), shifted.to(device), gold)
 
     def _filled(self, side: TokensAndLengths) -> tuple[Tensor, Tensor]:
         """With one more sentence, of padding, that rounds the count of tokens up."""

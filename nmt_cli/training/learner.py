@@ -101,9 +101,10 @@ class Learner:
             states = self.model(self._drop_words(batch.source), self._drop_words(batch.previous))
         weight: Tensor = self.model.embedding
         bias, gold = None, batch.gold
-        if self._shortlister and (shortlist := self._shortlister.draw(gold.cpu())):
-            entries, bias, gold = (hardware.send(part, self.device) for part in shortlist)
-            weight = lookup(self.model.embedding, entries)
+        if self._shortlister and (shortlist := self._shortlister.draw(gold)):
+            weight = lookup(weight, hardware.send(shortlist.entries, self.device))
+            bias, gold = hardware.send(shortlist.bias, self.device), shortlist.gold
+        gold = hardware.send(gold, self.device)
         smoothing, dtype = self.recipe.label_smoothing, hardware.DTYPES[self.precision]
         loss = fused_loss(states[: len(gold)], weight, gold, smoothing, dtype, self._chunk, bias)
         (loss * self.optimizer.loss_scale).backward()

@@ -12,6 +12,7 @@ _MARGIN = 1.25
 # A run with no limit goes on while half as many steps again lower the validation loss by this much.
 _GROWTH, _GAIN = 1.5, 0.01
 _VALIDATION_SPACING = 1.2  # So that two validations fall within that growth.
+_SETTLING_STEPS = 400  # Before these and the warm-up, the loss says little of where it is going.
 
 
 class Limits:
@@ -48,18 +49,20 @@ class Limits:
         if not self.undecided():
             return False
         last = self.state.losses[-1][0] if self.state.losses else 0
-        return self.state.step >= max(self.recipe.warmup, _VALIDATION_SPACING * last)
+        return self._settled() and self.state.step >= _VALIDATION_SPACING * last
 
     def decide(self, valid_loss: float) -> bool:
         """Set the end if the loss has levelled off, leaving steps for the rate to fall in."""
         state = self.state
-        state.losses.append((state.step, valid_loss))
-        early = [
-            loss for at, loss in state.losses if self.recipe.warmup <= at <= state.step / _GROWTH
-        ]
+        if self._settled():
+            state.losses.append((state.step, valid_loss))
+        early = [loss for step, loss in state.losses if step <= state.step / _GROWTH]
         if early and min(early) - min(loss for _, loss in state.losses) < _GAIN:
             state.last_step = math.ceil(_GROWTH * state.step)
         return not self.undecided()
+
+    def _settled(self) -> bool:
+        return self.state.step >= max(self.recipe.warmup, _SETTLING_STEPS)
 
     def progress(self) -> float:
         """From 0 to 1, by whichever limit is nearest. Every run makes one update."""

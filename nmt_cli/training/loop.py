@@ -22,6 +22,7 @@ def run_updates(
     def halt() -> bool:
         return stop.is_set() or (leader is not None and leader.limits.seconds_left() == 0)
 
+    timed = plan.max_minutes is not None or plan.open_ended  # Its last step is not known ahead.
     batches = learner.batches.starting_at(step)
     while (progress := team.leaders(leader.progress if leader else 0.0)) < 1:
         start = time.monotonic()
@@ -33,7 +34,7 @@ def run_updates(
         if stopped:  # The batch may be incomplete. Resuming does it again.
             return False
         team.add_up(learner.optimizer.gradients, loss)
-        rate = learning_rate(plan.recipe, step, progress, timed=plan.max_minutes is not None)
+        rate = learning_rate(plan.recipe, step, progress, timed)
         finite = learner.optimizer.step(rate, tokens)
         if leader:
             leader.after_update(loss, tokens, finite, rate, time.monotonic() - start)

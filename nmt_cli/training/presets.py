@@ -127,7 +127,7 @@ PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}
 def fitted(name: str, source: str, target: str, gpu: bool) -> Recipe:
     if (name, source, target) == ("big", "en", "fr"):  # As in the paper.
         return replace(_BIG, dropout=0.1)
-    # A sampled softmax is drawn on the host, which would have to wait for a GPU.
+    # Models small enough to sample leave a GPU with arithmetic to spare.
     return replace(PRESETS[name], negatives=0) if gpu else PRESETS[name]
 
 

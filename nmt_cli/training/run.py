@@ -52,7 +52,7 @@ def lead(
         raise NmtError(f"{job.model} is a data folder. Name another folder with --model.")
     with folder.locked():
         resuming = folder.holds_a_model() and not job.force
-        plan = _plan(job, data, device, resuming)
+        plan = _plan(job, data, device, team, resuming)
         learner = build_learner(job, plan, data, device, reporter)
         model, validator = as_checkpoint(plan, data, learner), Validator(data, learner, reporter)
         state = State()
@@ -109,14 +109,14 @@ def build_learner(
     return Learner(model.to(device), batches, recipe, precision, reporter)
 
 
-def _plan(job: Job, data: DataFolder, device: torch.device, resuming: bool) -> Plan:
+def _plan(job: Job, data: DataFolder, device: torch.device, team: Team, resuming: bool) -> Plan:
     if not resuming:
         if not job.force and (present := RunFolder(job.model).contents()):
             try:
                 checkpoint.load_config(job.model)  # Then they are of a run that saved nothing.
             except DamagedError:
                 raise NmtError(f"Training would overwrite {present[-1]}. {_INSTEAD}") from None
-        cores = torch.get_num_threads() * job.devices
+        cores = torch.get_num_threads() * team.size
         return make_plan(job, data.info, device.type == "cuda", None, cores)
     config = checkpoint.load_config(job.model)
     if config.subwords != data.info.subwords:
@@ -149,6 +149,8 @@ def _get_ready(job: Job, plan: Plan, learner: Learner, team: Team) -> None:
 
 def _compiling_pays(plan: Plan, device: torch.device) -> bool:
     if device.type != "cuda" or torch.cuda.get_device_capability(device)[0] < 8:
+        return False
+    if plan.open_ended or plan.recipe.dropout_ramp:  # It may be short, or compile for each rate.
         return False
     steps, minutes = plan.recipe.max_steps or math.inf, plan.max_minutes or math.inf
     return steps >= 5000 and minutes >= 15 and find_spec("triton") is not None

@@ -9,8 +9,9 @@ COOLDOWN_SHARE = {"linear": 0.7, "inverse-sqrt": 0.3}
 def learning_rate(recipe: Recipe, step: int, progress: float, timed: bool) -> float:
     """The rate of update `step`, counted from 1, made when `progress` of the run is behind it.
 
-    Without a time budget, `inverse-sqrt` is the paper's formula. Everything else is fitted to
-    the run: warm by a tenth of it, and down to zero at its end.
+    Limited by steps alone, `inverse-sqrt` is the paper's formula. Everything else is fitted to
+    the run: warm by a tenth of it, and down to zero at its end. A run with no limit is at 0 until
+    its end is set, and then joins that curve at two thirds.
     """
     peak: float = recipe.learning_rate or (recipe.width * recipe.warmup) ** -0.5
     warm = step / recipe.warmup

@@ -38,7 +38,7 @@ class Selection:
         if size > 2 * state.valid_pairs or size == total:  # At first, or when a run is extended.
             state.valid_pairs = size
             if size < total:
-                self.reporter.note(f"A short run: validating on {size:,} of {total:,} pairs.")
+                self.reporter.note(f"To save time, validating on {size:,} of {total:,} pairs.")
         self._keep_scores_comparable()
         state.latest = self._judge(model, {"step": state.step})
         if merit(state.latest) > merit(state.best):
