@@ -18,7 +18,7 @@ from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.subwords import Subwords, load_subwords
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 _REMEDY = "Copy the model again, or name another with --model, such as one in its checkpoints."
@@ -54,13 +54,17 @@ def save_config(folder: Path, config: ModelConfig) -> None:
         storage.write_manifest(path, FORMAT_VERSION, asdict(config))
 
 
-def load_config(folder: Path) -> ModelConfig:
+def load_config(folder: Path, option: str = "--model") -> ModelConfig:
     if not (folder / CONFIG).is_file():
         raise DamagedError(
             f"{folder} is not a model folder: it has no {CONFIG}.",
-            "Run nmt train first, or name the folder with --model.",
+            f"Run nmt train or nmt import first, or name the folder with {option}.",
         )
     with storage.reading(folder / CONFIG, _REMEDY):
+        if "model_type" in json.loads((folder / CONFIG).read_bytes()):
+            raise DamagedError(
+                f"{folder} is a Hugging Face model.", "Convert it first, with nmt import."
+            )
         fields = storage.read_manifest(folder / CONFIG, FORMAT_VERSION)
         return ModelConfig(
             architecture=Architecture(**fields["architecture"]),
@@ -71,6 +75,11 @@ def load_config(folder: Path) -> ModelConfig:
         )
 
 
+def subwords_of(folder: Path, config: ModelConfig) -> Subwords:
+    with storage.reading(folder, _REMEDY):
+        return load_subwords(folder, config.subwords)
+
+
 def load(folder: Path) -> Checkpoint:
     """The model comes on the CPU, in fp32 and evaluation mode."""
     config = load_config(folder)
@@ -78,8 +87,7 @@ def load(folder: Path) -> Checkpoint:
         raise DamagedError(
             f"{folder} has no {WEIGHTS}.", f"If it is training, it has not saved yet. {_REMEDY}"
         )
-    with storage.reading(folder, _REMEDY):
-        subwords = load_subwords(folder, config.subwords)
+    subwords = subwords_of(folder, config)
     with torch.device("meta"):
         expected = Transformer(config.architecture).state_dict()
     model = Transformer.from_weights(config.architecture, load_tensors(folder / WEIGHTS, expected))
@@ -105,13 +113,17 @@ def average(folders: Sequence[Path]) -> Checkpoint:
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], facts: Mapping[str, Any]) -> None:
     with storage.staged(path) as aside:
-        aside.touch()
-        mode = aside.stat().st_mode
-        try:
-            save_file(dict(tensors), aside, {"facts": json.dumps(facts)})
-        except SafetensorError as error:  # Its name for a full disk.
-            raise OSError(str(error)) from error
-        aside.chmod(mode)  # safetensors ignores the umask, and leaves the file to its owner alone.
+        write_safetensors(aside, tensors, {"facts": json.dumps(facts)})
+
+
+def write_safetensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
+    path.touch()
+    mode = path.stat().st_mode
+    try:
+        save_file(dict(tensors), path, metadata)
+    except SafetensorError as error:  # Its name for a full disk.
+        raise OSError(str(error)) from error
+    path.chmod(mode)  # safetensors ignores the umask, and leaves the file to its owner alone.
 
 
 def load_tensors(path: Path, like: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -13,11 +13,19 @@ class DamagedError(NmtError):
         self.cause = cause
 
 
-class PairTooLongError(NmtError):
+class LineError(NmtError):
+    """One of the lines given is at fault. A caller that has read them from a file names it."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(f"Line {index + 1}: {cause}")
+        self.index, self.cause = index, cause
+
+
+class PairTooLongError(LineError):
     def __init__(self, index: int, limit: int) -> None:
-        self.index = index
-        self.cause = f"over the limit of {limit:,} tokens a side. Split it into sentences."
-        super().__init__(f"Pair {index + 1} is {self.cause}")
+        cause = f"over the limit of {limit:,} tokens a side. Split it into sentences."
+        super().__init__(index, cause)
+        self.args = (f"Pair {index + 1} is {cause}",)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -4,7 +4,7 @@ import glob
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -87,9 +87,12 @@ def _sync(path: Path) -> None:
             os.close(descriptor)
 
 
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
 def write_manifest(path: Path, version: int, content: dict[str, Any]) -> None:
-    text = json.dumps({"format_version": version, **content}, indent=2, ensure_ascii=False)
-    path.write_text(text + "\n", encoding="utf-8")
+    write_json(path, {"format_version": version, **content})
 
 
 def read_manifest(path: Path, newest_version: int) -> dict[str, Any]:

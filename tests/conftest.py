@@ -3,12 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import marian
 import pytest
 import torch
 from click.testing import CliRunner
 
-from nmt_cli import Translator
+from nmt_cli import Translator, checkpoint
 from nmt_cli.cli.main import nmt as commands
+from nmt_cli.decoding.batching import pack
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
 
@@ -59,6 +61,18 @@ def random_model(vocab_size=50, seed=0, width=32, heads=4):
     return model
 
 
+def translations(model, lines, length):
+    return [r.text for r in Translator.load(model).translate(lines, 1, max_length=length)]
+
+
+@torch.no_grad()
+def our_logits(folder, source, previous):
+    """For one pair of ids."""
+    model, cpu = checkpoint.load(folder).model, torch.device("cpu")
+    states = model(pack([source], cpu), pack([previous], cpu))
+    return torch.nn.functional.linear(states, model.output_weight, model.output_bias)
+
+
 @pytest.fixture(autouse=True)
 def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -97,3 +111,23 @@ def translator(model):
 @pytest.fixture(scope="session")
 def sources(corpus):
     return (corpus / "test.en").read_text(encoding="utf-8").splitlines()
+
+
+@pytest.fixture(scope="session")
+def opus(corpus, tmp_path_factory):
+    return marian.build(tmp_path_factory.mktemp("opus") / "theirs", corpus)
+
+
+@pytest.fixture(scope="session")
+def imported(opus):
+    nmt("import", opus, "-o", opus.with_name("ours"))
+    return opus.with_name("ours")
+
+
+@pytest.fixture(scope="session", params=marian.VARIANTS)
+def variant(request, corpus, tmp_path_factory):
+    """A model that transformers built, and its import."""
+    folder = tmp_path_factory.mktemp("variant")
+    marian.build(folder / "theirs", corpus, **marian.VARIANTS[request.param])
+    nmt("import", folder / "theirs", "-o", folder / "ours")
+    return folder / "theirs", folder / "ours"

@@ -15,7 +15,7 @@ from nmt_cli.decoding.search import search
 from nmt_cli.decoding.splitting import split_to_fit
 
 CPU = torch.device("cpu")
-IDS = SimpleNamespace(pad=0, unk=1, bos=2, eos=3)
+IDS = SimpleNamespace(pad=0, unk=1, bos=2, eos=3, banned=(0, 1, 2))
 
 
 @pytest.mark.parametrize("beam", [1, 4, 9])

@@ -13,9 +13,7 @@ from nmt_cli.errors import NmtError
 @click.option(
     "--last", type=options.POSITIVE, metavar="N", help="The model's N newest checkpoints."
 )
-@click.option(
-    "-o", "--output", type=options.PATH, required=True, metavar="DIR", help="A new folder."
-)
+@options.new_folder
 @options.model
 def average(checkpoint: tuple[Path, ...], last: int | None, output: Path, model: Path) -> None:
     """Average the weights of CHECKPOINT folders into a new model."""
@@ -23,8 +21,7 @@ def average(checkpoint: tuple[Path, ...], last: int | None, output: Path, model:
         checkpoint, last = ((), last) if options.typed("last") else (checkpoint, None)
     if bool(checkpoint) == bool(last):
         raise NmtError("Name the checkpoints to average, or give --last N, but not both.")
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise NmtError(f"{output} already exists. Name a new folder with -o.")
+    options.check_new(output)
     from nmt_cli import checkpoint as checkpoints
     from nmt_cli.training.run_folder import RunFolder
 

@@ -61,6 +61,10 @@ def describe_data(data: "DataInfo") -> Iterator[str]:
     yield _row("Dropped", ", ".join(dropped))
 
 
+def describe_folder(model: Path) -> Iterator[str]:
+    return _describe_model(_model_facts(model))
+
+
 def _model_facts(path: Path) -> Record:
     from nmt_cli import checkpoint
     from nmt_cli.training.metrics_log import read_metrics
@@ -71,6 +75,7 @@ def _model_facts(path: Path) -> Record:
         "architecture": asdict(loaded.config.architecture),
         "parameters": sum(parameter.numel() for parameter in loaded.model.parameters()),
         "weights": checkpoint.load_facts(path / checkpoint.WEIGHTS),
+        "language_codes": loaded.subwords.language_codes,
         "checkpoints": list(RunFolder(path).checkpoints()),
         "validations": [record for record in read_metrics(path) if "valid_bleu" in record],
     }
@@ -78,11 +83,15 @@ def _model_facts(path: Path) -> Record:
 
 def _describe_model(facts: Record) -> Iterator[str]:
     yield _row("Languages", facts["languages"])
+    if facts["language_codes"]:
+        yield _row("Codes", " ".join(facts["language_codes"]))
     yield _vocabulary(facts["subwords"])
     layers = "{encoder_layers}+{decoder_layers} layers".format(**facts["architecture"])
     sizes = "width {width}, feed-forward {feed_forward}, {heads} heads"
     yield _row("Shape", f"{layers}, {sizes.format(**facts['architecture'])}")
     yield _row("Parameters", f"{facts['parameters']:,}")
+    if source := facts["training"].get("imported_from"):
+        yield _row("Imported", source)
     if recipe := facts["training"].get("recipe"):
         how = "{optimizer}, {batch_tokens:,} tokens an update, dropout {dropout}".format(**recipe)
         yield _row("Training", f"preset {facts['training']['preset']}, {how}")

@@ -8,7 +8,18 @@ from typing import Any
 
 import click
 
-from nmt_cli.cli import average, bleu, config, info, preprocess, score, train, translate
+from nmt_cli.cli import (
+    average,
+    bleu,
+    config,
+    export,
+    import_,
+    info,
+    preprocess,
+    score,
+    train,
+    translate,
+)
 from nmt_cli.cli.display import printable
 from nmt_cli.errors import NmtError, is_out_of_memory
 
@@ -46,6 +57,8 @@ class _Commands(click.Group):
         bleu.bleu,
         average.average,
         info.info,
+        import_.import_,
+        export.export,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )

@@ -12,12 +12,14 @@ from click.core import ParameterSource
 
 from nmt_cli.corpus.locate import Languages
 from nmt_cli.decoding.settings import DEFAULT_ALPHA, MAX_ALPHA
+from nmt_cli.errors import NmtError
 
 if TYPE_CHECKING:
     from nmt_cli.decoding.translator import Translator
 
 PATH = click.Path(path_type=Path)
 POSITIVE = click.IntRange(min=1)
+PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 
 
 class Real(click.FloatRange):
@@ -38,16 +40,23 @@ def _text_encoding(name: str) -> str:
     return name
 
 
+def parse_languages(_ctx: click.Context, _option: click.Parameter, value: str) -> Languages | None:
+    return Languages.parse(value) if value else None
+
+
 data = click.option("--data", type=PATH, default="nmt-data", metavar="DIR", help="The data folder.")
 model = click.option(
     "-m", "--model", type=PATH, default="nmt-model", metavar="DIR", help="The model folder."
+)
+new_folder = click.option(
+    "-o", "--output", type=PATH, required=True, metavar="DIR", help="A new folder."
 )
 device = click.option(
     "--device", default="auto", help="cpu, cuda, cuda:N or mps. auto is CUDA if present."
 )
 precision = click.option(
     "--precision",
-    type=click.Choice(["auto", "fp32", "bf16", "fp16", "int8"]),
+    type=click.Choice(PRECISIONS),
     default="auto",
     help="auto follows the hardware. int8 is for decoding on a CPU.",
 )
@@ -69,7 +78,7 @@ output_format = click.option(
 )
 langs = click.option(
     "--langs",
-    callback=lambda _ctx, _option, value: Languages.parse(value) if value else None,
+    callback=parse_languages,
     metavar="SRC-TGT",
     help="Such as en-de.  [default: from the file names]",
 )
@@ -85,6 +94,11 @@ alpha = click.option(
     metavar="X",
     help="The exponent.  [default: 1 for average, 0.6 for wu]",
 )
+
+
+def check_new(output: Path) -> None:
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise NmtError(f"{output} already exists. Name a new folder with -o.")
 
 
 def typed(name: str) -> bool:

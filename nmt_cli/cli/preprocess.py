@@ -1,4 +1,5 @@
 import os
+import shlex
 from pathlib import Path
 
 import click
@@ -6,7 +7,9 @@ import click
 from nmt_cli.cli import options
 from nmt_cli.cli.display import Display
 from nmt_cli.cli.info import describe_data
-from nmt_cli.corpus.locate import Languages, locate
+from nmt_cli.corpus.locate import UNNAMED, Languages, locate
+from nmt_cli.errors import NmtError
+from nmt_cli.subwords import Subwords
 
 
 @click.command()
@@ -28,6 +31,12 @@ from nmt_cli.corpus.locate import Languages, locate
     metavar="N",
     help="Drop training pairs with more tokens on either side.",
 )
+@click.option(
+    "--reuse",
+    type=options.PATH,
+    metavar="MODEL",
+    help="Take this model's subwords, to fine-tune it with nmt train --init.",
+)
 @options.data
 @options.encoding
 @options.seed
@@ -41,6 +50,7 @@ def preprocess(
     subword: str,
     vocab_size: int | None,
     max_length: int,
+    reuse: Path | None,
     data: Path,
     encoding: str,
     seed: int,
@@ -55,13 +65,29 @@ def preprocess(
     """
     from nmt_cli.corpus.prepare import Preparation, prepare
 
-    corpora = locate(corpus, valid, test, langs)
-    settings = Preparation(subword, vocab_size, max_length, encoding, seed, threads or _cores())
+    subwords, known = _model_vocabulary(reuse) if reuse else (None, UNNAMED)
+    corpora = locate(corpus, valid, test, langs, known)
+    workers = threads or _cores()
+    settings = Preparation(subword, vocab_size, max_length, encoding, seed, workers, subwords)
     with Display() as display:
+        if UNNAMED != known != corpora.languages:  # Perhaps only spelled otherwise, as eng for en.
+            tell = display.warn if corpora.languages == known[::-1] else display.note
+            tell(f"{reuse} translates {known}, and this corpus is {corpora.languages}.")
         info = prepare(corpora, data, settings, force, display)
     display.say("\n".join(describe_data(info)))
-    where = "" if data == Path("nmt-data") else f" --data {data}"
-    display.say(f"Wrote {data}. Next: nmt train{where}")
+    command = ["nmt", "train", *([] if data == Path("nmt-data") else ["--data", str(data)])]
+    if reuse:
+        command += ["--init", str(reuse), "--model", f"{reuse.resolve().name}-tuned"]
+    display.say(f"Wrote {data}. Next: {shlex.join(command)}")
+
+
+def _model_vocabulary(model: Path) -> tuple[Subwords, Languages]:
+    if options.typed("subword") or options.typed("vocab_size"):
+        raise NmtError("--reuse takes the model's subwords. Leave out --subword and --vocab-size.")
+    from nmt_cli import checkpoint
+
+    config = checkpoint.load_config(model, "--reuse")
+    return checkpoint.subwords_of(model, config), config.languages
 
 
 def _cores() -> int:

@@ -12,7 +12,7 @@ from nmt_cli.cli import options
 from nmt_cli.cli.display import Display, json_line
 from nmt_cli.corpus.lines import count_lines, name_of, read_aligned
 from nmt_cli.decoding.results import Score
-from nmt_cli.errors import NmtError, PairTooLongError
+from nmt_cli.errors import LineError, NmtError
 
 _PAIRS_AT_A_TIME = 2000
 
@@ -60,7 +60,7 @@ def score(
             sources, targets = zip(*block, strict=True)
             try:
                 yield from translator.score(sources, targets, length_norm=length_norm, alpha=alpha)
-            except PairTooLongError as error:
+            except LineError as error:
                 where = f"{name_of(source)} and {name_of(target)}, line {done + error.index + 1}"
                 raise NmtError(f"{where}: {error.cause}") from error
             done += len(block)

@@ -8,6 +8,7 @@ import click
 from nmt_cli.cli import options
 from nmt_cli.cli.options import POSITIVE, Real
 from nmt_cli.cli.training_view import TrainingView, describe_model
+from nmt_cli.model.architecture import SIZES
 from nmt_cli.training.presets import PRESETS
 
 _FRACTION = Real(0, 1, max_open=True)
@@ -68,6 +69,12 @@ def _overrides(command: Callable[..., None]) -> Callable[..., None]:
 )
 @options.data
 @options.model
+@click.option(
+    "--init",
+    type=options.PATH,
+    metavar="MODEL",
+    help="Fine-tune a copy of this model, on data from nmt preprocess --reuse.",
+)
 @click.option("--force", is_flag=True, help="Replace the run in the model folder.")
 @options.device
 @click.option(
@@ -99,6 +106,8 @@ def train(model: Path, compile_layers: bool | None, **given: Any) -> None:
     from nmt_cli.training import launch
     from nmt_cli.training.plan import Job
 
+    if options.typed("init"):  # What nmt.toml has of these is meant for a new model.
+        given |= {name: None for name in ("preset", *SIZES) if not options.typed(name)}
     overrides = {name: value for name in OVERRIDES if (value := given.pop(name)) is not None}
     job = Job(model=model, overrides=overrides, compile=compile_layers, started=started, **given)
     with TrainingView() as view:

@@ -32,6 +32,8 @@ def describe_model(record: Record) -> str:
     name = f"step {record['step']:,}"
     if "averaged" in record:
         name = f"the average of {len(record['averaged'])} checkpoints up to {name}"
+    elif record["step"] == 0:
+        name += ", as given"
     if "valid_bleu" not in record:
         return f"{name}, not validated"
     return f"{name}, validation BLEU {record['valid_bleu']:.2f}, loss {record['valid_loss']:.3f}"

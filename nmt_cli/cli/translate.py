@@ -15,7 +15,8 @@ from nmt_cli.cli.display import Display, json_line
 from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN, count_lines, name_of, read_blocks
 from nmt_cli.decoding.results import Translation
 from nmt_cli.decoding.settings import MAX_BEAM, SearchSettings
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import LineError, NmtError
+from nmt_cli.subwords.marian import check_codes
 
 
 @click.command()
@@ -77,9 +78,15 @@ def translate(
 
         for block in read_blocks(input, encoding):
             advance(0)
-            results = translator.translate(
-                block, length_norm=length_norm, alpha=alpha, on_progress=advance, **search
-            )
+            try:
+                results = translator.translate(
+                    block, length_norm=length_norm, alpha=alpha, on_progress=advance, **search
+                )
+            except LineError as error:
+                where = f"{name_of(input)}, line {done + error.index + 1}"
+                raise NmtError(f"{where}: {error.cause}") from error
+            if not done:
+                check_codes(translator.language_codes, block, name_of(input), display)
             for result in results:
                 done += 1
                 tokens += result.hypotheses[0].length

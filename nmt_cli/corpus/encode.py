@@ -46,7 +46,7 @@ class _Encoder:
             if source in self.held_out:
                 fates["held_out"] += 1
                 continue
-            pair = self.subwords.encode_clean(source), self.subwords.encode_clean(target)
+            pair = self.subwords.encode_clean(source), self.subwords.encode_clean(target, "target")
             if max(map(len, pair)) - 1 > self.max_length:  # End-of-sentence does not count.
                 fates["too_long"] += 1
             else:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from nmt_cli import storage
 from nmt_cli.corpus.locate import Languages
 from nmt_cli.errors import NmtError
-from nmt_cli.subwords import KINDS, Subwords, load_subwords
+from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "data.json"
 SIDES = ("source", "target")
 LENGTH_TYPE = np.dtype("<u2")
@@ -21,7 +21,7 @@ FILES = {
     MANIFEST,
     *(f"train.{side}.{part}" for side in SIDES for part in ("tokens", "lengths")),
     *(f"{split}.{side}.txt" for side in SIDES for split in ("valid", "test")),
-    *(name for kind in KINDS.values() for name in kind.file_names),
+    *FILE_NAMES,
 }
 _REMEDY = "Make the folder again with nmt preprocess --force."
 

@@ -54,11 +54,18 @@ def language_of(path: Path) -> str | None:
 
 
 def locate(
-    train: Sequence[str], valid: str | None, test: str | None, languages: Languages | None
+    train: Sequence[str],
+    valid: str | None,
+    test: str | None,
+    languages: Languages | None,
+    expected: Languages = UNNAMED,
 ) -> Corpora:
-    """With no `train`, look for the usual names in the current folder."""
+    """With no `train`, look for the usual names in the current folder.
+
+    `expected` are the languages where neither `languages` nor the names give a direction.
+    """
     named = _group(train) if train else ["train"]
-    languages = languages or _infer_languages(named[0])
+    languages = languages or _infer_languages(named[0], expected)
     if not train:
         valid = valid or _first_present(["valid", "val", "dev"], languages)
         test = test or _first_present(["test"], languages)
@@ -107,18 +114,18 @@ def _first_present(prefixes: Sequence[str], languages: Languages) -> str | None:
     return next((prefix for prefix in prefixes if any(_side(prefix, c) for c in targets)), None)
 
 
-def _infer_languages(corpus: Corpus | str) -> Languages:
+def _infer_languages(corpus: Corpus | str, expected: Languages) -> Languages:
     if isinstance(corpus, Corpus):
         source, target = map(language_of, corpus)
-        return Languages(source, target) if source and target and source != target else UNNAMED
+        return Languages(source, target) if source and target and source != target else expected
     siblings = (p for p in Path(corpus).parent.glob("*") if p.name.startswith(Path(corpus).name))
     found = sorted({code for p in siblings if (code := language_of(p)) and _side(corpus, code)})
-    if len(found) > 1 and not set(UNNAMED) <= set(found):
+    if len(found) > 1 and not any(set(codes) <= set(found) for codes in (UNNAMED, expected)):
         raise NmtError(
             f"Found {corpus}.* in {', '.join(found)}. Say which way to translate, "
             f"such as --langs {Languages(*found[:2])} or --langs {Languages(*found[1::-1])}."
         )
-    return UNNAMED
+    return expected
 
 
 def _resolve(corpus: Corpus | str, languages: Languages) -> Corpus:

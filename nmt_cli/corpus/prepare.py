@@ -14,9 +14,10 @@ from nmt_cli.corpus.encode import encode_corpus
 from nmt_cli.corpus.folder import DataInfo, Pair
 from nmt_cli.corpus.lines import name_of, read_aligned
 from nmt_cli.corpus.locate import Corpora, Corpus
+from nmt_cli.corpus.reuse import check_coverage, with_checked_codes
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
-from nmt_cli.subwords import learn_subwords
+from nmt_cli.subwords import Subwords, learn_subwords
 
 # The most text that subwords are learned from. sentencepiece takes 20 bytes for each.
 SAMPLE_BYTES = 100_000_000
@@ -33,18 +34,21 @@ class Preparation:
     encoding: str = "utf-8"
     seed: int = 1
     workers: int = 1
+    reuse: Subwords | None = None  # A model's, in place of learning new ones.
 
 
 class Spool:
     """The clean training pairs on disk, a line each: a pipe can be read only once."""
 
-    def __init__(self, path: Path, corpora: list[Corpus], encoding: str, reporter: Reporter):
+    def __init__(
+        self, path: Path, corpora: list[Corpus], settings: Preparation, reporter: Reporter
+    ):
         self.path = path
         self.pairs = self.empty = 0
         reporter.progress("Reading", 0, None, "pairs")
         with path.open("wb") as file:
             for corpus in corpora:
-                for source, target in read_aligned(corpus, encoding):
+                for source, target in _read(corpus, settings, reporter):
                     if not (source and target):
                         self.empty += 1
                         continue
@@ -69,11 +73,11 @@ def prepare(
     corpora: Corpora, destination: Path, settings: Preparation, force: bool, reporter: Reporter
 ) -> DataInfo:
     _check_destination(destination, force)
-    valid = _read_whole(corpora.valid, settings.encoding)
-    test = _read_whole(corpora.test, settings.encoding)
+    valid = _read_whole(corpora.valid, settings, reporter)
+    test = _read_whole(corpora.test, settings, reporter)
     with storage.staged(destination) as stage:
         stage.mkdir()
-        spool = Spool(stage / "spool", corpora.train, settings.encoding, reporter)
+        spool = Spool(stage / "spool", corpora.train, settings, reporter)
         if not spool.pairs:
             raise _no_text(corpora.train[0])
         held_out: set[str] = set()
@@ -82,9 +86,12 @@ def prepare(
             held_out = {source for source, _ in valid}
             reporter.note(f"No --valid given: holding out {len(valid):,} pairs for validation.")
 
-        counts = _count_words(spool, held_out, settings.seed, reporter)
-        subwords = learn_subwords(settings.subword, counts, settings.vocab_size, reporter)
-        del counts
+        if subwords := settings.reuse:
+            check_coverage(subwords, valid + test, reporter)
+        else:
+            counts = _count_words(spool, held_out, settings.seed, reporter)
+            subwords = learn_subwords(settings.subword, counts, settings.vocab_size, reporter)
+            del counts
         subwords.save(stage)
         encoded = encode_corpus(
             spool.blocks(),
@@ -140,10 +147,15 @@ def _no_text(corpus: Corpus) -> NmtError:
     return NmtError(f"{source} and {target} have no pair with text on both sides.")
 
 
-def _read_whole(corpus: Corpus | None, encoding: str) -> list[Pair]:
+def _read(corpus: Corpus, settings: Preparation, reporter: Reporter) -> Iterator[Pair]:
+    pairs = read_aligned(corpus, settings.encoding)
+    return with_checked_codes(pairs, name_of(corpus.source), settings.reuse, reporter)
+
+
+def _read_whole(corpus: Corpus | None, settings: Preparation, reporter: Reporter) -> list[Pair]:
     if corpus is None:
         return []
-    pairs = list(read_aligned(corpus, encoding))
+    pairs = list(_read(corpus, settings, reporter))
     if not any(all(pair) for pair in pairs):
         raise _no_text(corpus)
     return pairs

@@ -47,7 +47,7 @@ class CachedDecoder:
         self.model, self.output, self.subwords, self.beam = model, output, subwords, beam
         self.eos = subwords.eos
         self.device = model.embedding.device
-        self.banned = torch.tensor([subwords.pad, subwords.unk, subwords.bos], device=self.device)
+        self.banned = torch.tensor(subwords.banned, dtype=torch.int64, device=self.device)
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
         source = pack(sources, self.device)
@@ -62,7 +62,8 @@ class CachedDecoder:
         rows, width = tokens.shape
         itself = torch.eye(width, device=self.device).log().expand(rows, -1, -1)
         self.ancestors = torch.cat([self.ancestors, itself], 2)
-        x = self.model.embed(tokens.flatten(), sinusoids(self.position, self.model.shape.width))
+        positions = sinusoids(self.position, self.model.shape)
+        x = self.model.embed(self.model.embedding, tokens.flatten(), positions)
         self.position += 1
         states = self.model.decode(
             x, Grid(rows), self.memories, self.source_mask, self.ancestors[:, None], self.caches

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import torch
 
@@ -15,12 +15,14 @@ from nmt_cli.decoding.results import Hypothesis, Score, Translation
 from nmt_cli.decoding.search import Finished, search
 from nmt_cli.decoding.settings import LengthNorm, SearchSettings
 from nmt_cli.decoding.splitting import split_to_fit
-from nmt_cli.errors import NmtError, PairTooLongError
+from nmt_cli.errors import LineError, NmtError, PairTooLongError
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.text import normalize
 
 MAX_SCORED_TOKENS = 16_384  # A side. Attention's time grows with the square of the length.
 _SCORED_ROWS = 512  # Of logits at a time.
+
+Result = TypeVar("Result")
 
 
 class Translator:
@@ -31,8 +33,9 @@ class Translator:
         # A model of its own around the same weights: `loaded` may still be training.
         self._model = Transformer.from_weights(loaded.model.shape, loaded.model.state_dict())
         kernels.accelerate(self._model, precision)
-        self._output = kernels.fast_linear(self._model.embedding, None, precision)
         self._device = self._model.embedding.device
+        bias = self._model.masked_bias(torch.tensor(self._subwords.masked, device=self._device))
+        self._output = kernels.fast_linear(self._model.output_weight, bias, precision)
         self._batch_tokens = 1 << (16 if self._device.type == "cuda" else 13)
 
     @classmethod
@@ -55,6 +58,11 @@ class Translator:
         loaded.model.to(where)
         return cls(loaded, precision)
 
+    @property
+    def language_codes(self) -> tuple[str, ...]:
+        """A multilingual model's codes, such as >>fra<<. One of them starts each source."""
+        return self._subwords.language_codes
+
     def translate(
         self,
         lines: Iterable[str],
@@ -74,8 +82,8 @@ class Translator:
         settings = SearchSettings(beam, nbest, max_length, batch_size)
         norm = LengthNorm(length_norm, alpha)
         texts = _listed(lines)
-        parts = [split_to_fit(text, self._fits) if text else [] for text in map(normalize, texts)]
-        sources = [self._subwords.encode(part) for line in parts for part in line]
+        parts = _each_line(self._encode_in_parts, texts)
+        sources = [part for line in parts for part in line]
         searched = map_batches(
             lambda batch: self._search([sources[i] for i in batch], settings),
             [len(source) for source in sources],
@@ -99,7 +107,10 @@ class Translator:
     ) -> list[Score]:
         """The model's log-probability of each target, given its source."""
         norm = LengthNorm(length_norm, alpha)
-        sides = [list(map(self._subwords.encode, _listed(side))) for side in (sources, targets)]
+        sides = (
+            _each_line(self._subwords.encode, _listed(sources)),
+            _each_line(lambda text: self._subwords.encode(text, "target"), _listed(targets)),
+        )
         if len(sides[0]) != len(sides[1]):
             raise NmtError(f"There are {len(sides[0])} sources but {len(sides[1])} targets.")
         lengths = [max(map(len, pair)) for pair in zip(*sides, strict=True)]
@@ -117,8 +128,14 @@ class Translator:
             scores.append(Score(total, len(ids), norm(total, len(ids)), pieces, logprobs))
         return scores
 
-    def _fits(self, text: str) -> bool:
-        return len(self._subwords.encode(text)) - 1 <= self._config.max_source_length
+    def _encode_in_parts(self, line: str) -> list[list[int]]:
+        """Parts that fit the model, each with the line's language code. A blank line has none."""
+        code, text = self._subwords.split_code(normalize(line))
+
+        def fits(part: str) -> bool:
+            return len(self._subwords.encode(code + part)) - 1 <= self._config.max_source_length
+
+        return [self._subwords.encode(code + part) for part in split_to_fit(text, fits) if part]
 
     @torch.inference_mode()
     def _search(self, sources: list[list[int]], settings: SearchSettings) -> list[list[Finished]]:
@@ -159,6 +176,16 @@ class Translator:
             ]
         sentences = torch.cat(logprobs)[:, 0].cpu().split([len(ids) for ids in targets])
         return [sentence.tolist() for sentence in sentences]
+
+
+def _each_line(work: Callable[[str], Result], lines: list[str]) -> list[Result]:
+    results = []
+    for index, line in enumerate(lines):
+        try:
+            results.append(work(line))
+        except NmtError as error:
+            raise LineError(index, str(error)) from error
+    return results
 
 
 def _listed(lines: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ Shapes: N tokens in B sentences, S source and T target positions, D width, H hea
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Self
 
 import torch
@@ -20,13 +21,20 @@ Cache = Callable[[Tensor, Tensor], KeyValues]  # Takes new keys and values; retu
 
 # Gains on the embedding, on the matrices that read the states, and on those that add to them.
 _GAINS = {"xavier": (1.0, 1.0, 1.0), "small": (0.5, 0.6, 0.25)}
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu_,
+    "swish": nn.functional.silu,
+    "gelu": nn.functional.gelu,
+    "gelu_tanh": partial(nn.functional.gelu, approximate="tanh"),
+}
 
 
-def sinusoids(positions: Tensor, width: int) -> Tensor:
-    """[T] to [T, D]: sine in column 2i, cosine in column 2i + 1."""
-    rates = 10000.0 ** (torch.arange(0, width, 2, device=positions.device) / -width)
+def sinusoids(positions: Tensor, shape: Architecture) -> Tensor:
+    """[T] to [T, D]: sine in column 2i and cosine in column 2i + 1, or in halves, sines first."""
+    rates = 10000.0 ** (torch.arange(0, shape.width, 2, device=positions.device) / -shape.width)
     angles = positions[:, None] * rates
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+    interleaved = shape.sinusoids == "interleaved"
+    return torch.stack([angles.sin(), angles.cos()], dim=2 if interleaved else 1).flatten(1)
 
 
 class SelfAttention(nn.Module):
@@ -65,13 +73,14 @@ class CrossAttention(nn.Module):
 
 
 class FeedForward(nn.Module):
-    def __init__(self, width: int, inner: int) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.expand = nn.Linear(width, inner)
-        self.output = nn.Linear(inner, width)
+        self.expand = nn.Linear(shape.width, shape.feed_forward)
+        self.activation = _ACTIVATIONS[shape.activation]
+        self.output = nn.Linear(shape.feed_forward, shape.width)
 
     def forward(self, x: Tensor) -> Tensor:
-        result: Tensor = self.output(self.expand(x).relu_())
+        result: Tensor = self.output(self.activation(self.expand(x)))
         return result
 
 
@@ -94,7 +103,7 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.self_attention = SelfAttention(shape.width, shape.heads)
         self.self_attention_norm = AddNorm(shape.width, rate)
-        self.feed_forward = FeedForward(shape.width, shape.feed_forward)
+        self.feed_forward = FeedForward(shape)
         self.feed_forward_norm = AddNorm(shape.width, rate)
 
     def forward(self, x: Tensor, layout: Layout, mask: Tensor) -> Tensor:
@@ -110,7 +119,7 @@ class DecoderLayer(nn.Module):
         self.self_attention_norm = AddNorm(shape.width, rate)
         self.cross_attention = CrossAttention(shape.width, shape.heads)
         self.cross_attention_norm = AddNorm(shape.width, rate)
-        self.feed_forward = FeedForward(shape.width, shape.feed_forward)
+        self.feed_forward = FeedForward(shape)
         self.feed_forward_norm = AddNorm(shape.width, rate)
 
     def forward(
@@ -129,7 +138,7 @@ class DecoderLayer(nn.Module):
 
 
 class Transformer(nn.Module):
-    """Returns the decoder's states. Logits are `states @ embedding.T`, which callers fuse."""
+    """Returns the decoder's states. Callers apply `output_weight` and `output_bias`, fused."""
 
     def __init__(
         self, shape: Architecture, dropout: float = 0.0, initializer: str = "xavier"
@@ -137,7 +146,15 @@ class Transformer(nn.Module):
         super().__init__()
         self.shape = shape
         self.rate = dropout
-        self.embedding = nn.Parameter(torch.empty(shape.vocab_size, shape.width))
+
+        def table(rows: int) -> nn.Parameter:
+            return nn.Parameter(torch.empty(rows, shape.width))
+
+        self.embedding = table(shape.vocab_size)
+        self.source_embedding = table(shape.source_vocab_size) if shape.source_vocab_size else None
+        self.output_embedding = None if shape.tied_output else table(shape.vocab_size)
+        bias = nn.Parameter(torch.zeros(shape.vocab_size))
+        self.output_bias = bias if shape.output_bias else None
         self.encoder = nn.ModuleList(
             EncoderLayer(shape, dropout) for _ in range(shape.encoder_layers)
         )
@@ -155,8 +172,29 @@ class Transformer(nn.Module):
         model.load_state_dict(weights, assign=True)
         return model.eval()
 
+    @property
+    def source_weight(self) -> Tensor:
+        return self.embedding if self.source_embedding is None else self.source_embedding
+
+    @property
+    def output_weight(self) -> Tensor:
+        return self.embedding if self.output_embedding is None else self.output_embedding
+
+    def masked_bias(self, tokens: Tensor, value: float = -math.inf) -> Tensor | None:
+        """`output_bias`, with `tokens` kept out of the softmax."""
+        if not len(tokens):
+            return self.output_bias
+        zeros = self.embedding.new_zeros(len(self.embedding))
+        return (zeros if self.output_bias is None else self.output_bias).index_fill(
+            0, tokens, value
+        )
+
+    def embeddings(self) -> list[Tensor]:
+        return [parameter for parameter in self.parameters(recurse=False) if parameter.dim() == 2]
+
     def _initialize(self, embedding_gain: float, input_gain: float, output_gain: float) -> None:
-        nn.init.normal_(self.embedding, std=embedding_gain * self.shape.width**-0.5)
+        for table in self.embeddings():
+            nn.init.normal_(table, std=embedding_gain * self.shape.width**-0.5)
         for name, module in self.named_modules():
             if isinstance(module, nn.Linear):
                 gain = output_gain if name.endswith(".output") else input_gain
@@ -168,22 +206,22 @@ class Transformer(nn.Module):
             if isinstance(module, AddNorm | Transformer):
                 module.rate = rate
 
-    def embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
+    def embed(self, table: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
         """[N] to [N, D]. `positions` are sinusoids: a row for each token, or one for all."""
-        scale = math.sqrt(self.shape.width)
-        x = positions.add(lookup(self.embedding, tokens), alpha=scale)
+        scale = math.sqrt(self.shape.width) if self.shape.scale_embedding else 1.0
+        x = positions.add(lookup(table, tokens), alpha=scale)
         if x.is_cpu:  # Its norms keep this precision, so no layer has to convert its input.
             x = narrow(x)
         return dropout(x, self.rate if self.training else 0.0)
 
-    def _embed_sentences(self, sentences: Packed) -> Tensor:
+    def _embed_sentences(self, table: Tensor, sentences: Packed) -> Tensor:
         places = torch.arange(sentences.token_at.size(1), device=sentences.tokens.device)
-        positions = sinusoids(places, self.shape.width).index_select(0, sentences.position)
-        return self.embed(sentences.tokens, positions)
+        positions = sinusoids(places, self.shape).index_select(0, sentences.position)
+        return self.embed(table, sentences.tokens, positions)
 
     def encode(self, source: Packed) -> list[KeyValues]:
         """Each decoder layer's view of the source."""
-        x, mask = self._embed_sentences(source), source.mask(source)
+        x, mask = self._embed_sentences(self.source_weight, source), source.mask(source)
         for layer in self.encoder:
             x = layer(x, source, mask)
         attentions = (m for m in self.decoder.modules() if isinstance(m, CrossAttention))
@@ -206,5 +244,6 @@ class Transformer(nn.Module):
 
     def forward(self, source: Packed, previous: Packed) -> Tensor:
         """`previous` is the target shifted right, with each sentence in the row of its source."""
-        x, masks = self._embed_sentences(previous), (source.mask(previous), previous.causal_mask())
+        x = self._embed_sentences(self.embedding, previous)
+        masks = source.mask(previous), previous.causal_mask()
         return self.decode(x, previous, self.encode(source), *masks)

@@ -1,17 +1,20 @@
-"""Text to token ids and back: one interface, two kinds."""
+"""Text to token ids and back: one interface, two kinds to learn, and one to import."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from nmt_cli.reporting import Reporter
-from nmt_cli.subwords.base import Subwords, checksum
+from nmt_cli.subwords.base import Lossless, Subwords, checksum
 from nmt_cli.subwords.bpe import Bpe
+from nmt_cli.subwords.marian import Marian
 from nmt_cli.subwords.wordpiece import Wordpiece
 
-__all__ = ["KINDS", "Subwords", "learn_subwords", "load_subwords"]
+__all__ = ["FILE_NAMES", "KINDS", "Subwords", "learn_subwords", "load_subwords"]
 
-KINDS: dict[str, type[Subwords]] = {Bpe.kind: Bpe, Wordpiece.kind: Wordpiece}
+KINDS: dict[str, type[Lossless]] = {Bpe.kind: Bpe, Wordpiece.kind: Wordpiece}
+_STORED: dict[str, type[Subwords]] = {**KINDS, Marian.kind: Marian}
+FILE_NAMES = tuple(name for kind in _STORED.values() for name in kind.file_names)
 MIN_SIZE = 300  # Control tokens and the 256 bytes take 260.
 
 
@@ -45,7 +48,7 @@ def learn_subwords(
 
 def load_subwords(folder: Path, description: Mapping[str, Any]) -> Subwords:
     """Load the files that `Subwords.describe` recorded. A shortened one would still parse."""
-    kind = KINDS[description["kind"]]
+    kind = _STORED[description["kind"]]
     files = {name: (folder / name).read_bytes() for name in kind.file_names}
     if checksum(files) != description["checksum"]:
         raise ValueError(f"{' or '.join(kind.file_names)} has changed since it was written")

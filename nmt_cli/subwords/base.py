@@ -1,4 +1,4 @@
-"""What both kinds of subwords share: the reserved ids, byte fallback and the word cache."""
+"""The interface, and what the kinds that we learn share: reserved ids, bytes and a word cache."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -20,20 +20,80 @@ _LEARNED_CHARACTERS = 3_000_000  # In distinct words. Bounds the learners' time 
 
 
 class Subwords(ABC):
-    """A joint vocabulary. `decode(encode(text)) == normalize(text)` for any text."""
+    """Text to ids and back. Unless a name says source, ids are the target's."""
 
     kind: ClassVar[str]
-    default_size: ClassVar[int]
     file_names: ClassVar[tuple[str, ...]]
+
+    files: dict[str, bytes]
+    pieces: list[str]
+    source_pieces: list[str]
+    pad: int
+    unk: int
+    bos: int  # What the decoder starts from.
+    eos: int
+    banned: tuple[int, ...]  # Never generated.
+    masked: tuple[int, ...] = ()  # Nor these, which have no share in the softmax either.
+    language_codes: tuple[str, ...] = ()  # At the start of a source, they choose the target.
+
+    @abstractmethod
+    def __init__(self, files: Mapping[str, bytes]) -> None: ...
+
+    @abstractmethod
+    def encode_clean(self, text: str, side: str = "source") -> list[int]:
+        """`encode`, for text that is normalised already."""
+
+    @abstractmethod
+    def decode(self, ids: Iterable[int]) -> str:
+        """One valid line, whatever the ids: a model can emit a line end or half a character."""
+
+    def encode(self, text: str, side: str = "source") -> list[int]:
+        """The ids of `text`, then end-of-sentence."""
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise NmtError(f"{text[:60]!a} is not Unicode text: {error.reason}.") from error
+        return self.encode_clean(normalize(text), side)
+
+    def split_code(self, text: str) -> tuple[str, str]:
+        """A normalised source's language code, which may be empty, and the rest of it."""
+        return "", text
+
+    @property
+    def separate(self) -> bool:
+        """Whether an id means one piece in a source, and another in a target."""
+        return self.source_pieces != self.pieces
+
+    def __len__(self) -> int:
+        """Of the larger vocabulary, where they are separate."""
+        return max(len(self.pieces), len(self.source_pieces))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, bytes]]]:
+        return type(self), (self.files,)
+
+    def save(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
+
+    def describe(self) -> dict[str, Any]:
+        """What a manifest records, to load the files again and to tell vocabularies apart."""
+        return {"kind": self.kind, "size": len(self), "checksum": checksum(self.files)}
+
+
+class Lossless(Subwords):
+    """A joint vocabulary. `decode(encode(text)) == normalize(text)` for any text."""
+
+    default_size: ClassVar[int]
     pad, unk, bos, eos = range(len(CONTROLS))
+    banned = (pad, unk, bos)
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.files = dict(files)
-        self.pieces = self._load()
+        self.source_pieces = self.pieces = self._load()
         self._bytes = [
             *(b"" for _ in CONTROLS),
             *(bytes([byte]) for byte in range(256)),
-            *(self._spell(piece).encode() for piece in self.pieces[len(RESERVED) :]),
+            *(self.spell(piece).encode() for piece in self.pieces[len(RESERVED) :]),
         ]
         self._cached_word = lru_cache(_CACHED_WORDS)(self._encode_word)
 
@@ -52,42 +112,18 @@ class Subwords(ABC):
     def _encode_word(self, word: str) -> list[int]: ...
 
     @abstractmethod
-    def _spell(self, piece: str) -> str:
+    def spell(self, piece: str) -> str:
         """The text that a piece stands for."""
 
     def _join(self, spelled: str) -> str:
         return spelled
 
-    def __len__(self) -> int:
-        return len(self.pieces)
-
-    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, bytes]]]:
-        return type(self), (self.files,)
-
-    def encode(self, text: str) -> list[int]:
-        """The ids of `text`, then end-of-sentence."""
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            raise NmtError(f"{text[:60]!a} is not Unicode text: {error.reason}.") from error
-        return self.encode_clean(normalize(text))
-
-    def encode_clean(self, text: str) -> list[int]:
-        """`encode`, for text that is normalised already."""
+    def encode_clean(self, text: str, side: str = "source") -> list[int]:
         return [*chain.from_iterable(map(self._cached_word, text.split())), self.eos]
 
     def decode(self, ids: Iterable[int]) -> str:
-        """One valid line, whatever the ids: a model can emit a line end or half a character."""
         spelled = b"".join(self._bytes[i] for i in ids).decode(errors="ignore")
         return normalize(self._join(spelled))
-
-    def save(self, folder: Path) -> None:
-        for name, content in self.files.items():
-            (folder / name).write_bytes(content)
-
-    def describe(self) -> dict[str, Any]:
-        """What a manifest records, to load the files again and to tell vocabularies apart."""
-        return {"kind": self.kind, "size": len(self), "checksum": checksum(self.files)}
 
 
 def checksum(files: Mapping[str, bytes]) -> str:

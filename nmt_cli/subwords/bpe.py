@@ -11,19 +11,21 @@ import regex
 from subword_nmt.apply_bpe import BPE, encode
 from subword_nmt.learn_bpe import learn_bpe
 
-from nmt_cli.subwords.base import RESERVED, Subwords, alphabet, byte_ids, frequent_words
+from nmt_cli.subwords.base import RESERVED, Lossless, alphabet, byte_ids, frequent_words
 
 END = "</w>"  # subword-nmt's mark on a unit's last symbol.
 JOINER = "￭"  # On the side of a unit that touches its neighbour: "(a)," is "(￭ a ￭) ￭,".
-_GLUE = "\x1f"  # The joiner while decoding. It is white space, so no normalised text holds it.
+GLUE = "\x1f"  # The joiner while decoding. It is white space, so no normalised text holds it.
+_NO_TEXT = "\t"
 _HEADER = "#version: 0.2\n"
 
 # Punctuation stands alone, so no piece can spell "</w>" or "@@". The cap on a run of letters
 # keeps subword-nmt's quadratic merging quick.
-_UNIT = regex.compile(r"([\p{L}\p{M}\p{N}\u200c\u200d]{1,64})|.", regex.DOTALL)
+LETTER, LONGEST_RUN = r"[\p{L}\p{M}\p{N}\u200c\u200d]", 64
+_UNIT = regex.compile(f"({LETTER}{{1,{LONGEST_RUN}}})|.", regex.DOTALL)
 
 
-class Bpe(Subwords):
+class Bpe(Lossless):
     kind = "bpe"
     default_size = 37_000
     file_names = ("bpe.codes", "bpe.vocab")
@@ -54,7 +56,7 @@ class Bpe(Subwords):
     def _load(self) -> list[str]:
         codes = self.files["bpe.codes"].decode()
         # BPE() calls sys.exit on a file with no merges.
-        self._merges = {} if codes == _HEADER else BPE(io.StringIO(codes)).bpe_codes
+        self.merges = {} if codes == _HEADER else BPE(io.StringIO(codes)).bpe_codes
         pieces = self.files["bpe.vocab"].decode().split("\n")[:-1]
         self._ids = {piece: index for index, piece in enumerate(pieces)}
         return pieces
@@ -66,23 +68,19 @@ class Bpe(Subwords):
                 joiner = [self._ids[JOINER]]
                 ids += joiner * len(left) + byte_ids(text) + joiner * len(right) + [self._ids[END]]
                 continue
-            merged = encode(left + text + right, self._merges, {}, None, "", (0, 2), cache={})
-            for piece in _mark_end(merged):
-                ids += self._piece_ids(piece)
+            unit = left + text + right
+            if unit[-1] + END not in self._ids:  # The end then gets a symbol of its own.
+                unit += _NO_TEXT
+            for piece in _mark_end(encode(unit, self.merges, {}, None, "", (0, 2), cache={})):
+                piece = piece.removeprefix(_NO_TEXT)
+                ids += [self._ids[piece]] if piece in self._ids else byte_ids(piece)
         return ids
 
-    def _piece_ids(self, piece: str) -> list[int]:
-        if piece in self._ids:
-            return [self._ids[piece]]
-        if piece.endswith(END):
-            return [*self._piece_ids(piece.removesuffix(END)), self._ids[END]]
-        return byte_ids(piece)
-
-    def _spell(self, piece: str) -> str:
-        return piece.replace(END, " ").replace(JOINER, _GLUE)
+    def spell(self, piece: str) -> str:
+        return piece.replace(END, " ").replace(JOINER, GLUE)
 
     def _join(self, spelled: str) -> str:
-        return re.sub(f" ?{_GLUE} ?", "", spelled)
+        return re.sub(f" ?{GLUE} ?", "", spelled)
 
 
 class _Full(Exception):

@@ -2,19 +2,20 @@
 
 import io
 import re
+import struct
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Self
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
-from nmt_cli.subwords.base import Subwords, alphabet, byte_ids, frequent_words
+from nmt_cli.subwords.base import Lossless, alphabet, byte_ids, frequent_words
 
 SPACE = "▁"
 _MAX_WORD = 256  # Characters. The trainer skips long words, and in Chinese a word is a line.
 
 
-class Wordpiece(Subwords):
+class Wordpiece(Lossless):
     kind = "wordpiece"
     default_size = 32_000
     file_names = ("wordpiece.model",)
@@ -49,16 +50,33 @@ class Wordpiece(Subwords):
             eos_id=cls.eos,
             minloglevel=2,
         )
-        return cls({"wordpiece.model": model.getvalue()})
+        return cls({"wordpiece.model": _with_round_scores(model.getvalue())})
 
     def _load(self) -> list[str]:
-        self._model = SentencePieceProcessor(model_proto=self.files["wordpiece.model"])
-        return list(self._model.id_to_piece(list(range(self._model.get_piece_size()))))
+        self.model = SentencePieceProcessor(
+            model_proto=_with_round_scores(self.files["wordpiece.model"])
+        )
+        return list(self.model.id_to_piece(list(range(self.model.get_piece_size()))))
 
     def _encode_word(self, word: str) -> list[int]:
-        # sentencepiece would take the user's own ▁ for a space.
-        head, mark, tail = word.partition(SPACE)
-        return (self._model.encode(head) if head else byte_ids(" ")) + byte_ids(mark + tail)
+        # sentencepiece would take the user's own ▁ for a space. No piece and no word holds a tab.
+        (tab,), ids = byte_ids("\t"), self.model.encode(word.replace(SPACE, "\t"))
+        return [each for one in ids for each in (byte_ids(SPACE) if one == tab else [one])]
 
-    def _spell(self, piece: str) -> str:
+    def spell(self, piece: str) -> str:
         return piece.replace(SPACE, " ")
+
+
+def _with_round_scores(model: bytes) -> bytes:
+    """Scores whose sums are exact in fp32, so that every library cuts a word in the same way.
+
+    Otherwise rounding errors decide between equal cuts, such as 0 00 and 00 0.
+    """
+    processor, edited, at = SentencePieceProcessor(model_proto=model), bytearray(model), 0
+    ids = list(range(len(processor)))
+    for piece, score in zip(processor.id_to_piece(ids), processor.get_score(ids), strict=True):
+        if (rounded := round(score * 1024) / 1024) != score:
+            fields = piece.encode() + struct.pack("<Bf", 0x15, score)  # As protobuf lays them out.
+            at = edited.index(fields, at) + len(fields)
+            struct.pack_into("<f", edited, at - 4, rounded)
+    return bytes(edited)

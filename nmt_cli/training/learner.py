@@ -13,7 +13,6 @@ from nmt_cli.model.functional import lookup
 from nmt_cli.model.layout import Packed
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Reporter
-from nmt_cli.subwords.base import CONTROLS
 from nmt_cli.training.batches import Batch, Batches, Rows
 from nmt_cli.training.loss import Chunk, fused_loss, softmax_chunk
 from nmt_cli.training.optimizer import Optimizer
@@ -42,6 +41,7 @@ class Learner:
         self._strength = 1.0
         self.micro_tokens = self._whole_batch()
         self._chunk: Chunk = softmax_chunk
+        self._masked = torch.tensor(batches.subwords.masked, dtype=torch.int64, device=self.device)
         self._shortlister = None
         if recipe.negatives:
             self._shortlister = Shortlister(batches.target, len(model.embedding), recipe.negatives)
@@ -99,24 +99,30 @@ class Learner:
     def _backward(self, batch: Batch) -> Tensor:
         with hardware.computing(self.device, self.precision):
             states = self.model(self._drop_words(batch.source), self._drop_words(batch.previous))
-        weight: Tensor = self.model.embedding
-        bias, gold = None, batch.gold
+        weight, bias = self.model.output_weight, self.model.masked_bias(self._masked)
+        gold = batch.gold
         if self._shortlister and (shortlist := self._shortlister.draw(gold)):
-            weight = lookup(weight, hardware.send(shortlist.entries, self.device))
-            bias, gold = hardware.send(shortlist.bias, self.device), shortlist.gold
+            entries, correction = (hardware.send(x, self.device) for x in shortlist[:2])
+            weight, gold = lookup(weight, entries), shortlist.gold
+            bias = correction if bias is None else correction + bias.index_select(0, entries)
         gold = hardware.send(gold, self.device)
         smoothing, dtype = self.recipe.label_smoothing, hardware.DTYPES[self.precision]
         loss = fused_loss(states[: len(gold)], weight, gold, smoothing, dtype, self._chunk, bias)
         (loss * self.optimizer.loss_scale).backward()
+        if len(self._masked) and (gradient := self.model.embedding.grad) is not None:
+            gradient.index_fill_(
+                0, self._masked, 0
+            )  # Other toolkits count on a start row of zeros.
         return loss.detach()
 
     def _drop_words(self, sentences: Packed) -> Packed:
-        """Put the unknown token, which no text holds, in the place of some others."""
+        """Put the unknown token in the place of some of the text's."""
         if not (rate := self._strength * self.recipe.word_dropout):
             return sentences
-        tokens = sentences.tokens
-        hidden = (torch.rand(len(tokens), device=self.device) < rate) & (tokens >= len(CONTROLS))
-        return sentences._replace(tokens=tokens.masked_fill(hidden, self.batches.subwords.unk))
+        tokens, ids = sentences.tokens, self.batches.subwords
+        hidden = torch.rand(len(tokens), device=self.device) < rate
+        hidden &= (tokens != ids.pad) & (tokens != ids.bos) & (tokens != ids.eos)
+        return sentences._replace(tokens=tokens.masked_fill(hidden, ids.unk))
 
     def _retrying(self, attempt: Callable[[], Result]) -> Result:
         while True:

@@ -44,12 +44,17 @@ class _FusedLoss(torch.autograd.Function):
     ) -> Tensor:
         # Smoothing moves a share of each target from its gold row to the mean row. That part is
         # linear in the states, so it needs no logits, and keeps fp32 under any `dtype`.
-        mean = weight.mean(0)
+        scored = torch.ones_like(weight[:, 0]) if bias is None else bias.isfinite().float()
+        share = scored / scored.sum()
+        mean = share @ weight
         loss = smoothing * (states * (weight.index_select(0, gold) - mean)).sum()
         states_gradient = (-smoothing * mean).repeat(len(states), 1)
-        weight_gradient = (-smoothing / len(weight) * states.sum(0)).repeat(len(weight), 1)
+        weight_gradient = torch.outer(share, -smoothing * states.sum(0))
+        bias_gradient = -smoothing * len(states) * share if ctx.needs_input_grad[2] else None
         if bias is not None:
-            loss += smoothing * (bias.index_select(0, gold) - bias.mean()).sum()
+            loss += (
+                smoothing * (bias.index_select(0, gold) - share @ bias.nan_to_num(0, 0, 0)).sum()
+            )
             bias = bias.to(dtype)
 
         narrow = weight.to(dtype)
@@ -61,17 +66,18 @@ class _FusedLoss(torch.autograd.Function):
             nll, errors = chunk(x, narrow, bias, F.pad(gold[part], (0, extra)), 1 - smoothing)
             loss += nll[:size].sum()
             states_gradient[part] += (errors @ narrow)[:size]
+            if bias_gradient is not None:
+                bias_gradient += errors[:size].sum(0, dtype=torch.float32)
             if dtype == torch.float32:
                 weight_gradient.addmm_(errors.T, x)
             else:
                 weight_gradient += errors.T @ x
-        ctx.save_for_backward(states_gradient, weight_gradient)
+        ctx.save_for_backward(states_gradient, weight_gradient, bias_gradient)
         return loss
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        states_gradient, weight_gradient = ctx.saved_tensors
-        return states_gradient * scale, weight_gradient * scale, *[None] * 6
+        return *(None if g is None else g * scale for g in ctx.saved_tensors), *[None] * 5
 
 
 def fused_loss(
@@ -85,7 +91,8 @@ def fused_loss(
 ) -> Tensor:
     """The summed, label-smoothed cross-entropy of `F.linear(states, weight, bias)`.
 
-    The bias is a constant. The matrix products run in `dtype`. Call it outside autocast.
+    A bias of -inf keeps an entry out of the smoothing too. The matrix products run in `dtype`.
+    Call it outside autocast.
     """
     rows = 256 if states.is_cpu else 4096
     apply: Callable[..., Tensor] = _FusedLoss.apply

@@ -28,7 +28,7 @@ class Optimizer:
         def group_of(parameter: Tensor) -> str:
             if parameter.dim() == 1:
                 return "vectors"
-            if parameter is model.embedding:
+            if any(parameter is table for table in model.embeddings()):
                 return "embedding"
             if recipe.optimizer == "adam":
                 return "matrices"

@@ -1,8 +1,8 @@
 """Every preset's shape and recipe, in one table. Free of torch."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
-from nmt_cli.model.architecture import Architecture
+from nmt_cli.model.architecture import SIZES, Architecture
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ class Recipe:
     negatives: int = 0  # For a sampled softmax.
 
     def architecture(self, vocab_size: int) -> Architecture:
-        shape = {f.name: getattr(self, f.name) for f in fields(Architecture)[1:]}
-        return Architecture(vocab_size, **shape)
+        return Architecture(vocab_size, **{name: getattr(self, name) for name in SIZES})
 
 
 # These may change between the sittings of one run.
@@ -122,6 +121,29 @@ _SMALL = replace(
     save_every=1000,
 )
 PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}
+
+FINE_TUNE = "fine-tune"  # Named in place of a preset. The shape is that of the model given.
+_FINE_TUNE = replace(
+    _BASE,
+    batch_tokens=1024,
+    length_band=64,
+    warmup=100,
+    schedule="linear",
+    clip_norm=1.0,
+    valid_every=1000,
+    save_every=500,
+    average=1,
+)
+_FINE_TUNE_EPOCHS = 10
+_FINE_TUNE_STEPS = 50, 10_000  # The least and the most.
+
+
+def fine_tuning(width: int, tokens: int, batch_tokens: int | None = None) -> Recipe:
+    """For a corpus of `tokens` a side. A wider model needs a lower rate."""
+    least, most = _FINE_TUNE_STEPS
+    steps = _FINE_TUNE_EPOCHS * tokens // (batch_tokens or _FINE_TUNE.batch_tokens)
+    rate = 1e-4 * (512 / width) ** 1.5
+    return replace(_FINE_TUNE, learning_rate=rate, max_steps=min(max(steps, least), most))
 
 
 def fitted(name: str, source: str, target: str, gpu: bool) -> Recipe:

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from threading import Event
 
@@ -10,23 +10,25 @@ import torch
 
 from nmt_cli import checkpoint, hardware, storage
 from nmt_cli.checkpoint import Checkpoint, ModelConfig
-from nmt_cli.corpus.folder import MANIFEST, DataFolder
-from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.corpus.folder import DataFolder
+from nmt_cli.errors import NmtError
+from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Record, Reporter
 from nmt_cli.training.batches import Batches
 from nmt_cli.training.learner import Learner
 from nmt_cli.training.loop import run_updates
 from nmt_cli.training.metrics_log import require_tensorboard
-from nmt_cli.training.plan import Job, Plan, make_plan
+from nmt_cli.training.plan import Job, Plan
+from nmt_cli.training.presets import FINE_TUNE
 from nmt_cli.training.run_folder import RunFolder
+from nmt_cli.training.start import check_folders, find_start
 from nmt_cli.training.state import State
 from nmt_cli.training.supervisor import Supervisor
 from nmt_cli.training.team import Team
 from nmt_cli.training.validation import Validator
 
 _MIN_SOURCE_LENGTH = 64  # However short the training sources, lines up to this stay whole.
-_INSTEAD = "Name another folder with --model, or replace it with --force."
 
 
 @dataclass(frozen=True)
@@ -48,19 +50,21 @@ def lead(
     data, folder = DataFolder(job.data), RunFolder(job.model)
     if job.tensorboard:
         require_tensorboard()
-    if (job.model / MANIFEST).exists():
-        raise NmtError(f"{job.model} is a data folder. Name another folder with --model.")
+    check_folders(job)
     with folder.locked():
-        resuming = folder.holds_a_model() and not job.force
-        plan = _plan(job, data, device, team, resuming)
-        learner = build_learner(job, plan, data, device, reporter)
-        model, validator = as_checkpoint(plan, data, learner), Validator(data, learner, reporter)
-        state = State()
+        cores = torch.get_num_threads() * team.size
+        plan, resuming, given = find_start(job, data.info, device.type == "cuda", cores)
+        shape = given.architecture if given else None
+        learner = build_learner(job, plan, data, device, reporter, shape)
+        model = as_checkpoint(plan, data, learner, given)
+        validator, state = Validator(data, learner, reporter), State()
         if resuming:
             state = State(**folder.restore(model, learner.optimizer.state, reporter))
+        elif job.init:
+            learner.model.load_state_dict(checkpoint.load(job.init).model.state_dict())
         _announce(job, plan, data, learner, team, reporter)
         with gathering:
-            team.from_leader((plan, state.step))
+            team.from_leader((plan, shape, state.step))
             _get_ready(job, plan, learner, team)
             if learner.micro_tokens * team.size < plan.recipe.batch_tokens:
                 reporter.note(f"Accumulating {learner.micro_tokens:,} tokens at a time.")
@@ -84,18 +88,24 @@ def lead(
 
 def follow(job: Job, device: torch.device, team: Team, stop: Event) -> None:
     """Followers need the data folder, but get the model from the leader."""
-    plan, step = team.from_leader(None)
+    plan, shape, step = team.from_leader(None)
     data = DataFolder(job.data)
     if data.info.checksum != plan.data_checksum:
         raise NmtError(f"{job.data} on rank {team.rank} differs from rank 0's. Copy it again.")
-    learner = build_learner(job, plan, data, device, Reporter())
+    learner = build_learner(job, plan, data, device, Reporter(), shape)
     _get_ready(job, plan, learner, team)
     run_updates(plan, learner, team, step, None, stop)
 
 
 def build_learner(
-    job: Job, plan: Plan, data: DataFolder, device: torch.device, reporter: Reporter
+    job: Job,
+    plan: Plan,
+    data: DataFolder,
+    device: torch.device,
+    reporter: Reporter,
+    shape: Architecture | None = None,
 ) -> Learner:
+    """With new weights, in `shape` or else in the recipe's."""
     if job.precision == "int8":
         raise NmtError("--precision int8 is for decoding. Train in auto, fp32, bf16 or fp16.")
     precision = hardware.fastest_float(device) if job.precision == "auto" else job.precision
@@ -105,36 +115,18 @@ def build_learner(
     sides = data.sentences("source"), data.sentences("target")
     batches = Batches(*sides, subwords, recipe.batch_tokens, plan.seed, recipe.length_band)
     torch.manual_seed(plan.seed)
-    model = Transformer(recipe.architecture(len(subwords)), recipe.dropout, recipe.initializer)
+    if shape is None:
+        source_size = len(subwords.source_pieces) if subwords.separate else None
+        shape = replace(recipe.architecture(len(subwords.pieces)), source_vocab_size=source_size)
+    model = Transformer(shape, recipe.dropout, recipe.initializer)
     return Learner(model.to(device), batches, recipe, precision, reporter)
 
 
-def _plan(job: Job, data: DataFolder, device: torch.device, team: Team, resuming: bool) -> Plan:
-    if not resuming:
-        if not job.force and (present := RunFolder(job.model).contents()):
-            try:
-                checkpoint.load_config(job.model)  # Then they are of a run that saved nothing.
-            except DamagedError:
-                raise NmtError(f"Training would overwrite {present[-1]}. {_INSTEAD}") from None
-        cores = torch.get_num_threads() * team.size
-        return make_plan(job, data.info, device.type == "cuda", None, cores)
-    config = checkpoint.load_config(job.model)
-    if config.subwords != data.info.subwords:
-        raise NmtError(
-            f"{job.model} was trained with another vocabulary than {job.data}'s. {_INSTEAD}"
-        )
-    with storage.reading(job.model / checkpoint.CONFIG, _INSTEAD):
-        earlier = Plan.from_dict(config.training)
-    plan = make_plan(job, data.info, device.type == "cuda", earlier)
-    if differences := plan.differences(earlier):
-        raise NmtError(
-            f"{job.model} holds a different run, with {'; '.join(differences)}. {_INSTEAD}"
-        )
-    return plan
-
-
-def as_checkpoint(plan: Plan, data: DataFolder, learner: Learner) -> Checkpoint:
-    longest = max(_MIN_SOURCE_LENGTH, int(learner.batches.source.lengths.max()) - 1)
+def as_checkpoint(
+    plan: Plan, data: DataFolder, learner: Learner, given: ModelConfig | None = None
+) -> Checkpoint:
+    least = given.max_source_length if given else _MIN_SOURCE_LENGTH
+    longest = max(least, int(learner.batches.source.lengths.max()) - 1)
     info = data.info
     config = ModelConfig(learner.model.shape, info.languages, info.subwords, longest, asdict(plan))
     return Checkpoint(config, learner.model, learner.batches.subwords)
@@ -161,8 +153,12 @@ def _announce(
 ) -> None:
     recipe = plan.recipe
     why = "" if job.preset else f", chosen for {data.info.pairs['train']:,} pairs on this device"
+    what = f"Preset {plan.preset}{why}"
+    if plan.init_checksum:
+        what = f"Fine-tuning on {data.info.pairs['train']:,} pairs"
+        what += "" if plan.preset == FINE_TUNE else f", with the recipe of {plan.preset}"
     reporter.note(
-        f"Preset {plan.preset}{why}: {recipe.encoder_layers}+{recipe.decoder_layers} layers of "
+        f"{what}: {recipe.encoder_layers}+{recipe.decoder_layers} layers of "
         f"width {recipe.width}, {learner.optimizer.weights.numel():,} parameters."
     )
     limits = [f"{recipe.max_steps:,} steps"] if recipe.max_steps else []

@@ -12,7 +12,7 @@ from nmt_cli import checkpoint, storage
 from nmt_cli.checkpoint import CONFIG, WEIGHTS, Checkpoint
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporting import Record, Reporter
-from nmt_cli.subwords import KINDS
+from nmt_cli.subwords import FILE_NAMES
 from nmt_cli.training.metrics_log import METRICS, TENSORBOARD
 
 TRAINER = "trainer.safetensors"
@@ -63,8 +63,7 @@ class RunFolder:
 
     def contents(self) -> list[Path]:
         """What is here of the files that a run writes."""
-        subword_files = (name for kind in KINDS.values() for name in kind.file_names)
-        names = (WEIGHTS, METRICS, TENSORBOARD, AVERAGE, *subword_files, CONFIG)
+        names = (WEIGHTS, METRICS, TENSORBOARD, AVERAGE, *FILE_NAMES, CONFIG)
         paths = [*self.path.glob("checkpoints/step-*"), *(self.path / name for name in names)]
         return [path for path in paths if path.exists()]
 
@@ -106,7 +105,7 @@ class RunFolder:
 
         Those that an interruption or the clock caused are left out, so they change no average.
         """
-        found = self.checkpoints()
+        found = {step: path for step, path in self.checkpoints().items() if step}  # 0 is untrained.
         return [path for step, path in found.items() if step % every == 0 or step == max(found)][
             -count:
         ]

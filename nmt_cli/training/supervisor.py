@@ -49,9 +49,11 @@ class Supervisor:
         for record in self.log.earlier:
             if "valid_bleu" in record:
                 reporter.metrics(record | {"earlier": True})
-        if state.step:  # The run may have been killed between a checkpoint and the top.
+        if state.step or state.validated:  # It may have been killed between checkpoint and top.
             self.selection.offer(model, state.facts)
         self._open_window()
+        if plan.init_checksum and not state.latest:  # The model given is the one to beat.
+            self._validate_and_save()
 
     def after_update(
         self, loss: Tensor, tokens: int, finite: Tensor, rate: float, seconds: float
@@ -75,11 +77,7 @@ class Supervisor:
             or self.limits.wants_validation()
             or (regular and not state.latest)  # So that a model known to be good stands at the top.
         ):
-            self._validate()
-            state.closing_seconds = time.monotonic() - now  # For the checkpoint to store.
-            self._save()
-            state.closing_seconds = time.monotonic() - now
-            self.progress = self.limits.progress()
+            self._validate_and_save()
         elif regular or now - self.saved_at > SAVE_SECONDS:
             self._save()
         elif now - self.window_start > REPORT_SECONDS or state.step == 1:
@@ -107,6 +105,11 @@ class Supervisor:
         if self.saved_step < state.step:
             raise self.selection.diverged("the last updates were")
         self.selection.average(self.recipe.save_every, self.recipe.average)
+        if self.folder.best()["step"] == 0:
+            self.reporter.warn(
+                "Fine-tuning did not raise validation BLEU, so the model is kept as it was given. "
+                "Try a lower --learning-rate, or more text."
+            )
 
     def _open_window(self) -> None:
         # The sums stay on the device until a report reads them.
@@ -144,10 +147,20 @@ class Supervisor:
         self.log.append(record)
         self.reporter.metrics(record)
 
+    def _validate_and_save(self) -> None:
+        start = time.monotonic()
+        self._validate()
+        self.state.closing_seconds = time.monotonic() - start  # For the checkpoint to store.
+        self._save()
+        self.state.closing_seconds = time.monotonic() - start
+        self.progress = self.limits.progress()
+
     def _validate(self) -> None:
         self._report()
         state, limits = self.state, self.limits
-        if limits.plan.open_ended:
+        if limits.plan.init_checksum:  # A sample could hide that the model has become worse.
+            self.selection.validate(self.model, math.inf)
+        elif limits.plan.open_ended:
             self.selection.validate(self.model, ASSUMED_STEPS * self.recipe.batch_tokens)
         else:
             self.selection.validate(self.model, state.tokens / self.progress)

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from nmt_cli.checkpoint import Checkpoint
-from nmt_cli.corpus.folder import DataFolder
+from nmt_cli.corpus.folder import SIDES, DataFolder
 from nmt_cli.decoding.translator import Translator
 from nmt_cli.errors import NmtError
 from nmt_cli.evaluation.metrics import bleu_metric, needs_segmenting
@@ -25,7 +25,7 @@ class Validator:
         self.precision = learner.precision if self.device.type == "cuda" else "fp32"
         self.pairs = list(zip(*data.text("valid"), strict=True))
         random.Random(0).shuffle(self.pairs)  # So that the first n are a fair sample.
-        self.lengths = [max(len(subwords.encode(side)) for side in pair) for pair in self.pairs]
+        self.lengths = [max(map(len, map(subwords.encode, pair, SIDES))) for pair in self.pairs]
         try:
             self.metric = bleu_metric(data.info.languages.target)
         except NmtError:
