@@ -11,7 +11,7 @@ from nmt_cli.training.run_folder import AVERAGE, RunFolder, facts_of
 from nmt_cli.training.state import State
 from nmt_cli.training.validation import Validator
 
-VALIDATION_SHARE = 0.02  # Of the run's tokens: the most that one validation reads.
+VALIDATION_SHARE = 0.005  # Of the run's tokens: the most that one validation reads.
 
 
 def merit(facts: Record) -> tuple[float, float]:
