@@ -87,7 +87,7 @@ def make_plan(
     given = (asdict(earlier.recipe) if earlier else _sizes(job, origin)) | job.overrides
     if name == presets.FINE_TUNE:
         tokens = max(data.tokens.values())
-        recipe = presets.fine_tuning(given["width"], tokens, given.get("batch_tokens"))
+        recipe = presets.fine_tuning(given["width"], tokens, given.get("batch_tokens"), gpu)
     else:
         recipe = presets.fitted(name, *data.languages, gpu)
     minutes = job.max_minutes

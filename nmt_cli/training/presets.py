@@ -125,6 +125,7 @@ PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}
 FINE_TUNE = "fine-tune"  # Named in place of a preset. The shape is that of the model given.
 _FINE_TUNE = replace(
     _BASE,
+    negatives=1024,
     batch_tokens=1024,
     length_band=64,
     warmup=100,
@@ -138,12 +139,13 @@ _FINE_TUNE_EPOCHS = 10
 _FINE_TUNE_STEPS = 50, 10_000  # The least and the most.
 
 
-def fine_tuning(width: int, tokens: int, batch_tokens: int | None = None) -> Recipe:
+def fine_tuning(width: int, tokens: int, batch_tokens: int | None, gpu: bool) -> Recipe:
     """For a corpus of `tokens` a side. A wider model needs a lower rate."""
     least, most = _FINE_TUNE_STEPS
     steps = _FINE_TUNE_EPOCHS * tokens // (batch_tokens or _FINE_TUNE.batch_tokens)
     rate = 1e-4 * (512 / width) ** 1.5
-    return replace(_FINE_TUNE, learning_rate=rate, max_steps=min(max(steps, least), most))
+    recipe = replace(_FINE_TUNE, learning_rate=rate, max_steps=min(max(steps, least), most))
+    return replace(recipe, negatives=0) if gpu else recipe
 
 
 def fitted(name: str, source: str, target: str, gpu: bool) -> Recipe:
