@@ -183,6 +183,7 @@ def test_a_run_that_diverges_at_once_says_so():
 OUT_OF_MEMORY = """
 import resource, torch
 from pathlib import Path
+from nmt_cli.training.plan import make_plan
 from nmt_cli.training.run import *
 torch.set_num_threads(1)
 shape = dict(width=32, feed_forward=8192, encoder_layers=1, decoder_layers=1, dropout=0.0)

@@ -293,7 +293,7 @@ def test_a_run_too_short_to_average_says_so():
 
 
 def test_an_extended_run_validates_on_the_whole_set():
-    for steps in (2, 90):
+    for steps in (2, 360):
         nmt("train", *MICRO, "--max-steps", steps)
     sizes = [record["valid_pairs"] for record in validations()]
     assert (sizes[0], sizes[-1]) == (16, 20)
