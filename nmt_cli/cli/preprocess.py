@@ -1,6 +1,7 @@
 import os
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,7 +10,9 @@ from nmt_cli.cli.display import Display
 from nmt_cli.cli.info import describe_data
 from nmt_cli.corpus.locate import UNNAMED, Languages, locate
 from nmt_cli.errors import NmtError
-from nmt_cli.subwords import Subwords
+
+if TYPE_CHECKING:
+    from nmt_cli.subwords import Subwords
 
 
 @click.command()
@@ -81,7 +84,7 @@ def preprocess(
     display.say(f"Wrote {data}. Next: {shlex.join(command)}")
 
 
-def _model_vocabulary(model: Path) -> tuple[Subwords, Languages]:
+def _model_vocabulary(model: Path) -> tuple["Subwords", Languages]:
     if options.typed("subword") or options.typed("vocab_size"):
         raise NmtError("--reuse takes the model's subwords. Leave out --subword and --vocab-size.")
     from nmt_cli import checkpoint

@@ -16,7 +16,6 @@ from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN, count_lines, name_of, rea
 from nmt_cli.decoding.results import Translation
 from nmt_cli.decoding.settings import MAX_BEAM, SearchSettings
 from nmt_cli.errors import LineError, NmtError
-from nmt_cli.subwords.marian import check_codes
 
 
 @click.command()
@@ -65,6 +64,8 @@ def translate(
     **hardware: Any,
 ) -> None:
     """Translate INPUT, or standard input: one line out for each line in."""
+    from nmt_cli.subwords.marian import check_codes
+
     search = asdict(SearchSettings(_width(beam, greedy), nbest or 1, max_length, batch_size))
     translator = options.load_translator(model, **hardware)
     total, done, tokens, start = count_lines(input), 0, 0, time.monotonic()
