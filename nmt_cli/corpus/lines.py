@@ -33,6 +33,12 @@ def name_of(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
+def suffix_of(path: Path) -> str:
+    """`.tsv` for pairs.tsv and PAIRS.TSV.gz."""
+    name = Path(path.name.lower())
+    return (Path(name.stem) if name.suffix in DECOMPRESSORS else name).suffix
+
+
 def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
     """Yield normalised lines as they arrive: thousands from a file, one from a waiting pipe.
 

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN
+from nmt_cli.corpus.sgml import SUFFIXES
 from nmt_cli.errors import NmtError
 
 # A region or script may follow, as in pt-BR. `zh-en` is a direction, and names no one language.
 _CODE = re.compile(r"[A-Za-z]{2,3}(_[A-Za-z0-9]{2,4}|-([A-Z0-9]\w{1,3}|br|cn|tw|hk|han[st]))?")
-_ENDINGS = [text + packed for text in ("", ".txt") for packed in ("", *DECOMPRESSORS)]
+_ENDINGS = [
+    text + packed for text in ("", ".txt", *SUFFIXES) for packed in ("", *DECOMPRESSORS)
+]
 
 
 class Languages(NamedTuple):
