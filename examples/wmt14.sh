@@ -25,3 +25,4 @@ nmt train "$@"
 [ -d nmt-model/average ] && model=nmt-model/average || model=nmt-model # A short trial has none.
 nmt translate --model $model
 nmt bleu
+nmt bleu --paper

@@ -1,7 +1,12 @@
 import json
 import math
+import os
+import random
+import re
+import shlex
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -90,7 +95,10 @@ def test_piped_hypotheses_meet_the_stored_test_set(data, corpus):
     assert result.stdout.startswith(b"BLEU 100.00")
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"], ["bleu", "--hyp", "hyp"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [["--help"], ["train", "--help"], ["bleu", "--hyp", "hyp", "--hyp", "hyp", "--paper"]],
+)
 def test_torch_is_not_imported(arguments, data, corpus):
     Path("nmt-data").symlink_to(data)
     Path("hyp").symlink_to(corpus / "test.de")
@@ -99,3 +107,111 @@ def test_torch_is_not_imported(arguments, data, corpus):
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "click" in imported
     assert "torch" not in imported
+
+
+@pytest.fixture
+def rivals():
+    """Arguments for a baseline, a system about as good, and a far better one."""
+    draw = random.Random(0)
+    lines = [draw.choices(["red", "fox", "runs", "far", "a", "dog"], k=8) for _ in range(40)]
+    for name, noise in {"ref": 0, "old": 0.3, "near": 0.3, "far": 0.1}.items():
+        write(name, *(" ".join("x" if draw.random() < noise else w for w in s) for s in lines))
+    return ["ref", "--hyp", "old", "--hyp", "near", "--hyp", "far"]
+
+
+@pytest.mark.parametrize("seed", [None, 7])
+def test_the_comparison_matches_sacrebleus_command(rivals, seed, monkeypatch):
+    monkeypatch.delenv("SACREBLEU_SEED", raising=False)
+    command = shlex.split("sacrebleu ref -i old near far -m bleu chrf --paired-bs -f text -w 4 -nc")
+    env = os.environ | ({"SACREBLEU_SEED": str(seed)} if seed else {})
+    table = subprocess.check_output([sys.executable, "-m", *command], env=env, encoding="utf-8")
+    monkeypatch.setenv("SACREBLEU_SEED", "none")
+    results = scored(*rivals, *(["--seed", seed] if seed else []))
+    cells = [{"score": r[m], **r["bootstrap"][m]} for r in results for m in ("bleu", "chrf")]
+    assert re.findall(r"\S+ \([\d.]+ ± \S+\)", table) == [
+        "{score:.4f} ({mean:.4f} ± {ci:.4f})".format(**cell) for cell in cells
+    ]
+    assert re.findall(r"p = ([\d.]+)", table) == [f"{c['p_value']:.4f}" for c in cells[2:]]
+    assert cells[0]["p_value"] is None
+    assert os.environ["SACREBLEU_SEED"] == "none"
+
+
+def test_seed_zero_is_a_seed(rivals):
+    assert scored(*rivals, "--seed", 0) == scored(*rivals, "--seed", 0)
+
+
+def test_the_table_has_a_line_for_each_system(rivals):
+    name = "[bold]:fox_face:\x1b[2J" + "n" * 100
+    Path(name).write_bytes(Path("old").read_bytes())
+    result = nmt("bleu", *rivals, "--hyp", name)
+    old, near, far, copy = (line.split() for line in result.stdout.splitlines()[2:6])
+    lines = [Path(file).read_text().splitlines() for file in ("far", "ref")]
+    assert far[:2] == ["far", f"{sacrebleu.corpus_bleu(lines[0], lines[1:]).score:.2f}"]
+    assert (old.count("baseline"), near.count("*"), far.count("*")) == (2, 0, 2)
+    assert (copy[0], copy[-1]) == (name.replace("\x1b", "\ufffd"), "1.0000")
+    assert "mean little" in result.stderr
+
+
+def counted_bleu(hypotheses, references):
+    """Papineni et al.'s formula, on text that is tokenised already."""
+    pairs = [(h.split(), r.split()) for h, r in zip(hypotheses, references, strict=True)]
+
+    def grams(words, n):
+        return Counter(tuple(words[i : i + n]) for i in range(len(words) - n + 1))
+
+    precisions = [
+        sum((grams(h, n) & grams(r, n)).total() for h, r in pairs)
+        / sum(grams(h, n).total() for h, _ in pairs)
+        for n in (1, 2, 3, 4)
+    ]
+    ratio = sum(len(r) for _, r in pairs) / sum(len(h) for h, _ in pairs)
+    return 100 * min(1, math.exp(1 - ratio)) * math.prod(precisions) ** 0.25
+
+
+# Raw text and its tokens, in which ~ is the hyphen of a compound.
+PAPER_HYPOTHESES = {
+    'Er sagte: "Die E-Mail kam am 3. Mai".': 'Er sagte : " Die E ~ Mail kam am 3. Mai " .',
+    "Typ-A-Haus vis-à-vis - bzw. Dort.": "Typ ~ A-Haus vis ~ à ~ vis - bzw. Dort .",
+}
+PAPER_REFERENCES = {
+    "Er sagte: „Die E-Mail kam am 4. Mai“.": 'Er sagte : " Die E ~ Mail kam am 4. Mai " .',
+    "Typ-A-Auto vis - à-vis, bzw. dort…": "Typ ~ A-Auto vis - à ~ vis , bzw. dort ...",
+}
+
+
+@pytest.mark.parametrize("name", ["ref.de", "ref.deu.txt"])
+def test_the_papers_bleu_by_an_independent_count(name):
+    arguments = [write(name, *PAPER_REFERENCES), "--hyp", write("hyp", *PAPER_HYPOTHESES)]
+    (result,), (usual,) = scored(*arguments, "--paper"), scored(*arguments)
+    expected = counted_bleu(PAPER_HYPOTHESES.values(), PAPER_REFERENCES.values())
+    assert result["bleu"] == pytest.approx(expected)
+    assert result["chrf"] == usual["chrf"]
+    assert "|tok:moses-de-split|" in result["signatures"]["bleu"]
+    assert "not comparable with sacreBLEU" in result["note"]
+    assert result["note"] in nmt("bleu", *arguments, "--paper").stdout
+
+
+def test_the_papers_bleu_is_not_smoothed():
+    result = nmt("bleu", write("ref", "a b c d"), "--hyp", write("hyp", "a b c x"), "--paper")
+    assert result.stdout.startswith("BLEU 0.00")
+    assert "--langs" in result.stderr
+
+
+def test_paper_and_tokenize_are_rivals():
+    arguments = [write("ref.de", "a"), "--hyp", "ref.de", "--tokenize", "char"]
+    assert "cannot go with" in refused("bleu", *arguments, "--paper")
+    write("nmt.toml", "[bleu]", "paper = true")
+    assert "tok:char" in nmt("bleu", *arguments).stdout
+
+
+def test_sgml_scores_as_its_plain_text_does():
+    def document(system, *lines):
+        segments = (f'<seg id="{n}">{line}</seg>' for n, line in enumerate(lines, 1))
+        return [f'<doc sysid="{system}" docid="news">', *segments, "</doc>"]
+
+    a, b = ["Q&A am 3. Mai in Ulm.", "Es regnet."], ["Fragen am 3. Mai.", "Es regnet sehr."]
+    ours = ["Q&A am 3. Mai.", "Es regnet sehr."]
+    write("ref.de.sgm", "<refset>", *document("A", *a), *document("B", *b), "</refset>")
+    write("hyp.sgm", "<tstset>", *document("ours", *ours), "</tstset>")
+    (plain,) = scored(write("a.de", *a), write("b", *b), "--hyp", write("hyp", *ours), "--paper")
+    assert scored("ref.de.sgm", "--hyp", "hyp.sgm", "--paper") == [plain | {"system": "hyp.sgm"}]

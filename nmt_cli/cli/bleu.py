@@ -1,15 +1,23 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from nmt_cli.cli import options
-from nmt_cli.cli.display import Display, json_line, printable
+from nmt_cli.cli.display import Display
 from nmt_cli.corpus.lines import STDIN, align, name_of, read_lines
 from nmt_cli.corpus.locate import Languages, language_of
+from nmt_cli.corpus.sgml import is_sgml, read_references, read_segments
 from nmt_cli.errors import NmtError
 
+if TYPE_CHECKING:
+    from sacrebleu.metrics.bleu import BLEU
+
+    from nmt_cli.evaluation.metrics import Evaluation
+    from nmt_cli.evaluation.significance import Comparison
+
 _TOKENIZERS = ["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
+_FEW_LINES = 100
 
 Named = tuple[str, list[str]]  # A file's name and its lines.
 
@@ -21,11 +29,21 @@ Named = tuple[str, list[str]]  # A file's name and its lines.
     multiple=True,
     type=options.PATH,
     metavar="FILE",
-    help="A system's output. Repeat it for several.  [default: standard input]",
+    help="A system's output. Repeat it to compare systems.  [default: standard input]",
 )
 @options.langs
 @click.option("--lowercase", is_flag=True, help="Ignore case.")
 @click.option("--tokenize", type=click.Choice(_TOKENIZERS), help="[default: by target language]")
+@click.option(
+    "--paper", is_flag=True, help="Count as Vaswani et al. did. Not comparable with sacreBLEU."
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=12345,  # As in sacrebleu, so that the two print the same figures.
+    metavar="N",
+    help="For the resampling that compares several systems.",
+)
 @options.output_format
 @options.encoding
 @options.data
@@ -39,19 +57,28 @@ def bleu(
     langs: Languages | None,
     lowercase: bool,
     tokenize: str | None,
+    paper: bool,
+    seed: int,
     output_format: str,
     encoding: str,
     data: Path,
     model: Path,
     **hardware: Any,
 ) -> None:
-    """Print BLEU and chrF against one or more REFERENCE files.
+    """Print BLEU and chrF against one or more REFERENCE files, in plain text or WMT's SGML.
+
+    Several --hyp files give one table, with confidence intervals and a paired bootstrap test.
 
     With no REFERENCE, the test set in the data folder is used. With no hypotheses either,
     the model translates that test set first.
     """
-    from nmt_cli.evaluation.metrics import bleu_metric, evaluate, needs_segmenting
+    from nmt_cli.cli.bleu_view import show
+    from nmt_cli.evaluation.metrics import needs_segmenting
 
+    if paper and tokenize:
+        if options.typed("paper") == options.typed("tokenize"):
+            raise NmtError("--paper has its own tokenizer, so it cannot go with --tokenize.")
+        paper = options.typed("paper")
     display = Display()
     if options.stdin_is_given():
         hyp = hyp or (STDIN,)
@@ -60,37 +87,61 @@ def bleu(
     if reference and not hyp:
         raise NmtError("There are no hypotheses. Pipe them in, or name their file with --hyp.")
     if reference:
-        references = [_read(path, encoding) for path in reference]
+        references = [each for path in reference for each in _references(path, encoding)]
         language = language_of(reference[0])
     else:
         sources, targets, language = _test_set(data)
         references = [(f"the test set in {data}", targets)]
-    metric = bleu_metric(langs.target if langs else language, tokenize, lowercase)
+    metric = _metric(langs.target if langs else language, tokenize, lowercase, paper, display)
     if not tokenize and needs_segmenting(references[0][1], metric):
         display.warn("The reference looks Chinese or Japanese. Give --langs, or BLEU is too low.")
     systems = [_read(path, encoding) for path in hyp]
     systems = systems or [(str(model), _translate(sources, model, hardware, display))]
+    result = _score(systems, references, metric, seed, display)
+    show([name for name, _ in systems], result, output_format, paper)
 
-    # Align them all before printing any.
-    tables = [list(align([(n, iter(lines)) for n, lines in (s, *references)])) for s in systems]
-    for (name, _), rows in zip(systems, tables, strict=True):
-        hypotheses, *columns = zip(*rows, strict=True)
-        result = evaluate(hypotheses, columns, metric)
-        if output_format == "jsonl":
-            figures = {"bleu": result.bleu, "chrf": result.chrf, "signatures": result.signatures}
-            click.echo(json_line({"system": name, **figures}))
-            continue
-        if len(systems) > 1:
-            click.echo(printable(name))
-        click.echo(f"BLEU {result.bleu:.2f}  {result.signatures['bleu']}")
-        click.echo(f"chrF {result.chrf:.2f}  {result.signatures['chrf']}")
-        click.echo(result.details)
+
+def _metric(
+    language: str | None, tokenize: str | None, lowercase: bool, paper: bool, display: Display
+) -> "BLEU":
+    from nmt_cli.evaluation.metrics import bleu_metric
+
+    if not paper:
+        return bleu_metric(language, tokenize, lowercase)
+    from nmt_cli.evaluation.paper import PaperBLEU
+
+    if not language:
+        display.warn("Tokenising as English. For another target language, give --langs.")
+    return PaperBLEU(language or "en", lowercase)
+
+
+def _score(
+    systems: list[Named], references: list[Named], metric: "BLEU", seed: int, display: Display
+) -> "Evaluation | Comparison":
+    from nmt_cli.evaluation.metrics import evaluate
+    from nmt_cli.evaluation.significance import compare
+
+    rows = list(align([(name, iter(lines)) for name, lines in systems + references]))
+    columns = list(zip(*rows, strict=True))
+    outputs, targets = columns[: len(systems)], columns[len(systems) :]
+    if len(outputs) == 1:
+        return evaluate(outputs[0], targets, metric)
+    if len(rows) < _FEW_LINES:
+        display.warn(f"On fewer than {_FEW_LINES} lines, intervals and p-values mean little.")
+    return compare(outputs, targets, metric, seed)
 
 
 def _read(path: Path, encoding: str) -> Named:
-    if lines := list(read_lines(path, encoding)):
+    read = read_segments if is_sgml(path) else read_lines
+    if lines := list(read(path, encoding)):
         return name_of(path), lines
     raise NmtError(f"Nothing to score: {name_of(path)} is empty.")
+
+
+def _references(path: Path, encoding: str) -> list[Named]:
+    if is_sgml(path):  # One file may hold several translations.
+        return [(name_of(path), lines) for lines in read_references(path, encoding)]
+    return [_read(path, encoding)]
 
 
 def _test_set(path: Path) -> tuple[list[str], list[str], str]:

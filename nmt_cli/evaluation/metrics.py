@@ -4,13 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
 from nmt_cli.errors import NmtError
 
-# sacrebleu picks a tokenizer for zh, ja and ko only when they are spelled so.
-_ALIASES = {"zho": "zh", "chi": "zh", "cmn": "zh", "yue": "zh", "jpn": "ja", "kor": "ko"}
+# sacrebleu and Moses pick their rules by two-letter codes.
+_ALIASES = {
+    **{"zho": "zh", "chi": "zh", "cmn": "zh", "yue": "zh", "jpn": "ja", "kor": "ko"},
+    **{"eng": "en", "deu": "de", "ger": "de", "fra": "fr", "fre": "fr"},
+}
 
 
 @dataclass(frozen=True)
@@ -21,9 +25,13 @@ class Evaluation:
     signatures: dict[str, str]
 
 
+def language_code(language: str) -> str:
+    code = re.split("[-_]", language.lower())[0]
+    return _ALIASES.get(code, code)
+
+
 def bleu_metric(language: str | None, tokenize: str | None = None, lowercase: bool = False) -> BLEU:
-    code = re.split("[-_]", (language or "").lower())[0]
-    code = _ALIASES.get(code, code)
+    code = language_code(language or "")
     try:
         # `force` silences a warning about text that looks tokenised, which the user may intend.
         return BLEU(lowercase=lowercase, force=True, tokenize=tokenize, trg_lang=code)
@@ -35,10 +43,11 @@ def bleu_metric(language: str | None, tokenize: str | None = None, lowercase: bo
         ) from error
 
 
-def evaluate(
-    hypotheses: Sequence[str], references: Sequence[Sequence[str]], metric: BLEU
-) -> Evaluation:
-    """`references` has a list of lines for each reference translation."""
+def metrics_with(metric: BLEU) -> dict[str, Metric]:
+    return {"bleu": metric, "chrf": CHRF(lowercase=metric.lowercase)}
+
+
+def check_lengths(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> None:
     if not hypotheses:
         raise NmtError("There are no hypotheses to score.")
     for reference in references:  # sacrebleu would score the shorter list without complaint.
@@ -46,13 +55,16 @@ def evaluate(
             raise NmtError(
                 f"There are {len(hypotheses)} hypotheses but {len(reference)} references."
             )
-    character_metric = CHRF(lowercase=metric.lowercase)
-    bleu = metric.corpus_score(hypotheses, references)
-    chrf = character_metric.corpus_score(hypotheses, references)
-    signatures = {
-        "bleu": str(metric.get_signature()),
-        "chrf": str(character_metric.get_signature()),
-    }
+
+
+def evaluate(
+    hypotheses: Sequence[str], references: Sequence[Sequence[str]], metric: BLEU
+) -> Evaluation:
+    """`references` has a list of lines for each reference translation."""
+    check_lengths(hypotheses, references)
+    metrics = metrics_with(metric)
+    bleu, chrf = (each.corpus_score(hypotheses, references) for each in metrics.values())
+    signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
     precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)
     details = f"n-gram precisions {precisions}, brevity penalty {bleu.bp:.3f}"
     return Evaluation(bleu.score, chrf.score, details, signatures)

@@ -1,0 +1,73 @@
+"""Several systems against the first, by sacrebleu's paired bootstrap test."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.significance import PairedTest
+
+from nmt_cli.evaluation.metrics import check_lengths, metrics_with
+
+RESAMPLES = 1000
+
+_SEED_VARIABLE = "SACREBLEU_SEED"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    score: float
+    mean: float  # Over the resamples.
+    ci: float  # Half the width of the 95% confidence interval.
+    p_value: float | None  # Of the difference from the baseline, which itself has none.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    systems: list[dict[str, Estimate]]  # By metric. The baseline is first.
+    signatures: dict[str, str]
+    seed: int
+
+
+def compare(
+    systems: Sequence[Sequence[str]], references: Sequence[Sequence[str]], metric: BLEU, seed: int
+) -> Comparison:
+    for hypotheses in systems:
+        check_lengths(hypotheses, references)
+    metrics = metrics_with(metric)
+    seed = seed or 2**32  # sacrebleu takes 0 for no seed.
+    with _seeded(seed):
+        test = PairedTest([("", lines) for lines in systems], metrics, references, "bs", RESAMPLES)
+        _names, *columns = test()[1].values()
+    estimates = [
+        {
+            name: _estimate(column[row], column[0])
+            for name, column in zip(metrics, columns, strict=True)
+        }
+        for row in range(len(systems))
+    ]
+    signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
+    return Comparison(estimates, signatures, seed)
+
+
+def _estimate(result: Any, baseline: Any) -> Estimate:
+    # sacrebleu gives its least p-value to a copy of the baseline.
+    tied = result is not baseline and result.score == baseline.score
+    p_value = 1.0 if tied else result.p_value
+    return Estimate(result.score, float(result.mean), float(result.ci), p_value)
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """sacrebleu takes its seed from the environment alone."""
+    before = os.environ.get(_SEED_VARIABLE)
+    os.environ[_SEED_VARIABLE] = str(seed)
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_SEED_VARIABLE]
+        else:
+            os.environ[_SEED_VARIABLE] = before
