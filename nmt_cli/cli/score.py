@@ -10,6 +10,7 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.display import Display, json_line
+from nmt_cli.cli.score_view import TokenView
 from nmt_cli.corpus.lines import count_lines, name_of, read_aligned
 from nmt_cli.decoding.results import Score
 from nmt_cli.errors import LineError, NmtError
@@ -67,8 +68,11 @@ def score(
 
     with Display(bars=summary or not sys.stdout.isatty()) as display:
         if not summary:
+            tokens = TokenView() if per_token else None
+            if tokens and tokens.coloured and output_format == "text":
+                display.console.print(tokens.legend())
             for result in scores(display):
-                click.echo(_render(result, per_token, output_format), color=True)
+                click.echo(_render(result, tokens, output_format), color=True)
             return
         figures = _summarize(scores(display))
     if output_format == "jsonl":
@@ -80,17 +84,14 @@ def score(
         )
 
 
-def _render(result: Score, per_token: bool, output_format: str) -> str:
+def _render(result: Score, tokens: TokenView | None, output_format: str) -> str:
     if output_format == "jsonl":
         fields = asdict(result)
         return json_line(
-            fields if per_token else {k: fields[k] for k in ("logprob", "length", "score")}
+            fields if tokens else {k: fields[k] for k in ("logprob", "length", "score")}
         )
     line = f"{result.logprob:.4f}\t{result.length}\t{result.score:.4f}"
-    if not per_token:
-        return line
-    tokens = zip(result.tokens, result.token_logprobs, strict=True)
-    return line + "\t" + " ".join(f"{token} {logprob:.4f}" for token, logprob in tokens)
+    return f"{line}\t{tokens.render(result)}" if tokens else line
 
 
 def _summarize(scores: Iterator[Score]) -> dict[str, float]:
