@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
+from click.shell_completion import CompletionItem
 
 from nmt_cli.corpus.locate import Languages
 from nmt_cli.decoding.settings import DEFAULT_ALPHA, MAX_ALPHA
@@ -20,6 +21,18 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path)
 POSITIVE = click.IntRange(min=1)
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
+
+
+class _Folder(click.Path):
+    """A shell offers only folders. `file_okay=False` would also preempt the commands' messages."""
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return [CompletionItem(incomplete, type="dir")]
+
+
+FOLDER = _Folder(path_type=Path)
 
 
 class Real(click.FloatRange):
@@ -44,12 +57,14 @@ def parse_languages(_ctx: click.Context, _option: click.Parameter, value: str) -
     return Languages.parse(value) if value else None
 
 
-data = click.option("--data", type=PATH, default="nmt-data", metavar="DIR", help="The data folder.")
+data = click.option(
+    "--data", type=FOLDER, default="nmt-data", metavar="DIR", help="The data folder."
+)
 model = click.option(
-    "-m", "--model", type=PATH, default="nmt-model", metavar="DIR", help="The model folder."
+    "-m", "--model", type=FOLDER, default="nmt-model", metavar="DIR", help="The model folder."
 )
 new_folder = click.option(
-    "-o", "--output", type=PATH, required=True, metavar="DIR", help="A new folder."
+    "-o", "--output", type=FOLDER, required=True, metavar="DIR", help="A new folder."
 )
 device = click.option(
     "--device", default="auto", help="cpu, cuda, cuda:N or mps. auto is CUDA if present."
