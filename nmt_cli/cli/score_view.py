@@ -21,7 +21,7 @@ class TokenView:
 
     def legend(self) -> Text:
         bands = (
-            Text(f"from {least:.0%}" if least else "less", colour)
+            Text(f"{least:.0%} or more" if least else "less", colour)
             for least, colour in _COLOURS.items()
         )
         return Text("Probability: ") + Text(", ").join(bands)
