@@ -2,13 +2,23 @@
 
 from typing import TYPE_CHECKING
 
-from nmt_cli.decoding.results import Hypothesis, Score, Translation
-from nmt_cli.errors import NmtError
+from nmt_cli.decoding.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
+from nmt_cli.errors import LineError, NmtError
 
 if TYPE_CHECKING:
     from nmt_cli.decoding.translator import Translator
 
-__all__ = ["Hypothesis", "NmtError", "Score", "Translation", "Translator"]
+__all__ = [
+    "Extension",
+    "Hypothesis",
+    "LineError",
+    "NmtError",
+    "Score",
+    "Trace",
+    "TraceStep",
+    "Translation",
+    "Translator",
+]
 
 
 def __getattr__(name: str) -> object:

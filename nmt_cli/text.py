@@ -4,6 +4,8 @@ import unicodedata
 
 import regex
 
+from nmt_cli.errors import NmtError
+
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Cc} ]*")
 
 
@@ -17,3 +19,11 @@ def normalize(text: str) -> str:
         return text.strip()
     text = " ".join(text.split())
     return "" if _INVISIBLE.fullmatch(text) else text
+
+
+def check_unicode(text: str) -> None:
+    """A Python string can hold lone surrogates, which no encoding can."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise NmtError(f"{text[:60]!a} is not Unicode text: {error.reason}.") from error

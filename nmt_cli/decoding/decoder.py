@@ -1,43 +1,25 @@
 """The Transformer as the search sees it: one step at a time, with a key-value cache.
 
-A sentence's W hypotheses go through the decoder as W positions of one row. They share the
-source's keys and values, and one cache that holds every token that any of them has had. A mask
-shows each hypothesis its own ancestors alone, so reordering the beam copies no keys or values.
+A sentence's W hypotheses go through the decoder as W positions of one row, so they share the
+source's keys and values.
 """
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
 
 from nmt_cli.decoding.batching import pack
+from nmt_cli.decoding.cache import BeamCache, keep_rows
+from nmt_cli.decoding.candidates import Candidates
+from nmt_cli.decoding.kernels import rounded_rows
 from nmt_cli.model.layout import Grid
-from nmt_cli.model.transformer import KeyValues, Transformer, sinusoids
+from nmt_cli.model.transformer import Transformer, sinusoids
 from nmt_cli.subwords import Subwords
 
-
-class LayerCache:
-    """One layer's keys and values, in a buffer [B, 2, H, capacity, D/H] that doubles when full."""
-
-    def __init__(self, capacity: int) -> None:
-        self.buffer = torch.empty(0)
-        self.capacity = capacity
-        self.used = 0
-
-    def __call__(self, key: Tensor, value: Tensor) -> KeyValues:
-        rows, heads, count, size = key.shape
-        start, self.used = self.used, self.used + count
-        if start == 0 or self.used > self.capacity:
-            self.capacity = self.capacity if self.used <= self.capacity else 2 * self.used
-            dtype = torch.float32 if key.is_cpu else key.dtype  # What attention computes in.
-            grown = key.new_empty(2, rows, heads, self.capacity, size, dtype=dtype).transpose(0, 1)
-            if start:
-                grown[:, :, :, :start] = self.buffer[:, :, :, :start]
-            self.buffer = grown
-        self.buffer[:, 0, :, start : self.used] = key
-        self.buffer[:, 1, :, start : self.used] = value
-        return self.buffer[:, 0, :, : self.used], self.buffer[:, 1, :, : self.used]
+_CPU_LOGITS = 1 << 21  # At a time, so that they stay in the processor's cache.
 
 
 class CachedDecoder:
@@ -52,38 +34,41 @@ class CachedDecoder:
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
         source = pack(sources, self.device)
         self.memories, self.source_mask = self.model.encode(source), source.mask(source)
-        capacity = self.beam * (self.source_mask.size(3) + 8)
-        self.caches = [LayerCache(capacity) for _ in self.memories]
-        self.ancestors = torch.zeros(len(sources), 1, 0, device=self.device)  # [B, W, cached]
-        self.position = torch.zeros(1, device=self.device)
+        if self.source_mask.is_cpu:  # There attention computes in fp32.
+            self.memories = [(key.float(), value.float()) for key, value in self.memories]
+        self.cache = BeamCache(self.memories, 6 * self.beam)
+        self.length = 0
         return torch.full((len(sources), 1), self.subwords.bos, device=self.device)
 
-    def step(self, tokens: Tensor) -> Tensor:
-        rows, width = tokens.shape
-        itself = torch.eye(width, device=self.device).log().expand(rows, -1, -1)
-        self.ancestors = torch.cat([self.ancestors, itself], 2)
-        positions = sinusoids(self.position, self.model.shape)
-        x = self.model.embed(self.model.embedding, tokens.flatten(), positions)
-        self.position += 1
-        states = self.model.decode(
-            x, Grid(rows), self.memories, self.source_mask, self.ancestors[:, None], self.caches
-        )
-        # Banned after the softmax, so that the other tokens keep the values that `score` gives.
-        logprobs = self.output(states).log_softmax(-1, dtype=torch.float32)
-        return logprobs.index_fill_(-1, self.banned, -math.inf).view(rows, width, -1)
+    def step(self, tokens: Tensor) -> Candidates:
+        grid = Grid.of(tokens != self.eos, rounded_rows) if self.length else Grid(len(tokens))
+        slots = self.cache.claim()
+        position = torch.full((1,), self.length, device=self.device)
+        self.length += 1
+        return self._forward(grid, tokens, position, slots, self.cache.ancestors)
 
     def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
         if rows is not None:
-            gaps = (rows != torch.arange(len(rows), device=self.device)).nonzero()[:, 0]
-            movers = rows[gaps]
+            self.source_mask, *kept = keep_rows([self.source_mask, *chain(*self.memories)], rows)
+            self.memories = list(zip(kept[::2], kept[1::2], strict=True))
+        self.cache.reorder(rows, parents)
 
-            def keep(tensor: Tensor) -> Tensor:
-                tensor[gaps] = tensor[movers]
-                return tensor[: len(rows)]
+    def _forward(
+        self, grid: Grid, tokens: Tensor, position: Tensor, slots: Tensor, ancestors: Tensor
+    ) -> Candidates:
+        """The model's part of a step. It never waits for the device, so a graph can hold it."""
+        model = self.model
+        positions = sinusoids(position, model.shape)
+        x = model.embed(model.embedding, grid.unpad(tokens.flatten()), positions)
+        caches = self.cache.layers(slots, ancestors.size(2))
+        x = model.decode(x, grid, self.memories, self.source_mask, ancestors[:, None], caches)
+        rows = rounded_rows(_CPU_LOGITS // len(model.embedding) + 1) if x.is_cpu else len(x)
+        found = zip(*map(self._candidates, x.split(rows)), strict=True)
+        return Candidates(*(grid.pad(torch.cat(parts)).view(*tokens.shape, -1) for parts in found))
 
-            self.ancestors, self.source_mask = keep(self.ancestors), keep(self.source_mask)
-            self.memories = [(keep(key), keep(value)) for key, value in self.memories]
-            for cache in self.caches:
-                cache.buffer = keep(cache.buffer)
-        sentences = torch.arange(len(parents), device=self.device)[:, None]
-        self.ancestors = self.ancestors[sentences, parents]
+    def _candidates(self, states: Tensor) -> Candidates:
+        logprobs = self.output(states).float()
+        torch.log_softmax(logprobs, -1, out=logprobs)
+        # Banned after the softmax, so that the other tokens keep the values that `score` gives.
+        logprobs.index_fill_(-1, self.banned, -math.inf)
+        return Candidates.among(logprobs, self.eos, self.beam)

@@ -1,4 +1,4 @@
-"""What translating and scoring return."""
+"""What translating, scoring and tracing return."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,8 @@ class Hypothesis:
 class Translation:
     source: str
     hypotheses: list[Hypothesis]  # Best first.
-    parts: int = 1  # More than one if the source was too long for the model and was split.
+    parts: int = 1  # Translated separately. More than `sentences` if one was too long.
+    sentences: int = 1  # More than one only with `split_sentences`.
 
     @property
     def text(self) -> str:
@@ -29,3 +30,24 @@ class Score:
     score: float
     tokens: list[str]
     token_logprobs: list[float]
+
+
+@dataclass(frozen=True)
+class Extension:
+    prefix: str  # The hypothesis so far.
+    token: str  # The subword that would follow it.
+    logprob: float  # Of the two together.
+    ended: bool  # Whether the token is end-of-sentence.
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    kept: list[Extension]  # One for each place in the beam, best first.
+    pruned: list[Extension]  # The best few of the others.
+
+
+@dataclass(frozen=True)
+class Trace:
+    source: str
+    steps: list[TraceStep]
+    hypotheses: list[Hypothesis]  # All that finished, best first.

@@ -10,7 +10,8 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-_GROUP = 64
+from nmt_cli.decoding.candidates import Candidates
+from nmt_cli.decoding.candidates import top_k as top_k
 
 
 class Decoder(Protocol):
@@ -21,11 +22,21 @@ class Decoder(Protocol):
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
         """Start on these sentences. Returns the tokens [B, 1] that decoding starts from."""
 
-    def step(self, tokens: Tensor) -> Tensor:
-        """Extend the hypotheses by `tokens` [B, W]. Returns log-probabilities [B, W, V]."""
+    def step(self, tokens: Tensor) -> Tensor | Candidates:
+        """Extend the hypotheses by `tokens` [B, W], where `eos` marks an empty place.
+
+        Returns log-probabilities [B, W, V], or only the candidates among them.
+        """
 
     def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
         """Keep the sentences `rows` [B] (None for all); place w continues `parents[b, w]`."""
+
+
+class Observer(Protocol):
+    def __call__(self, prefixes: Tensor, options: Tensor, totals: Tensor, kept: Tensor) -> None:
+        """After each step's choice. `prefixes` [B, W, length] could go on with `options`
+        [B, W, C], for `totals` [B, W * C]. `kept` are indices of those, sentence after sentence.
+        """
 
 
 class Finished(NamedTuple):
@@ -34,7 +45,11 @@ class Finished(NamedTuple):
 
 
 def search(
-    decoder: Decoder, sources: Sequence[Sequence[int]], caps: Sequence[int], beam: int
+    decoder: Decoder,
+    sources: Sequence[Sequence[int]],
+    caps: Sequence[int],
+    beam: int,
+    observer: Observer | None = None,
 ) -> list[list[Finished]]:
     """Each source's `beam` hypotheses, unranked, none longer than its cap."""
     tokens = decoder.encode(sources)
@@ -46,14 +61,21 @@ def search(
     prefixes = tokens.new_empty(len(sources), 1, 0)  # [B, W, length]
 
     for length in range(1, max(caps) + 1):
-        logprobs = decoder.step(tokens)
+        found = decoder.step(tokens)
+        logprobs, options = (
+            Candidates.among(found, eos, beam) if isinstance(found, Tensor) else found
+        )
         if length == 1:
-            logprobs[..., eos] = -math.inf
+            logprobs[..., 0] = -math.inf
         if capped := [row for row, sentence in enumerate(sentences) if caps[sentence] == length]:
-            logprobs[capped, :, :eos] = logprobs[capped, :, eos + 1 :] = -math.inf
+            logprobs[capped, :, 1:] = -math.inf
 
-        scores, parents, tokens = _best_extensions(scores, logprobs, beam)
+        totals = (logprobs + scores[..., None]).flatten(1)
+        scores, chosen = totals.topk(min(beam, totals.size(1)))
+        parents, tokens = chosen // options.size(2), options.flatten(1).gather(1, chosen)
         scores.masked_fill_(torch.arange(scores.size(1), device=device) >= places, -math.inf)
+        if observer:
+            observer(prefixes, options, totals, chosen[scores > -math.inf])
         prefixes = torch.cat([prefixes.take_along_dim(parents[..., None], 1), tokens[..., None]], 2)
 
         ended = (tokens == eos) & (scores > -math.inf)
@@ -83,30 +105,8 @@ def search(
             )
             tokens = prefixes[..., -1]
         decoder.reorder(rows, parents)
+        tokens = tokens.masked_fill(scores == -math.inf, eos)
     return finished
-
-
-def _best_extensions(scores: Tensor, logprobs: Tensor, k: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The scores, parents and tokens, each [B, k], of every sentence's k best candidates."""
-    best, tokens = top_k(logprobs, min(k, logprobs.size(2)))  # No parent can supply more than k.
-    totals = (best + scores[..., None]).flatten(1)
-    scores, chosen = totals.topk(min(k, totals.size(1)))
-    return scores, chosen // best.size(2), tokens.flatten(1).gather(1, chosen)
-
-
-def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """`values.topk(k)` in two stages: the k best lie in the k groups with the best maxima."""
-    size = values.size(-1)
-    whole = size - size % _GROUP
-    if whole < 4 * k * _GROUP:
-        best, indices = values.topk(k)
-        return best, indices
-    _, groups = values[..., :whole].unflatten(-1, (-1, _GROUP)).amax(-1).topk(k, sorted=False)
-    members = groups[..., None] * _GROUP + torch.arange(_GROUP, device=values.device)
-    rest = torch.arange(whole, size, device=values.device).expand(*values.shape[:-1], -1)
-    candidates = torch.cat([members.flatten(-2), rest], -1)
-    best, chosen = values.gather(-1, candidates).topk(k)
-    return best, candidates.gather(-1, chosen)
 
 
 def _fill_gaps(live: Sequence[int]) -> list[int]:

@@ -1,12 +1,19 @@
 """The options of a search, checked before any work. Free of torch."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 from nmt_cli.errors import NmtError
 
 MAX_BEAM = 256
 MAX_ALPHA = 10.0
 DEFAULT_ALPHA = {"average": 1.0, "wu": 0.6, "none": 0.0}
+
+
+def check_whole(**numbers: object) -> None:
+    for name, number in numbers.items():
+        if not isinstance(number, Integral):
+            raise NmtError(f"{name} must be a whole number, not {number!r}.")
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,8 @@ class SearchSettings:
     batch_size: int | None
 
     def __post_init__(self) -> None:
+        check_whole(beam=self.beam, nbest=self.nbest)
+        check_whole(max_length=self.max_length or 0, batch_size=self.batch_size or 0)
         if not 1 <= self.beam <= MAX_BEAM:
             raise NmtError(f"--beam must be from 1 to {MAX_BEAM}, not {self.beam}.")
         if not 1 <= self.nbest <= self.beam:

@@ -1,17 +1,28 @@
-"""Cutting a line that is too long for the model into parts that are not."""
+"""Cutting a line into sentences, and those into parts that fit the model. Then joining them."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-_SENTENCE_END = re.compile(r"(?<=[.!?…।؟]) |(?<=[。！？]) ?")
+import regex
+import sentencex
+
+_UNSPACED = regex.compile(r"(?<=[。！？][」』”’）]*)\n")  # Chinese and Japanese put no space here.
 
 
-def split_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:
+def split_sentences(text: str, language: str) -> list[str]:
+    """A language that sentencex does not know gets its rules for English."""
+    sentences = sentencex.segment(regex.split("[-_]", language.lower())[0], text)
+    return [stripped for sentence in sentences if (stripped := sentence.strip())]
+
+
+def split_to_fit(text: str, fits: Callable[[str], bool], language: str = "en") -> list[str]:
     """Cut at sentence ends, then between words, and inside a word only if nothing else is left."""
     if fits(text):
         return [text]
-    sentences = filter(None, _SENTENCE_END.split(text))
-    return [part for sentence in sentences for part in _halve(sentence, fits)]
+    return [part for sentence in split_sentences(text, language) for part in _halve(sentence, fits)]
+
+
+def join(parts: Iterable[str]) -> str:
+    return _UNSPACED.sub("", "\n".join(filter(None, parts))).replace("\n", " ")
 
 
 def _halve(text: str, fits: Callable[[str], bool]) -> Iterator[str]:

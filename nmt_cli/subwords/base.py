@@ -9,8 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from nmt_cli.errors import NmtError
-from nmt_cli.text import normalize
+from nmt_cli.text import check_unicode, normalize
 
 CONTROLS = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = (*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)))
@@ -49,10 +48,7 @@ class Subwords(ABC):
 
     def encode(self, text: str, side: str = "source") -> list[int]:
         """The ids of `text`, then end-of-sentence."""
-        try:
-            text.encode()
-        except UnicodeEncodeError as error:
-            raise NmtError(f"{text[:60]!a} is not Unicode text: {error.reason}.") from error
+        check_unicode(text)
         return self.encode_clean(normalize(text), side)
 
     def split_code(self, text: str) -> tuple[str, str]:

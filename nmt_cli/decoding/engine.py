@@ -1,0 +1,101 @@
+"""A model made ready to decode. It searches and scores ids, in batches, and knows no text."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from threading import Lock
+
+import torch
+
+from nmt_cli import hardware
+from nmt_cli.checkpoint import Checkpoint
+from nmt_cli.decoding import kernels
+from nmt_cli.decoding.batching import map_batches, pack
+from nmt_cli.decoding.decoder import CachedDecoder
+from nmt_cli.decoding.graphs import GraphDecoder
+from nmt_cli.decoding.search import Finished, Observer, search
+from nmt_cli.decoding.settings import SearchSettings
+from nmt_cli.errors import NmtError
+from nmt_cli.model.transformer import Transformer
+
+Sentences = list[list[int]]
+
+_MOST_STREAMS = 4  # They share Python's lock, and each holds a batch in memory.
+_SCORED_ROWS = 256  # Of logits at a time.
+_CUDA = Lock()  # A process can capture only one graph at a time.
+
+
+class Engine:
+    def __init__(self, loaded: Checkpoint, precision: str) -> None:
+        self.subwords, self.precision = loaded.subwords, precision
+        # A model of its own around the same weights: `loaded` may still be training.
+        self.model = Transformer.from_weights(loaded.model.shape, loaded.model.state_dict())
+        kernels.accelerate(self.model, precision)
+        self.device = self.model.embedding.device
+        bias = self.model.masked_bias(torch.tensor(self.subwords.masked, device=self.device))
+        self.output = kernels.fast_linear(self.model.output_weight, bias, precision)
+        cuda = self.device.type == "cuda"
+        self.decoder = GraphDecoder if cuda else CachedDecoder
+        self.turn: AbstractContextManager[object] = _CUDA if cuda else nullcontext()
+        # Source tokens in a batch, times the beam. On a CPU, a narrow model needs more to be busy.
+        self.batch_tokens = 1 << 16 if cuda else (1 << 21) // max(128, self.model.shape.width)
+
+    def search(
+        self,
+        sources: Sentences,
+        settings: SearchSettings,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> list[list[Finished]]:
+        return map_batches(
+            lambda batch: self.search_batch([sources[i] for i in batch], settings),
+            [len(source) for source in sources],
+            self.batch_tokens // max(2, settings.beam),
+            settings.batch_size,
+            on_progress,
+            self._streams(),
+        )
+
+    def force(self, sources: Sentences, targets: Sentences) -> list[list[float]]:
+        """The log-probability of each target token, given the ones before it."""
+        return map_batches(
+            lambda batch: self._force([sources[i] for i in batch], [targets[i] for i in batch]),
+            [max(map(len, pair)) for pair in zip(sources, targets, strict=True)],
+            self.batch_tokens // 4,
+            streams=self._streams(),
+        )
+
+    @torch.inference_mode()
+    def search_batch(
+        self,
+        sources: Sentences,
+        settings: SearchSettings,
+        observer: Observer | None = None,
+        runners_up: int = 0,
+    ) -> list[list[Finished]]:
+        """`observer` also sees at least `runners_up` candidates that the beam has no place for."""
+        decoder = self.decoder(self.model, self.output, self.subwords, settings.beam + runners_up)
+        caps = [settings.cap(len(source) - 1) for source in sources]
+        with self.turn, hardware.computing(self.device, self.precision):
+            results = search(decoder, sources, caps, settings.beam, observer)
+        if not all(results):
+            raise NmtError(
+                "The model's probabilities are not numbers. Try --precision fp32; "
+                "if that fails too, its weights are damaged."
+            )
+        return results
+
+    @torch.inference_mode()
+    def _force(self, sources: Sentences, targets: Sentences) -> list[list[float]]:
+        with self.turn, hardware.computing(self.device, self.precision):
+            previous = pack([[self.subwords.bos, *ids[:-1]] for ids in targets], self.device)
+            target = torch.tensor([token for ids in targets for token in ids], device=self.device)
+            states = self.model(pack(sources, self.device), previous)
+            chunks = zip(states.split(_SCORED_ROWS), target.split(_SCORED_ROWS), strict=True)
+            logprobs = [
+                self.output(x).log_softmax(-1, dtype=torch.float32).gather(1, gold[:, None])
+                for x, gold in chunks
+            ]
+            sentences = torch.cat(logprobs)[:, 0].cpu().split([len(ids) for ids in targets])
+        return [sentence.tolist() for sentence in sentences]
+
+    def _streams(self) -> int:
+        return min(_MOST_STREAMS, torch.get_num_threads()) if self.device.type == "cpu" else 1

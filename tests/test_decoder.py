@@ -1,0 +1,160 @@
+"""The fast path against the model's plain forward pass and the plain search."""
+
+import os
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import chain
+from types import SimpleNamespace
+
+import pytest
+import torch
+from conftest import random_model
+from test_search import plain_search
+from torch.nn import functional as F
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from nmt_cli.decoding import graphs, kernels
+from nmt_cli.decoding.batching import map_batches, pack
+from nmt_cli.decoding.decoder import CachedDecoder
+from nmt_cli.decoding.search import search
+
+CPU = torch.device("cpu")
+IDS = SimpleNamespace(eos=0, bos=1, banned=(1, 2))
+needs_onednn = pytest.mark.skipif(not kernels._ONEDNN, reason="needs oneDNN on x86")
+
+
+class NeverWaiting(TorchDispatchMode):
+    """Fails on what a CUDA graph cannot hold: reading a value, or a tensor from the host."""
+
+    def __torch_dispatch__(self, function, _, arguments=(), keywords=None):
+        assert not any(n in function.name() for n in ("_scalar_dense", "::item", "nonzero", "lift"))
+        return function(*arguments, **keywords or {})
+
+
+def simulate_capture(decoder, monkeypatch):
+    """As in a graph, a replay may only use the memory that the capture saw."""
+    captures = []
+
+    def addresses():
+        held = decoder.source_mask, *chain(*decoder.memories), *decoder.cache.buffers
+        return [(tensor.data_ptr(), tensor.shape) for tensor in (*held, *decoder.inputs)]
+
+    def capture(step, _):
+        step()
+        captures.append(addresses())
+
+        def replay():
+            assert addresses() == captures[-1]
+            with NeverWaiting():
+                return step()
+
+        return replay
+
+    monkeypatch.setattr(graphs, "capture", capture)
+    return captures
+
+
+def fast_decoder(kind, beam, vocab_size):
+    model = random_model(vocab_size)
+    kernels.accelerate(model, "fp32")
+    return kind(model, kernels.fast_linear(model.embedding, None, "fp32"), IDS, beam)
+
+
+@pytest.mark.parametrize("kind", [CachedDecoder, graphs.GraphDecoder])
+@pytest.mark.parametrize(("beam", "vocab_size"), [(1, 8), (3, 1100), (5, 8)])
+@torch.inference_mode()
+def test_the_fast_path_finds_what_the_plain_search_does(kind, beam, vocab_size, monkeypatch):
+    model, rng = random_model(vocab_size), random.Random(0)
+
+    @cache
+    def table(source, prefix):
+        state = model(pack([source], CPU), pack([[IDS.bos, *prefix]], CPU))[-1]
+        p = (model.embedding @ state).softmax(0)
+        return p.index_fill(0, torch.tensor(IDS.banned), 0).tolist()
+
+    sources = [(*rng.choices(range(3, vocab_size), k=n), IDS.eos) for n in (1, 6, 3, 2, 5, 4)]
+    caps = [4, 12, 3, 7, 9, 2]
+    decoder = fast_decoder(kind, beam, vocab_size)
+    simulate_capture(decoder, monkeypatch)
+    for source, cap, found in zip(sources, caps, search(decoder, sources, caps, beam), strict=True):
+        expected = plain_search(table, source, cap, beam)
+        assert {tuple(h.tokens): h.logprob for h in found} == pytest.approx(expected, abs=1e-3)
+
+
+@torch.inference_mode()
+def test_a_graph_is_captured_again_only_when_the_cache_grows(monkeypatch):
+    eager, graphed = (fast_decoder(kind, 2, 900) for kind in (CachedDecoder, graphs.GraphDecoder))
+    captures = simulate_capture(graphed, monkeypatch)
+    expected, found = (search(d, [[5, 0], [6, 7, 0]], [8, 40], 2) for d in (eager, graphed))
+    assert [h.tokens for h in chain(*found)] == [h.tokens for h in chain(*expected)]
+    assert len(found[1][0].tokens) == 40
+    assert 2 <= len(captures) <= 5
+
+
+@torch.inference_mode()
+def test_the_cache_reuses_the_slots_of_pruned_tokens():
+    decoder = fast_decoder(CachedDecoder, 8, 900)
+    (found,) = search(decoder, [[5, 6, 0]], [30], 8)
+    assert decoder.length == 30 == len(found[0].tokens)
+    assert decoder.cache.ancestors.size(2) < 160  # Of the 233 tokens tried.
+
+
+@pytest.fixture
+def three_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    yield
+    torch.set_num_threads(before)
+
+
+def test_streams_share_out_the_threads_and_give_them_back(three_threads):
+    results = map_batches(
+        lambda batch: [(i, torch.get_num_threads()) for i in batch], [5, 9, 2] * 9, 20, streams=3
+    )
+    assert results == [(index, 1) for index in range(27)]
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
+
+
+def test_streams_change_no_result(translator, sources, three_threads):
+    apart, together = (translator.translate(sources, batch_size=n) for n in (7, 999))
+    assert [r.text for r in apart] == [r.text for r in together]
+
+
+@needs_onednn
+@pytest.mark.parametrize("rows", [1, 17, 130])
+def test_int8_treats_each_row_alone(rows):
+    torch.manual_seed(0)
+    layer = kernels.Int8Linear(torch.randn(40, 64), torch.randn(40))
+    x = torch.randn(rows, 64) * torch.logspace(-3, 3, rows)[:, None]
+    x[-1] = 0
+    torch.testing.assert_close(layer(x), torch.cat([layer(row[None]) for row in x]))
+    torch.testing.assert_close(layer(x)[-1], layer.bias)
+
+
+@needs_onednn
+@pytest.mark.skipif(not kernels._packing_pays("bf16"), reason="needs bf16 in oneDNN")
+def test_packed_bf16_agrees_with_plain_bf16():
+    torch.manual_seed(0)
+    weight, bias, x = (torch.randn(shape).bfloat16() for shape in ((40, 64), 40, (19, 64)))
+    packed = kernels.PackedLinear(weight, bias, torch.bfloat16)
+    torch.testing.assert_close(packed(x), F.linear(x, weight, bias))
+
+
+@needs_onednn
+def test_int8_does_not_saturate_without_vnni():
+    """Every product is the largest there is, but for one that gives the row its range."""
+    script = """if True:
+        import torch
+        from nmt_cli.decoding import kernels
+        x = torch.ones(32, 512)
+        x[:, 0] = 0
+        y = kernels.Int8Linear(torch.ones(64, 512), None)(x)
+        print(kernels._saturates(), round(y.min().item()), round(y.max().item()))
+    """
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert result.stdout.split() == [b"True", b"511", b"511"], result.stderr
