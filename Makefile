@@ -3,7 +3,7 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test lint gpu-check bench-train
+.PHONY: install demo test lint gpu-check bench-decode bench-train
 
 install: .venv/installed
 
@@ -26,6 +26,9 @@ lint: install
 # Offline: it uses .venv if there is one, and otherwise the Python that is there.
 gpu-check:
 	PYTHONPATH="$(CURDIR)$${PYTHONPATH:+:$$PYTHONPATH}" python3 benchmarks/gpu_check.py $(ARGS)
+
+bench-decode: install
+	"$(BIN)/python" -m benchmarks.decode "$(MODEL)" "$(SOURCE)" "$(REFERENCE)" $(ARGS)
 
 PEERS := .bench/peers
 

@@ -1,0 +1,1 @@
+"""Decoding beside CTranslate2 and transformers: `make bench-decode`."""
