@@ -2,24 +2,16 @@
 
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
 
-LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+from nmt_cli.corpus.formats import open_file
+from nmt_cli.corpus.labels import Request
+from nmt_cli.corpus.languages import Languages
+
 BLOCK = 20  # Neighbouring sentences resemble each other, so they stay together.
-
-
-def text_of(segment):
-    """Without the formatting codes that inline tags hold."""
-    return " ".join("".join([segment.text or "", *(tag.tail or "" for tag in segment)]).split())
-
 
 memory, *languages = sys.argv[1:]
 pairs = {}  # By source, so that none is in two sets.
-for unit in ElementTree.parse(memory).iter("tu"):
-    sides = {
-        side.get(LANG).lower().split("-")[0]: text_of(side.find("seg")) for side in unit.iter("tuv")
-    }
-    source, target = (sides.get(language) for language in languages)
+for _, source, target in open_file(Path(memory), Request(Languages(*languages))).entries:
     if source and target:
         pairs.setdefault(source, target)
 

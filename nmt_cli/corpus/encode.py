@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_cli.corpus.folder import LENGTH_TYPE, SIDES, token_type
+from nmt_cli.corpus.folder import LENGTH_TYPE, SIDES, Fate, token_type
 from nmt_cli.errors import NmtError
 from nmt_cli.subwords import Subwords
 
-_Block = tuple[dict[str, NDArray[Any]], Counter[str]]  # Arrays by file name; pairs by fate.
+_Block = tuple[dict[str, NDArray[Any]], bytearray]  # Arrays by file name; each pair's fate.
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Encoded:
     tokens: dict[str, int]
     dropped: dict[str, int]
     checksum: str
+    fates: bytearray  # Of each pair given.
+    lengths: dict[str, list[int]]  # By side: how many sentences have 0, 1, 2... tokens.
 
 
 @dataclass(frozen=True)
@@ -39,19 +41,19 @@ class _Encoder:
     max_length: int
 
     def __call__(self, block: bytes) -> _Block:
-        fates: Counter[str] = Counter()
+        fates = bytearray()
         kept = []
         for line in block.decode().split("\n")[:-1]:
             source, target = line.split("\t")
             if source in self.held_out:
-                fates["held_out"] += 1
+                fates.append(Fate.HELD_OUT)
                 continue
             pair = self.subwords.encode_clean(source), self.subwords.encode_clean(target, "target")
             if max(map(len, pair)) - 1 > self.max_length:  # End-of-sentence does not count.
-                fates["too_long"] += 1
+                fates.append(Fate.TOO_LONG)
             else:
+                fates.append(Fate.KEPT)
                 kept.append(pair)
-        fates["kept"] = len(kept)
         arrays = {}
         for column, side in enumerate(SIDES):
             sentences = [pair[column] for pair in kept]
@@ -74,7 +76,8 @@ def encode_corpus(
     """Write `blocks` of tab-separated pairs to `folder`, the same for any `workers`."""
     encoder = _Encoder(subwords, held_out, max_length)
     results = map(encoder, blocks) if workers == 1 else _in_parallel(encoder, blocks, workers)
-    fates: Counter[str] = Counter()
+    fates = bytearray()
+    lengths = {side: np.zeros(max_length + 1, np.int64) for side in SIDES}
     sizes: Counter[str] = Counter()
     checksum = hashlib.sha256()
     on_progress(0)
@@ -87,13 +90,17 @@ def encode_corpus(
                 files[name].write(array.data)
                 checksum.update(array.data)
                 sizes[name] += array.size
+            for side, counts in lengths.items():
+                counts += np.bincount(arrays[f"train.{side}.lengths"] - 1, minlength=len(counts))
             fates += block_fates
-            on_progress(fates.total())
+            on_progress(len(fates))
     return Encoded(
-        pairs=fates["kept"],
+        pairs=fates.count(Fate.KEPT),
         tokens={side: sizes[f"train.{side}.tokens"] for side in SIDES},
-        dropped={reason: fates[reason] for reason in ("too_long", "held_out")},
+        dropped={fate.key: fates.count(fate) for fate in (Fate.TOO_LONG, Fate.HELD_OUT)},
         checksum=checksum.hexdigest(),
+        fates=fates,
+        lengths={side: counts.tolist() for side, counts in lengths.items()},
     )
 
 

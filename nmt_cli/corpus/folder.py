@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli import storage
-from nmt_cli.corpus.locate import Languages
+from nmt_cli.corpus.languages import Languages
 from nmt_cli.errors import NmtError
 from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
 
 FORMAT_VERSION = 2
 MANIFEST = "data.json"
+DROPPED = "dropped.jsonl"
 SIDES = ("source", "target")
 LENGTH_TYPE = np.dtype("<u2")
 FILES = {
     MANIFEST,
+    DROPPED,
     *(f"train.{side}.{part}" for side in SIDES for part in ("tokens", "lengths")),
     *(f"{split}.{side}.txt" for side in SIDES for split in ("valid", "test")),
     *FILE_NAMES,
@@ -26,6 +29,22 @@ FILES = {
 _REMEDY = "Make the folder again with nmt preprocess --force."
 
 Pair = tuple[str, ...]
+
+
+class Fate(IntEnum):
+    """What became of a training pair."""
+
+    KEPT = 0
+    EMPTY = 1
+    TOO_LONG = 2
+    RATIO = 3
+    DUPLICATE = 4
+    OVERLAP = 5  # Its source is also in the validation or test set.
+    HELD_OUT = 6
+
+    @property
+    def key(self) -> str:
+        return self.name.lower()
 
 
 @dataclass(frozen=True)

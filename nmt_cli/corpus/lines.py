@@ -44,9 +44,25 @@ def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
 
     Every line before a bad one is yielded before the error is raised.
     """
+    return (list(map(normalize, block)) for block in split_lines(read_bytes(path), path, encoding))
+
+
+def read_bytes(path: Path) -> Iterator[bytes]:
+    """Yield the content as it arrives, decompressed."""
+    try:
+        with _open(path) as file:
+            while block := file.read1(_BLOCK_BYTES):
+                yield block
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or misnamed ({error})"
+        raise NmtError(f"Cannot read {name_of(path)}: {cause}.") from error
+
+
+def split_lines(content: Iterator[bytes], path: Path, encoding: str) -> Iterator[list[str]]:
+    """Yield the lines of `path`'s content with their white space, which a format may need."""
     number = 0
     pending = ""
-    for text in chain(_decode(path, encoding), [None]):
+    for text in chain(_decode(content, path, encoding), [None]):
         if text is not None:
             *lines, pending = (pending + text).split("\n")
             if _is_too_long(pending):
@@ -63,7 +79,7 @@ def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
                     yield block
                 raise NmtError(f"{name_of(path)}, line {number}: {fault}")
             # Any line may start with a byte-order mark, once files have been concatenated.
-            block.append(normalize(line.lstrip(_BOM)))
+            block.append(line.lstrip(_BOM))
         if block:
             yield block
 
@@ -115,22 +131,18 @@ def _open(path: Path) -> Any:
     return DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb")
 
 
-def _decode(path: Path, encoding: str) -> Iterator[str]:
+def _decode(content: Iterator[bytes], path: Path, encoding: str) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
     unchecked = not codecs.lookup(encoding).name.startswith("utf")
     try:
-        with _open(path) as file:
-            while block := file.read1(_BLOCK_BYTES):
-                if unchecked and not block.isascii():
-                    unchecked = False
-                    _refuse_utf8(block, path, encoding)
-                yield decoder.decode(block)
-            yield decoder.decode(b"", final=True)
+        for block in content:
+            if unchecked and not block.isascii():
+                unchecked = False
+                _refuse_utf8(block, path, encoding)
+            yield decoder.decode(block)
+        yield decoder.decode(b"", final=True)
     except UnicodeError:  # Wide encodings fail on bytes that surrogateescape cannot stand for.
         yield "\udcff\n"
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or f"it is damaged or misnamed ({error})"
-        raise NmtError(f"Cannot read {name_of(path)}: {cause}.") from error
 
 
 def _refuse_utf8(block: bytes, path: Path, encoding: str) -> None:

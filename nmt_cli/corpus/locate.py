@@ -1,51 +1,42 @@
-"""From the way a user names a corpus to its two files and its languages."""
+"""From the way a user names corpora to their files and their languages."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
-from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN
-from nmt_cli.corpus.sgml import SUFFIXES
+from nmt_cli.corpus import formats, sgml
+from nmt_cli.corpus.formats import AnyCorpus, Corpus, open_file
+from nmt_cli.corpus.labels import OneFile, Request
+from nmt_cli.corpus.languages import (
+    UNNAMED,
+    Languages,
+    are_reversed,
+    likeness,
+    short_code,
+    usual_spelling,
+)
+from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN, suffix_of
+from nmt_cli.corpus.table import NoTableError
 from nmt_cli.errors import NmtError
+
+__all__ = ["UNNAMED", "Corpora", "Corpus", "Languages", "language_of", "locate"]
 
 # A region or script may follow, as in pt-BR. `zh-en` is a direction, and names no one language.
 _CODE = re.compile(r"[A-Za-z]{2,3}(_[A-Za-z0-9]{2,4}|-([A-Z0-9]\w{1,3}|br|cn|tw|hk|han[st]))?")
 _ENDINGS = [
-    text + packed for text in ("", ".txt", *SUFFIXES) for packed in ("", *DECOMPRESSORS)
+    text + packed for text in ("", ".txt", *sgml.SUFFIXES) for packed in ("", *DECOMPRESSORS)
 ]
 
-
-class Languages(NamedTuple):
-    source: str
-    target: str
-
-    def __str__(self) -> str:
-        return ("," if "-" in self.source + self.target else "-").join(self)
-
-    @classmethod
-    def parse(cls, text: str) -> "Languages":
-        codes = text.split("," if "," in text else "-")
-        if len(codes) != 2 or not all(re.fullmatch(r"[\w-]+", code) for code in codes):
-            raise NmtError(f"--langs takes two codes, such as en-de or en,pt-BR, not {text!r}.")
-        return cls(*codes)
-
-
-UNNAMED = Languages("src", "tgt")
-
-
-class Corpus(NamedTuple):
-    source: Path
-    target: Path
+_Named = Corpus | Path | str  # Two files, one that holds both sides, or a prefix.
 
 
 @dataclass(frozen=True)
 class Corpora:
     languages: Languages
-    train: list[Corpus]
-    valid: Corpus | None
-    test: Corpus | None
+    train: list[AnyCorpus]
+    valid: AnyCorpus | list[AnyCorpus] | None
+    test: AnyCorpus | list[AnyCorpus] | None
 
 
 def language_of(path: Path) -> str | None:
@@ -58,26 +49,37 @@ def language_of(path: Path) -> str | None:
 
 def locate(
     train: Sequence[str],
-    valid: str | None,
-    test: str | None,
+    valid: str | Sequence[str] | None,
+    test: str | Sequence[str] | None,
     languages: Languages | None,
     expected: Languages = UNNAMED,
+    *,
+    columns: tuple[str, ...] = (),
+    encoding: str = "utf-8",
 ) -> Corpora:
     """With no `train`, look for the usual names in the current folder.
 
-    `expected` are the languages where neither `languages` nor the names give a direction.
+    `expected` are the languages where neither `languages` nor the first corpus gives a direction.
     """
-    named = _group(train) if train else ["train"]
-    languages = languages or _infer_languages(named[0], expected)
+    request = Request(languages, expected, columns, encoding)
+    first, *others = _group(train, request) if train else ["train"]
+    languages, corpus = _open_first(first, request)
+    request = replace(request, languages=languages)
     if not train:
         valid = valid or _first_present(["valid", "val", "dev"], languages)
         test = test or _first_present(["test"], languages)
-    return Corpora(
-        languages,
-        [_resolve(corpus, languages) for corpus in named],
-        _resolve(_parse(valid), languages) if valid else None,
-        _resolve(_parse(test), languages) if test else None,
-    )
+    training = [corpus, *(_resolve(named, languages, request) for named in others)]
+    held = [
+        [_resolve(named, languages, request) for name in names for named in _parse(name, request)]
+        for names in ([given] if isinstance(given, str) else given or [] for given in (valid, test))
+    ]
+    files = [one for one in (*training, *held[0], *held[1]) if isinstance(one, OneFile)]
+    if columns and not any(file.took_columns for file in files):
+        raise NmtError(
+            f"No file has the columns {' and '.join(columns)}. --columns takes a table's titles, "
+            "its column numbers from 1, or the keys of JSON lines."
+        )
+    return Corpora(languages, training, *(s[0] if len(s) == 1 else s or None for s in held))
 
 
 def _is_file(name: str) -> bool:
@@ -85,45 +87,113 @@ def _is_file(name: str) -> bool:
     return path == STDIN or (path.exists() and not path.is_dir())  # A pipe counts.
 
 
-def _parse(name: str) -> Corpus | str:
-    """Two files if `name` is SOURCE,TARGET, and otherwise a prefix."""
-    for comma in re.finditer(",", name):  # A folder's name may hold commas too.
-        source, target = name[: comma.start()], name[comma.end() :]
-        if _is_file(source) or _is_file(target):
-            return Corpus(Path(source), Path(target))
-    return name
-
-
-def _group(arguments: Sequence[str]) -> list[Corpus | str]:
-    corpora: list[Corpus | str] = []
+def _group(arguments: Sequence[str], request: Request) -> Iterator[_Named]:
     remaining = list(arguments)
     while remaining:
         name = remaining.pop(0)
-        if remaining and _is_file(name):
-            corpora.append(Corpus(Path(name), Path(remaining.pop(0))))
+        if remaining and _is_file(name) and _are_sides(Path(name), Path(remaining[0]), request):
+            yield Corpus(Path(name), Path(remaining.pop(0)))
         else:
-            corpora.append(_parse(name))
-    return corpora
+            yield from _parse(name, request)
+
+
+def _parse(name: str, request: Request) -> list[_Named]:
+    """One file, or two if `name` is FIRST,SECOND, and otherwise a prefix."""
+    if _is_file(name) and suffix_of(Path(name)) in formats.SUFFIXES:
+        return [Path(name)]
+    for comma in re.finditer(",", name):  # A folder's name may hold commas too.
+        first, second = name[: comma.start()], name[comma.end() :]
+        if _is_file(first) or _is_file(second):
+            if _are_sides(Path(first), Path(second), request):
+                return [Corpus(Path(first), Path(second))]
+            return [*_parse(first, request), *_parse(second, request)]
+    return [name]
+
+
+def _are_sides(first: Path, second: Path, request: Request) -> bool:
+    """Two files in a row are a source and a target, unless one is a corpus by itself."""
+    if not any(suffix_of(path) in formats.SUFFIXES for path in (first, second)):
+        return True
+    if suffix_of(first) != suffix_of(second) or not (first.is_file() and second.is_file()):
+        return False
+    codes = {short_code(Path(path.stem).suffix[1:]) for path in (first, second)} - {None}
+    if len(codes) == 2 and first.suffix == ".csv":  # train.en.csv: its commas are those of prose.
+        return True
+    return all(_is_one_column(path, request) for path in (first, second))
+
+
+def _is_one_column(path: Path, request: Request) -> bool:
+    """A spreadsheet saves one side of a corpus as .csv too."""
+    try:
+        open_file(path, request)
+    except NmtError as error:
+        return isinstance(error, NoTableError)
+    return False
+
+
+def _open_first(named: _Named, request: Request) -> tuple[Languages, AnyCorpus]:
+    """The first corpus gives the languages of all, unless the user has."""
+    if isinstance(named, str) and len(_sides(named)) < 2:
+        named = _single(named) or named
+    if isinstance(named, Path):
+        file = open_file(named, request)
+        return file.languages, file
+    languages = request.languages or _infer_languages(named, request.expected)
+    return languages, _resolve(named, languages, replace(request, languages=languages))
+
+
+def _siblings(prefix: str) -> list[Path]:
+    start = f"{Path(prefix).name}."
+    return sorted(p for p in Path(prefix).parent.glob("*") if p.name.startswith(start))
+
+
+def _sides(prefix: str) -> list[str]:
+    """The codes for which there is a file."""
+    texts = (path for path in _siblings(prefix) if suffix_of(path) not in formats.SUFFIXES)
+    return sorted({code for p in texts if (code := language_of(p)) and _spelled(prefix, code)})
+
+
+def _spelled(prefix: str, code: str) -> Path | None:
+    names = (f"{prefix}.{code}{ending}" for ending in _ENDINGS)
+    return next((Path(name) for name in names if _is_file(name)), None)
 
 
 def _side(prefix: str, language: str) -> Path | None:
-    names = (f"{prefix}.{language}{ending}" for ending in _ENDINGS)
-    return next((Path(name) for name in names if _is_file(name)), None)
+    if path := _spelled(prefix, language):
+        return path
+    alike = [code for code in _sides(prefix) if likeness(code, language)]
+    return _spelled(prefix, alike[0]) if len(alike) == 1 else None
+
+
+def _single(prefix: str) -> Path | None:
+    """The file with both sides that `prefix` is, or stands for."""
+    if _is_file(prefix):
+        return Path(prefix)
+    found = [path for path in _siblings(prefix) if suffix_of(path) in formats.SUFFIXES]
+    if len(found) > 1:
+        raise NmtError(f"{prefix} could be {' or '.join(map(str, found))}. Name the file.")
+    return found[0] if found else None
 
 
 def _first_present(prefixes: Sequence[str], languages: Languages) -> str | None:
     """A lone `test.en` is something to translate, not a test set."""
     targets = (languages.target, UNNAMED.target)
-    return next((prefix for prefix in prefixes if any(_side(prefix, c) for c in targets)), None)
+    for prefix in prefixes:
+        if any(_side(prefix, code) for code in targets):
+            return prefix
+    names = (f"{prefix}{suffix}" for prefix in prefixes for suffix in formats.SUFFIXES)
+    packed = (name + ending for name in names for ending in ("", *DECOMPRESSORS))
+    return next(filter(_is_file, packed), None)
 
 
 def _infer_languages(corpus: Corpus | str, expected: Languages) -> Languages:
     if isinstance(corpus, Corpus):
-        source, target = map(language_of, corpus)
+        source, target = (code and usual_spelling(code) for code in map(language_of, corpus))
         return Languages(source, target) if source and target and source != target else expected
-    siblings = (p for p in Path(corpus).parent.glob("*") if p.name.startswith(Path(corpus).name))
-    found = sorted({code for p in siblings if (code := language_of(p)) and _side(corpus, code)})
-    if len(found) > 1 and not any(set(codes) <= set(found) for codes in (UNNAMED, expected)):
+    found = _sides(corpus)
+    if len(found) > 1 and not any(
+        all(_side(corpus, c) for c in two) for two in (UNNAMED, expected)
+    ):
         raise NmtError(
             f"Found {corpus}.* in {', '.join(found)}. Say which way to translate, "
             f"such as --langs {Languages(*found[:2])} or --langs {Languages(*found[1::-1])}."
@@ -131,24 +201,28 @@ def _infer_languages(corpus: Corpus | str, expected: Languages) -> Languages:
     return expected
 
 
-def _resolve(corpus: Corpus | str, languages: Languages) -> Corpus:
-    if isinstance(corpus, str):
+def _resolve(named: _Named, languages: Languages, request: Request) -> AnyCorpus:
+    if isinstance(named, Path):
+        return open_file(named, request)
+    if isinstance(named, str):
         for codes in (languages, UNNAMED):
-            source, target = (_side(corpus, code) for code in codes)
+            source, target = (_side(named, code) for code in codes)
             if source and target:
                 return Corpus(source, target)
-        looked = " and ".join(f"{corpus}.{code}" for code in languages)
-        cause = "is only one file" if _is_file(corpus) else f"is no file, nor a prefix of {looked}"
+        if path := _single(named):
+            return open_file(path, request)
+        looked = " and ".join(f"{named}.{code}" for code in languages)
         raise NmtError(
-            f"{corpus} {cause}. A corpus is two line-aligned files: name both "
-            "(SOURCE,TARGET in an option), or give their prefix and --langs."
+            f"{named} is no file, nor a prefix of {looked}. A corpus is two line-aligned files "
+            "(SOURCE,TARGET in an option), their prefix with --langs, or one TSV, CSV, JSONL or "
+            "TMX file."
         )
-    for path in corpus:
+    for path in named:
         if not _is_file(str(path)):
             raise NmtError(f"Cannot read {path}: there is no such file.")
-    if languages.source != languages.target and tuple(map(language_of, corpus)) == languages[::-1]:
+    if are_reversed(Languages(*(language_of(path) or "" for path in named)), languages):
         raise NmtError(
-            f"{corpus.source} and {corpus.target} are the wrong way round for {languages}. "
+            f"{named.source} and {named.target} are the wrong way round for {languages}. "
             "Name the source first, or change --langs."
         )
-    return corpus
+    return named

@@ -1,20 +1,23 @@
 """Raw parallel text to a data folder, in bounded memory."""
 
 import heapq
-import random
 import zlib
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from nmt_cli import storage
-from nmt_cli.corpus import folder
+from nmt_cli.corpus import cleaning, folder
 from nmt_cli.corpus.encode import encode_corpus
-from nmt_cli.corpus.folder import DataInfo, Pair
-from nmt_cli.corpus.lines import name_of, read_aligned
-from nmt_cli.corpus.locate import Corpora, Corpus
-from nmt_cli.corpus.reuse import check_coverage, with_checked_codes
+from nmt_cli.corpus.findings import Findings, save_dropped
+from nmt_cli.corpus.folder import DataInfo, Fate, Pair
+from nmt_cli.corpus.intake import Intake
+from nmt_cli.corpus.locate import Corpora
+from nmt_cli.corpus.reuse import check_coverage
+from nmt_cli.corpus.spool import Spool
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords import Subwords, learn_subwords
@@ -24,6 +27,7 @@ SAMPLE_BYTES = 100_000_000
 HELD_OUT_PAIRS = 1000
 HELD_OUT_ONE_IN = 20
 _BLOCK_BYTES = 1 << 21
+_SUMMED_UP = (Fate.EMPTY, Fate.TOO_LONG, Fate.HELD_OUT)  # In the manifest, for `nmt info`.
 
 
 @dataclass(frozen=True)
@@ -35,51 +39,30 @@ class Preparation:
     seed: int = 1
     workers: int = 1
     reuse: Subwords | None = None  # A model's, in place of learning new ones.
-
-
-class Spool:
-    """The clean training pairs on disk, a line each: a pipe can be read only once."""
-
-    def __init__(
-        self, path: Path, corpora: list[Corpus], settings: Preparation, reporter: Reporter
-    ):
-        self.path = path
-        self.pairs = self.empty = 0
-        reporter.progress("Reading", 0, None, "pairs")
-        with path.open("wb") as file:
-            for corpus in corpora:
-                for source, target in _read(corpus, settings, reporter):
-                    if not (source and target):
-                        self.empty += 1
-                        continue
-                    file.write(f"{source}\t{target}\n".encode())
-                    self.pairs += 1
-                    if self.pairs % 10_000 == 0:
-                        reporter.progress("Reading", self.pairs, None, "pairs")
-        self.bytes = path.stat().st_size
-
-    def blocks(self) -> Iterator[bytes]:
-        with self.path.open("rb") as file:
-            while block := file.read(_BLOCK_BYTES) + file.readline():
-                yield block
-
-    def sample(self, share: float, seed: int) -> Iterator[list[str]]:
-        draw = random.Random(seed).random
-        with self.path.open("rb") as file:
-            yield from (line[:-1].decode().split("\t") for line in file if draw() < share)
+    max_ratio: float = 3.0  # 0 for no limit.
+    keep_duplicates: bool = False
+    keep_overlap: bool = False
 
 
 def prepare(
-    corpora: Corpora, destination: Path, settings: Preparation, force: bool, reporter: Reporter
+    corpora: Corpora,
+    destination: Path,
+    settings: Preparation,
+    force: bool,
+    reporter: Reporter,
+    on_findings: Callable[[Findings], None] = lambda _: None,
 ) -> DataInfo:
     _check_destination(destination, force)
-    valid = _read_whole(corpora.valid, settings, reporter)
-    test = _read_whole(corpora.test, settings, reporter)
+    intake = Intake(settings.encoding, settings.reuse, reporter)
+    valid, test = intake.whole("valid", corpora.valid), intake.whole("test", corpora.test)
+    reserved = set() if settings.keep_overlap else {source for source, _ in valid + test}
     with storage.staged(destination) as stage:
         stage.mkdir()
-        spool = Spool(stage / "spool", corpora.train, settings, reporter)
-        if not spool.pairs:
-            raise _no_text(corpora.train[0])
+        streams = (intake.stream("train", corpus) for corpus in corpora.train)
+        judge = cleaning.first_judge(reserved, settings.max_length)
+        spool = Spool(stage / "spool", streams, judge, reporter)
+        intake.require_text("train")
+        _clean(spool, settings, reporter)
         held_out: set[str] = set()
         if not valid:
             valid = _hold_out(spool, settings)
@@ -93,21 +76,23 @@ def prepare(
             subwords = learn_subwords(settings.subword, counts, settings.vocab_size, reporter)
             del counts
         subwords.save(stage)
+        pairs = spool.pairs
         encoded = encode_corpus(
-            spool.blocks(),
+            spool.blocks(_BLOCK_BYTES),
             stage,
             subwords,
             held_out,
             settings.max_length,
-            workers=min(settings.workers, 1 + spool.bytes // (4 * _BLOCK_BYTES)),
-            on_progress=lambda done: reporter.progress("Encoding", done, spool.pairs, "pairs"),
+            workers=min(settings.workers, 1 + spool.size // (4 * _BLOCK_BYTES)),
+            on_progress=lambda done: reporter.progress("Encoding", done, pairs, "pairs"),
         )
-        spool.path.unlink()
         if not encoded.pairs:
-            raise NmtError(
-                f"Every training pair is longer than {settings.max_length} tokens. "
-                "Put one sentence on each line, or raise --max-length."
-            )
+            raise _all_too_long(settings)
+        spool.fates[spool.fates == Fate.KEPT] = encoded.fates
+        dropped = {fate: int(np.count_nonzero(spool.fates == fate)) for fate in Fate if fate}
+        names = [reading.files[0] for reading in intake.readings if reading.split == "train"]
+        examples = save_dropped(spool, names, stage / folder.DROPPED)
+        spool.remove()
         folder.save_text(stage, "valid", valid)
         folder.save_text(stage, "test", test)
         info = DataInfo(
@@ -116,10 +101,11 @@ def prepare(
             max_length=settings.max_length,
             pairs={"train": encoded.pairs, "valid": len(valid), "test": len(test)},
             tokens=encoded.tokens,
-            dropped={"empty": spool.empty, **encoded.dropped},
+            dropped={fate.key: dropped[fate] for fate in _SUMMED_UP},
             checksum=encoded.checksum,
         )
         info.save(stage)
+    on_findings(Findings(intake.readings, dropped, examples, encoded.lengths))
     return info
 
 
@@ -142,23 +128,34 @@ def _check_destination(destination: Path, force: bool) -> None:
         )
 
 
-def _no_text(corpus: Corpus) -> NmtError:
-    source, target = map(name_of, corpus)
-    return NmtError(f"{source} and {target} have no pair with text on both sides.")
+def _clean(spool: Spool, settings: Preparation, reporter: Reporter) -> None:
+    if not spool.pairs and (overlap := spool.fates == Fate.OVERLAP).any():
+        spool.fates[overlap] = Fate.KEPT  # Learning by heart is a common first check of a setup.
+        reporter.warn(
+            "Every training source is also in the validation or test set. The pairs are kept, "
+            "and scores will show only what the model has learned by heart."
+        )
+    if not (before := spool.pairs):
+        raise _all_too_long(settings)
+    if settings.max_ratio:
+        cleaning.drop_lopsided(spool, settings.max_ratio)
+        if (share := 1 - spool.pairs / before) > 0.1:
+            message = (
+                f"In {share:.0%} of the pairs, one side is far too long for the other. "
+                "If they are translations, keep them with --max-ratio 0."
+            )
+            if not spool.pairs:
+                raise NmtError(message)
+            reporter.warn(message)
+    if not settings.keep_duplicates:
+        cleaning.drop_duplicates(spool)
 
 
-def _read(corpus: Corpus, settings: Preparation, reporter: Reporter) -> Iterator[Pair]:
-    pairs = read_aligned(corpus, settings.encoding)
-    return with_checked_codes(pairs, name_of(corpus.source), settings.reuse, reporter)
-
-
-def _read_whole(corpus: Corpus | None, settings: Preparation, reporter: Reporter) -> list[Pair]:
-    if corpus is None:
-        return []
-    pairs = list(_read(corpus, settings, reporter))
-    if not any(all(pair) for pair in pairs):
-        raise _no_text(corpus)
-    return pairs
+def _all_too_long(settings: Preparation) -> NmtError:
+    return NmtError(
+        f"Every training pair is longer than {settings.max_length} tokens. "
+        "Put one sentence on each line, or raise --max-length."
+    )
 
 
 def _hold_out(spool: Spool, settings: Preparation) -> list[Pair]:
@@ -185,11 +182,12 @@ def _hold_out(spool: Spool, settings: Preparation) -> list[Pair]:
 def _count_words(
     spool: Spool, held_out: Container[str], seed: int, reporter: Reporter
 ) -> Counter[str]:
-    share = min(1.0, SAMPLE_BYTES / spool.bytes)
+    share = min(1.0, SAMPLE_BYTES / spool.size)
+    total = round(spool.pairs * share)
     counts: Counter[str] = Counter()
     for number, (source, target) in enumerate(spool.sample(share, seed)):
         if source not in held_out:
             counts.update(f"{source} {target}".split(" "))
         if number % 10_000 == 0:
-            reporter.progress("Counting words", number, round(spool.pairs * share), "pairs")
+            reporter.progress("Counting words", number, total, "pairs")
     return counts

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from nmt_cli.corpus.folder import SIDES, Pair
+from nmt_cli.corpus.labels import Entry
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords import Subwords
@@ -12,20 +13,20 @@ _UNKNOWN_SHARE = 0.01
 
 
 def with_checked_codes(
-    pairs: Iterator[Pair], name: str, subwords: Subwords | None, reporter: Reporter
-) -> Iterator[Pair]:
+    pairs: Iterator[Entry], name: str, subwords: Subwords | None, reporter: Reporter
+) -> Iterator[Entry]:
     if not (subwords and subwords.language_codes):
         yield from pairs
         return
     uncoded = []
-    for number, pair in enumerate(pairs, 1):
+    for line, source, target in pairs:
         try:
-            code, text = subwords.split_code(pair[0])
+            code, text = subwords.split_code(source)
         except NmtError as error:
-            raise NmtError(f"{name}, line {number}: {error}") from error
+            raise NmtError(f"{name}, line {line}: {error}") from error
         if text and not code:
             uncoded = [text]
-        yield pair
+        yield line, source, target
     check_codes(subwords.language_codes, uncoded, name, reporter)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from html.entities import html5
 from html.parser import HTMLParser
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ def is_sgml(path: Path) -> bool:
 
 def read_segments(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """The normalised segments of a file that holds one set of them."""
-    return (segment.text for segment in read_set(path, encoding))
+    return (segment.text for segment in _read_set(path, encoding))
 
 
 def read_references(path: Path, encoding: str = "utf-8") -> list[list[str]]:
@@ -39,7 +40,30 @@ def read_references(path: Path, encoding: str = "utf-8") -> list[list[str]]:
     return list(sets.values())
 
 
-def read_set(path: Path, encoding: str) -> Iterator[Segment]:
+def read_pairs(source: Path, target: Path, encoding: str) -> Iterator[tuple[int, str, str]]:
+    """Each source's line, its text and its translation. Documents may stand in another order."""
+    sources, targets = _documents(source, encoding), _documents(target, encoding)
+    if sources.keys() != targets.keys():  # Then only their order can pair them.
+        sources, targets = ({"": list(chain(*side.values()))} for side in (sources, targets))
+    for document, segments in sources.items():
+        if len(segments) != len(targets[document]):
+            where = f" in document {document}" if document else ""
+            raise NmtError(
+                f"{name_of(source)} has {len(segments)} segments{where}, but {name_of(target)} "
+                f"has {len(targets[document])}. Name two sides of one test set."
+            )
+        for segment, translation in zip(segments, targets[document], strict=True):
+            yield segment.line, segment.text, translation.text
+
+
+def _documents(path: Path, encoding: str) -> dict[str, list[Segment]]:
+    documents: dict[str, list[Segment]] = {}
+    for segment in _read_set(path, encoding):
+        documents.setdefault(segment.document, []).append(segment)
+    return documents
+
+
+def _read_set(path: Path, encoding: str) -> Iterator[Segment]:
     for segment in _parse(path, encoding):
         if segment.reference:
             raise NmtError(
@@ -65,7 +89,7 @@ def _parse(path: Path, encoding: str) -> Iterator[Segment]:
 
 
 class _Parser(HTMLParser):
-    CDATA_CONTENT_ELEMENTS = ("seg",)  # type: ignore[assignment,misc]  # Text, up to </seg>.
+    CDATA_CONTENT_ELEMENTS = ("seg",)  # type: ignore[misc]  # Text, up to </seg>.
 
     def __init__(self, name: str) -> None:
         super().__init__()

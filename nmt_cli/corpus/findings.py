@@ -1,0 +1,62 @@
+"""What `preprocess` found: for the user to see, and as a file of the dropped pairs."""
+
+import json
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt_cli.corpus.folder import Fate
+from nmt_cli.corpus.shift import Shift
+from nmt_cli.corpus.spool import Spool
+
+_EXAMPLES = 2  # For each reason.
+_CONTROLS = re.compile("[\x7f-\x9f]")  # JSON leaves these as they are, and terminals obey them.
+
+
+@dataclass
+class Reading:
+    """Of one corpus."""
+
+    split: str
+    files: list[str]
+    how: str = ""
+    pairs: int = 0
+    has_text: bool = False  # On both sides of any pair.
+    shift: Shift | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    file: str
+    line: int
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    readings: list[Reading]
+    dropped: dict[Fate, int]
+    examples: dict[Fate, list[Example]]
+    lengths: dict[str, list[int]]  # By side: how many kept sentences have 0, 1, 2... tokens.
+
+
+def save_dropped(spool: Spool, names: list[str], path: Path) -> dict[Fate, list[Example]]:
+    """Write every dropped pair, and return the first few for each reason.
+
+    JSON, as a spreadsheet would run a cell that starts with `=`. It names no file or line, so
+    that the same pairs give the same folder in any format.
+    """
+    examples: dict[Fate, list[Example]] = {}
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for row, fate, (source, target) in spool.dropped():
+            record = encode(
+                {"reason": fate.key, "pair": row + 1, "source": source, "target": target}
+            )
+            file.write(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", record) + "\n")
+            if len(shown := examples.setdefault(fate, [])) < _EXAMPLES:
+                name = names[bisect_right(spool.ends, row)]
+                shown.append(Example(name, spool.line_of(row), source, target))
+    return examples

@@ -1,0 +1,62 @@
+"""Any corpus as a stream of pairs, by the reader for its format."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt_cli.corpus import jsonl, rows, sgml, table, tmx
+from nmt_cli.corpus.labels import Entry, OneFile, Request
+from nmt_cli.corpus.lines import (
+    align,
+    name_of,
+    read_aligned,
+    read_bytes,
+    read_lines,
+    split_lines,
+    suffix_of,
+)
+
+SUFFIXES = (*rows.SUFFIXES, *jsonl.SUFFIXES, *tmx.SUFFIXES)  # Of files that hold both sides.
+
+
+class Corpus(NamedTuple):
+    source: Path
+    target: Path
+
+
+AnyCorpus = Corpus | OneFile
+
+
+def open_file(path: Path, request: Request) -> OneFile:
+    """The ending gives the format. Without a known one, as for a pipe, the first bytes do."""
+    blocks = read_bytes(path)
+    first = next(blocks, b"")
+    blocks = chain([first], blocks) if first else blocks
+    suffix = suffix_of(path)
+    start = b"" if suffix in SUFFIXES else first[:200].replace(b"\0", b"")
+    if suffix in tmx.SUFFIXES or re.match(rb"\W*<(\?xml|tmx|!DOCTYPE tmx)", start):
+        return tmx.open_tmx(path, blocks, request)
+    lines = chain.from_iterable(split_lines(blocks, path, request.encoding))
+    if suffix in jsonl.SUFFIXES or re.match(rb'\W*\{\s*"', start):
+        return jsonl.open_jsonl(path, lines, request)
+    return table.open_table(path, lines, request)
+
+
+def read_pairs(corpus: AnyCorpus, encoding: str = "utf-8") -> Iterator[Entry]:
+    if isinstance(corpus, OneFile):
+        return corpus.entries
+    if all(map(sgml.is_sgml, corpus)):
+        return sgml.read_pairs(corpus.source, corpus.target, encoding)
+    if any(map(sgml.is_sgml, corpus)):
+        readers = ((p, sgml.read_segments if sgml.is_sgml(p) else read_lines) for p in corpus)
+        pairs = align([(name_of(path), read(path, encoding)) for path, read in readers])
+    else:
+        pairs = read_aligned(corpus, encoding)
+    return ((line, source, target) for line, (source, target) in enumerate(pairs, 1))
+
+
+def files_of(corpus: AnyCorpus) -> list[str]:
+    """Their names, the source's first."""
+    return [name_of(path) for path in ([corpus.path] if isinstance(corpus, OneFile) else corpus)]

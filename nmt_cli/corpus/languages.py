@@ -1,0 +1,93 @@
+"""Languages as people spell them: `en`, `EN`, `eng`, `en-US` or `English`."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from nmt_cli.errors import NmtError
+
+if TYPE_CHECKING:
+    from langcodes import Language
+
+_TAG = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{1,8})*")
+_TWO_CODES = re.compile(r"(?<![A-Za-z])(?=([A-Za-z]{2,3})[-_2]([A-Za-z]{2,3})(?![A-Za-z]))")
+
+
+class Languages(NamedTuple):
+    source: str
+    target: str
+
+    def __str__(self) -> str:
+        return ("," if "-" in self.source + self.target else "-").join(self)
+
+    @classmethod
+    def parse(cls, text: str) -> "Languages":
+        codes = text.split("," if "," in text else "-")
+        if len(codes) != 2 or not all(re.fullmatch(r"[\w-]+", code) for code in codes):
+            raise NmtError(f"--langs takes two codes, such as en-de or en,pt-BR, not {text!r}.")
+        return cls(*codes)
+
+    def reverse(self) -> "Languages":
+        return Languages(self.target, self.source)
+
+
+UNNAMED = Languages("src", "tgt")
+
+
+@lru_cache(1024)
+def identify(spelling: str) -> "Language | None":
+    """The language that a code, or a name in any language, stands for."""
+    import langcodes  # Slow enough to show in `nmt --help`.
+
+    if spelling.lower() in UNNAMED:  # `src` is also a code of Sardinian.
+        return None
+    try:
+        if _TAG.fullmatch(spelling.lower()):
+            return langcodes.get(spelling).prefer_macrolanguage()
+        if len(spelling) > 3 or not spelling.isascii():
+            return langcodes.find(spelling).prefer_macrolanguage()
+    except (LookupError, ValueError):
+        pass
+    return None
+
+
+def short_code(spelling: str) -> str | None:
+    """The code of a well-known language. Nearly any three letters are some language's code."""
+    language = identify(spelling)
+    if not (language and language.is_valid()):
+        return None
+    code = "tl" if language.language == "fil" else language.language  # Corpora still say tl.
+    return code if code and len(code) == 2 else None
+
+
+def usual_spelling(code: str) -> str:
+    """`en` for `EN` and `eng`. A code with a region or a script stays as it is."""
+    if len(code) == 2:
+        return code.lower()
+    return (code.isalpha() and short_code(code)) or code
+
+
+def likeness(one: str, other: str) -> int:
+    """2 for two spellings of one language, 1 if either only says more (`en-US`, `en`), or 0."""
+    if one.casefold() == other.casefold():
+        return 2
+    a, b = identify(one), identify(other)
+    if not (a and b) or a.language != b.language:
+        return 0
+    details = (a.script, b.script), (a.territory, b.territory)
+    return 0 if any(x and y and x != y for x, y in details) else 1 + (a == b)
+
+
+def are_reversed(one: Languages, other: Languages) -> bool:
+    crosswise = list(map(likeness, one, other.reverse()))
+    return all(crosswise) and sum(crosswise) > sum(map(likeness, one, other))
+
+
+def direction_of(path: Path) -> Languages | None:
+    """en-de for tatoeba.en-de.tsv and ENG_DEU.csv. In pt-BR, the change of case marks a region."""
+    for first, second in reversed(_TWO_CODES.findall(path.name)):
+        source, target = short_code(first), short_code(second)
+        if source and target and source != target and first.isupper() == second.isupper():
+            return Languages(source, target)
+    return None

@@ -1,0 +1,95 @@
+"""The training pairs on disk, to be gone through several times: a pipe can be read only once."""
+
+import random
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt_cli.corpus.folder import Fate
+from nmt_cli.corpus.labels import Entry
+from nmt_cli.reporting import Reporter
+
+_FACTS = np.dtype([("line", "<u4"), ("source", "<u4"), ("target", "<u4"), ("hash", "<i8")])
+_pack = struct.Struct("<IIIq").pack
+_CHUNK = 1 << 19
+
+
+class Spool:
+    """A line for each pair, and a record of facts. Memory holds only a byte for its fate."""
+
+    def __init__(
+        self,
+        path: Path,
+        corpora: Iterable[Iterator[Entry]],
+        judge: Callable[[str, str], Fate],
+        reporter: Reporter,
+    ):
+        self.path = path
+        self._facts = path.with_suffix(".facts")
+        self.ends: list[int] = []  # Pairs so far, after each corpus.
+        fates = bytearray()
+        reporter.progress("Reading", 0, None, "pairs")
+        with path.open("wb") as texts, self._facts.open("wb") as facts:
+            for entries in corpora:
+                for line, source, target in entries:
+                    text = f"{source}\t{target}\n".encode()
+                    tab = text.index(9)
+                    texts.write(text)
+                    facts.write(_pack(line, tab, len(text) - tab - 2, hash(text)))
+                    fates.append(judge(source, target))
+                    if len(fates) % 10_000 == 0:
+                        reporter.progress("Reading", len(fates), None, "pairs")
+                self.ends.append(len(fates))
+        self.fates = np.frombuffer(fates, np.uint8)
+
+    @property
+    def pairs(self) -> int:
+        """That are still kept."""
+        return int(np.count_nonzero(self.fates == Fate.KEPT))
+
+    @property
+    def size(self) -> int:
+        """Of the kept pairs, in bytes."""
+        return sum(int(f["source"].sum() + f["target"].sum()) + 2 * len(f) for _, f in self.facts())
+
+    def facts(self) -> Iterator[tuple[NDArray[np.intp], NDArray[Any]]]:
+        """The kept pairs, many at a time: their rows, and their sides' bytes and their hashes."""
+        with self._facts.open("rb") as file:
+            for start in range(0, len(self.fates), _CHUNK):
+                kept = np.flatnonzero(self.fates[start : start + _CHUNK] == Fate.KEPT)
+                yield start + kept, np.fromfile(file, _FACTS, _CHUNK)[kept]
+
+    def line_of(self, row: int) -> int:
+        return int(np.fromfile(self._facts, _FACTS, 1, offset=row * _FACTS.itemsize)["line"][0])
+
+    def sample(self, share: float, seed: int) -> Iterator[list[str]]:
+        draw = random.Random(seed).random
+        return (line[:-1].decode().split("\t") for line in self._kept() if draw() < share)
+
+    def dropped(self) -> Iterator[tuple[int, Fate, list[str]]]:
+        with self.path.open("rb") as file:
+            for row, line in compress(enumerate(file), self.fates.data):
+                yield row, Fate(self.fates.data[row]), line[:-1].decode().split("\t")
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        block = bytearray()
+        for line in self._kept():
+            block += line
+            if len(block) > size:
+                yield bytes(block)
+                block.clear()
+        if block:
+            yield bytes(block)
+
+    def remove(self) -> None:
+        self.path.unlink()
+        self._facts.unlink()
+
+    def _kept(self) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            yield from compress(file, (self.fates == Fate.KEPT).data)
