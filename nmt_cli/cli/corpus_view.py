@@ -36,7 +36,8 @@ def _section(label: str, lines: Iterator[str]) -> Iterator[str]:
 
 def _readings(findings: Findings) -> Iterator[str]:
     for reading in findings.readings:
-        yield f"{reading.pairs:,} {_SPLITS[reading.split]} pairs from {' and '.join(reading.files)}"
+        pairs = f"{_SPLITS[reading.split]} pair{'' if reading.pairs == 1 else 's'}"
+        yield f"{reading.pairs:,} {pairs} from {' and '.join(reading.files)}"
         if reading.how:
             yield f"  {reading.how}"
         if reading.shift:
