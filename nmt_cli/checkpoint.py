@@ -21,6 +21,7 @@ from nmt_cli.subwords import Subwords, load_subwords
 FORMAT_VERSION = 2
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+SHORTLIST = "shortlist.safetensors"
 _REMEDY = "Copy the model again, or name another with --model, such as one in its checkpoints."
 
 
@@ -38,6 +39,18 @@ class Checkpoint:
     config: ModelConfig
     model: Transformer
     subwords: Subwords
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """What a sentence's vocabulary shortlist is drawn from."""
+
+    common: Tensor  # The entries that every sentence gets, end-of-sentence first.
+    translations: Tensor  # A row of further entries for each source token, filled with -1.
+
+    def entries_for(self, source: Sequence[int]) -> Tensor:
+        entries: Tensor = self.translations[list(source)].unique()
+        return entries[entries >= 0].long()
 
 
 def save(folder: Path, checkpoint: Checkpoint, facts: Mapping[str, Any]) -> None:
@@ -92,6 +105,18 @@ def load(folder: Path) -> Checkpoint:
         expected = Transformer(config.architecture).state_dict()
     model = Transformer.from_weights(config.architecture, load_tensors(folder / WEIGHTS, expected))
     return Checkpoint(config, model.float(), subwords)
+
+
+def save_lexicon(folder: Path, config: ModelConfig, lexicon: Lexicon) -> None:
+    save_tensors(folder / SHORTLIST, vars(lexicon), config.subwords)
+
+
+def load_lexicon(folder: Path, config: ModelConfig) -> Lexicon:
+    remedy = "Learn it with nmt shortlist, or translate with --no-shortlist."
+    with storage.reading(folder / SHORTLIST, remedy), _open(folder / SHORTLIST) as file:
+        if json.loads((file.metadata() or {})["facts"]) != config.subwords:
+            raise ValueError("it is of another vocabulary")
+        return Lexicon(file.get_tensor("common"), file.get_tensor("translations"))
 
 
 def average(folders: Sequence[Path]) -> Checkpoint:

@@ -111,7 +111,7 @@ def seconds_to_import_torch() -> float:
 @click.option(
     "--systems",
     default="nmt:fp32,ctranslate2:fp32,nmt:int8,ctranslate2:int8,transformers:fp32",
-    help="Toolkits and precisions.",
+    help="Toolkits and precisions. nmt:int8+shortlist needs a model that has one.",
 )
 @click.option("--beams", default="1,4,10")
 @click.option("--lines", type=click.IntRange(2), help="Of SOURCE.  [default: all]")

@@ -25,7 +25,8 @@ def nmt(folder: Path, precision: str, threading: Threading) -> Translate:
     """As the command runs it: it chooses its own streams and batches."""
     from nmt_cli.cli.options import load_translator
 
-    translator = load_translator(folder, "cpu", precision, threading.threads)
+    precision, _, shortlist = precision.partition("+")
+    translator = load_translator(folder, "cpu", precision, threading.threads, bool(shortlist))
 
     def translate(lines: list[str], beam: int, _: int) -> list[tuple[str, int]]:
         return [(r.text, r.hypotheses[0].length) for r in translator.translate(lines, beam)]

@@ -13,3 +13,4 @@ nmt train --data wide-data --model wide-model --max-steps 1 --force
 nmt preprocess "$corpus/train" --valid "$corpus/val" --reuse wide-model --force
 nmt train --preset small --decoder-layers 6 --width 512 --feed-forward 2048 --heads 8 \
     --batch-tokens 1536 --learning-rate 0.001 --warmup 40 --negatives 1024 --max-steps 320 --force
+nmt shortlist

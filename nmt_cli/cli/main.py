@@ -17,6 +17,7 @@ from nmt_cli.cli import (
     info,
     preprocess,
     score,
+    shortlist,
     train,
     translate,
 )
@@ -65,6 +66,7 @@ class _Commands(click.Group):
         score.score,
         bleu.bleu,
         average.average,
+        shortlist.shortlist,
         info.info,
         import_.import_,
         export.export,

@@ -129,7 +129,9 @@ def stdin_is_given() -> bool:
         return False
 
 
-def load_translator(model: Path, device: str, precision: str, threads: int | None) -> "Translator":
+def load_translator(
+    model: Path, device: str, precision: str, threads: int | None, shortlist: bool | None = None
+) -> "Translator":
     """Imports torch, so commands call it last, once their arguments are known to be sound."""
     import torch
 
@@ -139,4 +141,4 @@ def load_translator(model: Path, device: str, precision: str, threads: int | Non
     keep_freed_memory()
     if threads:
         torch.set_num_threads(threads)
-    return Translator.load(model, device=device, precision=precision)
+    return Translator.load(model, device=device, precision=precision, shortlist=shortlist)

@@ -56,6 +56,11 @@ if TYPE_CHECKING:
 @options.encoding
 @options.device
 @options.precision
+@click.option(
+    "--shortlist/--no-shortlist",
+    default=None,
+    help="Use the one that nmt shortlist added.  [default: on a CPU, unless --precision is fp32]",
+)
 @options.threads
 def translate(
     input: Path,
@@ -102,7 +107,8 @@ def translate(
     if not on_screen:
         seconds = time.monotonic() - start
         display.say(
-            f"Translated {done:,} lines in {seconds:.1f} s, in {translator.precision}: "
+            f"Translated {done:,} lines in {seconds:.1f} s, in {translator.precision}"
+            f"{' with the shortlist' if translator.shortlist else ''}: "
             f"{tokens / seconds:,.0f} tokens/s."
         )
 

@@ -62,9 +62,13 @@ class CachedDecoder:
         x = model.embed(model.embedding, grid.unpad(tokens.flatten()), positions)
         caches = self.cache.layers(slots, ancestors.size(2))
         x = model.decode(x, grid, self.memories, self.source_mask, ancestors[:, None], caches)
-        rows = rounded_rows(_CPU_LOGITS // len(model.embedding) + 1) if x.is_cpu else len(x)
-        found = zip(*map(self._candidates, x.split(rows)), strict=True)
-        return Candidates(*(grid.pad(torch.cat(parts)).view(*tokens.shape, -1) for parts in found))
+        return self._choose(x, grid)
+
+    def _choose(self, states: Tensor, grid: Grid) -> Candidates:
+        rows = rounded_rows(_CPU_LOGITS // len(self.model.embedding) + 1)
+        chunks = states.split(rows) if states.is_cpu else [states]
+        found = zip(*map(self._candidates, chunks), strict=True)
+        return Candidates(*(grid.pad(torch.cat(parts)) for parts in found))
 
     def _candidates(self, states: Tensor) -> Candidates:
         logprobs = self.output(states).float()

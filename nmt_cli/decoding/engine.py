@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from threading import Lock
 
 import torch
 
 from nmt_cli import hardware
-from nmt_cli.checkpoint import Checkpoint
+from nmt_cli.checkpoint import Checkpoint, Lexicon
 from nmt_cli.decoding import kernels
 from nmt_cli.decoding.batching import map_batches, pack
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.graphs import GraphDecoder
 from nmt_cli.decoding.search import Finished, Observer, search
 from nmt_cli.decoding.settings import SearchSettings
+from nmt_cli.decoding.shortlist import ListedOutput, ShortlistDecoder
 from nmt_cli.errors import NmtError
 from nmt_cli.model.transformer import Transformer
 
@@ -25,19 +27,23 @@ _CUDA = Lock()  # A process can capture only one graph at a time.
 
 
 class Engine:
-    def __init__(self, loaded: Checkpoint, precision: str) -> None:
+    def __init__(self, loaded: Checkpoint, precision: str, lexicon: Lexicon | None) -> None:
         self.subwords, self.precision = loaded.subwords, precision
         # A model of its own around the same weights: `loaded` may still be training.
         self.model = Transformer.from_weights(loaded.model.shape, loaded.model.state_dict())
         kernels.accelerate(self.model, precision)
         self.device = self.model.embedding.device
-        bias = self.model.masked_bias(torch.tensor(self.subwords.masked, device=self.device))
-        self.output = kernels.fast_linear(self.model.output_weight, bias, precision)
+        self.listed = lexicon and ListedOutput(self.model, lexicon, precision)
         cuda = self.device.type == "cuda"
-        self.decoder = GraphDecoder if cuda else CachedDecoder
         self.turn: AbstractContextManager[object] = _CUDA if cuda else nullcontext()
         # Source tokens in a batch, times the beam. On a CPU, a narrow model needs more to be busy.
         self.batch_tokens = 1 << 16 if cuda else (1 << 21) // max(128, self.model.shape.width)
+
+    @cached_property
+    def output(self) -> torch.nn.Module:
+        """The whole output layer, which a search with a shortlist never needs."""
+        bias = self.model.masked_bias(torch.tensor(self.subwords.masked, device=self.device))
+        return kernels.fast_linear(self.model.output_weight, bias, self.precision)
 
     def search(
         self,
@@ -72,9 +78,9 @@ class Engine:
         runners_up: int = 0,
     ) -> list[list[Finished]]:
         """`observer` also sees at least `runners_up` candidates that the beam has no place for."""
-        decoder = self.decoder(self.model, self.output, self.subwords, settings.beam + runners_up)
         caps = [settings.cap(len(source) - 1) for source in sources]
         with self.turn, hardware.computing(self.device, self.precision):
+            decoder = self._decoder(settings.beam + runners_up)
             results = search(decoder, sources, caps, settings.beam, observer)
         if not all(results):
             raise NmtError(
@@ -96,6 +102,12 @@ class Engine:
             ]
             sentences = torch.cat(logprobs)[:, 0].cpu().split([len(ids) for ids in targets])
         return [sentence.tolist() for sentence in sentences]
+
+    def _decoder(self, beam: int) -> CachedDecoder:
+        if self.listed:
+            return ShortlistDecoder(self.model, self.listed, self.subwords, beam)
+        kind = GraphDecoder if self.device.type == "cuda" else CachedDecoder
+        return kind(self.model, self.output, self.subwords, beam)
 
     def _streams(self) -> int:
         return min(_MOST_STREAMS, torch.get_num_threads()) if self.device.type == "cpu" else 1

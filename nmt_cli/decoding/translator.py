@@ -25,9 +25,14 @@ Result = TypeVar("Result")
 class Translator:
     """A trained model. Make one with `Translator.load`. Several threads may use it at once."""
 
-    def __init__(self, loaded: checkpoint.Checkpoint, precision: str) -> None:
+    def __init__(
+        self,
+        loaded: checkpoint.Checkpoint,
+        precision: str,
+        lexicon: checkpoint.Lexicon | None = None,
+    ) -> None:
         self._config, self._subwords = loaded.config, loaded.subwords
-        self._engine = Engine(loaded, precision)
+        self._engine = Engine(loaded, precision, lexicon)
 
     @classmethod
     def load(
@@ -36,23 +41,37 @@ class Translator:
         *,
         device: str = "auto",
         precision: str = "auto",
+        shortlist: bool | None = None,
     ) -> Self:
-        """Open a model folder. `device` and `precision` take the command line's values."""
+        """Open a model folder. `device` and `precision` take the command line's values.
+
+        By default, a CPU uses the model's shortlist if it has one, unless `precision` is fp32.
+        """
         if precision not in ("auto", "int8", *hardware.DTYPES):
             raise NmtError(f"Unknown precision {precision!r}. Use auto, fp32, bf16, fp16 or int8.")
         where = hardware.choose_device("cpu" if (precision, device) == ("int8", "auto") else device)
         if precision == "int8" and where.type != "cpu":
             raise NmtError("--precision int8 runs on the CPU only. Add --device cpu.")
         loaded = checkpoint.load(Path(model))
+        if shortlist and where.type != "cpu":
+            raise NmtError("--shortlist runs on the CPU only. Add --device cpu.")
+        if shortlist is None and where.type == "cpu" and precision != "fp32":
+            shortlist = Path(model, checkpoint.SHORTLIST).exists()
+        lexicon = checkpoint.load_lexicon(Path(model), loaded.config) if shortlist else None
         if precision == "auto":
             precision = kernels.fastest_precision(where, loaded.model.shape.width)
         loaded.model.to(where)
-        return cls(loaded, precision)
+        return cls(loaded, precision, lexicon)
 
     @property
     def precision(self) -> str:
         """The one in use, which is never auto."""
         return self._engine.precision
+
+    @property
+    def shortlist(self) -> bool:
+        """Whether `translate` uses one. `score` never does."""
+        return self._engine.listed is not None
 
     @property
     def languages(self) -> tuple[str, str]:

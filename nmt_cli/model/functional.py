@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# Up to this many keys, plain products beat the CPU's fused kernel.
+# Up to this many keys, plain products beat the CPU's fused kernel, except for one row or one query.
 _SHORT, _SHORT_IN_TRAINING = 128, 512
 _VECTOR = 16  # The CPU's softmax is ten times slower on rows shorter than one vector register.
 _POOL = 1 << 22
@@ -22,7 +22,8 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Te
         scores: Tensor = _Scores.apply(query, key, mask)  # type: ignore[no-untyped-call]
         return scores.softmax(-1) @ value
     with torch.autocast("cpu", enabled=False):  # In bf16, each new shape would compile a kernel.
-        route = _attend_short if key.size(2) <= _SHORT else _attend_fused
+        rows, _, queries, _ = query.shape
+        route = _attend_short if key.size(2) <= _SHORT and min(rows, queries) > 1 else _attend_fused
         return route(query.float(), key.float(), value.float(), mask)
 
 

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from torch import Tensor
 
 from nmt_cli import checkpoint, storage
-from nmt_cli.checkpoint import CONFIG, WEIGHTS, Checkpoint
+from nmt_cli.checkpoint import CONFIG, SHORTLIST, WEIGHTS, Checkpoint
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporting import Record, Reporter
 from nmt_cli.subwords import FILE_NAMES
@@ -63,7 +63,7 @@ class RunFolder:
 
     def contents(self) -> list[Path]:
         """What is here of the files that a run writes."""
-        names = (WEIGHTS, METRICS, TENSORBOARD, AVERAGE, *FILE_NAMES, CONFIG)
+        names = (WEIGHTS, SHORTLIST, METRICS, TENSORBOARD, AVERAGE, *FILE_NAMES, CONFIG)
         paths = [*self.path.glob("checkpoints/step-*"), *(self.path / name for name in names)]
         return [path for path in paths if path.exists()]
 

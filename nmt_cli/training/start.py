@@ -65,14 +65,18 @@ def find_start(job: Job, data: DataInfo, gpu: bool, cores: int) -> Start:
     return Start(plan, True, config)
 
 
-def _initial_model(init: Path, data_path: Path, data: DataInfo) -> tuple[ModelConfig, Origin]:
-    config = checkpoint.load_config(init, "--init")
+def check_vocabulary(model: Path, config: ModelConfig, data_path: Path, data: DataInfo) -> None:
     if config.subwords != data.subwords:
-        options = shlex.join(["--reuse", str(init), "--data", str(data_path), "--force"])
+        options = shlex.join(["--reuse", str(model), "--data", str(data_path), "--force"])
         raise NmtError(
-            f"{data_path} was prepared with another vocabulary than {init}'s. "
+            f"{data_path} was prepared with another vocabulary than {model}'s. "
             f"Prepare it again: nmt preprocess CORPUS {options}"
         )
+
+
+def _initial_model(init: Path, data_path: Path, data: DataInfo) -> tuple[ModelConfig, Origin]:
+    config = checkpoint.load_config(init, "--init")
+    check_vocabulary(init, config, data_path, data)
     weights = init / checkpoint.WEIGHTS
     with storage.reading(weights, "Name another model with --init."), weights.open("rb") as file:
         return config, Origin(config.architecture, hashlib.file_digest(file, "sha256").hexdigest())
