@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
+from unittest.mock import patch
 
 import click
 import torch
@@ -22,6 +23,8 @@ from nmt_cli import NmtError, Translator, hardware
 from nmt_cli.corpus.folder import DataFolder
 from nmt_cli.corpus.locate import Languages, locate
 from nmt_cli.corpus.prepare import Preparation, prepare
+from nmt_cli.decoding import engine
+from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.evaluation.metrics import bleu_metric, evaluate
 from nmt_cli.reporting import Record, Reporter
 from nmt_cli.training.launch import train
@@ -34,6 +37,7 @@ CPU = torch.device("cpu")
 SMALL = {"width": 64, "feed_forward": 128, "encoder_layers": 2, "decoder_layers": 1, "heads": 4}
 # Rated dense 16-bit TFLOP/s. The first name that matches counts.
 PEAKS = {"H100 PCIe": 756, "H100 NVL": 835, "H100": 989, "H200": 989, "A100": 312, "V100": 125}
+DECODERS = {"eager": CachedDecoder, "graphs on CUDA": engine.GraphDecoder}
 PAPER_VOCABULARY = 37_000
 TARGETS = {"base": 600_000, "big": 250_000}  # Target tokens a second, on one H100.
 
@@ -117,19 +121,21 @@ def check_training(job: Job) -> None:
 def check_translations(job: Job) -> None:
     sources, references = DataFolder(job.data).text("test")
 
-    def translations(device: str, precision: str) -> list[str]:
+    def translations(device: str, precision: str, batch_size: int | None = None) -> list[str]:
         translator = Translator.load(job.model, device=device, precision=precision)
-        return [result.text for result in translator.translate(sources)]
+        return [result.text for result in translator.translate(sources, batch_size=batch_size)]
 
     expected = translations("cpu", "fp32")
     bleu = evaluate(expected, [references], bleu_metric("de")).bleu
     check(bleu > 70, f"a small model learns: BLEU {bleu:.1f} on synthetic text")
-    for precision, share in (("fp32", 0.98), ("auto", 0.9)):
-        same = sum(map(str.__eq__, translations(job.device, precision), expected))
-        check(
-            same >= share * len(sources),
-            f"{precision}: {same} of {len(sources)} translations are the CPU's",
-        )
+    for precision, share in (("fp32", 0.98), ("bf16", 0.9), ("fp16", 0.9)):
+        for steps, decoder in DECODERS.items():
+            with patch.object(engine, "GraphDecoder", decoder):
+                same = sum(map(str.__eq__, translations(job.device, precision, 20), expected))
+            check(
+                same >= share * len(sources),
+                f"{precision}, {steps}: {same} of {len(sources)} translations are the CPU's",
+            )
 
 
 def write_noise(folder: Path, pairs: int, distinct: int) -> None:
@@ -196,11 +202,19 @@ def time_decoding(job: Job, learner: Learner) -> None:
     model = as_checkpoint(make_plan(job, data.info, True, None), data, learner)
     translator = Translator(model, learner.precision)
     sources, _ = data.text("test")
-    translator.translate(sources[:4], 4, max_length=4)
-    start = time.perf_counter()
-    results = translator.translate(sources, 4, max_length=28)
-    speed = sum(result.hypotheses[0].length for result in results) / (time.perf_counter() - start)
-    click.echo(f"{job.preset} decoding, beam 4: {speed:,.0f} tokens/s")
+
+    def timed(lines: list[str]) -> tuple[float, int]:
+        start = time.perf_counter()
+        results = translator.translate(lines, 4, max_length=28)
+        return time.perf_counter() - start, sum(r.hypotheses[0].length for r in results)
+
+    for steps, decoder in DECODERS.items():
+        with patch.object(engine, "GraphDecoder", decoder):
+            _, (seconds, tokens), (alone, _) = map(timed, (sources[:4], sources, sources[:1]))
+        click.echo(
+            f"{job.preset} decoding, beam 4, {steps}: {tokens / seconds:,.0f} tokens/s; "
+            f"one sentence in {1000 * alone:,.0f} ms"
+        )
 
 
 @click.command(help=__doc__)

@@ -29,6 +29,11 @@ def describe_findings(findings: Findings, dropped_file: Path, width: int) -> Ite
     yield from _section("Dropped", _dropped(findings, dropped_file, max(40, width - len(_INDENT))))
 
 
+def count_dropped(dropped: dict[Fate, int]) -> str:
+    shown = (fate for fate, count in dropped.items() if count or fate <= Fate.TOO_LONG)
+    return ", ".join(f"{dropped[fate]:,} {_REASONS[fate][0]}" for fate in shown)
+
+
 def _section(label: str, lines: Iterator[str]) -> Iterator[str]:
     yield f"{label:<{len(_INDENT)}}{next(lines)}"
     yield from (_INDENT + line for line in lines)
@@ -64,8 +69,7 @@ def _histogram(lengths: dict[str, list[int]]) -> Iterator[str]:
 
 
 def _dropped(findings: Findings, file: Path, width: int) -> Iterator[str]:
-    counts = {fate: n for fate, n in findings.dropped.items() if n or fate <= Fate.TOO_LONG}
-    yield ", ".join(f"{n:,} {_REASONS[fate][0]}" for fate, n in counts.items())
+    yield count_dropped(findings.dropped)
     for fate, examples in sorted(findings.examples.items()):
         if fate == Fate.HELD_OUT:
             continue

@@ -11,7 +11,7 @@ from nmt_cli.corpus.locate import Languages
 
 
 @click.command("import")
-@click.argument("source")
+@click.argument("source", type=options.MAYBE_PATH)
 @options.new_folder
 @click.option(
     "--langs",

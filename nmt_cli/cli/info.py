@@ -14,8 +14,6 @@ from nmt_cli.reporting import Record
 if TYPE_CHECKING:
     from nmt_cli.corpus.folder import DataInfo
 
-_REASONS = {"empty": "empty", "too_long": "too long", "held_out": "held out for validation"}
-
 
 @click.command()
 @click.argument("dir", type=options.PATH, required=False)
@@ -31,7 +29,7 @@ def info(dir: Path | None, model: Path, data: Path, output_format: str) -> None:
     if (path / MANIFEST).exists():
         folder = DataFolder(path)
         folder.check()
-        facts, lines = asdict(folder.info), describe_data(folder.info)
+        facts, lines = asdict(folder.info), [*describe_data(folder.info), _dropped(folder.info)]
     elif (path / "config.json").exists():
         facts = _model_facts(path)
         lines = _describe_model(facts)
@@ -57,8 +55,13 @@ def describe_data(data: "DataInfo") -> Iterator[str]:
         f"{pairs['train']:,} training, {pairs['valid']:,} validation, {pairs['test']:,} test",
     )
     yield _row("Tokens", f"{tokens['source']:,} source, {tokens['target']:,} target")
-    dropped = (f"{n:,} {_REASONS[k]}" for k, n in data.dropped.items() if n or k != "held_out")
-    yield _row("Dropped", ", ".join(dropped))
+
+
+def _dropped(data: "DataInfo") -> str:
+    from nmt_cli.cli.corpus_view import count_dropped
+    from nmt_cli.corpus.folder import Fate
+
+    return _row("Dropped", count_dropped({f: data.dropped.get(f.key, 0) for f in Fate if f}))
 
 
 def describe_folder(model: Path) -> Iterator[str]:
@@ -76,6 +79,7 @@ def _model_facts(path: Path) -> Record:
         "parameters": sum(parameter.numel() for parameter in loaded.model.parameters()),
         "weights": checkpoint.load_facts(path / checkpoint.WEIGHTS),
         "language_codes": loaded.subwords.language_codes,
+        "shortlist": (path / checkpoint.SHORTLIST).exists(),
         "checkpoints": list(RunFolder(path).checkpoints()),
         "validations": [record for record in read_metrics(path) if "valid_bleu" in record],
     }
@@ -90,6 +94,8 @@ def _describe_model(facts: Record) -> Iterator[str]:
     sizes = "width {width}, feed-forward {feed_forward}, {heads} heads"
     yield _row("Shape", f"{layers}, {sizes.format(**facts['architecture'])}")
     yield _row("Parameters", f"{facts['parameters']:,}")
+    if facts["shortlist"]:
+        yield _row("Shortlist", "yes")
     if source := facts["training"].get("imported_from"):
         yield _row("Imported", source)
     if recipe := facts["training"].get("recipe"):

@@ -28,15 +28,6 @@ INTERRUPTED = 130
 
 
 class _Commands(click.Group):
-    def __init__(self, *args: Any, **settings: Any) -> None:
-        super().__init__(*args, **settings)
-        for command in self.commands.values():
-            for parameter in command.params:
-                # A corpus or a model to import need not be a path, but a shell should offer paths.
-                named = isinstance(parameter, click.Argument) or parameter.metavar == "CORPUS"
-                if named and parameter.type is click.STRING:
-                    parameter.type = click.Path(readable=False)
-
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # In the order of use.
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from nmt_cli.decoding.translator import Translator
 
 PATH = click.Path(path_type=Path)
+MAYBE_PATH = click.Path(readable=False)  # Stays a string, but a shell offers paths for it.
 POSITIVE = click.IntRange(min=1)
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 

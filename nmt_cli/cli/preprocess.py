@@ -31,12 +31,22 @@ def _check_ratio(_ctx: click.Context, _option: click.Parameter, value: float) ->
 
 
 @click.command()
-@click.argument("corpus", nargs=-1)
+@click.argument("corpus", nargs=-1, type=options.MAYBE_PATH)
 @options.langs
 @click.option(
-    "--valid", multiple=True, metavar="CORPUS", help="A validation set.  [default: held out]"
+    "--valid",
+    multiple=True,
+    type=options.MAYBE_PATH,
+    metavar="CORPUS",
+    help="A validation set.  [default: held out]",
 )
-@click.option("--test", multiple=True, metavar="CORPUS", help="A test set, stored for nmt bleu.")
+@click.option(
+    "--test",
+    multiple=True,
+    type=options.MAYBE_PATH,
+    metavar="CORPUS",
+    help="A test set, stored for nmt bleu.",
+)
 @click.option(
     "--columns",
     callback=_parse_columns,
@@ -134,8 +144,7 @@ def preprocess(
             display.note(_direction_note(corpora.languages))
         info = prepare(corpora, data, settings, force, display, found.append)
     report = describe_findings(found[0], data / DROPPED, display.console.width)
-    summary = (row for row in describe_data(info) if not row.startswith("Dropped"))
-    display.say("\n".join([*report, *summary]))
+    display.say("\n".join([*report, *describe_data(info)]))
     command = ["nmt", "train", *([] if data == Path("nmt-data") else ["--data", str(data)])]
     if reuse:
         command += ["--init", str(reuse), "--model", f"{reuse.resolve().name}-tuned"]

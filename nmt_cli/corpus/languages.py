@@ -68,6 +68,12 @@ def usual_spelling(code: str) -> str:
     return (code.isalpha() and short_code(code)) or code
 
 
+def base_code(spelling: str) -> str:
+    """`pt` for `pt-BR` and `por`. Tokenizers and sentence splitters pick their rules by it."""
+    code = usual_spelling(re.split("[-_]", spelling.lower())[0])
+    return "zh" if code == "yue" else code  # Cantonese is written without spaces too.
+
+
 def likeness(one: str, other: str) -> int:
     """2 for two spellings of one language, 1 if either only says more (`en-US`, `en`), or 0."""
     if one.casefold() == other.casefold():

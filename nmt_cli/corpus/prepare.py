@@ -27,7 +27,6 @@ SAMPLE_BYTES = 100_000_000
 HELD_OUT_PAIRS = 1000
 HELD_OUT_ONE_IN = 20
 _BLOCK_BYTES = 1 << 21
-_SUMMED_UP = (Fate.EMPTY, Fate.TOO_LONG, Fate.HELD_OUT)  # In the manifest, for `nmt info`.
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ def prepare(
             max_length=settings.max_length,
             pairs={"train": encoded.pairs, "valid": len(valid), "test": len(test)},
             tokens=encoded.tokens,
-            dropped={fate.key: dropped[fate] for fate in _SUMMED_UP},
+            dropped={fate.key: count for fate, count in dropped.items()},
             checksum=encoded.checksum,
         )
         info.save(stage)

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 import regex
 import sentencex
 
+from nmt_cli.corpus.languages import base_code
+
 _UNSPACED = regex.compile(r"(?<=[。！？][」』”’）]*)\n")  # Chinese and Japanese put no space here.
 
 
 def split_sentences(text: str, language: str) -> list[str]:
     """A language that sentencex does not know gets its rules for English."""
-    sentences = sentencex.segment(regex.split("[-_]", language.lower())[0], text)
+    sentences = sentencex.segment(base_code(language), text)
     return [stripped for sentence in sentences if (stripped := sentence.strip())]
 
 

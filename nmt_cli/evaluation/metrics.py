@@ -8,13 +8,8 @@ from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
+from nmt_cli.corpus.languages import base_code
 from nmt_cli.errors import NmtError
-
-# sacrebleu and Moses pick their rules by two-letter codes.
-_ALIASES = {
-    **{"zho": "zh", "chi": "zh", "cmn": "zh", "yue": "zh", "jpn": "ja", "kor": "ko"},
-    **{"eng": "en", "deu": "de", "ger": "de", "fra": "fr", "fre": "fr"},
-}
 
 
 @dataclass(frozen=True)
@@ -25,13 +20,8 @@ class Evaluation:
     signatures: dict[str, str]
 
 
-def language_code(language: str) -> str:
-    code = re.split("[-_]", language.lower())[0]
-    return _ALIASES.get(code, code)
-
-
 def bleu_metric(language: str | None, tokenize: str | None = None, lowercase: bool = False) -> BLEU:
-    code = language_code(language or "")
+    code = base_code(language or "")
     try:
         # `force` silences a warning about text that looks tokenised, which the user may intend.
         return BLEU(lowercase=lowercase, force=True, tokenize=tokenize, trg_lang=code)

@@ -5,13 +5,13 @@ import re
 from sacrebleu.metrics.bleu import BLEU
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
-from nmt_cli.evaluation.metrics import language_code
+from nmt_cli.corpus.languages import base_code
 
 
 class PaperBLEU(BLEU):
     def __init__(self, language: str, lowercase: bool = False) -> None:
         super().__init__(lowercase, force=True, tokenize="none", smooth_method="none")
-        code = language_code(language)
+        code = base_code(language)
         self._normalizer, self._moses = MosesPunctNormalizer(), MosesTokenizer(code)
         self.tokenizer, self.tokenizer_signature = self._tokenize, f"moses-{code}-split"
 
