@@ -138,6 +138,21 @@ def check_translations(job: Job) -> None:
             )
 
 
+def check_long_search(job: Job, device: torch.device) -> None:
+    """Untrained weights run to the cap, so the cache grows and the graph is captured again."""
+    data, learner = DataFolder(job.data), learner_for(job, device)
+    model = as_checkpoint(make_plan(job, data.info, True, None), data, learner)
+    totals = []
+    for decoder in DECODERS.values():
+        with patch.object(engine, "GraphDecoder", decoder):
+            results = Translator(model, "fp32").translate(data.text("test")[0][:3], max_length=150)
+        totals.append(sum(result.hypotheses[0].logprob for result in results))
+    check(
+        abs(totals[1] / totals[0] - 1) < 0.01,
+        f"long searches: log-probability {totals[1]:.2f} with graphs, {totals[0]:.2f} without",
+    )
+
+
 def write_noise(folder: Path, pairs: int, distinct: int) -> None:
     """Random words, in sentences about as long as WMT's: 28 tokens, with a long tail."""
     rng = random.Random(0)
@@ -244,6 +259,7 @@ def main(device: str, small: bool, compiled: bool, peak_tflops: float | None) ->
         check_gradients(replace(job, compile=compiled), where)
         check_training(job)
         check_translations(job)
+        check_long_search(job, where)
 
         pairs, vocab_size = (200, 600) if small else (40_000, PAPER_VOCABULARY)
         write_noise(work / "noise", pairs, vocab_size)

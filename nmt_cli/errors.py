@@ -28,6 +28,14 @@ class PairTooLongError(LineError):
         self.args = (f"Pair {index + 1} is {cause}",)
 
 
+class NotNumbersError(NmtError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The model's probabilities are not numbers. Try --precision fp32; "
+            "if that fails too, its weights are damaged."
+        )
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """torch raises a RuntimeError, worded differently by each allocator."""
     phrases = ("can't allocate memory", "not enough memory", "out of memory", "bad_alloc")

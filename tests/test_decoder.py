@@ -125,11 +125,11 @@ def test_streams_change_no_result(translator, sources, three_threads):
 
 
 @needs_onednn
-@pytest.mark.parametrize("rows", [1, 17, 130])
-def test_int8_treats_each_row_alone(rows):
+@pytest.mark.parametrize(("rows", "width"), [(1, 64), (17, 61), (130, 6)])
+def test_int8_treats_each_row_alone(rows, width):
     torch.manual_seed(0)
-    layer = kernels.Int8Linear(torch.randn(40, 64), torch.randn(40))
-    x = torch.randn(rows, 64) * torch.logspace(-3, 3, rows)[:, None]
+    layer = kernels.Int8Linear(torch.randn(40, width), torch.randn(40))
+    x = torch.randn(rows, width) * torch.logspace(-3, 3, rows)[:, None]
     x[-1] = 0
     torch.testing.assert_close(layer(x), torch.cat([layer(row[None]) for row in x]))
     torch.testing.assert_close(layer(x)[-1], layer.bias)

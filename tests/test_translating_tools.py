@@ -137,6 +137,8 @@ def test_threads_share_one_translator(translator, sources):
         lambda t: t.translate(["a"], beam=2.5),
         lambda t: t.translate(["\ud800. A"], split_sentences=True),
         lambda t: t.score(["a"], [3]),
+        lambda t: t.translate(["a"], alpha="1"),
+        lambda t: t.load(None),
         lambda t: t.trace(["a"]),
         lambda t: next(t.stream(["a"], read_ahead=0)),
     ],

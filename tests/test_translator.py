@@ -135,10 +135,12 @@ def test_mistakes_raise_the_librarys_error(translator, call, message):
         call(translator)
 
 
-@pytest.mark.parametrize("beam", [1, 3])
-def test_non_finite_weights_are_an_error(model, beam):
+@pytest.mark.parametrize(("beam", "precision"), [(1, "fp32"), (3, "fp32"), (2, "int8")])
+def test_non_finite_weights_are_an_error(model, beam, precision):
     loaded = checkpoint.load(model)
     loaded.model.embedding.data = loaded.model.embedding.data * math.nan
-    broken = Translator(loaded, "fp32")
+    broken = Translator(loaded, precision)
     with pytest.raises(NmtError, match="not numbers"):
         broken.translate(["The dog."], beam)
+    with pytest.raises(NmtError, match="not numbers"):
+        broken.score(["The dog."], ["Der Hund."])

@@ -32,7 +32,7 @@ def info(dir: Path | None, model: Path, data: Path, output_format: str) -> None:
         facts, lines = asdict(folder.info), [*describe_data(folder.info), _dropped(folder.info)]
     elif (path / "config.json").exists():
         facts = _model_facts(path)
-        lines = _describe_model(facts)
+        lines = list(_describe_model(facts))
     else:
         raise NmtError(f"{path} is neither a model folder nor a data folder. Name one.")
     click.echo(json_line(facts) if output_format == "jsonl" else printable("\n".join(lines)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Barrier
+from threading import Barrier, Lock
 from typing import Any, TypeVar
 
 import torch
@@ -12,6 +12,8 @@ from nmt_cli.errors import is_out_of_memory
 from nmt_cli.model.layout import Packed
 
 Result = TypeVar("Result")
+
+_SHARING = Lock()  # Held while torch's default count of threads is a stream's share.
 
 
 def map_batches(
@@ -59,13 +61,18 @@ def _cut(
         start += min(size, left)
 
 
+def threads() -> int:
+    with _SHARING:
+        return torch.get_num_threads()
+
+
 @contextmanager
 def _mapping(streams: int) -> Iterator[Callable[..., Iterator[Any]]]:
     """A `map` on threads that share out torch's. Unlike those, they never wait for one another."""
     if streams <= 1:
         yield map
         return
-    cores, everyone = torch.get_num_threads(), Barrier(streams)
+    cores, everyone = threads(), Barrier(streams)
 
     def take_share(stream: int) -> None:
         torch.get_num_threads()  # A thread's first call takes the default, so it must come first.
@@ -74,12 +81,13 @@ def _mapping(streams: int) -> Iterator[Callable[..., Iterator[Any]]]:
 
     pool = ThreadPoolExecutor(streams)
     try:
-        list(pool.map(take_share, range(streams)))
-        torch.set_num_threads(cores)  # Each call above also set the default for new threads.
+        with _SHARING:
+            list(pool.map(take_share, range(streams)))
+            torch.set_num_threads(cores)  # Each call above also set the default for new threads.
         yield pool.map
     finally:
         everyone.abort()
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def pack(sentences: Sequence[Sequence[int]], device: torch.device) -> Packed:

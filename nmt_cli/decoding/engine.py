@@ -3,27 +3,31 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from threading import Lock
+from threading import Event, Lock
 
 import torch
 
 from nmt_cli import hardware
 from nmt_cli.checkpoint import Checkpoint, Lexicon
 from nmt_cli.decoding import kernels
-from nmt_cli.decoding.batching import map_batches, pack
+from nmt_cli.decoding.batching import map_batches, pack, threads
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.graphs import GraphDecoder
 from nmt_cli.decoding.search import Finished, Observer, search
 from nmt_cli.decoding.settings import SearchSettings
 from nmt_cli.decoding.shortlist import ListedOutput, ShortlistDecoder
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NotNumbersError
 from nmt_cli.model.transformer import Transformer
 
 Sentences = list[list[int]]
 
 _MOST_STREAMS = 4  # They share Python's lock, and each holds a batch in memory.
 _SCORED_ROWS = 256  # Of logits at a time.
-_CUDA = Lock()  # A process can capture only one graph at a time.
+_GPU = Lock()  # CUDA captures one graph at a time, and Metal takes no calls from two threads.
+
+
+class _Abandoned(Exception):
+    """Ends a stream's search once nobody waits for it, as after Ctrl-C."""
 
 
 class Engine:
@@ -34,10 +38,10 @@ class Engine:
         kernels.accelerate(self.model, precision)
         self.device = self.model.embedding.device
         self.listed = lexicon and ListedOutput(self.model, lexicon, precision)
-        cuda = self.device.type == "cuda"
-        self.turn: AbstractContextManager[object] = _CUDA if cuda else nullcontext()
+        cpu = self.device.type == "cpu"
+        self.turn: AbstractContextManager[object] = nullcontext() if cpu else _GPU
         # Source tokens in a batch, times the beam. On a CPU, a narrow model needs more to be busy.
-        self.batch_tokens = 1 << 16 if cuda else (1 << 21) // max(128, self.model.shape.width)
+        self.batch_tokens = (1 << 21) // max(128, self.model.shape.width) if cpu else 1 << 16
 
     @cached_property
     def output(self) -> torch.nn.Module:
@@ -51,14 +55,24 @@ class Engine:
         settings: SearchSettings,
         on_progress: Callable[[float], None] | None = None,
     ) -> list[list[Finished]]:
-        return map_batches(
-            lambda batch: self.search_batch([sources[i] for i in batch], settings),
-            [len(source) for source in sources],
-            self.batch_tokens // max(2, settings.beam),
-            settings.batch_size,
-            on_progress,
-            self._streams(),
-        )
+        streams, over = self._streams(), Event()
+
+        def leave_if_over(*_: object, **__: object) -> None:
+            if over.is_set():
+                raise _Abandoned
+
+        observer = leave_if_over if streams > 1 else None
+        try:
+            return map_batches(
+                lambda batch: self.search_batch([sources[i] for i in batch], settings, observer),
+                [len(source) for source in sources],
+                self.batch_tokens // max(2, settings.beam),
+                settings.batch_size,
+                on_progress,
+                streams,
+            )
+        finally:
+            over.set()
 
     def force(self, sources: Sentences, targets: Sentences) -> list[list[float]]:
         """The log-probability of each target token, given the ones before it."""
@@ -82,11 +96,9 @@ class Engine:
         with self.turn, hardware.computing(self.device, self.precision):
             decoder = self._decoder(settings.beam + runners_up)
             results = search(decoder, sources, caps, settings.beam, observer)
+            del decoder  # Its graph must not be freed during another thread's capture.
         if not all(results):
-            raise NmtError(
-                "The model's probabilities are not numbers. Try --precision fp32; "
-                "if that fails too, its weights are damaged."
-            )
+            raise NotNumbersError
         return results
 
     @torch.inference_mode()
@@ -110,4 +122,4 @@ class Engine:
         return kind(self.model, self.output, self.subwords, beam)
 
     def _streams(self) -> int:
-        return min(_MOST_STREAMS, torch.get_num_threads()) if self.device.type == "cpu" else 1
+        return min(_MOST_STREAMS, threads()) if self.device.type == "cpu" else 1

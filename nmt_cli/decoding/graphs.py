@@ -45,6 +45,7 @@ class GraphDecoder(CachedDecoder):
         tokens = super().encode(sources)
         self.rows = len(tokens)
         self.inputs: list[Tensor] = []
+        self.replay: Step | None = None
         self.reorder(None, torch.zeros_like(tokens))
         return tokens
 
@@ -55,10 +56,12 @@ class GraphDecoder(CachedDecoder):
         position = torch.full((1,), self.length, device=self.device)
         self.length += 1
         inputs = [self._filled(tokens), position, slots, ancestors]
-        if self.inputs and self.inputs[-1].shape == ancestors.shape:
+        if self.replay and self.inputs[-1].shape == ancestors.shape:
             for fixed, new in zip(self.inputs, inputs, strict=True):
                 fixed.copy_(new)
         else:
+            # The old graph goes first: it frees cuBLAS's workspace, which a new one would share.
+            self.replay = None
             self.inputs = [tensor.clone() for tensor in inputs]
             forward = partial(self._forward, Grid(self.rows), *self.inputs)
             self.replay = capture(forward, self.device)

@@ -12,8 +12,15 @@ from torch.nn import functional as F
 
 from nmt_cli.hardware import DTYPES, fastest_float
 
-_ONEDNN = torch.backends.mkldnn.is_available() and (
-    torch.cpu.get_capabilities()["architecture"] == "x86_64"
+_PRIVATE = {
+    torch.ops.mkldnn: ("_reorder_linear_weight", "_linear_pointwise", "_is_mkldnn_bf16_supported"),
+    torch.ops.onednn: ("qlinear_prepack", "qlinear_pointwise"),
+    torch.ops.quantized: ("embedding_bag_byte_prepack",),
+}
+_ONEDNN = (
+    torch.backends.mkldnn.is_available()
+    and torch.cpu.get_capabilities()["architecture"] == "x86_64"
+    and all(hasattr(space, name) for space, names in _PRIVATE.items() for name in names)
 )
 _INT8_WIDTH = 256  # A narrower model spends too little of its time in products to gain.
 
@@ -80,8 +87,9 @@ class Int8Linear(_OnednnLinear):
         # Each row of x is about `least + step * integers`, with integers from 0 to 255.
         if self.onednn:
             fused = torch.ops.quantized.embedding_bag_byte_prepack.default(x)  # In one pass.
-            floats = fused.view(torch.float32)  # A row's last eight bytes are these two.
-            step, least = floats[:, -2:-1], floats[:, -1:]
+            # A row's last eight bytes are these two.
+            floats = fused[:, -8:].clone(memory_format=torch.contiguous_format).view(torch.float32)
+            step, least = floats[:, :1], floats[:, 1:]
             y = _int8_product(fused[:, :-8], self.weight, self.scales)
         else:
             least, most = x.aminmax(dim=1, keepdim=True)

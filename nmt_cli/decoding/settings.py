@@ -1,7 +1,7 @@
 """The options of a search, checked before any work. Free of torch."""
 
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 
 from nmt_cli.errors import NmtError
 
@@ -26,8 +26,10 @@ class LengthNorm:
             raise NmtError(
                 f"--length-norm is one of {', '.join(DEFAULT_ALPHA)}, not {self.kind!r}."
             )
-        if self.alpha is not None and not 0 <= self.alpha <= MAX_ALPHA:
-            raise NmtError(f"--alpha must be from 0 to {MAX_ALPHA:g}, not {self.alpha}.")
+        if self.alpha is not None and not (
+            isinstance(self.alpha, Real) and 0 <= self.alpha <= MAX_ALPHA
+        ):
+            raise NmtError(f"--alpha must be from 0 to {MAX_ALPHA:g}, not {self.alpha!r}.")
 
     def __call__(self, logprob: float, length: int) -> float:
         if self.kind == "none":

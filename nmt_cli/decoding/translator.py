@@ -1,5 +1,6 @@
 """The Python entry point: text in, translations or scores out."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -14,7 +15,7 @@ from nmt_cli.decoding.results import Hypothesis, Score, Trace, Translation
 from nmt_cli.decoding.search import Finished
 from nmt_cli.decoding.settings import LengthNorm, SearchSettings, check_whole
 from nmt_cli.decoding.tracing import PRUNED, Recorder
-from nmt_cli.errors import LineError, NmtError, PairTooLongError
+from nmt_cli.errors import LineError, NmtError, NotNumbersError, PairTooLongError
 from nmt_cli.text import check_unicode, normalize
 
 MAX_SCORED_TOKENS = 16_384  # A side. Attention's time grows with the square of the length.
@@ -47,6 +48,8 @@ class Translator:
 
         By default, a CPU uses the model's shortlist if it has one, unless `precision` is fp32.
         """
+        if not isinstance(model, str | os.PathLike):
+            raise NmtError(f"Name a model folder, not {model!r}.")
         if precision not in ("auto", "int8", *hardware.DTYPES):
             raise NmtError(f"Unknown precision {precision!r}. Use auto, fp32, bf16, fp16 or int8.")
         where = hardware.choose_device("cpu" if (precision, device) == ("int8", "auto") else device)
@@ -191,6 +194,8 @@ class Translator:
         scores = []
         for ids, logprobs in zip(sides[1], self._engine.force(*sides), strict=True):
             total, pieces = sum(logprobs), [self._subwords.pieces[i] for i in ids]
+            if math.isnan(total):
+                raise NotNumbersError
             scores.append(Score(total, len(ids), norm(total, len(ids)), pieces, logprobs))
         return scores
 

@@ -38,7 +38,8 @@ class Grid(NamedTuple):
         return x if self.place is None else x.index_select(0, self.place)
 
     def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
-        return self.pad(x).unflatten(2, (parts, heads, -1)).permute(2, 0, 3, 1, 4).unbind()
+        shape = self.sentences, -1, parts, heads, x.size(1) // (parts * heads)
+        return self.pad(x).view(shape).permute(2, 0, 3, 1, 4).unbind()
 
     def merge_heads(self, x: Tensor) -> Tensor:
         return self.unpad(x.transpose(1, 2).reshape(-1, x.size(1) * x.size(3)))

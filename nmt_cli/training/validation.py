@@ -9,7 +9,7 @@ from itertools import accumulate
 from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.corpus.folder import SIDES, DataFolder
 from nmt_cli.decoding.translator import Translator
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, NotNumbersError
 from nmt_cli.evaluation.metrics import bleu_metric, needs_segmenting
 from nmt_cli.reporting import Record, Reporter
 from nmt_cli.training.learner import Learner
@@ -51,7 +51,10 @@ class Validator:
         translator = Translator(model, self.precision)
         pairs = self.pairs[:size]
         short = [p for p, n in zip(pairs, self.lengths, strict=False) if n <= _MAX_LOSS_TOKENS]
-        scores = translator.score((source for source, _ in short), (target for _, target in short))
+        try:
+            scores = translator.score((pair[0] for pair in short), (pair[1] for pair in short))
+        except NotNumbersError:
+            return {"valid_loss": math.nan}
         loss = -sum(s.logprob for s in scores) / max(1, sum(s.length for s in scores))
         if not math.isfinite(loss):
             return {"valid_loss": math.nan}
