@@ -6,13 +6,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
 from nmt_cli import storage
-from nmt_cli.corpus.locate import Languages
+from nmt_cli.corpus.languages import Languages
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
@@ -101,8 +100,7 @@ def load(folder: Path) -> Checkpoint:
             f"{folder} has no {WEIGHTS}.", f"If it is training, it has not saved yet. {_REMEDY}"
         )
     subwords = subwords_of(folder, config)
-    with torch.device("meta"):
-        expected = Transformer(config.architecture).state_dict()
+    expected = Transformer.empty_weights(config.architecture)
     model = Transformer.from_weights(config.architecture, load_tensors(folder / WEIGHTS, expected))
     return Checkpoint(config, model.float(), subwords)
 

@@ -20,6 +20,10 @@ class LineError(NmtError):
         super().__init__(f"Line {index + 1}: {cause}")
         self.index, self.cause = index, cause
 
+    def in_file(self, name: str, lines_before: int = 0) -> NmtError:
+        """The same fault, for lines that were read from the file `name`."""
+        return NmtError(f"{name}, line {lines_before + self.index + 1}: {self.cause}")
+
 
 class PairTooLongError(LineError):
     def __init__(self, index: int, limit: int) -> None:

@@ -1,4 +1,4 @@
-"""Choosing a device and a precision from what the machine really has."""
+"""What depends on the machine: device, precision, copies to a GPU and the memory allocator."""
 
 import ctypes
 import platform

@@ -26,4 +26,5 @@ def check_unicode(text: str) -> None:
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        raise NmtError(f"{text[:60]!a} is not Unicode text: {error.reason}.") from error
+        cause = f"{text[error.start]!a} is half a character. Remove it."
+        raise NmtError(f"{text[:60]!a} is not Unicode text: {cause}") from error

@@ -7,7 +7,7 @@ from nmt_cli import storage
 from nmt_cli.cli import options
 from nmt_cli.cli.display import Display
 from nmt_cli.cli.info import describe_folder
-from nmt_cli.corpus.locate import Languages
+from nmt_cli.corpus.languages import Languages
 
 
 @click.command("import")

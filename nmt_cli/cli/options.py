@@ -11,7 +11,7 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from nmt_cli.corpus.locate import Languages
+from nmt_cli.corpus.languages import Languages
 from nmt_cli.decoding.settings import DEFAULT_ALPHA, MAX_ALPHA
 from nmt_cli.errors import NmtError
 

@@ -62,8 +62,7 @@ def score(
             try:
                 yield from translator.score(sources, targets, length_norm=length_norm, alpha=alpha)
             except LineError as error:
-                where = f"{name_of(source)} and {name_of(target)}, line {done + error.index + 1}"
-                raise NmtError(f"{where}: {error.cause}") from error
+                raise error.in_file(f"{name_of(source)} and {name_of(target)}", done) from error
             done += len(block)
 
     with Display(bars=summary or not sys.stdout.isatty()) as display:

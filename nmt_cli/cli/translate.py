@@ -153,8 +153,7 @@ def _translate_file(
         try:
             results = search(block, display, advance)
         except LineError as error:
-            where = f"{name_of(input)}, line {done + error.index + 1}"
-            raise NmtError(f"{where}: {error.cause}") from error
+            raise error.in_file(name_of(input), done) from error
         if not done:
             check_codes(search.translator.language_codes, block, name_of(input), display)
         done += len(block)

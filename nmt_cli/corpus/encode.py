@@ -28,7 +28,6 @@ _Block = tuple[dict[str, NDArray[Any]], bytearray]  # Arrays by file name; each 
 class Encoded:
     pairs: int
     tokens: dict[str, int]
-    dropped: dict[str, int]
     checksum: str
     fates: bytearray  # Of each pair given.
     lengths: dict[str, list[int]]  # By side: how many sentences have 0, 1, 2... tokens.
@@ -97,7 +96,6 @@ def encode_corpus(
     return Encoded(
         pairs=fates.count(Fate.KEPT),
         tokens={side: sizes[f"train.{side}.tokens"] for side in SIDES},
-        dropped={fate.key: fates.count(fate) for fate in (Fate.TOO_LONG, Fate.HELD_OUT)},
         checksum=checksum.hexdigest(),
         fates=fates,
         lengths={side: counts.tolist() for side, counts in lengths.items()},

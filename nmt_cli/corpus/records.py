@@ -9,12 +9,11 @@ from nmt_cli.corpus import labels
 from nmt_cli.corpus.labels import Entry, OneFile, Request
 from nmt_cli.corpus.languages import Languages
 from nmt_cli.corpus.lines import name_of
+from nmt_cli.corpus.rows import SAMPLE
 from nmt_cli.errors import NmtError
-from nmt_cli.text import normalize
+from nmt_cli.text import check_unicode, normalize
 
 Record = tuple[int, dict[str, object]]  # The line that it starts on, and its values by label.
-
-_SAMPLE = 200
 
 
 def open_records(
@@ -24,7 +23,7 @@ def open_records(
     stated: Callable[[list[str]], list[str]] | None = None,
 ) -> OneFile:
     """`stated` is for labels that are all languages: it gives the file's own direction."""
-    head = list(islice(records, _SAMPLE))
+    head = list(islice(records, SAMPLE))
     if not (keys := list(dict.fromkeys(key for _, record in head for key in record))):
         raise NmtError(f"{name_of(path)} has no pair with text on both sides.")
     records = chain(head, records)
@@ -51,7 +50,7 @@ def _by_language(path: Path, records: Iterator[Record], languages: Languages) ->
 
     @lru_cache(1024)
     def sides(keys: Sequence[str]) -> list[str | None]:
-        seen.update(dict.fromkeys(keys[: max(0, _SAMPLE - len(seen))]))
+        seen.update(dict.fromkeys(keys[: max(0, SAMPLE - len(seen))]))
         return [None if n is None else keys[n] for n in labels.by_language(keys, languages, path)]
 
     paired = False
@@ -69,9 +68,7 @@ def _text(path: Path, line: int, record: dict[str, object], key: str | None) -> 
     if not isinstance(value, str):
         raise NmtError(f"{name_of(path)}, line {line}: {key!r} is no string. Make it one sentence.")
     try:
-        value.encode()
-    except UnicodeEncodeError as error:  # JSON can escape half of a surrogate pair.
-        raise NmtError(
-            f"{name_of(path)}, line {line}: {value[error.start]!a} is half a character. Remove it."
-        ) from error
+        check_unicode(value)  # JSON can escape half of a surrogate pair.
+    except NmtError as error:
+        raise NmtError(f"{name_of(path)}, line {line}: {error}") from error
     return normalize(value)

@@ -127,4 +127,4 @@ def _named_faults(rows: Iterator[Row], path: Path) -> Iterator[Row]:
     try:
         yield from rows
     except LineError as error:
-        raise NmtError(f"{name_of(path)}, line {error.index + 1}: {error.cause}") from error
+        raise error.in_file(name_of(path)) from error

@@ -1,10 +1,10 @@
 """Several systems against the first, by sacrebleu's paired bootstrap test."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from unittest.mock import patch
 
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.significance import PairedTest
@@ -12,8 +12,6 @@ from sacrebleu.significance import PairedTest
 from nmt_cli.evaluation.metrics import check_lengths, metrics_with
 
 RESAMPLES = 1000
-
-_SEED_VARIABLE = "SACREBLEU_SEED"
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def compare(
         check_lengths(hypotheses, references)
     metrics = metrics_with(metric)
     seed = seed or 2**32  # sacrebleu takes 0 for no seed.
-    with _seeded(seed):
+    with patch.dict(os.environ, SACREBLEU_SEED=str(seed)):  # It takes a seed in no other way.
         test = PairedTest([("", lines) for lines in systems], metrics, references, "bs", RESAMPLES)
         _names, *columns = test()[1].values()
     estimates = [
@@ -57,17 +55,3 @@ def _estimate(result: Any, baseline: Any) -> Estimate:
     tied = result is not baseline and result.score == baseline.score
     p_value = 1.0 if tied else result.p_value
     return Estimate(result.score, float(result.mean), float(result.ci), p_value)
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """sacrebleu takes its seed from the environment alone."""
-    before = os.environ.get(_SEED_VARIABLE)
-    os.environ[_SEED_VARIABLE] = str(seed)
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[_SEED_VARIABLE]
-        else:
-            os.environ[_SEED_VARIABLE] = before

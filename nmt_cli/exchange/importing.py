@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from nmt_cli.checkpoint import Checkpoint, ModelConfig
-from nmt_cli.corpus.locate import UNNAMED, Languages
+from nmt_cli.corpus.languages import UNNAMED, Languages
 from nmt_cli.errors import NmtError
 from nmt_cli.exchange import marian_weights
 from nmt_cli.exchange.marian_weights import ACTIVATIONS, BIAS, OUTPUT, SHARED, SOURCE, TARGET

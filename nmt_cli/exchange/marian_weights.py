@@ -50,10 +50,8 @@ def their_names(ours: str) -> list[str]:
 
 def from_marian(shape: Architecture, theirs: Mapping[str, Tensor]) -> Transformer:
     """Raises KeyError for a missing tensor, and ValueError for one of another size."""
-    with torch.device("meta"):
-        expected = Transformer(shape).state_dict()
     weights = {}
-    for name, like in expected.items():
+    for name, like in Transformer.empty_weights(shape).items():
         parts = [theirs[part].float() for part in their_names(name)]
         rows = (1, len(like)) if name == "output_bias" else (len(like) // len(parts),)
         if any(part.shape != (*rows, *like.shape[1:]) for part in parts):
