@@ -7,7 +7,7 @@ from nmt_cli.cli import options
 from nmt_cli.cli.display import Display
 from nmt_cli.corpus.languages import Languages
 from nmt_cli.corpus.lines import STDIN, align, name_of, read_lines
-from nmt_cli.corpus.locate import language_of
+from nmt_cli.corpus.prefixes import language_of
 from nmt_cli.corpus.sgml import is_sgml, read_references, read_segments
 from nmt_cli.errors import NmtError
 

@@ -6,7 +6,7 @@ import click
 from nmt_cli import storage
 from nmt_cli.cli import options
 from nmt_cli.cli.display import Display
-from nmt_cli.cli.info import describe_folder
+from nmt_cli.cli.folder_view import describe_folder
 from nmt_cli.corpus.languages import Languages
 
 

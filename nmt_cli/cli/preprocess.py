@@ -7,7 +7,7 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.display import Display
-from nmt_cli.cli.info import describe_data
+from nmt_cli.cli.folder_view import describe_data
 from nmt_cli.corpus.labels import OneFile
 from nmt_cli.corpus.languages import UNNAMED, Languages, are_reversed
 from nmt_cli.corpus.locate import locate

@@ -5,28 +5,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nmt_cli.corpus import formats, sgml
+from nmt_cli.corpus import formats
 from nmt_cli.corpus.formats import AnyCorpus, Corpus, open_file
 from nmt_cli.corpus.labels import OneFile, Request
 from nmt_cli.corpus.languages import (
     UNNAMED,
     Languages,
     are_reversed,
-    likeness,
     short_code,
     usual_spelling,
 )
-from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN, suffix_of
+from nmt_cli.corpus.lines import suffix_of
+from nmt_cli.corpus.prefixes import (
+    codes_of,
+    find_side,
+    find_single,
+    first_present,
+    is_file,
+    language_of,
+)
 from nmt_cli.corpus.table import NoTableError
 from nmt_cli.errors import NmtError
 
 __all__ = ["UNNAMED", "Corpora", "Corpus", "Languages", "language_of", "locate"]
-
-# A region or script may follow, as in pt-BR. `zh-en` is a direction, and names no one language.
-_CODE = re.compile(r"[A-Za-z]{2,3}(_[A-Za-z0-9]{2,4}|-([A-Z0-9]\w{1,3}|br|cn|tw|hk|han[st]))?")
-_ENDINGS = [
-    text + packed for text in ("", ".txt", *sgml.SUFFIXES) for packed in ("", *DECOMPRESSORS)
-]
 
 _Named = Corpus | Path | str  # Two files, one that holds both sides, or a prefix.
 
@@ -37,14 +38,6 @@ class Corpora:
     train: list[AnyCorpus]
     valid: AnyCorpus | list[AnyCorpus] | None
     test: AnyCorpus | list[AnyCorpus] | None
-
-
-def language_of(path: Path) -> str | None:
-    """`de` for train.de, train.de.gz and train.de.txt."""
-    parts = path.name.split(".")
-    while parts and f".{parts[-1].lower()}" in _ENDINGS:
-        parts.pop()
-    return parts[-1] if len(parts) > 1 and _CODE.fullmatch(parts[-1]) else None
 
 
 def locate(
@@ -66,8 +59,8 @@ def locate(
     languages, corpus = _open_first(first, request)
     request = replace(request, languages=languages)
     if not train:
-        valid = valid or _first_present(["valid", "val", "dev"], languages)
-        test = test or _first_present(["test"], languages)
+        valid = valid or first_present(["valid", "val", "dev"], languages)
+        test = test or first_present(["test"], languages)
     training = [corpus, *(_resolve(named, languages, request) for named in others)]
     held = [
         [_resolve(named, languages, request) for name in names for named in _parse(name, request)]
@@ -82,16 +75,11 @@ def locate(
     return Corpora(languages, training, *(s[0] if len(s) == 1 else s or None for s in held))
 
 
-def _is_file(name: str) -> bool:
-    path = Path(name)
-    return path == STDIN or (path.exists() and not path.is_dir())  # A pipe counts.
-
-
 def _group(arguments: Sequence[str], request: Request) -> Iterator[_Named]:
     remaining = list(arguments)
     while remaining:
         name = remaining.pop(0)
-        if remaining and _is_file(name) and _are_sides(Path(name), Path(remaining[0]), request):
+        if remaining and is_file(name) and _are_sides(Path(name), Path(remaining[0]), request):
             yield Corpus(Path(name), Path(remaining.pop(0)))
         else:
             yield from _parse(name, request)
@@ -99,11 +87,11 @@ def _group(arguments: Sequence[str], request: Request) -> Iterator[_Named]:
 
 def _parse(name: str, request: Request) -> list[_Named]:
     """One file, or two if `name` is FIRST,SECOND, and otherwise a prefix."""
-    if _is_file(name) and suffix_of(Path(name)) in formats.SUFFIXES:
+    if is_file(name) and suffix_of(Path(name)) in formats.SUFFIXES:
         return [Path(name)]
     for comma in re.finditer(",", name):  # A folder's name may hold commas too.
         first, second = name[: comma.start()], name[comma.end() :]
-        if _is_file(first) or _is_file(second):
+        if is_file(first) or is_file(second):
             if _are_sides(Path(first), Path(second), request):
                 return [Corpus(Path(first), Path(second))]
             return [*_parse(first, request), *_parse(second, request)]
@@ -133,8 +121,8 @@ def _is_one_column(path: Path, request: Request) -> bool:
 
 def _open_first(named: _Named, request: Request) -> tuple[Languages, AnyCorpus]:
     """The first corpus gives the languages of all, unless the user has."""
-    if isinstance(named, str) and len(_sides(named)) < 2:
-        named = _single(named) or named
+    if isinstance(named, str) and len(codes_of(named)) < 2:
+        named = find_single(named) or named
     if isinstance(named, Path):
         file = open_file(named, request)
         return file.languages, file
@@ -142,57 +130,13 @@ def _open_first(named: _Named, request: Request) -> tuple[Languages, AnyCorpus]:
     return languages, _resolve(named, languages, replace(request, languages=languages))
 
 
-def _siblings(prefix: str) -> list[Path]:
-    start = f"{Path(prefix).name}."
-    return sorted(p for p in Path(prefix).parent.glob("*") if p.name.startswith(start))
-
-
-def _sides(prefix: str) -> list[str]:
-    """The codes for which there is a file."""
-    texts = (path for path in _siblings(prefix) if suffix_of(path) not in formats.SUFFIXES)
-    return sorted({code for p in texts if (code := language_of(p)) and _spelled(prefix, code)})
-
-
-def _spelled(prefix: str, code: str) -> Path | None:
-    names = (f"{prefix}.{code}{ending}" for ending in _ENDINGS)
-    return next((Path(name) for name in names if _is_file(name)), None)
-
-
-def _side(prefix: str, language: str) -> Path | None:
-    if path := _spelled(prefix, language):
-        return path
-    alike = [code for code in _sides(prefix) if likeness(code, language)]
-    return _spelled(prefix, alike[0]) if len(alike) == 1 else None
-
-
-def _single(prefix: str) -> Path | None:
-    """The file with both sides that `prefix` is, or stands for."""
-    if _is_file(prefix):
-        return Path(prefix)
-    found = [path for path in _siblings(prefix) if suffix_of(path) in formats.SUFFIXES]
-    if len(found) > 1:
-        raise NmtError(f"{prefix} could be {' or '.join(map(str, found))}. Name the file.")
-    return found[0] if found else None
-
-
-def _first_present(prefixes: Sequence[str], languages: Languages) -> str | None:
-    """A lone `test.en` is something to translate, not a test set."""
-    targets = (languages.target, UNNAMED.target)
-    for prefix in prefixes:
-        if any(_side(prefix, code) for code in targets):
-            return prefix
-    names = (f"{prefix}{suffix}" for prefix in prefixes for suffix in formats.SUFFIXES)
-    packed = (name + ending for name in names for ending in ("", *DECOMPRESSORS))
-    return next(filter(_is_file, packed), None)
-
-
 def _infer_languages(corpus: Corpus | str, expected: Languages) -> Languages:
     if isinstance(corpus, Corpus):
         source, target = (code and usual_spelling(code) for code in map(language_of, corpus))
         return Languages(source, target) if source and target and source != target else expected
-    found = _sides(corpus)
+    found = codes_of(corpus)
     if len(found) > 1 and not any(
-        all(_side(corpus, c) for c in two) for two in (UNNAMED, expected)
+        all(find_side(corpus, c) for c in two) for two in (UNNAMED, expected)
     ):
         raise NmtError(
             f"Found {corpus}.* in {', '.join(found)}. Say which way to translate, "
@@ -206,10 +150,10 @@ def _resolve(named: _Named, languages: Languages, request: Request) -> AnyCorpus
         return open_file(named, request)
     if isinstance(named, str):
         for codes in (languages, UNNAMED):
-            source, target = (_side(named, code) for code in codes)
+            source, target = (find_side(named, code) for code in codes)
             if source and target:
                 return Corpus(source, target)
-        if path := _single(named):
+        if path := find_single(named):
             return open_file(path, request)
         looked = " and ".join(f"{named}.{code}" for code in languages)
         raise NmtError(
@@ -218,7 +162,7 @@ def _resolve(named: _Named, languages: Languages, request: Request) -> AnyCorpus
             "TMX file."
         )
     for path in named:
-        if not _is_file(str(path)):
+        if not is_file(str(path)):
             raise NmtError(f"Cannot read {path}: there is no such file.")
     if are_reversed(Languages(*(language_of(path) or "" for path in named)), languages):
         raise NmtError(

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.errors import NmtError
-from nmt_cli.exchange.tokenizer_files import write_tokenizer
+from nmt_cli.exchange.tokenizer_export import write_tokenizer
 from nmt_cli.model.transformer import Transformer, sinusoids
 
 _ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}

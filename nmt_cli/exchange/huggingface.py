@@ -7,7 +7,7 @@ from nmt_cli import checkpoint, storage
 from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.errors import NmtError
 from nmt_cli.exchange.marian_weights import ACTIVATIONS, to_marian
-from nmt_cli.exchange.tokenizer_files import write_tokenizer
+from nmt_cli.exchange.tokenizer_export import write_tokenizer
 from nmt_cli.hardware import DTYPES
 from nmt_cli.subwords import KINDS
 

@@ -12,7 +12,8 @@ from nmt_cli.errors import NmtError
 from nmt_cli.exchange import marian_weights
 from nmt_cli.exchange.marian_weights import ACTIVATIONS, BIAS, OUTPUT, SHARED, SOURCE, TARGET
 from nmt_cli.exchange.repository import Repository
-from nmt_cli.exchange.tokenizer_files import TOKENIZER_CONFIG, read_subwords
+from nmt_cli.exchange.tokenizer_export import TOKENIZER_CONFIG
+from nmt_cli.exchange.tokenizer_import import read_subwords
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer, sinusoids
 

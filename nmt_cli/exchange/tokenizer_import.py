@@ -1,23 +1,17 @@
-"""Subwords as the files that transformers' AutoTokenizer loads, and back."""
+"""Subwords from the tokenizer files of a Hugging Face model."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from sentencepiece import SentencePieceProcessor
 
-from nmt_cli import storage
-from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.errors import NmtError
 from nmt_cli.exchange.repository import Repository
-from nmt_cli.exchange.tokenizer_json import tokenizer_json
+from nmt_cli.exchange.tokenizer_export import MODELS, TARGET_VOCABULARY, VOCABULARY
 from nmt_cli.subwords import KINDS, Subwords, load_subwords
 from nmt_cli.subwords.marian import LANGUAGE_CODE, Marian, Vocabulary
 
-TOKENIZER_CONFIG = "tokenizer_config.json"
-_MODELS = ("source.spm", "target.spm")
-_VOCABULARY, _TARGET_VOCABULARY = "vocab.json", "target_vocab.json"
 _ADDED = "added_tokens.json"
 
 
@@ -30,15 +24,15 @@ def read_subwords(
         with repository.reading(""):
             return load_subwords(paths[0].parent, description)
 
-    models = {name: _read_sentencepiece(repository, name) for name in _MODELS}
+    models = {name: _read_sentencepiece(repository, name) for name in MODELS}
     codes = _added_codes(repository, tokenizer)
-    source = _read_vocabulary(repository, _VOCABULARY, config["vocab_size"], tokenizer, codes)
+    source = _read_vocabulary(repository, VOCABULARY, config["vocab_size"], tokenizer, codes)
     if tokenizer.get("separate_vocabs") or (
-        "separate_vocabs" not in tokenizer and repository.find(_TARGET_VOCABULARY)
+        "separate_vocabs" not in tokenizer and repository.find(TARGET_VOCABULARY)
     ):
-        target = _read_vocabulary(repository, _TARGET_VOCABULARY, size, tokenizer, {})
+        target = _read_vocabulary(repository, TARGET_VOCABULARY, size, tokenizer, {})
     else:
-        target = _read_vocabulary(repository, _VOCABULARY, size, tokenizer, codes)
+        target = _read_vocabulary(repository, VOCABULARY, size, tokenizer, codes)
     pad, bos, eos = (_read_id(config, role, size) for role in ("pad", "decoder_start", "eos"))
     return Marian.of(models, source, replace(target, eos=eos), pad, bos)
 
@@ -93,41 +87,3 @@ def _read_id(config: Mapping[str, Any], role: str, size: int) -> int:
     if type(value) is not int or not 0 <= value < size:
         raise ValueError(f"{role}_token_id is {value!r}, not one id below {size:,}")
     return value
-
-
-def write_tokenizer(folder: Path, model: Checkpoint, longest: int) -> tuple[list[str], list[str]]:
-    """Returns the names that it has for the source's and the target's tokens, by id."""
-    subwords, languages = model.subwords, model.config.languages
-    config = {
-        "source_lang": languages.source,
-        "target_lang": languages.target,
-        "model_max_length": longest,
-        "model_input_names": ["input_ids", "attention_mask"],
-        "clean_up_tokenization_spaces": False,
-        "split_special_tokens": True,  # A </s> in the text is text.
-        "pad_token": subwords.pieces[subwords.pad],
-        "unk_token": subwords.pieces[subwords.unk],
-        "eos_token": subwords.pieces[subwords.eos],
-    }
-    if isinstance(subwords, Marian):
-        config |= {"tokenizer_class": "MarianTokenizer", "separate_vocabs": subwords.separate}
-        _write_marian(folder, subwords)
-        names = subwords.source_pieces, subwords.pieces
-    else:
-        content, pieces = tokenizer_json(subwords)
-        config |= {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": pieces[subwords.bos]}
-        storage.write_json(folder / "tokenizer.json", content)
-        subwords.save(folder)
-        names = pieces, pieces
-    storage.write_json(folder / TOKENIZER_CONFIG, config)
-    return names
-
-
-def _write_marian(folder: Path, subwords: Marian) -> None:
-    for name in _MODELS:
-        (folder / name).write_bytes(subwords.files[name])
-    sides = {_VOCABULARY: subwords.source}
-    sides |= {_TARGET_VOCABULARY: subwords.target} if subwords.separate else {}
-    for name, side in sides.items():
-        ids = {piece: index for index, piece in enumerate(side.pieces) if piece is not None}
-        storage.write_json(folder / name, ids)

@@ -1,0 +1,77 @@
+"""The search of the disk for the files that a prefix stands for."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from nmt_cli.corpus import formats, sgml
+from nmt_cli.corpus.languages import (
+    UNNAMED,
+    Languages,
+    likeness,
+)
+from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN, suffix_of
+from nmt_cli.errors import NmtError
+
+# A region or script may follow, as in pt-BR. `zh-en` is a direction, and names no one language.
+_CODE = re.compile(r"[A-Za-z]{2,3}(_[A-Za-z0-9]{2,4}|-([A-Z0-9]\w{1,3}|br|cn|tw|hk|han[st]))?")
+_ENDINGS = [
+    text + packed for text in ("", ".txt", *sgml.SUFFIXES) for packed in ("", *DECOMPRESSORS)
+]
+
+
+def language_of(path: Path) -> str | None:
+    """`de` for train.de, train.de.gz and train.de.txt."""
+    parts = path.name.split(".")
+    while parts and f".{parts[-1].lower()}" in _ENDINGS:
+        parts.pop()
+    return parts[-1] if len(parts) > 1 and _CODE.fullmatch(parts[-1]) else None
+
+
+def is_file(name: str) -> bool:
+    path = Path(name)
+    return path == STDIN or (path.exists() and not path.is_dir())  # A pipe counts.
+
+
+def _siblings(prefix: str) -> list[Path]:
+    start = f"{Path(prefix).name}."
+    return sorted(p for p in Path(prefix).parent.glob("*") if p.name.startswith(start))
+
+
+def codes_of(prefix: str) -> list[str]:
+    """The codes for which there is a file."""
+    texts = (path for path in _siblings(prefix) if suffix_of(path) not in formats.SUFFIXES)
+    return sorted({code for p in texts if (code := language_of(p)) and _spelled(prefix, code)})
+
+
+def _spelled(prefix: str, code: str) -> Path | None:
+    names = (f"{prefix}.{code}{ending}" for ending in _ENDINGS)
+    return next((Path(name) for name in names if is_file(name)), None)
+
+
+def find_side(prefix: str, language: str) -> Path | None:
+    if path := _spelled(prefix, language):
+        return path
+    alike = [code for code in codes_of(prefix) if likeness(code, language)]
+    return _spelled(prefix, alike[0]) if len(alike) == 1 else None
+
+
+def find_single(prefix: str) -> Path | None:
+    """The file with both sides that `prefix` is, or stands for."""
+    if is_file(prefix):
+        return Path(prefix)
+    found = [path for path in _siblings(prefix) if suffix_of(path) in formats.SUFFIXES]
+    if len(found) > 1:
+        raise NmtError(f"{prefix} could be {' or '.join(map(str, found))}. Name the file.")
+    return found[0] if found else None
+
+
+def first_present(prefixes: Sequence[str], languages: Languages) -> str | None:
+    """A lone `test.en` is something to translate, not a test set."""
+    targets = (languages.target, UNNAMED.target)
+    for prefix in prefixes:
+        if any(find_side(prefix, code) for code in targets):
+            return prefix
+    names = (f"{prefix}{suffix}" for prefix in prefixes for suffix in formats.SUFFIXES)
+    packed = (name + ending for name in names for ending in ("", *DECOMPRESSORS))
+    return next(filter(is_file, packed), None)
