@@ -215,3 +215,17 @@ def test_sgml_scores_as_its_plain_text_does():
     write("hyp.sgm", "<tstset>", *document("ours", *ours), "</tstset>")
     (plain,) = scored(write("a.de", *a), write("b", *b), "--hyp", write("hyp", *ours), "--paper")
     assert scored("ref.de.sgm", "--hyp", "hyp.sgm", "--paper") == [plain | {"system": "hyp.sgm"}]
+
+
+def test_sgml_documents_are_paired_by_id():
+    texts = {"a": "Es regnet heute sehr stark.", "b": "Wir fahren morgen nach Ulm."}
+
+    def documents(name, order, prefix=""):
+        lines = (f'<doc docid="{prefix}{d}"><seg id="1">{texts[d]}</seg></doc>' for d in order)
+        return write(name, *lines)
+
+    ab, ba = documents("ab.sgm", "ab"), documents("ba.sgm", "ba")
+    assert scored(ab, "--hyp", ba)[0]["bleu"] == pytest.approx(100)
+    crossed = write("crossed", texts["b"], texts["a"])
+    assert scored(ab, ba, "--hyp", crossed)[0]["bleu"] < 20
+    assert "by position" in nmt("bleu", ab, "--hyp", documents("x.sgm", "ab", "x")).stderr

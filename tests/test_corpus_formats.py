@@ -355,3 +355,71 @@ def test_random_pairs_come_back_from_sgml():
         for name, side in zip(("a.sgm", "b.sgm"), zip(*pairs, strict=True), strict=True):
             saved(name, document(map(escape, side)))
         assert opened("a.sgm", "b.sgm")[1] == [tuple(map(tidy, pair)) for pair in pairs], seed
+
+
+def test_a_column_past_the_header():
+    path = saved("a.csv", "en,de\nYes,Ja,Oui\n")
+    assert opened(path, columns=("1", "3"))[1] == [("Yes", "Oui")]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [('"One', "Eins"), ("Alone",), ('Three"', "Drei")],
+        [("One", '"Eins'), ("Alone",), ('Three"', "Drei")],
+        [("One", '"Eins'), ("Two", "Zwei"), ('Alone"',)],
+    ],
+)
+def test_stray_quotes_around_a_line_with_one_side(rows):
+    assert opened(saved("a.tsv", tsv(rows)))[1] == [(*row, "")[:2] for row in rows]
+
+
+@pytest.mark.parametrize("ending", ["csv", "CSV", "csv.gz"])
+def test_two_columns_from_a_spreadsheet(ending):
+    pairs = [("Well, no.", "Nein"), ("Two\nlines", 'Ein "Wort"'), ("", "Leer"), ("Yes", "Ja")]
+    pack = gzip.compress if ending.endswith("gz") else bytes
+    for code, side in zip(("en", "de"), zip(*pairs, strict=True), strict=True):
+        saved(f"a.{code}.{ending}", pack(sheet(zip(side)).encode()))
+        saved(f"b.{code}.{ending}", pack(b"Well, no.\n"))
+    expected = [tuple(map(tidy, pair)) for pair in pairs]
+    assert opened(f"a.en.{ending}", f"a.de.{ending}") == ("en-de", expected)
+    assert opened(f"b.en.{ending}", f"b.de.{ending}") == ("en-de", [("Well, no.",) * 2])
+
+
+@pytest.mark.parametrize(
+    ("place", "options"), [(0, EN_DE), (2, EN_DE), (2, {}), (1, {"columns": ("1", "2")})]
+)
+def test_words_that_are_codes_are_a_pair(place, options):
+    words = [("I", "ich"), ("you", "du"), ("we", "wir")]
+    words.insert(place, ("it", "es"))
+    assert opened(saved("a.tsv", tsv(words)), **options)[1] == words
+
+
+def test_a_header_below_a_dated_title():
+    path = saved("a.tsv", tsv([("Exported on", "1 May"), ("it", "es"), ("io", "yo")]))
+    assert opened(path) == ("it-es", [("io", "yo")])
+
+
+@pytest.mark.parametrize(
+    ("name", "languages"),
+    [("en_to_de", "en-de"), ("EN-to-DE", "en-de"), ("news_to_de", "src-tgt"), ("a.to-en", "to-en")],
+)
+def test_to_between_two_words_is_not_tongan(name, languages):
+    assert opened(saved(f"{name}.tsv", tsv(PAIRS)))[0] == languages
+
+
+@pytest.mark.parametrize("middle", ["en-de", "v2"])
+def test_held_out_sets_named_like_the_training_file(middle):
+    for name in (f"train.{middle}", f"valid.{middle}", f"test.{middle}", "test.en-fr", "test.a"):
+        saved(f"{name}.tsv", tsv(PAIRS))
+    found = locate([], None, None, None)
+    assert found.valid.path.name == f"valid.{middle}.tsv"
+    assert found.test.path.name == f"test.{middle}.tsv"
+
+
+@pytest.mark.parametrize("other", ["b.en-fr.tsv", "b.en,b.fr"])
+def test_a_corpus_named_for_other_languages_is_warned_of(other):
+    for name in ("a.en-de.tsv", "c.de-en.tsv", *other.split(",")):
+        saved(name, tsv(PAIRS))
+    (warning,) = locate(["a.en-de.tsv", other, "c.de-en.tsv"], None, None, None).warnings
+    assert "named as en-fr, but read as en-de" in warning

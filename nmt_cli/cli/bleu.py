@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -5,10 +6,11 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.display import Display
+from nmt_cli.corpus.formats import read_side
 from nmt_cli.corpus.languages import Languages
-from nmt_cli.corpus.lines import STDIN, align, name_of, read_lines
+from nmt_cli.corpus.lines import STDIN, align, name_of
 from nmt_cli.corpus.prefixes import language_of
-from nmt_cli.corpus.sgml import is_sgml, read_references, read_segments
+from nmt_cli.corpus.sgml import Segment, in_order_of, is_sgml, read_sets
 from nmt_cli.errors import NmtError
 
 if TYPE_CHECKING:
@@ -87,8 +89,9 @@ def bleu(
             display.note(f"Scoring {hyp[0]}, as configured. For standard input, add --hyp -")
     if reference and not hyp:
         raise NmtError("There are no hypotheses. Pipe them in, or name their file with --hyp.")
+    reader = _Reader(encoding, display)
     if reference:
-        references = [each for path in reference for each in _references(path, encoding)]
+        references = list(reader.read(reference, several=True))
         language = language_of(reference[0])
     else:
         sources, targets, language = _test_set(data)
@@ -96,7 +99,7 @@ def bleu(
     metric = _metric(langs.target if langs else language, tokenize, lowercase, paper, display)
     if not tokenize and needs_segmenting(references[0][1], metric):
         display.warn("The reference looks Chinese or Japanese. Give --langs, or BLEU is too low.")
-    systems = [_read(path, encoding) for path in hyp]
+    systems = list(reader.read(hyp, several=False))
     systems = systems or [(str(model), _translate(sources, model, hardware, display))]
     result = _score(systems, references, metric, seed, display)
     show([name for name, _ in systems], result, output_format, paper)
@@ -132,17 +135,30 @@ def _score(
     return compare(outputs, targets, metric, seed)
 
 
-def _read(path: Path, encoding: str) -> Named:
-    read = read_segments if is_sgml(path) else read_lines
-    if lines := list(read(path, encoding)):
-        return name_of(path), lines
-    raise NmtError(f"Nothing to score: {name_of(path)} is empty.")
+class _Reader:
+    """Reads each SGML file with its documents in the order of the first."""
 
+    def __init__(self, encoding: str, display: Display) -> None:
+        self._encoding, self._display = encoding, display
+        self._first: tuple[str, list[Segment]] | None = None
 
-def _references(path: Path, encoding: str) -> list[Named]:
-    if is_sgml(path):  # One file may hold several translations.
-        return [(name_of(path), lines) for lines in read_references(path, encoding)]
-    return [_read(path, encoding)]
+    def read(self, paths: tuple[Path, ...], several: bool) -> Iterator[Named]:
+        """With `several`, an SGML file may hold more than one translation."""
+        for path in paths:
+            name = name_of(path)
+            if is_sgml(path):
+                for segments in read_sets(path, self._encoding, several):
+                    yield name, [segment.text for segment in self._ordered(name, segments)]
+            elif lines := list(read_side(path, self._encoding)):
+                yield name, lines
+            else:
+                raise NmtError(f"Nothing to score: {name} is empty.")
+
+    def _ordered(self, name: str, segments: list[Segment]) -> list[Segment]:
+        first, model = self._first = self._first or (name, segments)
+        if not (ordered := in_order_of(model, segments, (first, name))):
+            self._display.warn(f"{name} and {first} have different docids: pairing by position.")
+        return ordered or segments
 
 
 def _test_set(path: Path) -> tuple[list[str], list[str], str]:

@@ -137,6 +137,8 @@ def preprocess(
     )
     found: list[Findings] = []
     with Display() as display:
+        for warning in corpora.warnings:
+            display.warn(warning)
         if UNNAMED != known != corpora.languages:  # Perhaps only spelled otherwise, as eng for en.
             tell = display.warn if are_reversed(corpora.languages, known) else display.note
             tell(f"{reuse} translates {known}, and this corpus is {corpora.languages}.")

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from nmt_cli.corpus import jsonl, rows, sgml, table, tmx
 from nmt_cli.corpus.labels import Entry, OneFile, Request
 from nmt_cli.corpus.lines import (
-    align,
     name_of,
     read_aligned,
     read_bytes,
@@ -49,12 +48,17 @@ def read_pairs(corpus: AnyCorpus, encoding: str = "utf-8") -> Iterator[Entry]:
         return corpus.entries
     if all(map(sgml.is_sgml, corpus)):
         return sgml.read_pairs(corpus.source, corpus.target, encoding)
-    if any(map(sgml.is_sgml, corpus)):
-        readers = ((p, sgml.read_segments if sgml.is_sgml(p) else read_lines) for p in corpus)
-        pairs = align([(name_of(path), read(path, encoding)) for path, read in readers])
-    else:
-        pairs = read_aligned(corpus, encoding)
+    pairs = read_aligned(corpus, encoding, read_side)
     return ((line, source, target) for line, (source, target) in enumerate(pairs, 1))
+
+
+def read_side(path: Path, encoding: str) -> Iterator[str]:
+    """The normalised sentences of a file that holds one language."""
+    if sgml.is_sgml(path):
+        return sgml.read_segments(path, encoding)
+    if suffix_of(path) == ".csv":
+        return rows.read_column(chain.from_iterable(split_lines(read_bytes(path), path, encoding)))
+    return read_lines(path, encoding)
 
 
 def files_of(corpus: AnyCorpus) -> list[str]:

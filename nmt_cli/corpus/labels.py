@@ -43,6 +43,7 @@ class OneFile:
     entries: Iterator[Entry]
     reading: str  # How it was understood, for the user to check.
     took_columns: bool = False
+    named: Languages | None = None  # By its titles or its name, whatever it is read as.
 
 
 def language_in(label: str) -> str:
@@ -59,9 +60,9 @@ def languages_in(labels: Sequence[str]) -> list[str]:
 
 
 def is_header(cells: Sequence[str], languages: Languages) -> bool:
+    """Whether `cells` name these two languages, or a source and a target."""
     source, target = (_candidates(cells, language) for language in languages)
-    wanted = source and target and len({*source, *target}) > 1
-    return bool(wanted or len(languages_in(cells)) > 1 or by_role(cells))
+    return bool((source and target and len({*source, *target}) > 1) or by_role(cells))
 
 
 def by_name(labels: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -113,20 +114,26 @@ def choose_direction(
     )
 
 
+def titled_as(places: Sequence[int], labels: Sequence[str]) -> Languages | None:
+    """The languages in the titles of two columns. A header may be shorter than the rows."""
+    found = languages_in([labels[place] for place in places if place < len(labels)])
+    return Languages(*found) if len(found) == 2 else None
+
+
 def orient(
     places: Sequence[int], labels: Sequence[str], path: Path, request: Request, chosen: bool
 ) -> tuple[Languages, Sequence[int]]:
     """The languages and the order of two columns that were not found by their languages."""
-    titled = languages_in([labels[place] for place in places]) if labels else []
-    own = Languages(*titled) if len(titled) == 2 else direction_of(path)
-    if own and chosen and len(titled) < 2 and places[0] > places[1]:
+    titled = titled_as(places, labels)
+    own = titled or direction_of(path)
+    if own and chosen and not titled and places[0] > places[1]:
         own = own.reverse()
     if own and not (chosen or request.languages) and are_reversed(own, request.expected):
         return request.expected, places[::-1]
     languages = request.languages or own or request.expected
     if not (own and are_reversed(own, languages)):
         return languages, places
-    if chosen and len(titled) == 2:
+    if chosen and titled:
         raise NmtError(
             f"--columns takes {name_of(path)} as {own}, the wrong way round for {languages}. "
             "Name the source first, or change --langs."

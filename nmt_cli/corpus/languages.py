@@ -90,9 +90,15 @@ def are_reversed(one: Languages, other: Languages) -> bool:
     return all(crosswise) and sum(crosswise) > sum(map(likeness, one, other))
 
 
+def fits(one: Languages, other: Languages) -> bool:
+    """Whether they are the same two languages, in either direction."""
+    return any(all(map(likeness, one, two)) for two in (other, other.reverse()))
+
+
 def direction_of(path: Path) -> Languages | None:
     """en-de for tatoeba.en-de.tsv and ENG_DEU.csv. In pt-BR, the change of case marks a region."""
-    for first, second in reversed(_TWO_CODES.findall(path.name)):
+    name = re.sub(r"(?i)(?<=[a-z])([-_. ])(to|2)\1(?=[a-z]+[^a-z])", "-", path.name)  # Not Tongan.
+    for first, second in reversed(_TWO_CODES.findall(name)):
         source, target = short_code(first), short_code(second)
         if source and target and source != target and first.isupper() == second.isupper():
             return Languages(source, target)

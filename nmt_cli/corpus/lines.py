@@ -99,11 +99,15 @@ def count_lines(path: Path) -> int | None:
     return count
 
 
-def read_aligned(paths: Sequence[Path], encoding: str = "utf-8") -> Iterator[tuple[str, ...]]:
+def read_aligned(
+    paths: Sequence[Path],
+    encoding: str = "utf-8",
+    read: Callable[[Path, str], Iterator[str]] = read_lines,
+) -> Iterator[tuple[str, ...]]:
     """Yield line n of every file together."""
     if list(paths).count(STDIN) > 1:
         raise NmtError("Standard input can stand for only one file. Name the others.")
-    return align([(name_of(path), read_lines(path, encoding)) for path in paths])
+    return align([(name_of(path), read(path, encoding)) for path in paths])
 
 
 def align(sides: Sequence[tuple[str, Iterator[str]]]) -> Iterator[tuple[str, ...]]:

@@ -12,6 +12,7 @@ from nmt_cli.corpus.languages import (
     UNNAMED,
     Languages,
     are_reversed,
+    fits,
     short_code,
     usual_spelling,
 )
@@ -38,6 +39,7 @@ class Corpora:
     train: list[AnyCorpus]
     valid: AnyCorpus | list[AnyCorpus] | None
     test: AnyCorpus | list[AnyCorpus] | None
+    warnings: Sequence[str] = ()
 
 
 def locate(
@@ -59,20 +61,40 @@ def locate(
     languages, corpus = _open_first(first, request)
     request = replace(request, languages=languages)
     if not train:
-        valid = valid or first_present(["valid", "val", "dev"], languages)
-        test = test or first_present(["test"], languages)
+        like = corpus.path.name if isinstance(corpus, OneFile) else ""
+        valid = valid or first_present(["valid", "val", "dev"], languages, like)
+        test = test or first_present(["test"], languages, like)
     training = [corpus, *(_resolve(named, languages, request) for named in others)]
     held = [
         [_resolve(named, languages, request) for name in names for named in _parse(name, request)]
         for names in ([given] if isinstance(given, str) else given or [] for given in (valid, test))
     ]
-    files = [one for one in (*training, *held[0], *held[1]) if isinstance(one, OneFile)]
+    every = [*training, *held[0], *held[1]]
+    files = [one for one in every if isinstance(one, OneFile)]
     if columns and not any(file.took_columns for file in files):
         raise NmtError(
             f"No file has the columns {' and '.join(columns)}. --columns takes a table's titles, "
             "its column numbers from 1, or the keys of JSON lines."
         )
-    return Corpora(languages, training, *(s[0] if len(s) == 1 else s or None for s in held))
+    validation, testing = (s[0] if len(s) == 1 else s or None for s in held)
+    return Corpora(languages, training, validation, testing, [*_other_languages(every, languages)])
+
+
+def _other_languages(corpora: list[AnyCorpus], languages: Languages) -> Iterator[str]:
+    """Only warnings: a name can be wrong, and one model can learn several languages."""
+    for corpus in corpora:
+        if isinstance(corpus, OneFile):
+            named = corpus.named
+        else:
+            source, target = (short_code(language_of(path) or "") for path in corpus)
+            named = Languages(source, target) if source and target and source != target else None
+        if named and languages == UNNAMED:
+            languages = named
+        if named and not fits(named, languages):
+            yield (
+                f"{' and '.join(formats.files_of(corpus))}: named as {named}, but read as "
+                f"{languages}. Leave it out if it is in other languages."
+            )
 
 
 def _group(arguments: Sequence[str], request: Request) -> Iterator[_Named]:
@@ -104,8 +126,8 @@ def _are_sides(first: Path, second: Path, request: Request) -> bool:
         return True
     if suffix_of(first) != suffix_of(second) or not (first.is_file() and second.is_file()):
         return False
-    codes = {short_code(Path(path.stem).suffix[1:]) for path in (first, second)} - {None}
-    if len(codes) == 2 and first.suffix == ".csv":  # train.en.csv: its commas are those of prose.
+    codes = {short_code(language_of(path) or "") for path in (first, second)} - {None}
+    if len(codes) == 2 and suffix_of(first) == ".csv":  # train.en.csv: its commas are prose.
         return True
     return all(_is_one_column(path, request) for path in (first, second))
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from nmt_cli.corpus import formats, sgml
+from nmt_cli.corpus import formats, rows, sgml
 from nmt_cli.corpus.languages import (
     UNNAMED,
     Languages,
+    direction_of,
+    fits,
     likeness,
 )
 from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN, suffix_of
@@ -21,9 +23,9 @@ _ENDINGS = [
 
 
 def language_of(path: Path) -> str | None:
-    """`de` for train.de, train.de.gz and train.de.txt."""
+    """`de` for train.de, train.de.gz, train.de.txt and train.de.csv."""
     parts = path.name.split(".")
-    while parts and f".{parts[-1].lower()}" in _ENDINGS:
+    while parts and f".{parts[-1].lower()}" in (*_ENDINGS, *rows.SUFFIXES):
         parts.pop()
     return parts[-1] if len(parts) > 1 and _CODE.fullmatch(parts[-1]) else None
 
@@ -66,12 +68,22 @@ def find_single(prefix: str) -> Path | None:
     return found[0] if found else None
 
 
-def first_present(prefixes: Sequence[str], languages: Languages) -> str | None:
-    """A lone `test.en` is something to translate, not a test set."""
+def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> str | None:
+    """A lone `test.en` is something to translate, not a test set. `like` names the train file."""
     targets = (languages.target, UNNAMED.target)
     for prefix in prefixes:
         if any(find_side(prefix, code) for code in targets):
             return prefix
-    names = (f"{prefix}{suffix}" for prefix in prefixes for suffix in formats.SUFFIXES)
-    packed = (name + ending for name in names for ending in ("", *DECOMPRESSORS))
-    return next(filter(is_file, packed), None)
+    for prefix in prefixes:
+        files = (path for path in _siblings(prefix) if suffix_of(path) in formats.SUFFIXES)
+        for path in sorted(files, key=lambda path: len(path.name)):
+            named = direction_of(path)
+            if _middle(path.name) in ([], _middle(like)) or (named and fits(named, languages)):
+                return str(path)
+    return None
+
+
+def _middle(name: str) -> list[str]:
+    """`v2` in train.v2.tsv.gz. It tells a test set from test.results.json."""
+    parts = name.lower().split(".")
+    return parts[1 : -2 if f".{parts[-1]}" in DECOMPRESSORS else -1]

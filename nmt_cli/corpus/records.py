@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nmt_cli.corpus import labels
 from nmt_cli.corpus.labels import Entry, OneFile, Request
-from nmt_cli.corpus.languages import Languages
+from nmt_cli.corpus.languages import Languages, direction_of
 from nmt_cli.corpus.lines import name_of
 from nmt_cli.corpus.rows import SAMPLE
 from nmt_cli.errors import NmtError
@@ -34,7 +34,8 @@ def open_records(
         languages, order = labels.orient([0, 1], by_key, path, request, bool(chosen))
         source, target = (by_key[place] for place in order)
         entries = ((n, _text(path, n, r, source), _text(path, n, r, target)) for n, r in records)
-        return OneFile(path, languages, entries, f"{source} → {target}", bool(chosen))
+        named = labels.titled_as(places, keys) or direction_of(path)
+        return OneFile(path, languages, entries, f"{source} → {target}", bool(chosen), named)
     if not (found or stated or labels.is_header(keys, request.languages or request.expected)):
         raise NmtError(
             f"{name_of(path)} has the keys {labels.listed(keys)}. Name the source's and the "

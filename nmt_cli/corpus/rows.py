@@ -55,6 +55,22 @@ def read_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
             yield number, cells
 
 
+def read_column(lines: Iterator[str]) -> Iterator[str]:
+    """The normalised cells of a one-column CSV, empty ones too. Its commas are those of prose."""
+    csv.field_size_limit(MAX_LINE_BYTES)
+    lines = (line.rstrip("\r").replace("\r", " ") for line in lines)
+    for _, cells in _lenient_rows(lines, _first_row):
+        yield normalize(" ".join(cells))
+
+
+def _first_row(lines: list[str]) -> tuple[list[str], int] | None:
+    try:
+        _, cells = next(_quoted_rows(lines, "\t"))
+    except LineError:  # As in `"Look," she said.`, which no spreadsheet wrote.
+        return None
+    return cells, 1 + sum(cell.count("\n") for cell in cells)
+
+
 def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     ended = (f"{line}\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
@@ -92,13 +108,20 @@ def _are_quoted(cells: list[str], least: int) -> bool:
 def _tab_rows(lines: Iterator[str], sample: list[str]) -> Iterator[Row]:
     """Quotation marks are text, except in a row that could not be written without quoting."""
     tabs = mode([line.count("\t") for line in sample if "\t" in line and '"' not in line] or [1])
+    return _lenient_rows(lines, lambda ahead: _needs_quoting(ahead, tabs))
+
+
+def _lenient_rows(
+    lines: Iterator[str], unquote: Callable[[list[str]], tuple[list[str], int] | None]
+) -> Iterator[Row]:
+    """A line is a row, unless `unquote` finds a quoted one and its number of lines there."""
     ahead: deque[str] = deque()
     number = 1
     while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
         cells, length = line.split("\t"), 1
         if line.startswith('"') or '\t"' in line:
             ahead.extend(islice(lines, _CELL_LINES - len(ahead)))
-            cells, length = _needs_quoting([line, *ahead], tabs) or (cells, 1)
+            cells, length = unquote([line, *ahead]) or (cells, 1)
             for _ in range(length - 1):
                 ahead.popleft()
         yield number, cells
@@ -107,14 +130,15 @@ def _tab_rows(lines: Iterator[str], sample: list[str]) -> Iterator[Row]:
 
 def _needs_quoting(lines: list[str], tabs: int) -> tuple[list[str], int] | None:
     """The first row and its number of lines, if a quoted cell holds a quote, tab or line break."""
-    try:
-        _, cells = next(_quoted_rows(lines, "\t"))
-    except LineError:
+    if not (row := _first_row(lines)):
         return None
-    length = 1 + sum(cell.count("\n") for cell in cells)
+    cells, length = row
     holds_tab = any("\t" in cell for cell in cells)
     if length > 1 or holds_tab:  # Or two stray quotes enclose other cells: then lines are rows.
         counts = [line.count("\t") for line in lines[:length] if line]
-        are_rows = all(count == tabs for count in counts) and (holds_tab or len(counts) > 1)
+        if len(counts) == 1:
+            are_rows = holds_tab and counts == [tabs]
+        else:  # Whatever lies between them, such as a line with one side.
+            are_rows = counts.count(tabs) > 1 or (holds_tab and sum(map(bool, counts)) > 1)
         return None if are_rows or len(cells) < 2 else (cells, length)
     return (cells, length) if '""' in lines[0] else None

@@ -2,10 +2,10 @@
 
 import html
 import re
+from collections import Counter, deque
 from collections.abc import Iterator
 from html.entities import html5
 from html.parser import HTMLParser
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,33 +34,47 @@ def read_segments(path: Path, encoding: str = "utf-8") -> Iterator[str]:
 
 def read_references(path: Path, encoding: str = "utf-8") -> list[list[str]]:
     """The normalised segments of each reference set in a file."""
-    sets: dict[int, list[str]] = {}
-    for segment in _parse(path, encoding):
-        sets.setdefault(segment.reference, []).append(segment.text)
+    return [[segment.text for segment in each] for each in read_sets(path, encoding)]
+
+
+def read_sets(path: Path, encoding: str, several: bool = True) -> list[list[Segment]]:
+    sets: dict[int, list[Segment]] = {}
+    for segment in (_parse if several else _read_set)(path, encoding):
+        sets.setdefault(segment.reference, []).append(segment)
     return list(sets.values())
 
 
 def read_pairs(source: Path, target: Path, encoding: str) -> Iterator[tuple[int, str, str]]:
     """Each source's line, its text and its translation. Documents may stand in another order."""
-    sources, targets = _documents(source, encoding), _documents(target, encoding)
-    if sources.keys() != targets.keys():  # Then only their order can pair them.
-        sources, targets = ({"": list(chain(*side.values()))} for side in (sources, targets))
-    for document, segments in sources.items():
-        if len(segments) != len(targets[document]):
-            where = f" in document {document}" if document else ""
-            raise NmtError(
-                f"{name_of(source)} has {len(segments)} segments{where}, but {name_of(target)} "
-                f"has {len(targets[document])}. Name two sides of one test set."
-            )
-        for segment, translation in zip(segments, targets[document], strict=True):
-            yield segment.line, segment.text, translation.text
+    sources, targets = (list(_read_set(path, encoding)) for path in (source, target))
+    names = name_of(source), name_of(target)
+    targets = in_order_of(sources, targets, names) or targets
+    _check_counts(len(sources), len(targets), names, "")
+    return ((s.line, s.text, t.text) for s, t in zip(sources, targets, strict=True))
 
 
-def _documents(path: Path, encoding: str) -> dict[str, list[Segment]]:
-    documents: dict[str, list[Segment]] = {}
-    for segment in _read_set(path, encoding):
-        documents.setdefault(segment.document, []).append(segment)
-    return documents
+def in_order_of(
+    model: list[Segment], segments: list[Segment], names: tuple[str, str]
+) -> list[Segment] | None:
+    """`segments` with their documents in the order of `model`'s. None if their ids differ."""
+    documents: dict[str, deque[Segment]] = {}
+    for segment in segments:
+        documents.setdefault(segment.document, deque()).append(segment)
+    counts = Counter(segment.document for segment in model)
+    if counts.keys() != documents.keys():
+        return None
+    for document, count in counts.items():
+        _check_counts(count, len(documents[document]), names, document)
+    return [documents[segment.document].popleft() for segment in model]
+
+
+def _check_counts(one: int, other: int, names: tuple[str, str], document: str) -> None:
+    if one != other:
+        where = f" in document {document}" if document else ""
+        raise NmtError(
+            f"{names[0]} has {one} segments{where}, but {names[1]} has {other}. "
+            "Name files of one test set."
+        )
 
 
 def _read_set(path: Path, encoding: str) -> Iterator[Segment]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from statistics import mode
+from statistics import mean, mode
 
 from nmt_cli.corpus import labels
 from nmt_cli.corpus.labels import Entry, OneFile, Request
-from nmt_cli.corpus.languages import Languages
+from nmt_cli.corpus.languages import UNNAMED, Languages, direction_of, likeness
 from nmt_cli.corpus.lines import name_of, suffix_of
 from nmt_cli.corpus.rows import SAMPLE, SEPARATORS, Row, find_separator, read_rows
 from nmt_cli.errors import LineError, NmtError
@@ -31,13 +31,13 @@ def open_table(path: Path, lines: Iterator[str], request: Request) -> OneFile:
     if not any(map(str.strip, sample)):
         raise NmtError(f"{name_of(path)} has no pair with text on both sides.")
     separator = find_separator(
-        sample, suffix_of(path), lambda rows: _find_header(rows, request) is not None
+        sample, suffix_of(path), lambda rows: _find_header(path, rows, request) is not None
     )
     if not separator:
         raise NoTableError(path)
     rows = _named_faults(read_rows(chain(sample, lines), separator), path)
     head = list(islice(rows, SAMPLE))
-    top = _find_header(head, request)
+    top = _find_header(path, head, request)
     if top is None:
         first = next((n for n, (_, cells) in enumerate(head) if any(cells[1:])), 0)
         header, body = [], head[first:]  # A title fills one cell.
@@ -55,18 +55,48 @@ def open_table(path: Path, lines: Iterator[str], request: Request) -> OneFile:
     if not header:  # Or one that was not recognised.
         reading += f", no header: {labels.listed(body[0][1][: max(places) + 1])}"
     entries = _entries(path, chain(body, rows), header, places, None if chosen else width)
-    return OneFile(path, languages, entries, reading, bool(chosen))
+    named = labels.titled_as(places, header) or direction_of(path)
+    return OneFile(path, languages, entries, reading, bool(chosen), named)
 
 
-def _find_header(rows: list[Row], request: Request) -> int | None:
-    wide = ((n, cells) for n, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1)
+def _find_header(path: Path, rows: list[Row], request: Request) -> int | None:
+    wide = [n for n, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1]
     names = [name for name in request.columns if not name.isdecimal()]
-    for place, cells in islice(wide, _TITLE_ROWS + 1):
+    stated = request.languages or direction_of(path)
+    for count, place in enumerate(wide[: _TITLE_ROWS + 1]):
+        cells = rows[place][1]
         if labels.by_name(cells, names):
             return place
-        if labels.is_header(cells, request.languages or request.expected):
+        if any(labels.is_header(cells, two) for two in (stated, request.expected) if two):
+            return place
+        # Any other two languages may be words: `it` and `es` are English and German.
+        if (
+            len(labels.languages_in(cells)) > 1
+            and not _are_words(cells, rows, stated)
+            and _is_title([rows[n] for n in wide[:count]], rows[place])
+        ):
             return place
     return None
+
+
+def _are_words(cells: list[str], rows: list[Row], stated: Languages | None) -> bool:
+    """In a word list of known languages, the codes of two others are a pair."""
+    codes = labels.languages_in([cell for cell in cells if len(cell) <= 3])
+    if not stated or stated == UNNAMED or len(codes) < 2:
+        return False
+    if any(likeness(code, language) for code in codes for language in stated):
+        return False
+    return mean(cell.count(" ") < 2 for _, row in rows for cell in row if cell) >= 0.75
+
+
+def _is_title(above: list[Row], header: Row) -> bool:
+    """Unlike pairs, its rows are set off by an empty one, are narrower, or hold a date."""
+    line, titles = header
+
+    def shape(cells: list[str]) -> tuple[int, bool]:
+        return sum(map(bool, cells)), any(map(str.isdecimal, "".join(cells)))
+
+    return all(shape(cells) != shape(titles) for _, cells in above) or above[-1][0] < line - 1
 
 
 def _by_number(columns: Sequence[str], width: int) -> list[int]:
