@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
@@ -92,6 +93,12 @@ def subwords_of(folder: Path, config: ModelConfig) -> Subwords:
         return load_subwords(folder, config.subwords)
 
 
+def empty_weights(shape: Architecture) -> dict[str, Tensor]:
+    """The names and sizes of the weights, in tensors that take no memory."""
+    with torch.device("meta"):
+        return Transformer(shape).state_dict()
+
+
 def load(folder: Path) -> Checkpoint:
     """The model comes on the CPU, in fp32 and evaluation mode."""
     config = load_config(folder)
@@ -100,7 +107,7 @@ def load(folder: Path) -> Checkpoint:
             f"{folder} has no {WEIGHTS}.", f"If it is training, it has not saved yet. {_REMEDY}"
         )
     subwords = subwords_of(folder, config)
-    expected = Transformer.empty_weights(config.architecture)
+    expected = empty_weights(config.architecture)
     model = Transformer.from_weights(config.architecture, load_tensors(folder / WEIGHTS, expected))
     return Checkpoint(config, model.float(), subwords)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from nmt_cli.checkpoint import empty_weights
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
 
@@ -51,7 +52,7 @@ def their_names(ours: str) -> list[str]:
 def from_marian(shape: Architecture, theirs: Mapping[str, Tensor]) -> Transformer:
     """Raises KeyError for a missing tensor, and ValueError for one of another size."""
     weights = {}
-    for name, like in Transformer.empty_weights(shape).items():
+    for name, like in empty_weights(shape).items():
         parts = [theirs[part].float() for part in their_names(name)]
         rows = (1, len(like)) if name == "output_bias" else (len(like) // len(parts),)
         if any(part.shape != (*rows, *like.shape[1:]) for part in parts):

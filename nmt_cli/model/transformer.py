@@ -165,12 +165,6 @@ class Transformer(nn.Module):
             self._initialize(*_GAINS[initializer])
 
     @classmethod
-    def empty_weights(cls, shape: Architecture) -> dict[str, Tensor]:
-        """The names and sizes that `from_weights` needs, in tensors that take no memory."""
-        with torch.device("meta"):
-            return cls(shape).state_dict()
-
-    @classmethod
     def from_weights(cls, shape: Architecture, weights: Mapping[str, Tensor]) -> Self:
         """A model in evaluation mode that uses `weights` without copying them."""
         with torch.device("meta"):
