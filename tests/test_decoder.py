@@ -4,9 +4,10 @@ import os
 import random
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from types import SimpleNamespace
 
 import pytest
@@ -16,10 +17,12 @@ from test_search import plain_search
 from torch.nn import functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from nmt_cli import Translator
 from nmt_cli.decoding import graphs, kernels
+from nmt_cli.decoding.attention import ListAttention
 from nmt_cli.decoding.batching import map_batches, pack
 from nmt_cli.decoding.decoder import CachedDecoder
-from nmt_cli.decoding.search import search
+from nmt_cli.decoding.search import Sentence, search, searching
 
 CPU = torch.device("cpu")
 IDS = SimpleNamespace(eos=0, bos=1, banned=(1, 2))
@@ -63,10 +66,21 @@ def fast_decoder(kind, beam, vocab_size):
     return kind(model, kernels.fast_linear(model.embedding, None, "fp32"), IDS, beam)
 
 
-@pytest.mark.parametrize("kind", [CachedDecoder, graphs.GraphDecoder])
-@pytest.mark.parametrize(("beam", "vocab_size"), [(1, 8), (3, 1100), (5, 8)])
+def refilling(decoder, sources, caps, beam):
+    """Three sentences at a time, so that each joins others that are half done."""
+    sentences = [Sentence(*pair) for pair in zip(sources, caps, strict=True)]
+    waiting = iter(sentences)
+    assert sum(searching(decoder, lambda busy: list(islice(waiting, 3 - busy)), beam)) == len(caps)
+    return [sentence.finished for sentence in sentences]
+
+
+@pytest.mark.parametrize(
+    ("kind", "run"),
+    [(CachedDecoder, search), (CachedDecoder, refilling), (graphs.GraphDecoder, search)],
+)
+@pytest.mark.parametrize(("beam", "vocab_size"), [(1, 8), (3, 1100), (5, 8), (9, 5)])
 @torch.inference_mode()
-def test_the_fast_path_finds_what_the_plain_search_does(kind, beam, vocab_size, monkeypatch):
+def test_the_fast_path_finds_what_the_plain_search_does(kind, run, beam, vocab_size, monkeypatch):
     model, rng = random_model(vocab_size), random.Random(0)
 
     @cache
@@ -79,7 +93,7 @@ def test_the_fast_path_finds_what_the_plain_search_does(kind, beam, vocab_size, 
     caps = [4, 12, 3, 7, 9, 2]
     decoder = fast_decoder(kind, beam, vocab_size)
     simulate_capture(decoder, monkeypatch)
-    for source, cap, found in zip(sources, caps, search(decoder, sources, caps, beam), strict=True):
+    for source, cap, found in zip(sources, caps, run(decoder, sources, caps, beam), strict=True):
         expected = plain_search(table, source, cap, beam)
         assert {tuple(h.tokens): h.logprob for h in found} == pytest.approx(expected, abs=1e-3)
 
@@ -97,9 +111,41 @@ def test_a_graph_is_captured_again_only_when_the_cache_grows(monkeypatch):
 @torch.inference_mode()
 def test_the_cache_reuses_the_slots_of_pruned_tokens():
     decoder = fast_decoder(CachedDecoder, 8, 900)
-    (found,) = search(decoder, [[5, 6, 0]], [30], 8)
-    assert decoder.length == 30 == len(found[0].tokens)
-    assert decoder.cache.ancestors.size(2) < 160  # Of the 233 tokens tried.
+    results = refilling(decoder, [[5, 6, 0]] * 20, [30] * 20, 8)
+    tried = sum(8 * max(len(h.tokens) for h in found) for found in results)
+    assert len(decoder.target_pool.layers[0][0]) < 1000 < 4000 < tried
+
+
+def test_sparse_attention_agrees_with_plain_attention():
+    torch.manual_seed(0)
+    query, (keys, values) = 40 * torch.randn(7, 3, 1, 8), torch.randn(2, 20, 3, 1, 8)
+    lists = torch.rand(7, 20).argsort()[:, :9].masked_fill(torch.rand(7, 9) < 0.5, -1)
+    lists[:, 4] = 19
+    attention = ListAttention(lists, 3)
+    found, expected = (f(query, keys, values) for f in (attention.sparse, attention.plain))
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
+
+
+@needs_onednn
+def test_int8_gives_the_same_in_any_batch_and_in_score(model, sources):
+    translator = Translator.load(model, precision="int8")
+    alone, together = (translator.translate(sources, 3, batch_size=n) for n in (1, 16))
+    scores = translator.score(sources, [result.text for result in alone])
+    assert [r.text for r in alone] == [r.text for r in together]
+    logprobs = [r.hypotheses[0].logprob for r in alone]
+    assert [r.hypotheses[0].logprob for r in together] == pytest.approx(logprobs, abs=1e-5)
+    assert [score.logprob for score in scores] == pytest.approx(logprobs, abs=1e-5)
+
+
+def test_sentences_too_long_for_lists_give_the_same(translator, sources, monkeypatch):
+    def logprobs():
+        results = translator.translate(sources[:5])
+        scores = translator.score(sources[:5], sources[5:10])
+        return [r.hypotheses[0].logprob for r in results] + [s.logprob for s in scores]
+
+    listed = logprobs()
+    monkeypatch.setattr("nmt_cli.decoding.attention._LONGEST", 2)
+    assert logprobs() == pytest.approx(listed, abs=1e-3)
 
 
 @pytest.fixture
@@ -117,6 +163,16 @@ def test_streams_share_out_the_threads_and_give_them_back(three_threads):
     assert results == [(index, 1) for index in range(27)]
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
+
+
+def test_an_interruption_stops_every_stream(translator, sources, three_threads):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt):  # Unstopped, this would take minutes.
+        translator.translate(sources * 200, 50, batch_size=1, on_progress=interrupt)
+    assert threading.active_count() == before
 
 
 def test_streams_change_no_result(translator, sources, three_threads):

@@ -1,19 +1,47 @@
-"""Sentences of similar length, packed together, with a batch on each core."""
+"""Sentences of similar length, packed together."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from threading import Barrier, Lock
-from typing import Any, TypeVar
+from threading import Lock
+from typing import TypeVar
 
 import torch
 
+from nmt_cli.decoding import streams as streaming
 from nmt_cli.errors import is_out_of_memory
 from nmt_cli.model.layout import Packed
 
 Result = TypeVar("Result")
 
-_SHARING = Lock()  # Held while torch's default count of threads is a stream's share.
+
+class Waiting:
+    """The indices of sentences, longest first, for any number of streams to take."""
+
+    def __init__(self, lengths: Sequence[int], tokens: int, sentences: int | None) -> None:
+        """A batch has `sentences`, or else as many as fit in `tokens`."""
+        self.lengths, self.tokens, self.sentences = lengths, tokens, sentences
+        self.order = deque(sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True))
+        self.lock = Lock()
+
+    def streams(self, most: int) -> int:
+        """As many as each get half a batch. On less, it is faster to share one."""
+        total, batch = (
+            (len(self.lengths), self.sentences)
+            if self.sentences
+            else (sum(self.lengths), self.tokens)
+        )
+        return max(1, min(most, len(self.lengths), 2 * total // batch))
+
+    def take(self, busy: int = 0, streams: int = 1) -> list[int]:
+        """Enough to fill a batch that still has `busy` sentences, once a quarter of it is free."""
+        with self.lock:
+            if not self.order:
+                return []
+            size = self.sentences or max(1, self.tokens // self.lengths[self.order[0]])
+            if 4 * busy > 3 * size:
+                return []
+            fair = max(size // 4, -(-len(self.order) // streams))  # So that streams end together.
+            return [self.order.popleft() for _ in range(min(size - busy, fair, len(self.order)))]
 
 
 def map_batches(
@@ -24,70 +52,30 @@ def map_batches(
     on_progress: Callable[[float], None] | None = None,
     streams: int = 1,
 ) -> list[Result]:
-    """Call `work` on batches of indices, longest first, and return its results in index order.
+    """Call `work` on batches of indices, and return its results in index order.
 
-    A batch has `sentences`, or else as many as fit in `tokens`. It halves if memory runs out.
-    Up to `streams` batches run at once.
+    Batches halve if memory runs out. Up to `streams` of them run at once.
     """
-
-    def halving(batch: list[int]) -> list[Result]:
-        try:
-            return work(batch)
-        except (RuntimeError, MemoryError) as error:
-            if len(batch) == 1 or not is_out_of_memory(error):
-                raise
-        return halving(batch[: len(batch) // 2]) + halving(batch[len(batch) // 2 :])
-
-    batches = list(_cut(lengths, tokens, sentences, streams))
+    waiting = Waiting(lengths, tokens, sentences)
+    streams = waiting.streams(streams)
     results: dict[int, Result] = {}
-    with _mapping(min(streams, len(batches))) as map_:
-        for batch, found in zip(batches, map_(halving, batches), strict=True):
-            results.update(zip(batch, found, strict=True))
-            if on_progress:
-                on_progress(len(results) / len(lengths))
+
+    def batches() -> Iterator[None]:
+        while batch := waiting.take(0, streams):
+            try:
+                results.update(zip(batch, work(batch), strict=True))
+            except (RuntimeError, MemoryError) as error:
+                if len(batch) == 1 or not is_out_of_memory(error):
+                    raise
+                with waiting.lock:
+                    waiting.tokens, waiting.sentences = len(batch) // 2 * lengths[batch[0]], None
+                    waiting.order.extendleft(reversed(batch))
+            yield
+
+    streaming.run(
+        batches, streams, lambda: on_progress and on_progress(len(results) / len(lengths))
+    )
     return [results[index] for index in range(len(lengths))]
-
-
-def _cut(
-    lengths: Sequence[int], tokens: int, sentences: int | None, streams: int
-) -> Iterator[list[int]]:
-    """With several streams the last batches shrink, so that all end at about the same time."""
-    order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
-    start = 0
-    while left := len(order) - start:
-        fitting = max(1, tokens // lengths[order[start]])
-        size = sentences or min(fitting, max(fitting // 4, -(-left // streams)))
-        yield order[start : start + size]
-        start += min(size, left)
-
-
-def threads() -> int:
-    with _SHARING:
-        return torch.get_num_threads()
-
-
-@contextmanager
-def _mapping(streams: int) -> Iterator[Callable[..., Iterator[Any]]]:
-    """A `map` on threads that share out torch's. Unlike those, they never wait for one another."""
-    if streams <= 1:
-        yield map
-        return
-    cores, everyone = threads(), Barrier(streams)
-
-    def take_share(stream: int) -> None:
-        torch.get_num_threads()  # A thread's first call takes the default, so it must come first.
-        torch.set_num_threads(max(1, (cores + stream) // streams))
-        everyone.wait()
-
-    pool = ThreadPoolExecutor(streams)
-    try:
-        with _SHARING:
-            list(pool.map(take_share, range(streams)))
-            torch.set_num_threads(cores)  # Each call above also set the default for new threads.
-        yield pool.map
-    finally:
-        everyone.abort()
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def pack(sentences: Sequence[Sequence[int]], device: torch.device) -> Packed:

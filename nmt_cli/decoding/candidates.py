@@ -16,6 +16,14 @@ class Candidates(NamedTuple):
     tokens: Tensor
 
     @classmethod
+    def of(cls, logits: Tensor, banned: Tensor | None, eos: int, k: int) -> Self:
+        logprobs = logits.float()
+        torch.log_softmax(logprobs, -1, out=logprobs)
+        if banned is not None:  # After the softmax, so the others keep the values of `score`.
+            logprobs.index_fill_(-1, banned, -math.inf)
+        return cls.among(logprobs, eos, k)
+
+    @classmethod
     def among(cls, logprobs: Tensor, eos: int, k: int) -> Self:
         """From [..., V], which is overwritten. No parent can supply more than a beam of k holds."""
         ending = logprobs[..., eos, None].clone()

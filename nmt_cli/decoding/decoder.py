@@ -1,25 +1,25 @@
 """The Transformer as the search sees it: one step at a time, with a key-value cache.
 
-A sentence's W hypotheses go through the decoder as W positions of one row, so they share the
-source's keys and values.
+Only live hypotheses go through the model, a row each, whatever their sentences and lengths.
+
+Shapes: B sentences, W places in the beam, N rows, S source and T target tokens at most.
 """
 
-import math
 from collections.abc import Callable, Sequence
-from itertools import chain
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from nmt_cli.decoding.batching import pack
-from nmt_cli.decoding.cache import BeamCache, keep_rows
+from nmt_cli.decoding.attention import UNLISTED, ListAttention, lay_out
+from nmt_cli.decoding.cache import Pool
 from nmt_cli.decoding.candidates import Candidates
 from nmt_cli.decoding.kernels import rounded_rows
 from nmt_cli.model.layout import Grid
 from nmt_cli.model.transformer import Transformer, sinusoids
 from nmt_cli.subwords import Subwords
 
-_CPU_LOGITS = 1 << 21  # At a time, so that they stay in the processor's cache.
+_LOGITS = 1 << 21  # At a time, so that they stay in the processor's cache.
 
 
 class CachedDecoder:
@@ -27,52 +27,69 @@ class CachedDecoder:
         self, model: Transformer, output: Callable[[Tensor], Tensor], subwords: Subwords, beam: int
     ) -> None:
         self.model, self.output, self.subwords, self.beam = model, output, subwords, beam
-        self.eos = subwords.eos
-        self.device = model.embedding.device
+        self.eos, self.device = subwords.eos, model.embedding.device
         self.banned = torch.tensor(subwords.banned, dtype=torch.int64, device=self.device)
+        self.source_pool, self.target_pool = (Pool(model.shape, self.device) for _ in range(2))
+        self.source_slots = self._no_slots(0, 0)  # [B, S]
+        self.target_slots = self._no_slots(0, 1, 0)  # [B, W, T], the newest last
+        self.positions = torch.empty(0)
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        source = pack(sources, self.device)
-        self.memories, self.source_mask = self.model.encode(source), source.mask(source)
-        if self.source_mask.is_cpu:  # There attention computes in fp32.
-            self.memories = [(key.float(), value.float()) for key, value in self.memories]
-        self.cache = BeamCache(self.memories, 6 * self.beam)
-        self.length = 0
+        (source,) = lay_out(sources, heads=self.model.shape.heads, device=self.device)
+        slots = self.source_pool.claim(len(source.tokens), self.source_slots)
+        writers = self.source_pool.writers(slots)
+        for store, memory in zip(writers, self.model.encode(source), strict=True):
+            store(*(source.merge_heads(x).view(-1, x.size(1), 1, x.size(3)) for x in memory))
+        lists = slots[source.token_at].masked_fill_(source.sentence_at < 0, UNLISTED)
+        self.source_slots = stack_lists(self.source_slots, lists)
+        unstarted = self._no_slots(len(sources), *self.target_slots.shape[1:])
+        self.target_slots = torch.cat([self.target_slots, unstarted])
         return torch.full((len(sources), 1), self.subwords.bos, device=self.device)
 
     def step(self, tokens: Tensor) -> Candidates:
-        grid = Grid.of(tokens != self.eos, rounded_rows) if self.length else Grid(len(tokens))
-        slots = self.cache.claim()
-        position = torch.full((1,), self.length, device=self.device)
-        self.length += 1
-        return self._forward(grid, tokens, position, slots, self.cache.ancestors)
+        model, width = self.model, tokens.size(1)
+        live = tokens != self.eos
+        live[:, 0] = True  # Even if the model starts from end-of-sentence.
+        place = live.flatten().nonzero()[:, 0]
+        place = F.pad(place, (0, rounded_rows(len(place)) - len(place)))  # The first, repeated.
+        row_at = live.flatten().cumsum(0) - 1  # [B * W]. An empty place has its neighbour's row.
+        sentence = place // width
+
+        earlier = self.target_slots.flatten(0, 1)[place]
+        position = (earlier != UNLISTED).sum(1)
+        length = int(position.max())
+        slots = self.target_pool.claim(len(place), earlier)
+        lists = torch.cat([earlier[:, earlier.size(1) - length :], slots[:, None]], 1)
+        self.target_slots = lists[row_at].view(*tokens.shape, -1)
+        if length >= len(self.positions):
+            self.positions = sinusoids(torch.arange(length + 32, device=self.device), model.shape)
+
+        states = model.decode(
+            model.embed(model.embedding, tokens.flatten()[place], self.positions[position]),
+            Grid(len(place)),
+            self.source_pool.layers,
+            ListAttention(self.source_slots[sentence], model.shape.heads),
+            ListAttention(lists, model.shape.heads),
+            self.target_pool.writers(slots),
+        )
+        found = self._candidates(states, sentence)
+        return Candidates(*(tensor[row_at].view(*tokens.shape, -1) for tensor in found))
 
     def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
         if rows is not None:
-            self.source_mask, *kept = keep_rows([self.source_mask, *chain(*self.memories)], rows)
-            self.memories = list(zip(kept[::2], kept[1::2], strict=True))
-        self.cache.reorder(rows, parents)
+            self.source_slots, self.target_slots = self.source_slots[rows], self.target_slots[rows]
+        self.target_slots = self.target_slots.take_along_dim(parents[..., None], 1)
 
-    def _forward(
-        self, grid: Grid, tokens: Tensor, position: Tensor, slots: Tensor, ancestors: Tensor
-    ) -> Candidates:
-        """The model's part of a step. It never waits for the device, so a graph can hold it."""
-        model = self.model
-        positions = sinusoids(position, model.shape)
-        x = model.embed(model.embedding, grid.unpad(tokens.flatten()), positions)
-        caches = self.cache.layers(slots, ancestors.size(2))
-        x = model.decode(x, grid, self.memories, self.source_mask, ancestors[:, None], caches)
-        return self._choose(x, grid)
+    def _candidates(self, states: Tensor, sentence: Tensor) -> Candidates:
+        chunks = states.split(rounded_rows(_LOGITS // len(self.model.embedding) + 1))
+        found = (Candidates.of(self.output(x), self.banned, self.eos, self.beam) for x in chunks)
+        return Candidates(*map(torch.cat, zip(*found, strict=True)))
 
-    def _choose(self, states: Tensor, grid: Grid) -> Candidates:
-        rows = rounded_rows(_CPU_LOGITS // len(self.model.embedding) + 1)
-        chunks = states.split(rows) if states.is_cpu else [states]
-        found = zip(*map(self._candidates, chunks), strict=True)
-        return Candidates(*(grid.pad(torch.cat(parts)) for parts in found))
+    def _no_slots(self, *shape: int) -> Tensor:
+        return torch.full(shape, UNLISTED, device=self.device)
 
-    def _candidates(self, states: Tensor) -> Candidates:
-        logprobs = self.output(states).float()
-        torch.log_softmax(logprobs, -1, out=logprobs)
-        # Banned after the softmax, so that the other tokens keep the values that `score` gives.
-        logprobs.index_fill_(-1, self.banned, -math.inf)
-        return Candidates.among(logprobs, self.eos, self.beam)
+
+def stack_lists(*tables: Tensor) -> Tensor:
+    """Tables whose rows end in -1s, one above the other, no wider than they must be."""
+    width = max(int((table >= 0).any(0).sum()) for table in tables)
+    return torch.cat([F.pad(table, (0, width - table.size(1)), value=-1) for table in tables])

@@ -1,33 +1,30 @@
 """A model made ready to decode. It searches and scores ids, in batches, and knows no text."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from threading import Event, Lock
+from threading import Lock
 
 import torch
 
 from nmt_cli import hardware
 from nmt_cli.checkpoint import Checkpoint, Lexicon
-from nmt_cli.decoding import kernels
-from nmt_cli.decoding.batching import map_batches, pack, threads
+from nmt_cli.decoding import kernels, streams
+from nmt_cli.decoding.attention import lay_out
+from nmt_cli.decoding.batching import Waiting, map_batches
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.graphs import GraphDecoder
-from nmt_cli.decoding.search import Finished, Observer, search
+from nmt_cli.decoding.search import Decoder, Finished, Observer, Sentence, search, searching
 from nmt_cli.decoding.settings import SearchSettings
 from nmt_cli.decoding.shortlist import ListedOutput, ShortlistDecoder
 from nmt_cli.errors import NotNumbersError
 from nmt_cli.model.transformer import Transformer
 
 Sentences = list[list[int]]
+Progress = Callable[[float], None]
 
-_MOST_STREAMS = 4  # They share Python's lock, and each holds a batch in memory.
 _SCORED_ROWS = 256  # Of logits at a time.
 _GPU = Lock()  # CUDA captures one graph at a time, and Metal takes no calls from two threads.
-
-
-class _Abandoned(Exception):
-    """Ends a stream's search once nobody waits for it, as after Ctrl-C."""
 
 
 class Engine:
@@ -50,29 +47,20 @@ class Engine:
         return kernels.fast_linear(self.model.output_weight, bias, self.precision)
 
     def search(
-        self,
-        sources: Sentences,
-        settings: SearchSettings,
-        on_progress: Callable[[float], None] | None = None,
+        self, sources: Sentences, settings: SearchSettings, on_progress: Progress | None = None
     ) -> list[list[Finished]]:
-        streams, over = self._streams(), Event()
-
-        def leave_if_over(*_: object, **__: object) -> None:
-            if over.is_set():
-                raise _Abandoned
-
-        observer = leave_if_over if streams > 1 else None
-        try:
-            return map_batches(
-                lambda batch: self.search_batch([sources[i] for i in batch], settings, observer),
-                [len(source) for source in sources],
-                self.batch_tokens // max(2, settings.beam),
-                settings.batch_size,
-                on_progress,
-                streams,
-            )
-        finally:
-            over.set()
+        lengths = [len(source) for source in sources]
+        tokens = self.batch_tokens // max(2, settings.beam)
+        if self.device.type == "cpu":
+            waiting = Waiting(lengths, tokens, settings.batch_size)
+            return self._search_refilling(sources, settings, waiting, on_progress)
+        return map_batches(
+            lambda batch: self.search_batch([sources[i] for i in batch], settings),
+            lengths,
+            tokens,
+            settings.batch_size,
+            on_progress,
+        )
 
     def force(self, sources: Sentences, targets: Sentences) -> list[list[float]]:
         """The log-probability of each target token, given the ones before it."""
@@ -80,10 +68,9 @@ class Engine:
             lambda batch: self._force([sources[i] for i in batch], [targets[i] for i in batch]),
             [max(map(len, pair)) for pair in zip(sources, targets, strict=True)],
             self.batch_tokens // 4,
-            streams=self._streams(),
+            streams=streams.available(self.device),
         )
 
-    @torch.inference_mode()
     def search_batch(
         self,
         sources: Sentences,
@@ -93,20 +80,44 @@ class Engine:
     ) -> list[list[Finished]]:
         """`observer` also sees at least `runners_up` candidates that the beam has no place for."""
         caps = [settings.cap(len(source) - 1) for source in sources]
-        with self.turn, hardware.computing(self.device, self.precision):
+        with self._computing():
             decoder = self._decoder(settings.beam + runners_up)
             results = search(decoder, sources, caps, settings.beam, observer)
             del decoder  # Its graph must not be freed during another thread's capture.
-        if not all(results):
-            raise NotNumbersError
-        return results
+        return _checked(results)
 
-    @torch.inference_mode()
+    def _search_refilling(
+        self,
+        sources: Sentences,
+        settings: SearchSettings,
+        waiting: Waiting,
+        on_progress: Progress | None,
+    ) -> list[list[Finished]]:
+        """New sentences take the places of finished ones, so none waits for a slow neighbour."""
+        sentences = [Sentence(source, settings.cap(len(source) - 1)) for source in sources]
+        count = waiting.streams(streams.available(self.device))
+        done: list[int] = []
+
+        def more(busy: int) -> list[Sentence]:
+            return [sentences[index] for index in waiting.take(busy, count)]
+
+        def steps() -> Iterator[None]:
+            completions = searching(self._decoder(settings.beam), more, settings.beam)
+            while True:
+                with self._computing():  # Left before each yield: it would apply to the caller.
+                    if (completed := next(completions, None)) is None:
+                        return
+                done.append(completed)
+                yield
+
+        streams.run(steps, count, lambda: on_progress and on_progress(sum(done) / len(sources)))
+        return _checked([sentence.finished for sentence in sentences])
+
     def _force(self, sources: Sentences, targets: Sentences) -> list[list[float]]:
-        with self.turn, hardware.computing(self.device, self.precision):
-            previous = pack([[self.subwords.bos, *ids[:-1]] for ids in targets], self.device)
+        shifted, heads = [[self.subwords.bos, *ids[:-1]] for ids in targets], self.model.shape.heads
+        with self._computing():
             target = torch.tensor([token for ids in targets for token in ids], device=self.device)
-            states = self.model(pack(sources, self.device), previous)
+            states = self.model(*lay_out(sources, shifted, heads=heads, device=self.device))
             chunks = zip(states.split(_SCORED_ROWS), target.split(_SCORED_ROWS), strict=True)
             logprobs = [
                 self.output(x).log_softmax(-1, dtype=torch.float32).gather(1, gold[:, None])
@@ -115,11 +126,19 @@ class Engine:
             sentences = torch.cat(logprobs)[:, 0].cpu().split([len(ids) for ids in targets])
         return [sentence.tolist() for sentence in sentences]
 
-    def _decoder(self, beam: int) -> CachedDecoder:
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        with self.turn, torch.inference_mode(), hardware.computing(self.device, self.precision):
+            yield
+
+    def _decoder(self, beam: int) -> Decoder:
         if self.listed:
             return ShortlistDecoder(self.model, self.listed, self.subwords, beam)
         kind = GraphDecoder if self.device.type == "cuda" else CachedDecoder
         return kind(self.model, self.output, self.subwords, beam)
 
-    def _streams(self) -> int:
-        return min(_MOST_STREAMS, threads()) if self.device.type == "cpu" else 1
+
+def _checked(results: list[list[Finished]]) -> list[list[Finished]]:
+    if not all(results):
+        raise NotNumbersError
+    return results

@@ -1,20 +1,24 @@
-"""Decoding steps replayed from a CUDA graph: launching their kernels takes longer than they run.
+"""Decoding on CUDA, with steps replayed from a graph: kernels take longer to launch than to run.
 
-A graph has fixed shapes. So the batch keeps its first size and the beam its whole width, and
-attention covers every slot of the cache. Only a cache that has grown needs a new graph.
+A graph has fixed shapes. So the batch keeps its first size and takes no new sentences, the beam
+keeps its whole width, and attention covers every slot of the cache. A sentence's W hypotheses are
+W positions of one row, which share the source's keys and values.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from itertools import chain
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from nmt_cli.decoding.batching import pack
 from nmt_cli.decoding.candidates import Candidates
-from nmt_cli.decoding.decoder import CachedDecoder
+from nmt_cli.decoding.grid_cache import GridCache, move_rows
 from nmt_cli.model.layout import Grid
+from nmt_cli.model.transformer import Transformer, sinusoids
+from nmt_cli.subwords import Subwords
 
 Step = Callable[[], Candidates]
 
@@ -40,38 +44,56 @@ def _stream(device: torch.device) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)
 
 
-class GraphDecoder(CachedDecoder):
-    def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        tokens = super().encode(sources)
-        self.rows = len(tokens)
+class GraphDecoder:
+    def __init__(
+        self, model: Transformer, output: Callable[[Tensor], Tensor], subwords: Subwords, beam: int
+    ) -> None:
+        self.model, self.output, self.subwords, self.beam = model, output, subwords, beam
+        self.eos, self.device = subwords.eos, model.embedding.device
+        self.banned = torch.tensor(subwords.banned, dtype=torch.int64, device=self.device)
         self.inputs: list[Tensor] = []
         self.replay: Step | None = None
-        self.reorder(None, torch.zeros_like(tokens))
-        return tokens
+
+    def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
+        source = pack(sources, self.device)
+        self.memories, self.source_mask = self.model.encode(source), source.mask(source)
+        self.cache = GridCache(self.memories, self.beam)
+        self.rows, self.length, self.replay = len(sources), 0, None
+        return torch.full((self.rows, 1), self.subwords.bos, device=self.device)
 
     def step(self, tokens: Tensor) -> Candidates:
         slots = self.cache.claim()
-        unused = self.cache.capacity - self.cache.ancestors.size(2)
-        ancestors = F.pad(self.cache.ancestors, (0, unused), value=-math.inf)
         position = torch.full((1,), self.length, device=self.device)
         self.length += 1
-        inputs = [self._filled(tokens), position, slots, ancestors]
-        if self.replay and self.inputs[-1].shape == ancestors.shape:
+        inputs = [self._filled(tokens), position, slots, self.cache.ancestors]
+        if self.replay and self.inputs[-1].shape == inputs[-1].shape:
             for fixed, new in zip(self.inputs, inputs, strict=True):
                 fixed.copy_(new)
-        else:
+        else:  # At first, and when the cache has grown.
             # The old graph goes first: it frees cuBLAS's workspace, which a new one would share.
             self.replay = None
             self.inputs = [tensor.clone() for tensor in inputs]
-            forward = partial(self._forward, Grid(self.rows), *self.inputs)
-            self.replay = capture(forward, self.device)
+            self.replay = capture(partial(self._forward, *self.inputs), self.device)
         rows, width = tokens.shape
         return Candidates(*(tensor[:rows, :width].clone() for tensor in self.replay()))
 
     def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
         if rows is not None:
-            rows = torch.cat([rows, torch.arange(len(rows), self.rows, device=self.device)])
-        super().reorder(rows, self._filled(parents))
+            held = [self.source_mask, *chain(*self.memories), *self.cache.buffers]
+            move_rows([self.cache.ancestors, *held], rows)
+        self.cache.reorder(self._filled(parents))
+
+    def _forward(
+        self, tokens: Tensor, position: Tensor, slots: Tensor, ancestors: Tensor
+    ) -> Candidates:
+        """It never waits for the device, so a graph can hold it."""
+        model, caches = self.model, self.cache.writers(slots)
+        x = model.embed(model.embedding, tokens.flatten(), sinusoids(position, model.shape))
+        x = model.decode(
+            x, Grid(self.rows), self.memories, self.source_mask, ancestors[:, None], caches
+        )
+        logits = self.output(x).view(*tokens.shape, -1)
+        return Candidates.of(logits, self.banned, self.eos, self.beam)
 
     def _filled(self, tensor: Tensor) -> Tensor:
         return F.pad(tensor, (0, self.beam - tensor.size(1), 0, self.rows - len(tensor)))

@@ -1,9 +1,10 @@
-"""Faster linear layers for decoding, swapped in from outside the model.
+"""Faster products for decoding. Linear layers are swapped in from outside the model.
 
 torch's private operators are used here and nowhere else. Where they are missing, the plain
 layer gives the same result.
 """
 
+import warnings
 from functools import cache
 
 import torch
@@ -22,7 +23,7 @@ _ONEDNN = (
     and torch.cpu.get_capabilities()["architecture"] == "x86_64"
     and all(hasattr(space, name) for space, names in _PRIVATE.items() for name in names)
 )
-_INT8_WIDTH = 256  # A narrower model spends too little of its time in products to gain.
+_INT8_WIDTH = 128  # A narrower model spends too little of its time in products to gain.
 
 
 def rounded_rows(rows: int) -> int:
@@ -44,7 +45,7 @@ class _OnednnLinear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if x.dim() != 2:
             return self.forward(x.flatten(0, -2)).view(*x.shape[:-1], -1)
-        if extra := rounded_rows(len(x)) - len(x):
+        if extra := rounded_rows(rows := x.size(0)) - rows:
             return self.apply_to_rows(F.pad(x, (0, 0, 0, extra)))[:-extra]
         return self.apply_to_rows(x)
 
@@ -118,6 +119,20 @@ def _saturates() -> bool:
     packed = torch.ops.onednn.qlinear_prepack(torch.full((64, 64), 127, dtype=torch.int8), None)
     largest = torch.full((16, 64), 255, dtype=torch.uint8)
     return bool(_int8_product(largest, packed, torch.ones(64)).min() < 64 * 255 * 127)
+
+
+def sparse_products(
+    x: Tensor, table: Tensor, starts: Tensor, rows: Tensor, bias: Tensor, scale: float = 1.0
+) -> Tensor:
+    """`bias + scale * x[n] @ table[row]`, for each n and row of `rows[starts[n]:starts[n + 1]]`."""
+    shape = x.size(0), table.size(0)
+    pattern = torch.sparse_csr_tensor(starts, rows, bias, shape, check_invariants=False)
+    products: Tensor = torch.sparse.sampled_addmm(pattern, x, table.T, alpha=scale).values()
+    return products
+
+
+with warnings.catch_warnings(action="ignore"):  # torch says once that such tensors are in beta.
+    torch.zeros(1, 1).to_sparse_csr()
 
 
 def fastest_precision(device: torch.device, width: int) -> str:

@@ -1,14 +1,16 @@
 """Shrinking-beam search, batched across sentences. Width 1 is greedy decoding.
 
-Shapes: B sentences still searched, W places in the widest of their beams, V vocabulary.
+Shapes: B sentences being searched, W places in the widest of their beams, V vocabulary.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from nmt_cli.decoding.candidates import Candidates
 from nmt_cli.decoding.candidates import top_k as top_k
@@ -20,7 +22,7 @@ class Decoder(Protocol):
     eos: int
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        """Start on these sentences. Returns the tokens [B, 1] that decoding starts from."""
+        """Add these sentences at the end. Returns the tokens [count, 1] that they start from."""
 
     def step(self, tokens: Tensor) -> Tensor | Candidates:
         """Extend the hypotheses by `tokens` [B, W], where `eos` marks an empty place.
@@ -44,6 +46,14 @@ class Finished(NamedTuple):
     logprob: float
 
 
+@dataclass
+class Sentence:
+    source: Sequence[int]
+    cap: int  # No hypothesis is longer.
+    length: int = 0  # Of the hypotheses in its frontier.
+    finished: list[Finished] = field(default_factory=list)  # Unranked.
+
+
 def search(
     decoder: Decoder,
     sources: Sequence[Sequence[int]],
@@ -51,62 +61,109 @@ def search(
     beam: int,
     observer: Observer | None = None,
 ) -> list[list[Finished]]:
-    """Each source's `beam` hypotheses, unranked, none longer than its cap."""
-    tokens = decoder.encode(sources)
-    device, eos = tokens.device, decoder.eos
-    finished: list[list[Finished]] = [[] for _ in sources]
-    sentences = list(range(len(sources)))  # Which source each row belongs to.
-    places = torch.full((len(sources), 1), beam, device=device)
-    scores = torch.zeros(len(sources), 1, device=device)  # [B, W]; -inf marks an empty place.
-    prefixes = tokens.new_empty(len(sources), 1, 0)  # [B, W, length]
+    """Each source's `beam` hypotheses, in one batch."""
+    sentences = [Sentence(*pair) for pair in zip(sources, caps, strict=True)]
+    batches = iter([sentences])
+    for _ in searching(decoder, lambda _: next(batches, []), beam, observer):
+        pass
+    return [sentence.finished for sentence in sentences]
 
-    for length in range(1, max(caps) + 1):
-        found = decoder.step(tokens)
-        logprobs, options = (
-            Candidates.among(found, eos, beam) if isinstance(found, Tensor) else found
-        )
-        if length == 1:
-            logprobs[..., 0] = -math.inf
-        if capped := [row for row, sentence in enumerate(sentences) if caps[sentence] == length]:
+
+def searching(
+    decoder: Decoder,
+    more: Callable[[int], list[Sentence]],
+    beam: int,
+    observer: Observer | None = None,
+) -> Iterator[int]:
+    """Search until no sentence is left, and yield how many each step completed.
+
+    Before each step, `more` is told how many are in the batch, and may add others.
+    """
+    frontier = _Frontier(decoder, beam)
+    while True:
+        if new := more(len(frontier.sentences)):
+            frontier.admit(new)
+        if not (before := len(frontier.sentences)):
+            return
+        parents = frontier.extend(observer)
+        frontier.shrink(parents)
+        yield before - len(frontier.sentences)
+
+
+class _Frontier:
+    """The live hypotheses of a batch."""
+
+    scores: Tensor  # [B, W]; -inf marks an empty place.
+    tokens: Tensor  # [B, W], the newest
+    prefixes: Tensor  # [B, W, T]; a sentence's own are the last `length` columns.
+
+    def __init__(self, decoder: Decoder, beam: int) -> None:
+        self.decoder, self.beam = decoder, beam
+        self.sentences: list[Sentence] = []
+
+    def admit(self, new: list[Sentence]) -> None:
+        tokens = self.decoder.encode([sentence.source for sentence in new])
+        scores = torch.zeros_like(tokens, dtype=torch.float32)
+        if self.sentences:
+            empty, longest = (0, self.scores.size(1) - 1), max(s.length for s in self.sentences)
+            self.scores = torch.cat([self.scores, F.pad(scores, empty, value=-math.inf)])
+            self.tokens = torch.cat([self.tokens, F.pad(tokens, empty, value=self.decoder.eos)])
+            self.prefixes = F.pad(self.prefixes[..., -longest:], (0, 0, 0, 0, 0, len(new)))
+        else:
+            self.scores, self.tokens, self.prefixes = scores, tokens, tokens[..., None][..., :0]
+        self.sentences += new
+
+    def extend(self, observer: Observer | None) -> Tensor:
+        """Keep as many of the best extensions as each beam has places. Returns their parents."""
+        found = self.decoder.step(self.tokens)
+        if isinstance(found, Tensor):
+            found = Candidates.among(found, self.decoder.eos, self.beam)
+        logprobs, options = found
+        for sentence in self.sentences:
+            sentence.length += 1
+        if first := [row for row, s in enumerate(self.sentences) if s.length == 1]:
+            logprobs[first, :, 0] = -math.inf
+        if capped := [row for row, s in enumerate(self.sentences) if s.length == s.cap]:
             logprobs[capped, :, 1:] = -math.inf
 
-        totals = (logprobs + scores[..., None]).flatten(1)
-        scores, chosen = totals.topk(min(beam, totals.size(1)))
-        parents, tokens = chosen // options.size(2), options.flatten(1).gather(1, chosen)
-        scores.masked_fill_(torch.arange(scores.size(1), device=device) >= places, -math.inf)
+        places = [self.beam - len(sentence.finished) for sentence in self.sentences]
+        totals = (logprobs + self.scores[..., None]).flatten(1)
+        self.scores, chosen = totals.topk(min(max(places), totals.size(1)))
+        if min(places) < (width := chosen.size(1)):
+            beyond = torch.arange(width, device=chosen.device) >= chosen.new_tensor(places)[:, None]
+            self.scores.masked_fill_(beyond, -math.inf)
         if observer:
-            observer(prefixes, options, totals, chosen[scores > -math.inf])
-        prefixes = torch.cat([prefixes.take_along_dim(parents[..., None], 1), tokens[..., None]], 2)
+            observer(self.prefixes, options, totals, chosen[self.scores > -math.inf])
+        parents, self.tokens = chosen // options.size(2), options.flatten(1).gather(1, chosen)
+        earlier = self.prefixes.take_along_dim(parents[..., None], 1)
+        self.prefixes = torch.cat([earlier, self.tokens[..., None]], 2)
+        return parents
 
-        ended = (tokens == eos) & (scores > -math.inf)
-        rows = None
+    def shrink(self, parents: Tensor) -> None:
+        """A hypothesis that ends takes its place with it, and a sentence leaves with its last."""
+        eos, alive, rows = self.decoder.eos, self.scores > -math.inf, None
+        ended = alive & (self.tokens == eos)
+        live = (alive ^ ended).sum(1).tolist()
         if ended_rows := ended.nonzero()[:, 0].tolist():
-            endings = map(Finished, prefixes[ended].tolist(), scores[ended].tolist())
-            for row, ending in zip(ended_rows, endings, strict=True):
-                finished[sentences[row]].append(ending)
-            places -= ended.sum(1, keepdim=True)
-            scores.masked_fill_(ended, -math.inf)
-
-            live = (scores > -math.inf).sum(1).tolist()
-            if not any(live):
-                break
-            if not all(live):
-                kept = _fill_gaps(live)
-                sentences = [sentences[row] for row in kept]
-                rows = torch.tensor(kept, device=device)
-                places, scores, parents, prefixes = (
-                    tensor[rows] for tensor in (places, scores, parents, prefixes)
-                )
-            beam = int(places.max())
-            scores, order = scores.topk(max(live))  # The live ones move to the front.
-            parents, prefixes = (
-                parents.gather(1, order),
-                prefixes.take_along_dim(order[..., None], 1),
+            endings = self.prefixes[ended].tolist(), self.scores[ended].tolist()
+            for row, tokens, logprob in zip(ended_rows, *endings, strict=True):
+                sentence = self.sentences[row]
+                sentence.finished.append(Finished(tokens[-sentence.length :], logprob))
+            self.scores.masked_fill_(ended, -math.inf)
+        if not all(live):
+            kept = _fill_gaps(live)
+            self.sentences, rows = [self.sentences[row] for row in kept], parents.new_tensor(kept)
+            self.scores, self.prefixes, parents = (
+                self.scores[rows],
+                self.prefixes[rows],
+                parents[rows],
             )
-            tokens = prefixes[..., -1]
-        decoder.reorder(rows, parents)
-        tokens = tokens.masked_fill(scores == -math.inf, eos)
-    return finished
+        if ended_rows or rows is not None:
+            self.scores, order = self.scores.topk(max(1, *live))  # The live ones move to the front.
+            self.prefixes = self.prefixes.take_along_dim(order[..., None], 1)
+            parents = parents.gather(1, order)
+        self.tokens = self.prefixes[..., -1].masked_fill(self.scores == -math.inf, eos)
+        self.decoder.reorder(rows, parents)
 
 
 def _fill_gaps(live: Sequence[int]) -> list[int]:

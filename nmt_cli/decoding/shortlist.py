@@ -3,7 +3,7 @@
 Every sentence gets the commonest entries, through one product for the batch. It also gets a list
 of its own, which depends on its source alone, so its neighbours change nothing.
 
-Shapes: B sentences, W places, D width, L listed entries of the longest list.
+Shapes: B sentences, N hypotheses, L entries in the longest list.
 """
 
 import math
@@ -11,14 +11,13 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from nmt_cli.checkpoint import Lexicon
 from nmt_cli.decoding import kernels
-from nmt_cli.decoding.cache import keep_rows
 from nmt_cli.decoding.candidates import Candidates
-from nmt_cli.decoding.decoder import CachedDecoder
-from nmt_cli.model.layout import Grid
+from nmt_cli.decoding.decoder import CachedDecoder, stack_lists
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.subwords import Subwords
 
@@ -33,34 +32,38 @@ class ListedOutput:
         common = lexicon.common
         self.layer = kernels.fast_linear(self.weight[common], self.bias[common], precision)
 
+    def logits(self, states: Tensor, lists: Tensor) -> Tensor:
+        """Of the common entries, then of each row's list [N, L], which -1 fills."""
+        listed = lists >= 0
+        entries, starts = lists.masked_select(listed), F.pad(listed.sum(1).cumsum(0), (1, 0))
+        own = kernels.sparse_products(
+            states.float(), self.weight, starts, entries, self.bias[entries]
+        )
+        filled = torch.full(lists.shape, -math.inf).masked_scatter_(listed, own)
+        return torch.cat([self.layer(states).float(), filled], 1)
+
 
 class ShortlistDecoder(CachedDecoder):
     def __init__(
         self, model: Transformer, output: ListedOutput, subwords: Subwords, beam: int
     ) -> None:
         super().__init__(model, output.layer, subwords, beam)
-        self.listed = output
+        self.listed, self.lists = output, torch.full((0, 0), -1)  # [B, L]
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        lexicon = self.listed.lexicon
-        lists = pad_sequence([*map(lexicon.entries_for, sources)], True, padding_value=-1)  # [B, L]
-        self.weights = self.listed.weight[lists]  # [B, L, D]
-        self.biases = self.listed.bias[lists].masked_fill_(lists < 0, -math.inf)[:, None]
-        self.entries = torch.cat([lexicon.common.expand(len(lists), -1), lists.clamp_min(0)], 1)
+        lists = [self.listed.lexicon.entries_for(source) for source in sources]
+        self.lists = stack_lists(self.lists, pad_sequence(lists, True, padding_value=-1))
         return super().encode(sources)
 
     def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
         if rows is not None:
-            kept = keep_rows([self.weights, self.biases, self.entries], rows)
-            self.weights, self.biases, self.entries = kept
+            self.lists = self.lists[rows]
         super().reorder(rows, parents)
 
-    def _choose(self, states: Tensor, grid: Grid) -> Candidates:
-        common, states = grid.pad(self.output(states)), grid.pad(states)
-        with torch.autocast(
-            "cpu", enabled=False
-        ):  # In bf16, each new shape would compile a kernel.
-            own = (self.weights @ states.float().mT).mT + self.biases
-            logprobs = torch.cat([common, own], 2).log_softmax(-1)
-        best, columns = Candidates.among(logprobs, 0, self.beam)  # End-of-sentence comes first.
-        return Candidates(best, self.entries.gather(1, columns.flatten(1)).view_as(columns))
+    def _candidates(self, states: Tensor, sentence: Tensor) -> Candidates:
+        lists, common = self.lists[sentence], self.listed.lexicon.common
+        # No list has a banned entry, and end-of-sentence comes first.
+        best, columns = Candidates.of(self.listed.logits(states, lists), None, 0, self.beam)
+        own = F.pad(lists, (1, 0)).gather(1, (columns - len(common) + 1).clamp_min(0)).clamp_min(0)
+        tokens = common[columns.clamp_max(len(common) - 1)].where(columns < len(common), own)
+        return Candidates(best, tokens)

@@ -1,6 +1,7 @@
 """Attention, lookup and dropout: torch's results, by the fastest route on each device."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -8,22 +9,29 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# Up to this many keys, plain products beat the CPU's fused kernel, except for one row or one query.
+Attention = Callable[[Tensor, Tensor, Tensor], Tensor]  # Of queries, keys and values.
+Mask = Tensor | Attention
+
+# Up to this many keys, plain products beat the CPU's fused kernel, except for one sentence.
 _SHORT, _SHORT_IN_TRAINING = 128, 512
 _VECTOR = 16  # The CPU's softmax is ten times slower on rows shorter than one vector register.
 _POOL = 1 << 22
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-    """Scaled dot-product attention on [B, H, length, D/H]. `mask` is added; None means causal."""
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Mask | None) -> Tensor:
+    """Scaled dot-product attention on [B, H, length, D/H]. `mask` is added; None means causal.
+
+    In its place, decoding may give an attention that knows which keys each query sees.
+    """
+    if not (mask is None or isinstance(mask, Tensor)):
+        return mask(query, key, value)
     if not query.is_cpu:
         return _attend_fused(query, key, value, mask)
     if query.requires_grad and mask is not None and key.size(2) <= _SHORT_IN_TRAINING:
         scores: Tensor = _Scores.apply(query, key, mask)  # type: ignore[no-untyped-call]
         return scores.softmax(-1) @ value
     with torch.autocast("cpu", enabled=False):  # In bf16, each new shape would compile a kernel.
-        rows, _, queries, _ = query.shape
-        route = _attend_short if key.size(2) <= _SHORT and min(rows, queries) > 1 else _attend_fused
+        route = _attend_short if key.size(2) <= _SHORT and len(query) > 1 else _attend_fused
         return route(query.float(), key.float(), value.float(), mask)
 
 

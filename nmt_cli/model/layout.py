@@ -4,7 +4,6 @@ A layout takes those rows to attention's [B, H, T, D/H] and back.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -14,35 +13,16 @@ from nmt_cli.hardware import narrow, send
 
 
 class Grid(NamedTuple):
-    """B sentences with W places each, as in a step of the search. Empty places need no rows."""
+    """B sentences with equally many tokens, as in a step of the search."""
 
     sentences: int
-    place: Tensor | None = None  # [N], each row's place in [B * W]. None if they all have a row.
-    row_at: Tensor | None = None  # [B * W], the reverse, with any row for an empty place
-
-    @classmethod
-    def of(cls, filled: Tensor, rounded: Callable[[int], int]) -> Self:
-        """From [B, W]. Repeats of the first place bring the rows to a `rounded` count."""
-        place = filled.flatten().nonzero()[:, 0]
-        if (rows := rounded(len(place) or 1)) == filled.numel():
-            return cls(len(filled))
-        row_at = (filled.flatten().cumsum(0) - 1).clamp_min_(0)
-        return cls(len(filled), torch.nn.functional.pad(place, (0, rows - len(place))), row_at)
-
-    def pad(self, x: Tensor) -> Tensor:
-        """[N, D] to [B, W, D]."""
-        x = x if self.row_at is None else x.index_select(0, self.row_at)
-        return x.view(self.sentences, -1, x.size(1))
-
-    def unpad(self, x: Tensor) -> Tensor:
-        return x if self.place is None else x.index_select(0, self.place)
 
     def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
-        shape = self.sentences, -1, parts, heads, x.size(1) // (parts * heads)
-        return self.pad(x).view(shape).permute(2, 0, 3, 1, 4).unbind()
+        size = x.size(1) // (parts * heads)
+        return x.view(self.sentences, -1, parts, heads, size).permute(2, 0, 3, 1, 4).unbind()
 
     def merge_heads(self, x: Tensor) -> Tensor:
-        return self.unpad(x.transpose(1, 2).reshape(-1, x.size(1) * x.size(3)))
+        return x.transpose(1, 2).reshape(-1, x.size(1) * x.size(3))
 
 
 class Packed(NamedTuple):

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from nmt_cli.hardware import narrow
 from nmt_cli.model.architecture import Architecture
-from nmt_cli.model.functional import add_dropout, attend, dropout, lookup
+from nmt_cli.model.functional import Mask, add_dropout, attend, dropout, lookup
 from nmt_cli.model.layout import Layout, Packed
 
 KeyValues = tuple[Tensor, Tensor]  # Each [B, H, length, D/H].
@@ -45,7 +45,7 @@ class SelfAttention(nn.Module):
         self.output = nn.Linear(width, width)
 
     def forward(
-        self, x: Tensor, layout: Layout, mask: Tensor | None, cache: Cache | None = None
+        self, x: Tensor, layout: Layout, mask: Mask | None, cache: Cache | None = None
     ) -> Tensor:
         query, key, value = layout.split_heads(self.query_key_value(x), 3, self.heads)
         if cache is not None:
@@ -66,7 +66,7 @@ class CrossAttention(nn.Module):
         key, value = layout.split_heads(self.key_value(encoded), 2, self.heads)
         return key, value
 
-    def forward(self, x: Tensor, layout: Layout, memory: KeyValues, mask: Tensor) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, memory: KeyValues, mask: Mask) -> Tensor:
         (query,) = layout.split_heads(self.query(x), 1, self.heads)
         result: Tensor = self.output(layout.merge_heads(attend(query, *memory, mask)))
         return result
@@ -127,8 +127,8 @@ class DecoderLayer(nn.Module):
         x: Tensor,
         layout: Layout,
         memory: KeyValues,
-        source_mask: Tensor,
-        target_mask: Tensor | None,
+        source_mask: Mask,
+        target_mask: Mask | None,
         cache: Cache | None,
     ) -> Tensor:
         x = self.self_attention_norm(x, self.self_attention(x, layout, target_mask, cache))
@@ -232,8 +232,8 @@ class Transformer(nn.Module):
         x: Tensor,
         layout: Layout,
         memories: Sequence[KeyValues],
-        source_mask: Tensor,
-        target_mask: Tensor | None = None,
+        source_mask: Mask,
+        target_mask: Mask | None = None,
         caches: Sequence[Cache] | None = None,
     ) -> Tensor:
         """Embedded targets to states, both [N, D]. With no `target_mask`, it is causal."""

@@ -1,0 +1,93 @@
+"""Attention in which each query lists the keys that it sees, so that nothing is padded.
+
+On a CPU a query's arithmetic is then the same in any batch. int8 needs that: it would round a
+difference in the last bit up to a whole step.
+
+Shapes: N queries, T keys in the longest list, H heads of size E.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from nmt_cli.decoding.batching import pack
+from nmt_cli.decoding.kernels import sparse_products
+from nmt_cli.model.functional import Attention
+from nmt_cli.model.layout import Grid, Packed
+
+UNLISTED = -1  # Fills a list.
+_LONGEST = 512  # Lists for a whole sentence take memory by the square of its length.
+
+
+class ListAttention:
+    """Of queries [N, H, 1, E], over the rows of keys and values that `lists` [N, T] names."""
+
+    def __init__(self, lists: Tensor, heads: int) -> None:
+        self.lists, self.heads = lists, heads
+
+    def __call__(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        if torch.is_autocast_enabled(query.device.type):
+            with torch.autocast(query.device.type, enabled=False):
+                return self(query.float(), keys.float(), values.float())
+        return self.sparse(query, keys, values) if query.is_cpu else self.plain(query, keys, values)
+
+    def plain(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        key, value = (x[:, :, 0][self.lists].transpose(1, 2) for x in (keys, values))
+        mask = torch.where(self.lists == UNLISTED, -math.inf, 0.0)[:, None, None]
+        return F.scaled_dot_product_attention(query, key, value, mask)
+
+    def sparse(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        (starts, links, run, zeros), size = self._links, query.size(3)
+        queries, keys, values = (x.reshape(-1, size) for x in (query.transpose(0, 1), keys, values))
+        scores = sparse_products(queries, keys, starts, links, zeros, size**-0.5)
+        highest = torch.segment_reduce(scores, "max", offsets=starts, unsafe=True)
+        weights = scores.sub_(highest.index_select(0, run)).exp_()
+        totals = torch.segment_reduce(weights, "sum", offsets=starts, unsafe=True)
+        mixed = F.embedding_bag(
+            links, values, starts, mode="sum", per_sample_weights=weights, include_last_offset=True
+        )
+        return mixed.div_(totals[:, None]).view(self.heads, -1, 1, size).transpose(0, 1)
+
+    @cached_property
+    def _links(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """A run is one head of one query, and a link joins it to one key. All layers share them."""
+        listed, heads = self.lists != UNLISTED, self.heads
+        lengths = listed.sum(1).repeat(heads)
+        links = (self.lists.masked_select(listed) * heads + torch.arange(heads)[:, None]).flatten()
+        starts = F.pad(lengths.cumsum(0), (1, 0))
+        return starts, links, torch.repeat_interleave(lengths), torch.zeros(len(links))
+
+
+class Listed(Packed):
+    """Whole sentences, for the encoder and for scoring: each token lists those that it sees."""
+
+    heads: int
+
+    def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
+        return Grid(x.size(0)).split_heads(x, parts, heads)
+
+    def merge_heads(self, x: Tensor) -> Tensor:
+        return x.flatten(1)
+
+    def mask(self, queries: Packed) -> Attention:  # type: ignore[override]
+        lists = self.token_at.masked_fill(self.sentence_at < 0, UNLISTED)
+        return ListAttention(lists[queries.row], self.heads)
+
+    def causal_mask(self) -> Attention:  # type: ignore[override]
+        later = torch.arange(self.token_at.size(1)) > self.column[:, None]
+        return ListAttention(self.token_at[self.row].masked_fill_(later, UNLISTED), self.heads)
+
+
+def lay_out(*sides: Sequence[Sequence[int]], heads: int, device: torch.device) -> list[Packed]:
+    """A batch's sides, all `Listed` if they are short enough and on a CPU."""
+    packed = [pack(side, device) for side in sides]
+    if device.type != "cpu" or max(side.token_at.size(1) for side in packed) > _LONGEST:
+        return packed
+    listed = [Listed(*side) for side in packed]
+    for side in listed:
+        side.heads = heads
+    return [*listed]
