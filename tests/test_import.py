@@ -207,6 +207,20 @@ def test_separate_vocabularies_are_found_without_the_tokenizers_configuration(co
     assert translations("out", ODD, marian.LENGTH) == expected
 
 
+def test_the_targets_pad_id_may_be_a_piece_of_the_source(corpus, sources):
+    folder = marian.build(Path("separate"), corpus, **marian.VARIANTS["separate"])
+    _, tokenizer = marian.load(folder)
+    expected = tokenizer(sources[0]).input_ids
+    edit(folder / "config.json", pad_token_id=min(set(expected) - {tokenizer.eos_token_id}))
+    nmt("import", folder, "-o", "out")
+    assert checkpoint.load(Path("out")).subwords.encode(sources[0]) == expected
+
+
+def test_padding_that_is_end_of_sentence_is_refused(theirs):
+    edit(theirs / "config.json", pad_token_id=4)
+    assert "pad_token_id is eos_token_id" in nothing_imported(theirs)
+
+
 def test_folders_of_the_wrong_kind_are_told_apart(opus, imported):
     assert "nmt model already" in nothing_imported(imported)
     assert "neither a folder nor a hub id" in nothing_imported("./nowhere")

@@ -34,6 +34,8 @@ def read_subwords(
     else:
         target = _read_vocabulary(repository, VOCABULARY, size, tokenizer, codes)
     pad, bos, eos = (_read_id(config, role, size) for role in ("pad", "decoder_start", "eos"))
+    if pad == eos:
+        raise ValueError("pad_token_id is eos_token_id, so no translation could end")
     return Marian.of(models, source, replace(target, eos=eos), pad, bos)
 
 

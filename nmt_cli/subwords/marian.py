@@ -52,7 +52,7 @@ class Marian(Subwords):
         self._codes = {p: i for i, p in enumerate(self.source_pieces) if LANGUAGE_CODE.fullmatch(p)}
         self.language_codes = tuple(self._codes)
         self._sides = {
-            side: _Side(files[f"{side}.spm"], vocabulary, self.pad)
+            side: _Side(files[f"{side}.spm"], vocabulary, self.pieces[self.pad])
             for side, vocabulary in (("source", self.source), ("target", self.target))
         }
 
@@ -77,14 +77,15 @@ class Marian(Subwords):
 
 
 class _Side:
-    def __init__(self, model: bytes, vocabulary: Vocabulary, pad: int) -> None:
+    def __init__(self, model: bytes, vocabulary: Vocabulary, pad: str) -> None:
+        """`pad` is a piece, because its id is the target's alone."""
         self.model = SentencePieceProcessor(model_proto=model)
         self.unk, self.eos = vocabulary.unk, vocabulary.eos
         # A run of unknown characters comes back as one piece, which may spell a control token.
         self.ids = {
             piece: index
             for index, piece in enumerate(vocabulary.pieces)
-            if piece and index not in (pad, self.eos) and not LANGUAGE_CODE.fullmatch(piece)
+            if piece and piece != pad and index != self.eos and not LANGUAGE_CODE.fullmatch(piece)
         }
 
     def encode(self, text: str) -> list[int]:
