@@ -16,7 +16,7 @@ demo: install
 	sh examples/quickstart/run.sh
 
 test: install
-	"$(BIN)/pytest" -q
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4
 
 lint: install
 	"$(BIN)/ruff" check .

@@ -20,7 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from nmt_cli import Translator
 from nmt_cli.decoding import graphs, kernels
 from nmt_cli.decoding.attention import ListAttention
-from nmt_cli.decoding.batching import map_batches, pack
+from nmt_cli.decoding.batching import LONG, map_batches, pack
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.search import Sentence, search, searching
 
@@ -70,7 +70,8 @@ def refilling(decoder, sources, caps, beam):
     """Three sentences at a time, so that each joins others that are half done."""
     sentences = [Sentence(*pair) for pair in zip(sources, caps, strict=True)]
     waiting = iter(sentences)
-    assert sum(searching(decoder, lambda busy: list(islice(waiting, 3 - busy)), beam)) == len(caps)
+    completed = chain(*searching(decoder, lambda busy: list(islice(waiting, 3 - busy)), beam))
+    assert sorted(completed, key=sentences.index) == sentences
     return [sentence.finished for sentence in sentences]
 
 
@@ -137,15 +138,45 @@ def test_int8_gives_the_same_in_any_batch_and_in_score(model, sources):
     assert [score.logprob for score in scores] == pytest.approx(logprobs, abs=1e-5)
 
 
-def test_sentences_too_long_for_lists_give_the_same(translator, sources, monkeypatch):
+@pytest.mark.parametrize("limit", ["LONG", "_LINKS"])
+def test_sentences_past_the_limits_of_lists_give_the_same(limit, translator, sources, monkeypatch):
     def logprobs():
         results = translator.translate(sources[:5])
         scores = translator.score(sources[:5], sources[5:10])
         return [r.hypotheses[0].logprob for r in results] + [s.logprob for s in scores]
 
     listed = logprobs()
-    monkeypatch.setattr("nmt_cli.decoding.attention._LONGEST", 2)
+    monkeypatch.setattr(f"nmt_cli.decoding.attention.{limit}", 2)
     assert logprobs() == pytest.approx(listed, abs=1e-3)
+
+
+@needs_onednn
+def test_a_very_long_pair_changes_no_neighbour_in_int8(model, sources):
+    translator, pairs = Translator.load(model, precision="int8"), [" ".join(sources * 2), *sources]
+    long, *others = translator.score(pairs, pairs)
+    assert long.length > LONG
+    alone = [score.logprob for score in translator.score(sources, sources)]
+    assert [score.logprob for score in others] == pytest.approx(alone, abs=1e-5)
+
+
+@pytest.mark.parametrize("batch_size", [None, 50])
+def test_a_search_that_runs_out_of_memory_goes_on(batch_size, translator, sources, monkeypatch):
+    expected, step, refusals = translator.translate(sources), CachedDecoder.step, []
+
+    def step_within_memory(self, tokens):
+        if tokens.numel() > most:
+            refusals.append(tokens)
+            raise MemoryError
+        return step(self, tokens)
+
+    monkeypatch.setattr(CachedDecoder, "step", step_within_memory)
+    most = 20
+    found = translator.translate(sources, batch_size=batch_size)
+    assert refusals
+    assert [r.text for r in found] == [r.text for r in expected]
+    most = 4  # Less than one beam.
+    with pytest.raises(MemoryError):
+        translator.translate(sources, batch_size=batch_size)
 
 
 @pytest.fixture

@@ -55,7 +55,8 @@ def test_the_defaults_adapt_a_model_and_leave_the_original(corpus, model):
 
 def test_a_model_that_only_gets_worse_is_kept_as_it_was(corpus, model):
     prepare(corpus, model)
-    result = nmt("train", "--init", model, *CPU, "--learning-rate", 0.5, "--max-steps", 5)
+    ruinous = ["--learning-rate", 0.5, "--warmup", 1, "--max-steps", 5]
+    result = nmt("train", "--init", model, *CPU, *ruinous)
     assert "kept as it was given" in result.stderr
     torch.testing.assert_close(weights("tuned"), weights(model), atol=0, rtol=0)
     assert checkpoint.load_config(Path("tuned")).max_source_length >= 64

@@ -1,6 +1,6 @@
 """Attention in which each query lists the keys that it sees, so that nothing is padded.
 
-On a CPU a query's arithmetic is then the same in any batch. int8 needs that: it would round a
+On a CPU a query's attention is then the same in any batch. int8 needs that: it would round a
 difference in the last bit up to a whole step.
 
 Shapes: N queries, T keys in the longest list, H heads of size E.
@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from nmt_cli.decoding.batching import pack
+from nmt_cli.decoding.batching import LONG, pack
 from nmt_cli.decoding.kernels import sparse_products
 from nmt_cli.model.functional import Attention
 from nmt_cli.model.layout import Grid, Packed
 
 UNLISTED = -1  # Fills a list.
-_LONGEST = 512  # Lists for a whole sentence take memory by the square of its length.
+_LINKS = 1 << 21  # At a time: each takes about 36 bytes.
 
 
 class ListAttention:
@@ -33,6 +33,9 @@ class ListAttention:
         if torch.is_autocast_enabled(query.device.type):
             with torch.autocast(query.device.type, enabled=False):
                 return self(query.float(), keys.float(), values.float())
+        if (rows := max(1, _LINKS // (self.heads * self.lists.size(1)))) < len(query):
+            chunks = zip(self.lists.split(rows), query.split(rows), strict=True)
+            return torch.cat([ListAttention(c, self.heads)(q, keys, values) for c, q in chunks])
         return self.sparse(query, keys, values) if query.is_cpu else self.plain(query, keys, values)
 
     def plain(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -83,9 +86,9 @@ class Listed(Packed):
 
 
 def lay_out(*sides: Sequence[Sequence[int]], heads: int, device: torch.device) -> list[Packed]:
-    """A batch's sides, all `Listed` if they are short enough and on a CPU."""
+    """A batch's sides, all `Listed` if they are on a CPU. Lists grow with the length squared."""
     packed = [pack(side, device) for side in sides]
-    if device.type != "cpu" or max(side.token_at.size(1) for side in packed) > _LONGEST:
+    if device.type != "cpu" or max(side.token_at.size(1) for side in packed) > LONG:
         return packed
     listed = [Listed(*side) for side in packed]
     for side in listed:

@@ -1,7 +1,8 @@
 """Sentences of similar length, packed together."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from threading import Lock
 from typing import TypeVar
 
@@ -13,6 +14,8 @@ from nmt_cli.model.layout import Packed
 
 Result = TypeVar("Result")
 
+LONG = 512  # A sentence with more tokens is encoded alone, by another kind of attention.
+
 
 class Waiting:
     """The indices of sentences, longest first, for any number of streams to take."""
@@ -20,8 +23,8 @@ class Waiting:
     def __init__(self, lengths: Sequence[int], tokens: int, sentences: int | None) -> None:
         """A batch has `sentences`, or else as many as fit in `tokens`."""
         self.lengths, self.tokens, self.sentences = lengths, tokens, sentences
-        self.order = deque(sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True))
         self.lock = Lock()
+        self._line_up(range(len(lengths)))
 
     def streams(self, most: int) -> int:
         """As many as each get half a batch. On less, it is faster to share one."""
@@ -40,8 +43,26 @@ class Waiting:
             size = self.sentences or max(1, self.tokens // self.lengths[self.order[0]])
             if 4 * busy > 3 * size:
                 return []
+            if self.lengths[self.order[0]] > LONG:
+                return [self.order.popleft()]
             fair = max(size // 4, -(-len(self.order) // streams))  # So that streams end together.
             return [self.order.popleft() for _ in range(min(size - busy, fair, len(self.order)))]
+
+    @contextmanager
+    def halving(self, batch: Collection[int]) -> Iterator[None]:
+        """If memory runs out, `batch` waits again, and later batches are half its size."""
+        try:
+            yield
+        except (RuntimeError, MemoryError) as error:
+            if len(batch) <= 1 or not is_out_of_memory(error):
+                raise
+            with self.lock:
+                held = sum(self.lengths[index] for index in batch)
+                self.tokens, self.sentences = max(1, min(self.tokens, held) // 2), None
+                self._line_up([*batch, *self.order])
+
+    def _line_up(self, indices: Iterable[int]) -> None:
+        self.order = deque(sorted(indices, key=self.lengths.__getitem__, reverse=True))
 
 
 def map_batches(
@@ -62,14 +83,8 @@ def map_batches(
 
     def batches() -> Iterator[None]:
         while batch := waiting.take(0, streams):
-            try:
+            with waiting.halving(batch):
                 results.update(zip(batch, work(batch), strict=True))
-            except (RuntimeError, MemoryError) as error:
-                if len(batch) == 1 or not is_out_of_memory(error):
-                    raise
-                with waiting.lock:
-                    waiting.tokens, waiting.sentences = len(batch) // 2 * lengths[batch[0]], None
-                    waiting.order.extendleft(reversed(batch))
             yield
 
     streaming.run(

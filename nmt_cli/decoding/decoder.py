@@ -32,7 +32,7 @@ class CachedDecoder:
         self.source_pool, self.target_pool = (Pool(model.shape, self.device) for _ in range(2))
         self.source_slots = self._no_slots(0, 0)  # [B, S]
         self.target_slots = self._no_slots(0, 1, 0)  # [B, W, T], the newest last
-        self.positions = torch.empty(0)
+        self.positions, self.entries = torch.empty(0), len(model.embedding)
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
         (source,) = lay_out(sources, heads=self.model.shape.heads, device=self.device)
@@ -72,7 +72,9 @@ class CachedDecoder:
             ListAttention(lists, model.shape.heads),
             self.target_pool.writers(slots),
         )
-        found = self._candidates(states, sentence)
+        rows = rounded_rows(_LOGITS // self.entries + 1)
+        chunks = map(self._candidates, states.split(rows), sentence.split(rows))
+        found = map(torch.cat, zip(*chunks, strict=True))
         return Candidates(*(tensor[row_at].view(*tokens.shape, -1) for tensor in found))
 
     def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
@@ -81,9 +83,7 @@ class CachedDecoder:
         self.target_slots = self.target_slots.take_along_dim(parents[..., None], 1)
 
     def _candidates(self, states: Tensor, sentence: Tensor) -> Candidates:
-        chunks = states.split(rounded_rows(_LOGITS // len(self.model.embedding) + 1))
-        found = (Candidates.of(self.output(x), self.banned, self.eos, self.beam) for x in chunks)
-        return Candidates(*map(torch.cat, zip(*found, strict=True)))
+        return Candidates.of(self.output(states), self.banned, self.eos, self.beam)
 
     def _no_slots(self, *shape: int) -> Tensor:
         return torch.full(shape, UNLISTED, device=self.device)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property
 from threading import Lock
 
 import torch
@@ -35,16 +34,22 @@ class Engine:
         kernels.accelerate(self.model, precision)
         self.device = self.model.embedding.device
         self.listed = lexicon and ListedOutput(self.model, lexicon, precision)
-        cpu = self.device.type == "cpu"
-        self.turn: AbstractContextManager[object] = nullcontext() if cpu else _GPU
+        kind, width = self.device.type, self.model.shape.width
+        self.turn: AbstractContextManager[object] = nullcontext() if kind == "cpu" else _GPU
         # Source tokens in a batch, times the beam. On a CPU, a narrow model needs more to be busy.
-        self.batch_tokens = (1 << 21) // max(128, self.model.shape.width) if cpu else 1 << 16
+        self.batch_tokens = 1 << 16 if kind == "cuda" else (1 << 21) // max(128, width)
+        self._output: torch.nn.Module | None = None
+        self._building = Lock()
 
-    @cached_property
+    @property
     def output(self) -> torch.nn.Module:
         """The whole output layer, which a search with a shortlist never needs."""
-        bias = self.model.masked_bias(torch.tensor(self.subwords.masked, device=self.device))
-        return kernels.fast_linear(self.model.output_weight, bias, self.precision)
+        with self._building:
+            if self._output is None:
+                model, masked = self.model, torch.tensor(self.subwords.masked, device=self.device)
+                bias = model.masked_bias(masked)
+                self._output = kernels.fast_linear(model.output_weight, bias, self.precision)
+            return self._output
 
     def search(
         self, sources: Sentences, settings: SearchSettings, on_progress: Progress | None = None
@@ -94,24 +99,32 @@ class Engine:
         on_progress: Progress | None,
     ) -> list[list[Finished]]:
         """New sentences take the places of finished ones, so none waits for a slow neighbour."""
-        sentences = [Sentence(source, settings.cap(len(source) - 1)) for source in sources]
         count = waiting.streams(streams.available(self.device))
-        done: list[int] = []
+        results: dict[int, list[Finished]] = {}
 
-        def more(busy: int) -> list[Sentence]:
-            return [sentences[index] for index in waiting.take(busy, count)]
+        def steps(held: dict[Sentence, int]) -> Iterator[None]:
+            def more(busy: int) -> list[Sentence]:
+                taken = waiting.take(busy, count)
+                new = [Sentence(sources[i], settings.cap(len(sources[i]) - 1)) for i in taken]
+                held.update(zip(new, taken, strict=True))
+                return new
 
-        def steps() -> Iterator[None]:
             completions = searching(self._decoder(settings.beam), more, settings.beam)
             while True:
                 with self._computing():  # Left before each yield: it would apply to the caller.
                     if (completed := next(completions, None)) is None:
                         return
-                done.append(completed)
+                results.update((held.pop(sentence), sentence.finished) for sentence in completed)
                 yield
 
-        streams.run(steps, count, lambda: on_progress and on_progress(sum(done) / len(sources)))
-        return _checked([sentence.finished for sentence in sentences])
+        def stream() -> Iterator[None]:
+            while waiting.order:
+                held: dict[Sentence, int] = {}  # Those being searched, and their indices.
+                with waiting.halving(held.values()):
+                    yield from steps(held)
+
+        streams.run(stream, count, lambda: on_progress and on_progress(len(results) / len(sources)))
+        return _checked([results[index] for index in range(len(sources))])
 
     def _force(self, sources: Sentences, targets: Sentences) -> list[list[float]]:
         shifted, heads = [[self.subwords.bos, *ids[:-1]] for ids in targets], self.model.shape.heads

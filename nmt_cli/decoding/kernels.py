@@ -131,8 +131,9 @@ def sparse_products(
     return products
 
 
-with warnings.catch_warnings(action="ignore"):  # torch says once that such tensors are in beta.
-    torch.zeros(1, 1).to_sparse_csr()
+# torch warns once that such tensors are in beta, and once that they are unchecked.
+with warnings.catch_warnings(action="ignore"):
+    torch.sparse_csr_tensor(torch.tensor([0, 1]), torch.tensor([0]), torch.ones(1), (1, 1))
 
 
 def fastest_precision(device: torch.device, width: int) -> str:

@@ -46,7 +46,7 @@ class Finished(NamedTuple):
     logprob: float
 
 
-@dataclass
+@dataclass(eq=False)
 class Sentence:
     source: Sequence[int]
     cap: int  # No hypothesis is longer.
@@ -74,8 +74,8 @@ def searching(
     more: Callable[[int], list[Sentence]],
     beam: int,
     observer: Observer | None = None,
-) -> Iterator[int]:
-    """Search until no sentence is left, and yield how many each step completed.
+) -> Iterator[list[Sentence]]:
+    """Search until no sentence is left, and yield those that each step completed.
 
     Before each step, `more` is told how many are in the batch, and may add others.
     """
@@ -83,11 +83,9 @@ def searching(
     while True:
         if new := more(len(frontier.sentences)):
             frontier.admit(new)
-        if not (before := len(frontier.sentences)):
+        if not frontier.sentences:
             return
-        parents = frontier.extend(observer)
-        frontier.shrink(parents)
-        yield before - len(frontier.sentences)
+        yield frontier.shrink(frontier.extend(observer))
 
 
 class _Frontier:
@@ -139,8 +137,8 @@ class _Frontier:
         self.prefixes = torch.cat([earlier, self.tokens[..., None]], 2)
         return parents
 
-    def shrink(self, parents: Tensor) -> None:
-        """A hypothesis that ends takes its place with it, and a sentence leaves with its last."""
+    def shrink(self, parents: Tensor) -> list[Sentence]:
+        """A hypothesis that ends takes its place with it. Returns the sentences left with none."""
         eos, alive, rows = self.decoder.eos, self.scores > -math.inf, None
         ended = alive & (self.tokens == eos)
         live = (alive ^ ended).sum(1).tolist()
@@ -150,20 +148,18 @@ class _Frontier:
                 sentence = self.sentences[row]
                 sentence.finished.append(Finished(tokens[-sentence.length :], logprob))
             self.scores.masked_fill_(ended, -math.inf)
-        if not all(live):
+        if completed := [s for s, count in zip(self.sentences, live, strict=True) if not count]:
             kept = _fill_gaps(live)
             self.sentences, rows = [self.sentences[row] for row in kept], parents.new_tensor(kept)
-            self.scores, self.prefixes, parents = (
-                self.scores[rows],
-                self.prefixes[rows],
-                parents[rows],
-            )
+            self.scores, self.prefixes = self.scores[rows], self.prefixes[rows]
+            parents = parents[rows]
         if ended_rows or rows is not None:
             self.scores, order = self.scores.topk(max(1, *live))  # The live ones move to the front.
             self.prefixes = self.prefixes.take_along_dim(order[..., None], 1)
             parents = parents.gather(1, order)
         self.tokens = self.prefixes[..., -1].masked_fill(self.scores == -math.inf, eos)
         self.decoder.reorder(rows, parents)
+        return completed
 
 
 def _fill_gaps(live: Sequence[int]) -> list[int]:

@@ -49,6 +49,7 @@ class ShortlistDecoder(CachedDecoder):
     ) -> None:
         super().__init__(model, output.layer, subwords, beam)
         self.listed, self.lists = output, torch.full((0, 0), -1)  # [B, L]
+        self.entries = len(output.lexicon.common)
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
         lists = [self.listed.lexicon.entries_for(source) for source in sources]

@@ -101,7 +101,7 @@ class Translator:
     ) -> list[Translation]:
         """A result for each line, in order. `beam=1` is greedy decoding.
 
-        `on_progress` is called after each batch with the share of the work that is done.
+        `on_progress` is called now and then with the share of the work that is done.
         """
         settings = SearchSettings(beam, nbest, max_length, batch_size)
         norm = LengthNorm(length_norm, alpha)

@@ -41,7 +41,7 @@ def _attend_fused(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None
 
 
 def _scores(query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
-    products = query.flatten(0, 1) @ key.flatten(0, 1).mT  # Flattening leaves a cache uncopied.
+    products = query.flatten(0, 1) @ key.flatten(0, 1).mT
     return mask.add(products.unflatten(0, query.shape[:2]), alpha=query.size(3) ** -0.5)
 
 
