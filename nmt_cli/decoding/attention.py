@@ -8,14 +8,14 @@ Shapes: N queries, T keys in the longest list, H heads of size E.
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from nmt_cli.decoding.batching import LONG, pack
-from nmt_cli.decoding.kernels import sparse_products
+from nmt_cli.decoding.kernels import sparse_pattern, sparse_products
 from nmt_cli.model.functional import Attention
 from nmt_cli.model.layout import Grid, Packed
 
@@ -23,18 +23,29 @@ UNLISTED = -1  # Fills a list.
 _LINKS = 1 << 21  # At a time: each takes about 36 bytes.
 
 
+class _Links(NamedTuple):
+    """A run is one head of one query, and a link joins it to one key."""
+
+    starts: Tensor  # Of each run's links.
+    key: Tensor  # Of each link.
+    run: Tensor  # Of each link.
+    pattern: Tensor  # The same, as a sparse matrix.
+
+
 class ListAttention:
     """Of queries [N, H, 1, E], over the rows of keys and values that `lists` [N, T] names."""
 
     def __init__(self, lists: Tensor, heads: int) -> None:
         self.lists, self.heads = lists, heads
+        self.rows = max(1, _LINKS // (heads * lists.size(1)))  # At a time.
+        self.links: _Links | None = None  # All layers share them.
 
     def __call__(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         if torch.is_autocast_enabled(query.device.type):
             with torch.autocast(query.device.type, enabled=False):
                 return self(query.float(), keys.float(), values.float())
-        if (rows := max(1, _LINKS // (self.heads * self.lists.size(1)))) < len(query):
-            chunks = zip(self.lists.split(rows), query.split(rows), strict=True)
+        if query.size(0) > self.rows:
+            chunks = zip(self.lists.split(self.rows), query.split(self.rows), strict=True)
             return torch.cat([ListAttention(c, self.heads)(q, keys, values) for c, q in chunks])
         return self.sparse(query, keys, values) if query.is_cpu else self.plain(query, keys, values)
 
@@ -44,25 +55,26 @@ class ListAttention:
         return F.scaled_dot_product_attention(query, key, value, mask)
 
     def sparse(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        (starts, links, run, zeros), size = self._links, query.size(3)
-        queries, keys, values = (x.reshape(-1, size) for x in (query.transpose(0, 1), keys, values))
-        scores = sparse_products(queries, keys, starts, links, zeros, size**-0.5)
+        size = query.size(3)
+        queries = query.transpose(0, 1).reshape(-1, size)
+        keys, values = keys.reshape(-1, size), values.reshape(-1, size)
+        starts, key, run, pattern = self.links = self.links or self._link(keys)
+        scores = sparse_products(queries, keys, pattern, size**-0.5)
         highest = torch.segment_reduce(scores, "max", offsets=starts, unsafe=True)
         weights = scores.sub_(highest.index_select(0, run)).exp_()
         totals = torch.segment_reduce(weights, "sum", offsets=starts, unsafe=True)
         mixed = F.embedding_bag(
-            links, values, starts, mode="sum", per_sample_weights=weights, include_last_offset=True
+            key, values, starts, mode="sum", per_sample_weights=weights, include_last_offset=True
         )
-        return mixed.div_(totals[:, None]).view(self.heads, -1, 1, size).transpose(0, 1)
+        return mixed.div_(totals.unsqueeze(1)).view(self.heads, -1, 1, size).transpose(0, 1)
 
-    @cached_property
-    def _links(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """A run is one head of one query, and a link joins it to one key. All layers share them."""
+    def _link(self, keys: Tensor) -> _Links:
         listed, heads = self.lists != UNLISTED, self.heads
-        lengths = listed.sum(1).repeat(heads)
-        links = (self.lists.masked_select(listed) * heads + torch.arange(heads)[:, None]).flatten()
-        starts = F.pad(lengths.cumsum(0), (1, 0))
-        return starts, links, torch.repeat_interleave(lengths), torch.zeros(len(links))
+        lengths = torch.cat([listed.sum(1)] * heads)
+        key = torch.arange(heads)[:, None].add(self.lists.masked_select(listed), alpha=heads)
+        starts, key = F.pad(lengths.cumsum(0), (1, 0)), key.flatten()
+        pattern = sparse_pattern(starts, key, torch.zeros(key.size(0)), keys)
+        return _Links(starts, key, torch.repeat_interleave(lengths), pattern)
 
 
 class Listed(Packed):

@@ -88,10 +88,10 @@ class Int8Linear(_OnednnLinear):
         # Each row of x is about `least + step * integers`, with integers from 0 to 255.
         if self.onednn:
             fused = torch.ops.quantized.embedding_bag_byte_prepack.default(x)  # In one pass.
-            # A row's last eight bytes are these two.
-            floats = fused[:, -8:].clone(memory_format=torch.contiguous_format).view(torch.float32)
-            step, least = floats[:, :1], floats[:, 1:]
-            y = _int8_product(fused[:, :-8], self.weight, self.scales)
+            integers, floats = fused.split_with_sizes((x.size(1), 8), 1)
+            floats = floats.clone(memory_format=torch.contiguous_format).view(torch.float32)
+            step, least = floats.split_with_sizes((1, 1), 1)
+            y = _int8_product(integers, self.weight, self.scales)
         else:
             least, most = x.aminmax(dim=1, keepdim=True)
             step, integers = (most - least) / 255, (x - least) * (255 / (most - least + 1e-8))
@@ -121,13 +121,15 @@ def _saturates() -> bool:
     return bool(_int8_product(largest, packed, torch.ones(64)).min() < 64 * 255 * 127)
 
 
-def sparse_products(
-    x: Tensor, table: Tensor, starts: Tensor, rows: Tensor, bias: Tensor, scale: float = 1.0
-) -> Tensor:
-    """`bias + scale * x[n] @ table[row]`, for each n and row of `rows[starts[n]:starts[n + 1]]`."""
-    shape = x.size(0), table.size(0)
-    pattern = torch.sparse_csr_tensor(starts, rows, bias, shape, check_invariants=False)
-    products: Tensor = torch.sparse.sampled_addmm(pattern, x, table.T, alpha=scale).values()
+def sparse_pattern(starts: Tensor, rows: Tensor, bias: Tensor, table: Tensor) -> Tensor:
+    """Gives each n the rows `rows[starts[n]:starts[n + 1]]` of `table`, with a bias for each."""
+    shape = starts.size(0) - 1, table.size(0)
+    return torch.sparse_csr_tensor(starts, rows, bias, shape, check_invariants=False)
+
+
+def sparse_products(x: Tensor, table: Tensor, pattern: Tensor, scale: float = 1.0) -> Tensor:
+    """`bias + scale * x[n] @ table[row]`, for each n and row of `pattern`."""
+    products: Tensor = torch.sparse.sampled_addmm(pattern, x, table.t(), alpha=scale).values()
     return products
 
 

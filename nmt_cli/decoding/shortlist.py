@@ -36,9 +36,8 @@ class ListedOutput:
         """Of the common entries, then of each row's list [N, L], which -1 fills."""
         listed = lists >= 0
         entries, starts = lists.masked_select(listed), F.pad(listed.sum(1).cumsum(0), (1, 0))
-        own = kernels.sparse_products(
-            states.float(), self.weight, starts, entries, self.bias[entries]
-        )
+        pattern = kernels.sparse_pattern(starts, entries, self.bias[entries], self.weight)
+        own = kernels.sparse_products(states.float(), self.weight, pattern)
         filled = torch.full(lists.shape, -math.inf).masked_scatter_(listed, own)
         return torch.cat([self.layer(states).float(), filled], 1)
 

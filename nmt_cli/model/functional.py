@@ -77,7 +77,9 @@ def lookup(table: Tensor, ids: Tensor) -> Tensor:
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
-    return x * _keep_mask(x, rate) if _pooled(x, rate) else F.dropout(x, rate, training=rate > 0)
+    if not rate:
+        return x
+    return x * _keep_mask(x, rate) if _pooled(x, rate) else F.dropout(x, rate)
 
 
 def add_dropout(x: Tensor, update: Tensor, rate: float) -> Tensor:
