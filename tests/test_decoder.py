@@ -122,7 +122,7 @@ def test_sparse_attention_agrees_with_plain_attention():
     query, (keys, values) = 40 * torch.randn(7, 3, 1, 8), torch.randn(2, 20, 3, 1, 8)
     lists = torch.rand(7, 20).argsort()[:, :9].masked_fill(torch.rand(7, 9) < 0.5, -1)
     lists[:, 4] = 19
-    attention = ListAttention(lists, 3)
+    attention = ListAttention(lists)
     found, expected = (f(query, keys, values) for f in (attention.sparse, attention.plain))
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 

@@ -35,18 +35,18 @@ class _Links(NamedTuple):
 class ListAttention:
     """Of queries [N, H, 1, E], over the rows of keys and values that `lists` [N, T] names."""
 
-    def __init__(self, lists: Tensor, heads: int) -> None:
-        self.lists, self.heads = lists, heads
-        self.rows = max(1, _LINKS // (heads * lists.size(1)))  # At a time.
+    def __init__(self, lists: Tensor) -> None:
+        self.lists = lists
         self.links: _Links | None = None  # All layers share them.
 
     def __call__(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         if torch.is_autocast_enabled(query.device.type):
             with torch.autocast(query.device.type, enabled=False):
                 return self(query.float(), keys.float(), values.float())
-        if query.size(0) > self.rows:
-            chunks = zip(self.lists.split(self.rows), query.split(self.rows), strict=True)
-            return torch.cat([ListAttention(c, self.heads)(q, keys, values) for c, q in chunks])
+        rows = max(1, _LINKS // (query.size(1) * self.lists.size(1)))
+        if query.size(0) > rows:
+            chunks = zip(self.lists.split(rows), query.split(rows), strict=True)
+            return torch.cat([ListAttention(lists)(q, keys, values) for lists, q in chunks])
         return self.sparse(query, keys, values) if query.is_cpu else self.plain(query, keys, values)
 
     def plain(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -55,10 +55,10 @@ class ListAttention:
         return F.scaled_dot_product_attention(query, key, value, mask)
 
     def sparse(self, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        size = query.size(3)
+        _, heads, _, size = query.shape
         queries = query.transpose(0, 1).reshape(-1, size)
         keys, values = keys.reshape(-1, size), values.reshape(-1, size)
-        starts, key, run, pattern = self.links = self.links or self._link(keys)
+        starts, key, run, pattern = self.links = self.links or self._link(keys, heads)
         scores = sparse_products(queries, keys, pattern, size**-0.5)
         highest = torch.segment_reduce(scores, "max", offsets=starts, unsafe=True)
         weights = scores.sub_(highest.index_select(0, run)).exp_()
@@ -66,10 +66,10 @@ class ListAttention:
         mixed = F.embedding_bag(
             key, values, starts, mode="sum", per_sample_weights=weights, include_last_offset=True
         )
-        return mixed.div_(totals.unsqueeze(1)).view(self.heads, -1, 1, size).transpose(0, 1)
+        return mixed.div_(totals.unsqueeze(1)).view(heads, -1, 1, size).transpose(0, 1)
 
-    def _link(self, keys: Tensor) -> _Links:
-        listed, heads = self.lists != UNLISTED, self.heads
+    def _link(self, keys: Tensor, heads: int) -> _Links:
+        listed = self.lists != UNLISTED
         lengths = torch.cat([listed.sum(1)] * heads)
         key = torch.arange(heads)[:, None].add(self.lists.masked_select(listed), alpha=heads)
         starts, key = F.pad(lengths.cumsum(0), (1, 0)), key.flatten()
@@ -80,8 +80,6 @@ class ListAttention:
 class Listed(Packed):
     """Whole sentences, for the encoder and for scoring: each token lists those that it sees."""
 
-    heads: int
-
     def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
         return Grid(x.size(0)).split_heads(x, parts, heads)
 
@@ -90,19 +88,16 @@ class Listed(Packed):
 
     def mask(self, queries: Packed) -> Attention:  # type: ignore[override]
         lists = self.token_at.masked_fill(self.sentence_at < 0, UNLISTED)
-        return ListAttention(lists[queries.row], self.heads)
+        return ListAttention(lists[queries.row])
 
     def causal_mask(self) -> Attention:  # type: ignore[override]
         later = torch.arange(self.token_at.size(1)) > self.column[:, None]
-        return ListAttention(self.token_at[self.row].masked_fill_(later, UNLISTED), self.heads)
+        return ListAttention(self.token_at[self.row].masked_fill_(later, UNLISTED))
 
 
-def lay_out(*sides: Sequence[Sequence[int]], heads: int, device: torch.device) -> list[Packed]:
+def lay_out(*sides: Sequence[Sequence[int]], device: torch.device) -> list[Packed]:
     """A batch's sides, all `Listed` if they are on a CPU. Lists grow with the length squared."""
     packed = [pack(side, device) for side in sides]
     if device.type != "cpu" or max(side.token_at.size(1) for side in packed) > LONG:
         return packed
-    listed = [Listed(*side) for side in packed]
-    for side in listed:
-        side.heads = heads
-    return [*listed]
+    return [Listed(*side) for side in packed]

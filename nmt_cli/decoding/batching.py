@@ -13,6 +13,7 @@ from nmt_cli.errors import is_out_of_memory
 from nmt_cli.model.layout import Packed
 
 Result = TypeVar("Result")
+Progress = Callable[[float], None]
 
 LONG = 512  # A sentence with more tokens is encoded alone, by another kind of attention.
 
@@ -20,22 +21,31 @@ LONG = 512  # A sentence with more tokens is encoded alone, by another kind of a
 class Waiting:
     """The indices of sentences, longest first, for any number of streams to take."""
 
-    def __init__(self, lengths: Sequence[int], tokens: int, sentences: int | None) -> None:
+    def __init__(
+        self, lengths: Sequence[int], tokens: int, sentences: int | None, streams: int
+    ) -> None:
         """A batch has `sentences`, or else as many as fit in `tokens`."""
         self.lengths, self.tokens, self.sentences = lengths, tokens, sentences
+        # As many streams as each get half a batch. On less, it is faster to share one.
+        total, batch = (len(lengths), sentences) if sentences else (sum(lengths), tokens)
+        self.streams = max(1, min(streams, len(lengths), 2 * total // batch))
         self.lock = Lock()
         self._line_up(range(len(lengths)))
 
-    def streams(self, most: int) -> int:
-        """As many as each get half a batch. On less, it is faster to share one."""
-        total, batch = (
-            (len(self.lengths), self.sentences)
-            if self.sentences
-            else (sum(self.lengths), self.tokens)
+    def collect(
+        self, work: Callable[[dict[int, Result]], Iterator[None]], on_progress: Progress | None
+    ) -> list[Result]:
+        """Run `work` on each stream, and return in order the results that it files by index."""
+        results: dict[int, Result] = {}
+        count = len(self.lengths)
+        streaming.run(
+            lambda: work(results),
+            self.streams,
+            lambda: on_progress and on_progress(len(results) / count),
         )
-        return max(1, min(most, len(self.lengths), 2 * total // batch))
+        return [results[index] for index in range(count)]
 
-    def take(self, busy: int = 0, streams: int = 1) -> list[int]:
+    def take(self, busy: int = 0) -> list[int]:
         """Enough to fill a batch that still has `busy` sentences, once a quarter of it is free."""
         with self.lock:
             if not self.order:
@@ -45,7 +55,8 @@ class Waiting:
                 return []
             if self.lengths[self.order[0]] > LONG:
                 return [self.order.popleft()]
-            fair = max(size // 4, -(-len(self.order) // streams))  # So that streams end together.
+            # So that streams end together.
+            fair = max(size // 4, -(-len(self.order) // self.streams))
             return [self.order.popleft() for _ in range(min(size - busy, fair, len(self.order)))]
 
     @contextmanager
@@ -70,27 +81,22 @@ def map_batches(
     lengths: Sequence[int],
     tokens: int,
     sentences: int | None = None,
-    on_progress: Callable[[float], None] | None = None,
+    on_progress: Progress | None = None,
     streams: int = 1,
 ) -> list[Result]:
     """Call `work` on batches of indices, and return its results in index order.
 
     Batches halve if memory runs out. Up to `streams` of them run at once.
     """
-    waiting = Waiting(lengths, tokens, sentences)
-    streams = waiting.streams(streams)
-    results: dict[int, Result] = {}
+    waiting = Waiting(lengths, tokens, sentences, streams)
 
-    def batches() -> Iterator[None]:
-        while batch := waiting.take(0, streams):
+    def batches(results: dict[int, Result]) -> Iterator[None]:
+        while batch := waiting.take():
             with waiting.halving(batch):
                 results.update(zip(batch, work(batch), strict=True))
             yield
 
-    streaming.run(
-        batches, streams, lambda: on_progress and on_progress(len(results) / len(lengths))
-    )
-    return [results[index] for index in range(len(lengths))]
+    return waiting.collect(batches, on_progress)
 
 
 def pack(sentences: Sequence[Sequence[int]], device: torch.device) -> Packed:

@@ -22,20 +22,35 @@ from nmt_cli.subwords import Subwords
 _LOGITS = 1 << 21  # At a time, so that they stay in the processor's cache.
 
 
-class CachedDecoder:
+class ModelDecoder:
+    """What a decoder needs, however it keeps its cache."""
+
     def __init__(
         self, model: Transformer, output: Callable[[Tensor], Tensor], subwords: Subwords, beam: int
     ) -> None:
         self.model, self.output, self.subwords, self.beam = model, output, subwords, beam
         self.eos, self.device = subwords.eos, model.embedding.device
         self.banned = torch.tensor(subwords.banned, dtype=torch.int64, device=self.device)
+
+    def _start_tokens(self, sentences: int) -> Tensor:
+        return torch.full((sentences, 1), self.subwords.bos, device=self.device)
+
+    def _best(self, states: Tensor) -> Candidates:
+        return Candidates.of(self.output(states), self.banned, self.eos, self.beam)
+
+
+class CachedDecoder(ModelDecoder):
+    def __init__(
+        self, model: Transformer, output: Callable[[Tensor], Tensor], subwords: Subwords, beam: int
+    ) -> None:
+        super().__init__(model, output, subwords, beam)
         self.source_pool, self.target_pool = (Pool(model.shape, self.device) for _ in range(2))
         self.source_slots = self._no_slots(0, 0)  # [B, S]
         self.target_slots = self._no_slots(0, 1, 0)  # [B, W, T], the newest last
         self.positions, self.entries = torch.empty(0), len(model.embedding)
 
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        (source,) = lay_out(sources, heads=self.model.shape.heads, device=self.device)
+        (source,) = lay_out(sources, device=self.device)
         slots = self.source_pool.claim(len(source.tokens), self.source_slots)
         writers = self.source_pool.writers(slots)
         for store, memory in zip(writers, self.model.encode(source), strict=True):
@@ -44,7 +59,7 @@ class CachedDecoder:
         self.source_slots = stack_lists(self.source_slots, lists)
         unstarted = self._no_slots(len(sources), *self.target_slots.shape[1:])
         self.target_slots = torch.cat([self.target_slots, unstarted])
-        return torch.full((len(sources), 1), self.subwords.bos, device=self.device)
+        return self._start_tokens(len(sources))
 
     def step(self, tokens: Tensor) -> Candidates:
         model, width = self.model, tokens.size(1)
@@ -68,8 +83,8 @@ class CachedDecoder:
             model.embed(model.embedding, tokens.flatten()[place], self.positions[position]),
             Grid(len(place)),
             self.source_pool.layers,
-            ListAttention(self.source_slots[sentence], model.shape.heads),
-            ListAttention(lists, model.shape.heads),
+            ListAttention(self.source_slots[sentence]),
+            ListAttention(lists),
             self.target_pool.writers(slots),
         )
         rows = rounded_rows(_LOGITS // self.entries + 1)
@@ -83,7 +98,7 @@ class CachedDecoder:
         self.target_slots = self.target_slots.take_along_dim(parents[..., None], 1)
 
     def _candidates(self, states: Tensor, sentence: Tensor) -> Candidates:
-        return Candidates.of(self.output(states), self.banned, self.eos, self.beam)
+        return self._best(states)
 
     def _no_slots(self, *shape: int) -> Tensor:
         return torch.full(shape, UNLISTED, device=self.device)

@@ -1,6 +1,6 @@
 """A model made ready to decode. It searches and scores ids, in batches, and knows no text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import Lock
 
@@ -10,7 +10,7 @@ from nmt_cli import hardware
 from nmt_cli.checkpoint import Checkpoint, Lexicon
 from nmt_cli.decoding import kernels, streams
 from nmt_cli.decoding.attention import lay_out
-from nmt_cli.decoding.batching import Waiting, map_batches
+from nmt_cli.decoding.batching import Progress, Waiting, map_batches
 from nmt_cli.decoding.decoder import CachedDecoder
 from nmt_cli.decoding.graphs import GraphDecoder
 from nmt_cli.decoding.search import Decoder, Finished, Observer, Sentence, search, searching
@@ -20,7 +20,6 @@ from nmt_cli.errors import NotNumbersError
 from nmt_cli.model.transformer import Transformer
 
 Sentences = list[list[int]]
-Progress = Callable[[float], None]
 
 _SCORED_ROWS = 256  # Of logits at a time.
 _GPU = Lock()  # CUDA captures one graph at a time, and Metal takes no calls from two threads.
@@ -57,7 +56,7 @@ class Engine:
         lengths = [len(source) for source in sources]
         tokens = self.batch_tokens // max(2, settings.beam)
         if self.device.type == "cpu":
-            waiting = Waiting(lengths, tokens, settings.batch_size)
+            waiting = Waiting(lengths, tokens, settings.batch_size, streams.available(self.device))
             return self._search_refilling(sources, settings, waiting, on_progress)
         return map_batches(
             lambda batch: self.search_batch([sources[i] for i in batch], settings),
@@ -99,12 +98,10 @@ class Engine:
         on_progress: Progress | None,
     ) -> list[list[Finished]]:
         """New sentences take the places of finished ones, so none waits for a slow neighbour."""
-        count = waiting.streams(streams.available(self.device))
-        results: dict[int, list[Finished]] = {}
 
-        def steps(held: dict[Sentence, int]) -> Iterator[None]:
+        def steps(held: dict[Sentence, int], results: dict[int, list[Finished]]) -> Iterator[None]:
             def more(busy: int) -> list[Sentence]:
-                taken = waiting.take(busy, count)
+                taken = waiting.take(busy)
                 new = [Sentence(sources[i], settings.cap(len(sources[i]) - 1)) for i in taken]
                 held.update(zip(new, taken, strict=True))
                 return new
@@ -117,20 +114,19 @@ class Engine:
                 results.update((held.pop(sentence), sentence.finished) for sentence in completed)
                 yield
 
-        def stream() -> Iterator[None]:
+        def stream(results: dict[int, list[Finished]]) -> Iterator[None]:
             while waiting.order:
                 held: dict[Sentence, int] = {}  # Those being searched, and their indices.
                 with waiting.halving(held.values()):
-                    yield from steps(held)
+                    yield from steps(held, results)
 
-        streams.run(stream, count, lambda: on_progress and on_progress(len(results) / len(sources)))
-        return _checked([results[index] for index in range(len(sources))])
+        return _checked(waiting.collect(stream, on_progress))
 
     def _force(self, sources: Sentences, targets: Sentences) -> list[list[float]]:
-        shifted, heads = [[self.subwords.bos, *ids[:-1]] for ids in targets], self.model.shape.heads
+        shifted = [[self.subwords.bos, *ids[:-1]] for ids in targets]
         with self._computing():
             target = torch.tensor([token for ids in targets for token in ids], device=self.device)
-            states = self.model(*lay_out(sources, shifted, heads=heads, device=self.device))
+            states = self.model(*lay_out(sources, shifted, device=self.device))
             chunks = zip(states.split(_SCORED_ROWS), target.split(_SCORED_ROWS), strict=True)
             logprobs = [
                 self.output(x).log_softmax(-1, dtype=torch.float32).gather(1, gold[:, None])

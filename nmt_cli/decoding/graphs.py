@@ -15,10 +15,10 @@ from torch.nn import functional as F
 
 from nmt_cli.decoding.batching import pack
 from nmt_cli.decoding.candidates import Candidates
+from nmt_cli.decoding.decoder import ModelDecoder
 from nmt_cli.decoding.grid_cache import GridCache, move_rows
 from nmt_cli.model.layout import Grid
-from nmt_cli.model.transformer import Transformer, sinusoids
-from nmt_cli.subwords import Subwords
+from nmt_cli.model.transformer import sinusoids
 
 Step = Callable[[], Candidates]
 
@@ -44,22 +44,15 @@ def _stream(device: torch.device) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)
 
 
-class GraphDecoder:
-    def __init__(
-        self, model: Transformer, output: Callable[[Tensor], Tensor], subwords: Subwords, beam: int
-    ) -> None:
-        self.model, self.output, self.subwords, self.beam = model, output, subwords, beam
-        self.eos, self.device = subwords.eos, model.embedding.device
-        self.banned = torch.tensor(subwords.banned, dtype=torch.int64, device=self.device)
-        self.inputs: list[Tensor] = []
-        self.replay: Step | None = None
-
+class GraphDecoder(ModelDecoder):
     def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
         source = pack(sources, self.device)
         self.memories, self.source_mask = self.model.encode(source), source.mask(source)
         self.cache = GridCache(self.memories, self.beam)
-        self.rows, self.length, self.replay = len(sources), 0, None
-        return torch.full((self.rows, 1), self.subwords.bos, device=self.device)
+        self.rows, self.length = len(sources), 0
+        self.inputs: list[Tensor] = []
+        self.replay: Step | None = None
+        return self._start_tokens(self.rows)
 
     def step(self, tokens: Tensor) -> Candidates:
         slots = self.cache.claim()
@@ -92,8 +85,7 @@ class GraphDecoder:
         x = model.decode(
             x, Grid(self.rows), self.memories, self.source_mask, ancestors[:, None], caches
         )
-        logits = self.output(x).view(*tokens.shape, -1)
-        return Candidates.of(logits, self.banned, self.eos, self.beam)
+        return Candidates(*(tensor.view(*tokens.shape, -1) for tensor in self._best(x)))
 
     def _filled(self, tensor: Tensor) -> Tensor:
         return F.pad(tensor, (0, self.beam - tensor.size(1), 0, self.rows - len(tensor)))
