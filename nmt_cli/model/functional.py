@@ -1,6 +1,5 @@
 """Attention, lookup and dropout: torch's results, by the fastest route on each device."""
 
-import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -12,9 +11,7 @@ from torch.nn import functional as F
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]  # Of queries, keys and values.
 Mask = Tensor | Attention
 
-# Up to this many keys, plain products beat the CPU's fused kernel, except for one sentence.
-_SHORT, _SHORT_IN_TRAINING = 128, 512
-_VECTOR = 16  # The CPU's softmax is ten times slower on rows shorter than one vector register.
+_SHORT = 512  # Up to this many keys, plain products train faster than the CPU's fused kernel.
 _POOL = 1 << 22
 
 
@@ -27,22 +24,16 @@ def attend(query: Tensor, key: Tensor, value: Tensor, mask: Mask | None) -> Tens
         return mask(query, key, value)
     if not query.is_cpu:
         return _attend_fused(query, key, value, mask)
-    if query.requires_grad and mask is not None and key.size(2) <= _SHORT_IN_TRAINING:
+    if query.requires_grad and mask is not None and key.size(2) <= _SHORT:
         scores: Tensor = _Scores.apply(query, key, mask)  # type: ignore[no-untyped-call]
         return scores.softmax(-1) @ value
     with torch.autocast("cpu", enabled=False):  # In bf16, each new shape would compile a kernel.
-        route = _attend_short if key.size(2) <= _SHORT and len(query) > 1 else _attend_fused
-        return route(query.float(), key.float(), value.float(), mask)
+        return _attend_fused(query.float(), key.float(), value.float(), mask)
 
 
 def _attend_fused(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
     mask = None if mask is None else mask.to(query.dtype)
     return F.scaled_dot_product_attention(query, key, value, mask, is_causal=mask is None)
-
-
-def _scores(query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
-    products = query.flatten(0, 1) @ key.flatten(0, 1).mT
-    return mask.add(products.unflatten(0, query.shape[:2]), alpha=query.size(3) ** -0.5)
 
 
 class _Scores(torch.autograd.Function):
@@ -51,7 +42,8 @@ class _Scores(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
         ctx.save_for_backward(query, key)
-        return _scores(query, key, mask)
+        products = query.flatten(0, 1) @ key.flatten(0, 1).mT
+        return mask.add(products.unflatten(0, query.shape[:2]), alpha=query.size(3) ** -0.5)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -59,16 +51,6 @@ class _Scores(torch.autograd.Function):
         g, scale = gradient.flatten(0, 1), query.size(3) ** -0.5
         of_query, of_key = g @ key.flatten(0, 1), g.mT @ query.flatten(0, 1)
         return of_query.mul_(scale).view_as(query), of_key.mul_(scale).view_as(key), None
-
-
-def _attend_short(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
-    keys = key.size(2)
-    if mask is None:
-        mask = torch.full((keys, keys), -math.inf).triu(1)
-    scores = _scores(query, key, mask)
-    if keys < _VECTOR:
-        scores = F.pad(scores, (0, _VECTOR - keys), value=-math.inf)
-    return scores.softmax(-1)[..., :keys] @ value
 
 
 def lookup(table: Tensor, ids: Tensor) -> Tensor:
