@@ -19,18 +19,19 @@ from unittest.mock import patch
 import click
 import torch
 
-from nmt_cli import NmtError, Translator, hardware
-from nmt_cli.corpus.folder import DataFolder
+from nmt_cli import NmtError, Translator
 from nmt_cli.corpus.locate import Languages, locate
 from nmt_cli.corpus.prepare import Preparation, prepare
-from nmt_cli.decoding import engine
-from nmt_cli.decoding.decoder import CachedDecoder
+from nmt_cli.engines.pytorch import engine
+from nmt_cli.engines.pytorch.decoder import CachedDecoder
 from nmt_cli.evaluation.metrics import bleu_metric, evaluate
+from nmt_cli.model import hardware
 from nmt_cli.reporting import Record, Reporter
-from nmt_cli.training.launch import train
-from nmt_cli.training.learner import Learner
-from nmt_cli.training.plan import Job, make_plan
-from nmt_cli.training.run import as_checkpoint, build_learner
+from nmt_cli.store.data_folder import DataFolder
+from nmt_cli.training.plan.job import Job, make_plan
+from nmt_cli.training.run.spawn_ranks import train
+from nmt_cli.training.run.train import as_checkpoint, build_learner
+from nmt_cli.training.update.learner import Learner
 
 GENERATOR = Path(__file__).parent.parent / "examples/quickstart/generate.py"
 CPU = torch.device("cpu")
@@ -145,7 +146,9 @@ def check_long_search(job: Job, device: torch.device) -> None:
     totals = []
     for decoder in DECODERS.values():
         with patch.object(engine, "GraphDecoder", decoder):
-            results = Translator(model, "fp32").translate(data.text("test")[0][:3], max_length=150)
+            results = Translator(model, "fp32", device=str(device)).translate(
+                data.text("test")[0][:3], max_length=150
+            )
         totals.append(sum(result.hypotheses[0].logprob for result in results))
     check(
         abs(totals[1] / totals[0] - 1) < 0.01,
@@ -215,7 +218,7 @@ def time_decoding(job: Job, learner: Learner) -> None:
     """Untrained weights never end a sentence, so each runs to a typical length."""
     data = DataFolder(job.data)
     model = as_checkpoint(make_plan(job, data.info, True, None), data, learner)
-    translator = Translator(model, learner.precision)
+    translator = Translator(model, learner.precision, device=str(learner.device))
     sources, _ = data.text("test")
 
     def timed(lines: list[str]) -> tuple[float, int]:

@@ -10,8 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from nmt_cli.corpus.formats import open_file
-from nmt_cli.corpus.labels import Request
+from nmt_cli.corpus.formats.labels import Request
+from nmt_cli.corpus.formats.readers import open_file
 
 
 def read(path: Path) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 from sacrebleu.metrics.bleu import BLEU
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
-from nmt_cli.corpus.lines import STDIN, read_lines
 from nmt_cli.evaluation.metrics import evaluate
+from nmt_cli.text.lines import STDIN, read_lines
 
 
 def tokenized(path: Path, language: str) -> list[str]:

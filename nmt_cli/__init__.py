@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from nmt_cli.decoding.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
 from nmt_cli.errors import LineError, NmtError
+from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
 
 if TYPE_CHECKING:
-    from nmt_cli.decoding.translator import Translator
+    from nmt_cli.translation.translator import Translator
 
 __all__ = [
     "Extension",
@@ -24,7 +24,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Importing torch takes seconds, and `nmt --help` comes through here too.
     if name == "Translator":
-        from nmt_cli.decoding.translator import Translator
+        from nmt_cli.translation.translator import Translator
 
         return Translator
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,22 @@
-"""The library's own errors."""
+"""The library's own errors, and how they name an option."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+
+
+def _as_keyword(name: str, value: object) -> str:
+    return name if value is None else f"{name}={value!r}"
+
+
+# The command line puts its own spelling here while a command runs.
+option_spelling: ContextVar[Callable[[str, object], str]] = ContextVar(
+    "option_spelling", default=_as_keyword
+)
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as the caller writes it: `max_length=9` in Python, `--max-length 9` in a shell."""
+    return option_spelling.get()(name, value)
 
 
 class NmtError(Exception):
@@ -35,12 +53,18 @@ class PairTooLongError(LineError):
 class NotNumbersError(NmtError):
     def __init__(self) -> None:
         super().__init__(
-            "The model's probabilities are not numbers. Try --precision fp32; "
+            f"The model's probabilities are not numbers. Try {option('precision', 'fp32')}; "
             "if that fails too, its weights are damaged."
         )
 
 
 def is_out_of_memory(error: BaseException) -> bool:
     """torch raises a RuntimeError, worded differently by each allocator."""
-    phrases = ("can't allocate memory", "not enough memory", "out of memory", "bad_alloc")
+    phrases = (
+        "can't allocate memory",
+        "not enough memory",
+        "out of memory",
+        "bad_alloc",
+        "_ALLOC_FAILED",  # cuBLAS and cuDNN, which allocate outside torch's pool.
+    )
     return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)

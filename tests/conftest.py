@@ -1,76 +1,13 @@
-import runpy
-import subprocess
-import sys
+import os
+import shutil
 from pathlib import Path
 
-import marian
 import pytest
-import torch
-from click.testing import CliRunner
+from filelock import FileLock
 
-from nmt_cli import Translator, checkpoint
-from nmt_cli.cli.main import nmt as commands
-from nmt_cli.decoding.batching import pack
-from nmt_cli.model.architecture import Architecture
-from nmt_cli.model.transformer import Transformer
-
-ROOT = Path(__file__).parent.parent
-NMT = [sys.executable, "-m", "nmt_cli"]
-# The smallest useful model, for tests of everything but its quality.
-MICRO = [
-    *("--width", "16", "--feed-forward", "32", "--heads", "2"),
-    *("--encoder-layers", "1", "--decoder-layers", "1"),
-    *("--batch-tokens", "256", "--device", "cpu", "--precision", "fp32"),
-]
-
-write_corpus = runpy.run_path(str(ROOT / "examples/quickstart/generate.py"))["write_corpus"]
-
-
-def nmt(*arguments):
-    """Run a command in this process. It must succeed."""
-    result = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result
-
-
-def refused(*arguments):
-    """The message of a command that must fail without a traceback or a result."""
-    result = CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code != 0
-    assert result.stdout == ""
-    assert result.stderr.count("Error:") == 1
-    return result.stderr[result.stderr.index("Error:") :]
-
-
-def spawn(*arguments, **options):
-    """Run a command as its own process, for what needs real pipes, signals or limits."""
-    if "input" not in options:
-        options.setdefault("stdin", subprocess.DEVNULL)
-    command = [*NMT, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, timeout=300, **options)
-
-
-def random_model(vocab_size=50, seed=0, width=32, heads=4):
-    """Biases and norms are random too, so that a dropped term shows."""
-    torch.manual_seed(seed)
-    model = Transformer(Architecture(vocab_size, 2, 2, width, 48, heads)).eval()
-    with torch.no_grad():
-        for parameter in model.parameters():
-            if parameter.dim() == 1:
-                parameter += 0.1 * torch.randn_like(parameter)
-    return model
-
-
-def translations(model, lines, length):
-    return [r.text for r in Translator.load(model).translate(lines, 1, max_length=length)]
-
-
-@torch.no_grad()
-def our_logits(folder, source, previous):
-    """For one pair of ids."""
-    model, cpu = checkpoint.load(folder).model, torch.device("cpu")
-    states = model(pack([source], cpu), pack([previous], cpu))
-    return torch.nn.functional.linear(states, model.output_weight, model.output_bias)
+from nmt_cli import Translator
+from tests.exchange import marian
+from tests.helpers import nmt, write_corpus
 
 
 @pytest.fixture(autouse=True)
@@ -79,28 +16,40 @@ def _scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def corpus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corpus")
-    write_corpus(folder, train=3000, valid=20, test=60)
+def once(tmp_path_factory):
+    """Builds a folder once for all workers. NMT_TEST_FIXTURES names a place to keep them longer."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+    root = Path(os.environ.get("NMT_TEST_FIXTURES", root))
+
+    def folder(name, build):
+        with FileLock(root / f"{name}.lock"):
+            if not (root / f"{name}.done").exists():
+                shutil.rmtree(root / name, ignore_errors=True)
+                build(root / name)
+                (root / f"{name}.done").touch()
+        return root / name
+
     return folder
 
 
 @pytest.fixture(scope="session")
-def data(corpus, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    sets = ["--valid", corpus / "valid", "--test", corpus / "test"]
-    nmt("preprocess", corpus / "train.en", corpus / "train.de", *sets, "--data", folder)
-    return folder
+def corpus(once):
+    return once("corpus", lambda folder: write_corpus(folder, train=3000, valid=20, test=60))
 
 
 @pytest.fixture(scope="session")
-def model(data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("model")
+def data(corpus, once):
+    sides = corpus / "train.en", corpus / "train.de"
+    sets = "--valid", corpus / "valid", "--test", corpus / "test"
+    return once("data", lambda folder: nmt("preprocess", *sides, *sets, "--data", folder))
+
+
+@pytest.fixture(scope="session")
+def model(data, once):
     shape = ["--width", 64, "--feed-forward", 128, "--encoder-layers", 2, "--decoder-layers", 1]
     recipe = ["--max-steps", 400, "--batch-tokens", 600, "--learning-rate", 0.008, "--dropout", 0]
-    result = spawn("train", "--data", data, "--model", folder, *shape, *recipe)
-    assert result.returncode == 0, result.stderr
-    return folder
+    return once("model", lambda path: nmt("train", "--data", data, "-m", path, *shape, *recipe))
 
 
 @pytest.fixture(scope="session")
@@ -114,14 +63,13 @@ def sources(corpus):
 
 
 @pytest.fixture(scope="session")
-def opus(corpus, tmp_path_factory):
-    return marian.build(tmp_path_factory.mktemp("opus") / "theirs", corpus)
+def opus(corpus, once):
+    return once("theirs", lambda folder: marian.build(folder, corpus))
 
 
 @pytest.fixture(scope="session")
-def imported(opus):
-    nmt("import", opus, "-o", opus.with_name("ours"))
-    return opus.with_name("ours")
+def imported(opus, once):
+    return once("ours", lambda folder: nmt("import", opus, "-o", folder))
 
 
 @pytest.fixture(scope="session", params=marian.VARIANTS)

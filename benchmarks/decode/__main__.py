@@ -18,8 +18,8 @@ import click
 
 from benchmarks.decode.systems import Threading
 from benchmarks.decode.worker import Worker
-from nmt_cli.corpus.lines import read_aligned
 from nmt_cli.evaluation.metrics import bleu_metric
+from nmt_cli.text.lines import read_aligned
 
 CORES = len(os.sched_getaffinity(0))
 TOGETHER, APART = Threading(1, CORES), Threading(CORES, 1)

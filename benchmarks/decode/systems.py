@@ -62,7 +62,7 @@ def transformers(folder: Path, precision: str, threading: Threading) -> Translat
     import torch
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    from nmt_cli.hardware import DTYPES, keep_freed_memory
+    from nmt_cli.model.hardware import DTYPES, keep_freed_memory
 
     keep_freed_memory()
     torch.set_num_threads(threading.threads)

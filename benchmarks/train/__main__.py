@@ -17,7 +17,7 @@ from benchmarks.train.systems.marian import Marian
 from benchmarks.train.systems.ours import Ours
 from benchmarks.train.systems.sockeye import Sockeye
 from benchmarks.train.task import System, fresh
-from nmt_cli.training.presets import PRESETS
+from nmt_cli.training.plan.presets import PRESETS
 
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 POSITIVE = click.FloatRange(0, min_open=True)

@@ -8,7 +8,7 @@ import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 
 from benchmarks.train.process import Command, options
-from nmt_cli.corpus.folder import SIDES, DataFolder
+from nmt_cli.store.data_folder import SIDES, DataFolder
 from nmt_cli.subwords.base import CONTROLS
 
 NMT = [sys.executable, "-m", "nmt_cli"]

@@ -9,7 +9,7 @@ import torch
 
 from benchmarks.train.corpus import Corpus
 from benchmarks.train.task import Model
-from nmt_cli import hardware
+from nmt_cli.model import hardware
 
 CORES = torch.get_num_threads()
 FASTEST_FLOAT = hardware.fastest_float(torch.device("cpu"))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from benchmarks.train.corpus import Corpus
 from benchmarks.train.process import Command
-from nmt_cli.training.presets import PRESETS
+from nmt_cli.training.plan.presets import PRESETS
 
 NEVER = 10**9  # Steps.
 SCRIPTS = Path(__file__).parent / "scripts"  # These run in the peers' environment.

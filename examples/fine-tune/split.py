@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from nmt_cli.corpus.formats import open_file
-from nmt_cli.corpus.labels import Request
-from nmt_cli.corpus.languages import Languages
+from nmt_cli.corpus.formats.labels import Request
+from nmt_cli.corpus.formats.readers import open_file
+from nmt_cli.text.languages import Languages
 
 BLOCK = 20  # Neighbouring sentences resemble each other, so they stay together.
 

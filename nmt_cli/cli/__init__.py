@@ -1,1 +1,1 @@
-"""A file per command: options in, one call, result rendered. Only this layer prints."""
+"""The command line. Only this layer prints, and only it uses click and rich."""

@@ -1,6 +1,7 @@
 """The `nmt` command."""
 
 import io
+import shlex
 import signal
 import sys
 from pathlib import Path
@@ -8,10 +9,10 @@ from typing import Any
 
 import click
 
-from nmt_cli.cli import (
+from nmt_cli.cli import config
+from nmt_cli.cli.commands import (
     average,
     bleu,
-    config,
     export,
     import_,
     info,
@@ -21,10 +22,15 @@ from nmt_cli.cli import (
     train,
     translate,
 )
-from nmt_cli.cli.display import printable
-from nmt_cli.errors import NmtError, is_out_of_memory
+from nmt_cli.cli.views.display import printable
+from nmt_cli.errors import NmtError, is_out_of_memory, option_spelling
 
 INTERRUPTED = 130
+
+
+def _as_flag(name: str, value: object) -> str:
+    flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+    return flag if value is None or isinstance(value, bool) else f"{flag} {shlex.quote(str(value))}"
 
 
 class _Commands(click.Group):
@@ -32,6 +38,7 @@ class _Commands(click.Group):
         return list(self.commands)  # In the order of use.
 
     def invoke(self, ctx: click.Context) -> Any:
+        spelling = option_spelling.set(_as_flag)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:  # `| head`: click ends quietly.
@@ -46,6 +53,8 @@ class _Commands(click.Group):
                     "Out of memory. Use a smaller model or beam, or a device with more."
                 ) from error
             raise
+        finally:
+            option_spelling.reset(spelling)
 
 
 @click.group(

@@ -11,12 +11,12 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from nmt_cli.corpus.languages import Languages
-from nmt_cli.decoding.settings import DEFAULT_ALPHA, MAX_ALPHA
 from nmt_cli.errors import NmtError
+from nmt_cli.search.options import DEFAULT_ALPHA, MAX_ALPHA
+from nmt_cli.text.languages import Languages
 
 if TYPE_CHECKING:
-    from nmt_cli.decoding.translator import Translator
+    from nmt_cli.translation.translator import Translator
 
 PATH = click.Path(path_type=Path)
 MAYBE_PATH = click.Path(readable=False)  # Stays a string, but a shell offers paths for it.
@@ -136,8 +136,8 @@ def load_translator(
     """Imports torch, so commands call it last, once their arguments are known to be sound."""
     import torch
 
-    from nmt_cli.decoding.translator import Translator
-    from nmt_cli.hardware import keep_freed_memory
+    from nmt_cli.model.hardware import keep_freed_memory
+    from nmt_cli.translation.translator import Translator
 
     keep_freed_memory()
     if threads:

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from nmt_cli import storage
-from nmt_cli.cli.display import Display
-from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN
+from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import NmtError
+from nmt_cli.store import writer
+from nmt_cli.text.lines import DECOMPRESSORS, STDIN
 
 
 @contextmanager
@@ -24,8 +24,8 @@ def opened(output: Path | None, input: Path, display: Display) -> Iterator[TextI
         if os.path.samestat(output.stat(), source):
             raise NmtError(f"{output} is the input. Name another file with -o.")
     direct = output.is_symlink() or (output.exists() and not output.is_file())  # Such as a pipe.
-    partial = output if direct else output.with_name(output.name + storage.PARTIAL)
-    with storage.writing(output):
+    partial = output if direct else output.with_name(output.name + writer.PARTIAL)
+    with writer.writing(output):
         opener = DECOMPRESSORS.get(output.suffix.lower(), open)
         file = opener(partial, "wt", encoding="utf-8", newline="\n")
     try:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from nmt_cli.cli.display import printable
+from nmt_cli.cli.views.display import printable
 
 
 def typed_lines(prompt: str, encoding: str) -> Iterator[str]:

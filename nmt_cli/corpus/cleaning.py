@@ -4,25 +4,25 @@ from collections.abc import Callable, Container
 
 import numpy as np
 
-from nmt_cli.corpus.folder import Fate
 from nmt_cli.corpus.spool import Spool
+from nmt_cli.corpus.status import PairStatus
 
 _SLACK_BYTES = 15  # Added to both sides: `UN` is a fine translation of `Nations unies`.
 _RATIO_SAMPLE = 100_000
 _HASHES_AT_ONCE = 1 << 21
 
 
-def first_judge(reserved: Container[str], max_length: int) -> Callable[[str, str], Fate]:
+def first_judge(reserved: Container[str], max_length: int) -> Callable[[str, str], PairStatus]:
     """What can be told from one pair alone. `reserved` are the validation and test sources."""
-    kept, longest = Fate.KEPT, 2 * max_length
+    kept, longest = PairStatus.KEPT, 2 * max_length
 
-    def judge(source: str, target: str) -> Fate:
+    def judge(source: str, target: str) -> PairStatus:
         if not (source and target):
-            return Fate.EMPTY
+            return PairStatus.EMPTY
         long = len(source) > longest or len(target) > longest
         if long and max(source.count(" "), target.count(" ")) >= max_length:
-            return Fate.TOO_LONG  # A word is at least a token. Encoding finds the others.
-        return Fate.OVERLAP if source in reserved else kept
+            return PairStatus.TOO_LONG  # A word is at least a token. Encoding finds the others.
+        return PairStatus.OVERLAP if source in reserved else kept
 
     return judge
 
@@ -35,7 +35,9 @@ def drop_lopsided(spool: Spool, max_ratio: float) -> None:
     for rows, facts in spool.facts():
         source = facts["source"] * min(1.0, usual) + _SLACK_BYTES
         target = facts["target"] / max(1.0, usual) + _SLACK_BYTES
-        spool.fates[rows[np.maximum(source / target, target / source) > max_ratio]] = Fate.RATIO
+        spool.statuses[rows[np.maximum(source / target, target / source) > max_ratio]] = (
+            PairStatus.RATIO
+        )
 
 
 def drop_duplicates(spool: Spool) -> None:
@@ -47,4 +49,6 @@ def drop_duplicates(spool: Spool) -> None:
             mine = facts["hash"] % shares == share
             parts.append((rows[mine], facts["hash"][mine]))
         rows, hashes = map(np.concatenate, zip(*parts, strict=True))
-        spool.fates[np.delete(rows, np.unique(hashes, return_index=True)[1])] = Fate.DUPLICATE
+        spool.statuses[np.delete(rows, np.unique(hashes, return_index=True)[1])] = (
+            PairStatus.DUPLICATE
+        )

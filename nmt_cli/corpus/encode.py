@@ -17,11 +17,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_cli.corpus.folder import LENGTH_TYPE, SIDES, Fate, token_type
+from nmt_cli.corpus.status import PairStatus
 from nmt_cli.errors import NmtError
+from nmt_cli.store.data_folder import LENGTH_TYPE, SIDES, token_type
 from nmt_cli.subwords import Subwords
 
-_Block = tuple[dict[str, NDArray[Any]], bytearray]  # Arrays by file name; each pair's fate.
+_Block = tuple[dict[str, NDArray[Any]], bytearray]  # Arrays by file name; each pair's status.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Encoded:
     pairs: int
     tokens: dict[str, int]
     checksum: str
-    fates: bytearray  # Of each pair given.
+    statuses: bytearray  # Of each pair given.
     lengths: dict[str, list[int]]  # By side: how many sentences have 0, 1, 2... tokens.
 
 
@@ -40,18 +41,18 @@ class _Encoder:
     max_length: int
 
     def __call__(self, block: bytes) -> _Block:
-        fates = bytearray()
+        statuses = bytearray()
         kept = []
         for line in block.decode().split("\n")[:-1]:
             source, target = line.split("\t")
             if source in self.held_out:
-                fates.append(Fate.HELD_OUT)
+                statuses.append(PairStatus.HELD_OUT)
                 continue
             pair = self.subwords.encode_clean(source), self.subwords.encode_clean(target, "target")
             if max(map(len, pair)) - 1 > self.max_length:  # End-of-sentence does not count.
-                fates.append(Fate.TOO_LONG)
+                statuses.append(PairStatus.TOO_LONG)
             else:
-                fates.append(Fate.KEPT)
+                statuses.append(PairStatus.KEPT)
                 kept.append(pair)
         arrays = {}
         for column, side in enumerate(SIDES):
@@ -59,7 +60,7 @@ class _Encoder:
             tokens = chain.from_iterable(sentences)
             arrays[f"train.{side}.tokens"] = np.fromiter(tokens, token_type(len(self.subwords)))
             arrays[f"train.{side}.lengths"] = np.fromiter(map(len, sentences), LENGTH_TYPE)
-        return arrays, fates
+        return arrays, statuses
 
 
 def encode_corpus(
@@ -75,14 +76,14 @@ def encode_corpus(
     """Write `blocks` of tab-separated pairs to `folder`, the same for any `workers`."""
     encoder = _Encoder(subwords, held_out, max_length)
     results = map(encoder, blocks) if workers == 1 else _in_parallel(encoder, blocks, workers)
-    fates = bytearray()
+    statuses = bytearray()
     lengths = {side: np.zeros(max_length + 1, np.int64) for side in SIDES}
     sizes: Counter[str] = Counter()
     checksum = hashlib.sha256()
     on_progress(0)
     with ExitStack() as stack:
         files = {}
-        for arrays, block_fates in results:
+        for arrays, block_statuses in results:
             for name, array in arrays.items():
                 if name not in files:
                     files[name] = stack.enter_context((folder / name).open("wb"))
@@ -91,13 +92,13 @@ def encode_corpus(
                 sizes[name] += array.size
             for side, counts in lengths.items():
                 counts += np.bincount(arrays[f"train.{side}.lengths"] - 1, minlength=len(counts))
-            fates += block_fates
-            on_progress(len(fates))
+            statuses += block_statuses
+            on_progress(len(statuses))
     return Encoded(
-        pairs=fates.count(Fate.KEPT),
+        pairs=statuses.count(PairStatus.KEPT),
         tokens={side: sizes[f"train.{side}.tokens"] for side in SIDES},
         checksum=checksum.hexdigest(),
-        fates=fates,
+        statuses=statuses,
         lengths={side: counts.tolist() for side, counts in lengths.items()},
     )
 

@@ -6,9 +6,9 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt_cli.corpus.folder import Fate
 from nmt_cli.corpus.shift import Shift
 from nmt_cli.corpus.spool import Spool
+from nmt_cli.corpus.status import PairStatus
 
 _EXAMPLES = 2  # For each reason.
 _CONTROLS = re.compile("[\x7f-\x9f]")  # JSON leaves these as they are, and terminals obey them.
@@ -37,26 +37,26 @@ class Example:
 @dataclass(frozen=True)
 class Findings:
     readings: list[Reading]
-    dropped: dict[Fate, int]
-    examples: dict[Fate, list[Example]]
+    dropped: dict[PairStatus, int]
+    examples: dict[PairStatus, list[Example]]
     lengths: dict[str, list[int]]  # By side: how many kept sentences have 0, 1, 2... tokens.
 
 
-def save_dropped(spool: Spool, names: list[str], path: Path) -> dict[Fate, list[Example]]:
+def save_dropped(spool: Spool, names: list[str], path: Path) -> dict[PairStatus, list[Example]]:
     """Write every dropped pair, and return the first few for each reason.
 
     JSON, as a spreadsheet would run a cell that starts with `=`. It names no file or line, so
     that the same pairs give the same folder in any format.
     """
-    examples: dict[Fate, list[Example]] = {}
+    examples: dict[PairStatus, list[Example]] = {}
     encode = json.JSONEncoder(ensure_ascii=False).encode
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for row, fate, (source, target) in spool.dropped():
+        for row, status, (source, target) in spool.dropped():
             record = encode(
-                {"reason": fate.key, "pair": row + 1, "source": source, "target": target}
+                {"reason": status.key, "pair": row + 1, "source": source, "target": target}
             )
             file.write(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", record) + "\n")
-            if len(shown := examples.setdefault(fate, [])) < _EXAMPLES:
+            if len(shown := examples.setdefault(status, [])) < _EXAMPLES:
                 name = names[bisect_right(spool.ends, row)]
                 shown.append(Example(name, spool.line_of(row), source, target))
     return examples

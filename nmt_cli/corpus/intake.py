@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from nmt_cli.corpus.findings import Reading
-from nmt_cli.corpus.folder import Pair
-from nmt_cli.corpus.formats import AnyCorpus, files_of, read_pairs
-from nmt_cli.corpus.labels import Entry, OneFile
+from nmt_cli.corpus.formats.labels import Entry, OneFile
+from nmt_cli.corpus.formats.readers import AnyCorpus, files_of, read_pairs
 from nmt_cli.corpus.reuse import with_checked_codes
 from nmt_cli.corpus.shift import Shift, watch
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
+from nmt_cli.store.data_folder import Pair
 from nmt_cli.subwords import Subwords
 
 

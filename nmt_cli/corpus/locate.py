@@ -5,18 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nmt_cli.corpus import formats
-from nmt_cli.corpus.formats import AnyCorpus, Corpus, open_file
-from nmt_cli.corpus.labels import OneFile, Request
-from nmt_cli.corpus.languages import (
-    UNNAMED,
-    Languages,
-    are_reversed,
-    fits,
-    short_code,
-    usual_spelling,
-)
-from nmt_cli.corpus.lines import suffix_of
+from nmt_cli.corpus.formats import readers
+from nmt_cli.corpus.formats.labels import OneFile, Request
+from nmt_cli.corpus.formats.readers import AnyCorpus, Corpus, open_file
+from nmt_cli.corpus.formats.table import NoTableError
 from nmt_cli.corpus.prefixes import (
     codes_of,
     find_side,
@@ -25,8 +17,16 @@ from nmt_cli.corpus.prefixes import (
     is_file,
     language_of,
 )
-from nmt_cli.corpus.table import NoTableError
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import (
+    UNNAMED,
+    Languages,
+    are_reversed,
+    fits,
+    short_code,
+    usual_spelling,
+)
+from nmt_cli.text.lines import suffix_of
 
 __all__ = ["UNNAMED", "Corpora", "Corpus", "Languages", "language_of", "locate"]
 
@@ -92,7 +92,7 @@ def _other_languages(corpora: list[AnyCorpus], languages: Languages) -> Iterator
             languages = named
         if named and not fits(named, languages):
             yield (
-                f"{' and '.join(formats.files_of(corpus))}: named as {named}, but read as "
+                f"{' and '.join(readers.files_of(corpus))}: named as {named}, but read as "
                 f"{languages}. Leave it out if it is in other languages."
             )
 
@@ -109,7 +109,7 @@ def _group(arguments: Sequence[str], request: Request) -> Iterator[_Named]:
 
 def _parse(name: str, request: Request) -> list[_Named]:
     """One file, or two if `name` is FIRST,SECOND, and otherwise a prefix."""
-    if is_file(name) and suffix_of(Path(name)) in formats.SUFFIXES:
+    if is_file(name) and suffix_of(Path(name)) in readers.SUFFIXES:
         return [Path(name)]
     for comma in re.finditer(",", name):  # A folder's name may hold commas too.
         first, second = name[: comma.start()], name[comma.end() :]
@@ -122,7 +122,7 @@ def _parse(name: str, request: Request) -> list[_Named]:
 
 def _are_sides(first: Path, second: Path, request: Request) -> bool:
     """Two files in a row are a source and a target, unless one is a corpus by itself."""
-    if not any(suffix_of(path) in formats.SUFFIXES for path in (first, second)):
+    if not any(suffix_of(path) in readers.SUFFIXES for path in (first, second)):
         return True
     if suffix_of(first) != suffix_of(second) or not (first.is_file() and second.is_file()):
         return False

@@ -4,16 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from nmt_cli.corpus import formats, rows, sgml
-from nmt_cli.corpus.languages import (
-    UNNAMED,
-    Languages,
-    direction_of,
-    fits,
-    likeness,
-)
-from nmt_cli.corpus.lines import DECOMPRESSORS, STDIN, suffix_of
+from nmt_cli.corpus.formats import readers, rows, sgml
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import UNNAMED, Languages, direction_of, fits, likeness
+from nmt_cli.text.lines import DECOMPRESSORS, STDIN, suffix_of
 
 # A region or script may follow, as in pt-BR. `zh-en` is a direction, and names no one language.
 _CODE = re.compile(r"[A-Za-z]{2,3}(_[A-Za-z0-9]{2,4}|-([A-Z0-9]\w{1,3}|br|cn|tw|hk|han[st]))?")
@@ -42,7 +36,7 @@ def _siblings(prefix: str) -> list[Path]:
 
 def codes_of(prefix: str) -> list[str]:
     """The codes for which there is a file."""
-    texts = (path for path in _siblings(prefix) if suffix_of(path) not in formats.SUFFIXES)
+    texts = (path for path in _siblings(prefix) if suffix_of(path) not in readers.SUFFIXES)
     return sorted({code for p in texts if (code := language_of(p)) and _spelled(prefix, code)})
 
 
@@ -62,7 +56,7 @@ def find_single(prefix: str) -> Path | None:
     """The file with both sides that `prefix` is, or stands for."""
     if is_file(prefix):
         return Path(prefix)
-    found = [path for path in _siblings(prefix) if suffix_of(path) in formats.SUFFIXES]
+    found = [path for path in _siblings(prefix) if suffix_of(path) in readers.SUFFIXES]
     if len(found) > 1:
         raise NmtError(f"{prefix} could be {' or '.join(map(str, found))}. Name the file.")
     return found[0] if found else None
@@ -75,7 +69,7 @@ def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> s
         if any(find_side(prefix, code) for code in targets):
             return prefix
     for prefix in prefixes:
-        files = (path for path in _siblings(prefix) if suffix_of(path) in formats.SUFFIXES)
+        files = (path for path in _siblings(prefix) if suffix_of(path) in readers.SUFFIXES)
         for path in sorted(files, key=lambda path: len(path.name)):
             named = direction_of(path)
             if _middle(path.name) in ([], _middle(like)) or (named and fits(named, languages)):

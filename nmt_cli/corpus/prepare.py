@@ -9,17 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from nmt_cli import storage
-from nmt_cli.corpus import cleaning, folder
+from nmt_cli.corpus import cleaning
 from nmt_cli.corpus.encode import encode_corpus
 from nmt_cli.corpus.findings import Findings, save_dropped
-from nmt_cli.corpus.folder import DataInfo, Fate, Pair
 from nmt_cli.corpus.intake import Intake
 from nmt_cli.corpus.locate import Corpora
 from nmt_cli.corpus.reuse import check_coverage
 from nmt_cli.corpus.spool import Spool
+from nmt_cli.corpus.status import PairStatus
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
+from nmt_cli.store import data_folder, writer
+from nmt_cli.store.data_folder import DataInfo, Pair
 from nmt_cli.subwords import Subwords, learn_subwords
 
 # The most text that subwords are learned from. sentencepiece takes 20 bytes for each.
@@ -55,7 +56,7 @@ def prepare(
     intake = Intake(settings.encoding, settings.reuse, reporter)
     valid, test = intake.whole("valid", corpora.valid), intake.whole("test", corpora.test)
     reserved = set() if settings.keep_overlap else {source for source, _ in valid + test}
-    with storage.staged(destination) as stage:
+    with writer.staged(destination) as stage:
         stage.mkdir()
         streams = (intake.stream("train", corpus) for corpus in corpora.train)
         judge = cleaning.first_judge(reserved, settings.max_length)
@@ -87,20 +88,24 @@ def prepare(
         )
         if not encoded.pairs:
             raise _all_too_long(settings)
-        spool.fates[spool.fates == Fate.KEPT] = encoded.fates
-        dropped = {fate: int(np.count_nonzero(spool.fates == fate)) for fate in Fate if fate}
+        spool.statuses[spool.statuses == PairStatus.KEPT] = encoded.statuses
+        dropped = {
+            status: int(np.count_nonzero(spool.statuses == status))
+            for status in PairStatus
+            if status
+        }
         names = [reading.files[0] for reading in intake.readings if reading.split == "train"]
-        examples = save_dropped(spool, names, stage / folder.DROPPED)
+        examples = save_dropped(spool, names, stage / data_folder.DROPPED)
         spool.remove()
-        folder.save_text(stage, "valid", valid)
-        folder.save_text(stage, "test", test)
+        data_folder.save_text(stage, "valid", valid)
+        data_folder.save_text(stage, "test", test)
         info = DataInfo(
             languages=corpora.languages,
             subwords=subwords.describe(),
             max_length=settings.max_length,
             pairs={"train": encoded.pairs, "valid": len(valid), "test": len(test)},
             tokens=encoded.tokens,
-            dropped={fate.key: count for fate, count in dropped.items()},
+            dropped={status.key: count for status, count in dropped.items()},
             checksum=encoded.checksum,
         )
         info.save(stage)
@@ -116,7 +121,7 @@ def _check_destination(destination: Path, force: bool) -> None:
     if destination.resolve().is_mount():  # The folder is built beside its place, then renamed.
         raise NmtError(f"{destination} is a mount point. Name a folder inside it with --data.")
     names = {path.name for path in destination.iterdir()} - {".DS_Store"}
-    if foreign := sorted(names - folder.FILES):
+    if foreign := sorted(names - data_folder.FILES):
         raise NmtError(
             f"{destination} holds {foreign[0]}, which is no part of a data folder, so not even "
             "--force replaces it. Name another folder with --data."
@@ -128,8 +133,10 @@ def _check_destination(destination: Path, force: bool) -> None:
 
 
 def _clean(spool: Spool, settings: Preparation, reporter: Reporter) -> None:
-    if not spool.pairs and (overlap := spool.fates == Fate.OVERLAP).any():
-        spool.fates[overlap] = Fate.KEPT  # Learning by heart is a common first check of a setup.
+    if not spool.pairs and (overlap := spool.statuses == PairStatus.OVERLAP).any():
+        spool.statuses[overlap] = (
+            PairStatus.KEPT
+        )  # Learning by heart is a common first check of a setup.
         reporter.warn(
             "Every training source is also in the validation or test set. The pairs are kept, "
             "and scores will show only what the model has learned by heart."

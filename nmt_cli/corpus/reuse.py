@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from nmt_cli.corpus.folder import SIDES, Pair
-from nmt_cli.corpus.labels import Entry
+from nmt_cli.corpus.formats.labels import Entry
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
+from nmt_cli.store.data_folder import SIDES, Pair
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.marian import check_codes
 

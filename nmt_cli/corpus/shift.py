@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_cli.corpus.labels import Entry
+from nmt_cli.corpus.formats.labels import Entry
 from nmt_cli.errors import NmtError
 
 MAX_OFFSET = 10

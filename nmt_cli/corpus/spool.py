@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_cli.corpus.folder import Fate
-from nmt_cli.corpus.labels import Entry
+from nmt_cli.corpus.formats.labels import Entry
+from nmt_cli.corpus.status import PairStatus
 from nmt_cli.reporting import Reporter
 
 _FACTS = np.dtype([("line", "<u4"), ("source", "<u4"), ("target", "<u4"), ("hash", "<i8")])
@@ -20,19 +20,19 @@ _CHUNK = 1 << 19
 
 
 class Spool:
-    """A line for each pair, and a record of facts. Memory holds only a byte for its fate."""
+    """A line for each pair, and a record of facts. Memory holds only a byte for its status."""
 
     def __init__(
         self,
         path: Path,
         corpora: Iterable[Iterator[Entry]],
-        judge: Callable[[str, str], Fate],
+        judge: Callable[[str, str], PairStatus],
         reporter: Reporter,
     ):
         self.path = path
         self._facts = path.with_suffix(".facts")
         self.ends: list[int] = []  # Pairs so far, after each corpus.
-        fates = bytearray()
+        statuses = bytearray()
         reporter.progress("Reading", 0, None, "pairs")
         with path.open("wb") as texts, self._facts.open("wb") as facts:
             for entries in corpora:
@@ -41,16 +41,16 @@ class Spool:
                     tab = text.index(9)
                     texts.write(text)
                     facts.write(_pack(line, tab, len(text) - tab - 2, hash(text)))
-                    fates.append(judge(source, target))
-                    if len(fates) % 10_000 == 0:
-                        reporter.progress("Reading", len(fates), None, "pairs")
-                self.ends.append(len(fates))
-        self.fates = np.frombuffer(fates, np.uint8)
+                    statuses.append(judge(source, target))
+                    if len(statuses) % 10_000 == 0:
+                        reporter.progress("Reading", len(statuses), None, "pairs")
+                self.ends.append(len(statuses))
+        self.statuses = np.frombuffer(statuses, np.uint8)
 
     @property
     def pairs(self) -> int:
         """That are still kept."""
-        return int(np.count_nonzero(self.fates == Fate.KEPT))
+        return int(np.count_nonzero(self.statuses == PairStatus.KEPT))
 
     @property
     def size(self) -> int:
@@ -60,8 +60,8 @@ class Spool:
     def facts(self) -> Iterator[tuple[NDArray[np.intp], NDArray[Any]]]:
         """The kept pairs, many at a time: their rows, and their sides' bytes and their hashes."""
         with self._facts.open("rb") as file:
-            for start in range(0, len(self.fates), _CHUNK):
-                kept = np.flatnonzero(self.fates[start : start + _CHUNK] == Fate.KEPT)
+            for start in range(0, len(self.statuses), _CHUNK):
+                kept = np.flatnonzero(self.statuses[start : start + _CHUNK] == PairStatus.KEPT)
                 yield start + kept, np.fromfile(file, _FACTS, _CHUNK)[kept]
 
     def line_of(self, row: int) -> int:
@@ -71,10 +71,10 @@ class Spool:
         draw = random.Random(seed).random
         return (line[:-1].decode().split("\t") for line in self._kept() if draw() < share)
 
-    def dropped(self) -> Iterator[tuple[int, Fate, list[str]]]:
+    def dropped(self) -> Iterator[tuple[int, PairStatus, list[str]]]:
         with self.path.open("rb") as file:
-            for row, line in compress(enumerate(file), self.fates.data):
-                yield row, Fate(self.fates.data[row]), line[:-1].decode().split("\t")
+            for row, line in compress(enumerate(file), self.statuses.data):
+                yield row, PairStatus(self.statuses.data[row]), line[:-1].decode().split("\t")
 
     def blocks(self, size: int) -> Iterator[bytes]:
         block = bytearray()
@@ -92,4 +92,4 @@ class Spool:
 
     def _kept(self) -> Iterator[bytes]:
         with self.path.open("rb") as file:
-            yield from compress(file, (self.fates == Fate.KEPT).data)
+            yield from compress(file, (self.statuses == PairStatus.KEPT).data)

@@ -8,8 +8,8 @@ from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from nmt_cli.corpus.languages import base_code
 from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import base_code
 
 
 @dataclass(frozen=True)

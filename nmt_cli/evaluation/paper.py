@@ -5,7 +5,7 @@ import re
 from sacrebleu.metrics.bleu import BLEU
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
-from nmt_cli.corpus.languages import base_code
+from nmt_cli.text.languages import base_code
 
 
 class PaperBLEU(BLEU):

@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.errors import NmtError
 from nmt_cli.exchange.tokenizer_export import write_tokenizer
 from nmt_cli.model.transformer import Transformer, sinusoids
+from nmt_cli.store.checkpoint import Checkpoint
 
 _ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}
 _QUANTIZATIONS = {"fp32": None, "bf16": "bfloat16", "fp16": "float16", "int8": "int8"}
@@ -22,7 +22,8 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
         raise NmtError("--to ctranslate2 needs an extra package: pip install ctranslate2")
     from ctranslate2.specs import Activation, TransformerSpec
 
-    shape, subwords, network = model.config.architecture, model.subwords, model.model
+    shape, subwords = model.config.architecture, model.subwords
+    network = Transformer.from_weights(shape, model.weights)
     source_names, names = write_tokenizer(folder, model, positions)
     spec = TransformerSpec.from_config(
         (shape.encoder_layers, shape.decoder_layers),

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from nmt_cli import checkpoint, storage
-from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.errors import NmtError
 from nmt_cli.exchange.marian_weights import ACTIVATIONS, to_marian
 from nmt_cli.exchange.tokenizer_export import write_tokenizer
-from nmt_cli.hardware import DTYPES
+from nmt_cli.model.hardware import DTYPES
+from nmt_cli.model.transformer import Transformer
+from nmt_cli.store import checkpoint, manifest
+from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.subwords import KINDS
 
 
@@ -24,7 +25,7 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
         "forced_eos_token_id": subwords.eos,
     }
     sizes = {"max_position_embeddings": positions, "dtype": str(dtype).removeprefix("torch.")}
-    storage.write_json(folder / "config.json", _config(model) | sizes | ids)
+    manifest.write_json(folder / "config.json", _config(model) | sizes | ids)
     search = {
         "bad_words_ids": [[token] for token in (*subwords.masked, *subwords.banned)],
         "begin_suppress_tokens": [subwords.eos],
@@ -32,8 +33,11 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
         "max_length": positions // 2,
         "num_beams": 5,
     }
-    storage.write_json(folder / "generation_config.json", ids | search)
-    tensors = {name: tensor.to(dtype, copy=True) for name, tensor in to_marian(model.model).items()}
+    manifest.write_json(folder / "generation_config.json", ids | search)
+    theirs = to_marian(Transformer.from_weights(model.config.architecture, model.weights))
+    tensors = {
+        name: x.numpy().astype(str(dtype).removeprefix("torch.")) for name, x in theirs.items()
+    }
     checkpoint.write_safetensors(folder / "model.safetensors", tensors, {"format": "pt"})
 
 

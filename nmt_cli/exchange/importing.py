@@ -6,8 +6,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nmt_cli.checkpoint import Checkpoint, ModelConfig
-from nmt_cli.corpus.languages import UNNAMED, Languages
 from nmt_cli.errors import NmtError
 from nmt_cli.exchange import marian_weights
 from nmt_cli.exchange.marian_weights import ACTIVATIONS, BIAS, OUTPUT, SHARED, SOURCE, TARGET
@@ -16,6 +14,8 @@ from nmt_cli.exchange.tokenizer_export import TOKENIZER_CONFIG
 from nmt_cli.exchange.tokenizer_import import read_subwords
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer, sinusoids
+from nmt_cli.store.checkpoint import Checkpoint, ModelConfig
+from nmt_cli.text.languages import UNNAMED, Languages
 
 _DEFAULTS: dict[str, Any] = {  # MarianConfig's, for the keys that a config.json may leave out.
     "activation_function": "gelu",
@@ -47,7 +47,9 @@ def import_model(source: str, languages: Languages | None = None) -> Checkpoint:
     languages = languages or (Languages(*map(str, named)) if all(named) else UNNAMED)
     training = {"imported_from": repository.name}
     return Checkpoint(
-        ModelConfig(shape, languages, subwords.describe(), longest, training), model, subwords
+        ModelConfig(shape, languages, subwords.describe(), longest, training),
+        model.weights(),
+        subwords,
     )
 
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from nmt_cli.checkpoint import empty_weights
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
 
@@ -52,12 +51,12 @@ def their_names(ours: str) -> list[str]:
 def from_marian(shape: Architecture, theirs: Mapping[str, Tensor]) -> Transformer:
     """Raises KeyError for a missing tensor, and ValueError for one of another size."""
     weights = {}
-    for name, like in empty_weights(shape).items():
+    for name, size in shape.shapes().items():
         parts = [theirs[part].float() for part in their_names(name)]
-        rows = (1, len(like)) if name == "output_bias" else (len(like) // len(parts),)
-        if any(part.shape != (*rows, *like.shape[1:]) for part in parts):
+        rows = (1, size[0]) if name == "output_bias" else (size[0] // len(parts),)
+        if any(part.shape != (*rows, *size[1:]) for part in parts):
             raise ValueError(f"{their_names(name)[0]} has another size than config.json says")
-        weights[name] = torch.cat(parts).view_as(like)
+        weights[name] = torch.cat(parts).view(size).numpy()
     return Transformer.from_weights(shape, weights)
 
 
@@ -85,4 +84,6 @@ def _in_halves(model: Transformer) -> Transformer:
             weights[name] = tensor[order]
         elif tensor.dim() == 2:  # These read them, or are embeddings.
             weights[name] = tensor[:, order]
-    return Transformer.from_weights(replace(model.shape, sinusoids="halves"), weights)
+    return Transformer.from_weights(
+        replace(model.shape, sinusoids="halves"), {k: x.numpy() for k, x in weights.items()}
+    )

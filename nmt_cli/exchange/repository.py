@@ -14,8 +14,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from nmt_cli import storage
 from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.store import manifest
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
@@ -43,7 +43,7 @@ class Repository:
         return path
 
     def reading(self, name: str) -> AbstractContextManager[None]:
-        return storage.reading(Path(self.source, name), _REMEDY)
+        return manifest.reading(Path(self.source, name), _REMEDY)
 
     def json(self, name: str) -> dict[str, Any]:
         with self.reading(name):

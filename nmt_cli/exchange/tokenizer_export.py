@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from nmt_cli import storage
-from nmt_cli.checkpoint import Checkpoint
 from nmt_cli.exchange.tokenizer_json import tokenizer_json
+from nmt_cli.store import manifest
+from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.subwords.marian import Marian
 
 TOKENIZER_CONFIG = "tokenizer_config.json"
@@ -33,10 +33,10 @@ def write_tokenizer(folder: Path, model: Checkpoint, longest: int) -> tuple[list
     else:
         content, pieces = tokenizer_json(subwords)
         config |= {"tokenizer_class": "PreTrainedTokenizerFast", "bos_token": pieces[subwords.bos]}
-        storage.write_json(folder / "tokenizer.json", content)
+        manifest.write_json(folder / "tokenizer.json", content)
         subwords.save(folder)
         names = pieces, pieces
-    storage.write_json(folder / TOKENIZER_CONFIG, config)
+    manifest.write_json(folder / TOKENIZER_CONFIG, config)
     return names
 
 
@@ -47,4 +47,4 @@ def _write_marian(folder: Path, subwords: Marian) -> None:
     sides |= {TARGET_VOCABULARY: subwords.target} if subwords.separate else {}
     for name, side in sides.items():
         ids = {piece: index for index, piece in enumerate(side.pieces) if piece is not None}
-        storage.write_json(folder / name, ids)
+        manifest.write_json(folder / name, ids)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor
 
-from nmt_cli.hardware import narrow, send
+from nmt_cli.model.hardware import narrow, send
 
 
 class Grid(NamedTuple):

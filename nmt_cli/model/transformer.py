@@ -4,16 +4,16 @@ Shapes: N tokens in B sentences, S source and T target positions, D width, H hea
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from nmt_cli.hardware import narrow
-from nmt_cli.model.architecture import Architecture
+from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.model.functional import Mask, add_dropout, attend, dropout, lookup
+from nmt_cli.model.hardware import narrow
 from nmt_cli.model.layout import Layout, Packed
 
 KeyValues = tuple[Tensor, Tensor]  # Each [B, H, length, D/H].
@@ -165,12 +165,22 @@ class Transformer(nn.Module):
             self._initialize(*_GAINS[initializer])
 
     @classmethod
-    def from_weights(cls, shape: Architecture, weights: Mapping[str, Tensor]) -> Self:
-        """A model in evaluation mode that uses `weights` without copying them."""
+    def from_weights(cls, shape: Architecture, weights: Weights) -> Self:
+        """On the CPU, in fp32 and evaluation mode. It shares the memory of fp32 `weights`."""
         with torch.device("meta"):
             model = cls(shape)
-        model.load_state_dict(weights, assign=True)
+        tensors = {
+            name: torch.from_numpy(a.astype("f4", copy=False)) for name, a in weights.items()
+        }
+        model.load_state_dict(tensors, assign=True)
         return model.eval()
+
+    def weights(self) -> Weights:
+        """A copy on the host, which later updates leave alone."""
+        return {name: x.to("cpu", copy=True).numpy() for name, x in self.state_dict().items()}
+
+    def load_weights(self, weights: Weights) -> None:
+        self.load_state_dict(Transformer.from_weights(self.shape, weights).state_dict())
 
     @property
     def source_weight(self) -> Tensor:

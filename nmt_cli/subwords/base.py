@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from nmt_cli.text import check_unicode, normalize
+from nmt_cli.text.normalization import check_unicode, normalize
 
 CONTROLS = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = (*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)))

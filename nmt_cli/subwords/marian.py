@@ -12,7 +12,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords.base import Subwords
 from nmt_cli.subwords.wordpiece import SPACE
-from nmt_cli.text import normalize
+from nmt_cli.text.normalization import normalize
 
 VOCABULARY = "marian.json"
 LANGUAGE_CODE = re.compile(r">>[^\s<>]+<<")

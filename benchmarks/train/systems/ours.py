@@ -7,9 +7,9 @@ from benchmarks.train.corpus import NMT, Corpus, read_lines, write_lines
 from benchmarks.train.machine import FASTEST_FLOAT
 from benchmarks.train.process import Command, options
 from benchmarks.train.task import NEVER, Mark, Model, Task
-from nmt_cli.checkpoint import load_config
-from nmt_cli.training.metrics_log import read_metrics
-from nmt_cli.training.presets import PRESETS
+from nmt_cli.store.checkpoint import load_config
+from nmt_cli.store.metrics_log import read_metrics
+from nmt_cli.training.plan.presets import PRESETS
 
 SAMPLED = "sampled-softmax"
 

@@ -1,0 +1,1 @@
+"""A file for each command: options in, one call, the result shown."""

@@ -1,0 +1,33 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from nmt_cli.cli import options
+from nmt_cli.cli.views.display import json_line, printable
+from nmt_cli.cli.views.folder import describe_data, describe_dropped, describe_facts, model_facts
+from nmt_cli.errors import NmtError
+
+
+@click.command()
+@click.argument("dir", type=options.PATH, required=False)
+@options.model
+@options.data
+@options.output_format
+def info(dir: Path | None, model: Path, data: Path, output_format: str) -> None:
+    """Describe a model or data folder. With no DIR: the model, or else the data."""
+    from nmt_cli.store.data_folder import MANIFEST, DataFolder
+
+    trained = (model / "model.safetensors").exists() and not options.typed("data")
+    path = dir or (model if trained or options.typed("model") else data)
+    if (path / MANIFEST).exists():
+        folder = DataFolder(path)
+        folder.check()
+        facts = asdict(folder.info)
+        lines = [*describe_data(folder.info), describe_dropped(folder.info)]
+    elif (path / "config.json").exists():
+        facts = model_facts(path)
+        lines = list(describe_facts(facts))
+    else:
+        raise NmtError(f"{path} is neither a model folder nor a data folder. Name one.")
+    click.echo(json_line(facts) if output_format == "jsonl" else printable("\n".join(lines)))

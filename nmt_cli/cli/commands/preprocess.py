@@ -1,0 +1,168 @@
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from nmt_cli.cli import options
+from nmt_cli.cli.views.display import Display
+from nmt_cli.cli.views.folder import describe_data
+from nmt_cli.cores import available_cores
+from nmt_cli.corpus.formats.labels import OneFile
+from nmt_cli.corpus.locate import locate
+from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import UNNAMED, Languages, are_reversed
+
+if TYPE_CHECKING:
+    from nmt_cli.subwords import Subwords
+
+
+def _parse_columns(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in value.split(",")) if value else ()
+    if names and not (all(names) and len(names) == len(set(names)) == 2):
+        raise NmtError(f"--columns takes two columns, such as 1,3 or Front,Back, not {value!r}.")
+    return names
+
+
+def _check_ratio(_ctx: click.Context, _option: click.Parameter, value: float) -> float:
+    if 0 < value <= 1:
+        raise NmtError("--max-ratio is the longer side over the shorter: above 1, or 0 for any.")
+    return value
+
+
+@click.command()
+@click.argument("corpus", nargs=-1, type=options.MAYBE_PATH)
+@options.langs
+@click.option(
+    "--valid",
+    multiple=True,
+    type=options.MAYBE_PATH,
+    metavar="CORPUS",
+    help="A validation set.  [default: held out]",
+)
+@click.option(
+    "--test",
+    multiple=True,
+    type=options.MAYBE_PATH,
+    metavar="CORPUS",
+    help="A test set, stored for nmt bleu.",
+)
+@click.option(
+    "--columns",
+    callback=_parse_columns,
+    metavar="SRC,TGT",
+    help="A table's columns, by title or number, or JSON keys.  [default: by language]",
+)
+@click.option("--subword", type=click.Choice(["bpe", "wordpiece"]), default="bpe")
+@click.option(
+    "--vocab-size",
+    type=click.IntRange(1, 1_000_000),
+    metavar="N",
+    help="Entries.  [default: 37,000 for bpe, 32,000 for wordpiece; fewer on a small corpus]",
+)
+@click.option(
+    "--max-length",
+    type=click.IntRange(1, 8192),
+    default=256,
+    metavar="N",
+    help="Drop training pairs with more tokens on either side.",
+)
+@click.option(
+    "--max-ratio",
+    type=options.Real(min=0),
+    callback=_check_ratio,
+    default=3,
+    metavar="X",
+    help="Drop training pairs with a side this many times too long for the other. 0 keeps all.",
+)
+@click.option("--keep-duplicates", is_flag=True, help="Keep repeats of a training pair.")
+@click.option(
+    "--keep-overlap", is_flag=True, help="Keep training pairs with a validation or test source."
+)
+@click.option(
+    "--reuse",
+    type=options.PATH,
+    metavar="MODEL",
+    help="Take this model's subwords, to fine-tune it with nmt train --init.",
+)
+@options.data
+@options.encoding
+@options.seed
+@options.threads
+@click.option("--force", is_flag=True, help="Replace an existing data folder.")
+def preprocess(
+    corpus: tuple[str, ...],
+    langs: Languages | None,
+    valid: tuple[str, ...],
+    test: tuple[str, ...],
+    columns: tuple[str, ...],
+    subword: str,
+    vocab_size: int | None,
+    max_length: int,
+    max_ratio: float,
+    keep_duplicates: bool,
+    keep_overlap: bool,
+    reuse: Path | None,
+    data: Path,
+    encoding: str,
+    seed: int,
+    threads: int | None,
+    force: bool,
+) -> None:
+    """Learn subwords from parallel text and write a data folder.
+
+    A CORPUS is one TSV, CSV, JSONL or TMX file; two line-aligned or SGML files (SOURCE TARGET,
+    or SOURCE,TARGET in an option); or a prefix P that stands for P.en and P.de. Files may be
+    compressed (gz, xz, bz2). Several corpora are joined, and --valid and --test may be repeated.
+    With no CORPUS, train.*, valid.* and test.* are taken from the current folder.
+    """
+    from nmt_cli.cli.views.corpus import describe_findings
+    from nmt_cli.corpus.findings import Findings
+    from nmt_cli.corpus.prepare import Preparation, prepare
+    from nmt_cli.store.data_folder import DROPPED
+
+    subwords, known = _model_vocabulary(reuse) if reuse else (None, UNNAMED)
+    corpora = locate(corpus, valid, test, langs, known, columns=columns, encoding=encoding)
+    settings = Preparation(
+        subword,
+        vocab_size,
+        max_length,
+        encoding,
+        seed,
+        workers=threads or available_cores(),
+        reuse=subwords,
+        max_ratio=max_ratio,
+        keep_duplicates=keep_duplicates,
+        keep_overlap=keep_overlap,
+    )
+    found: list[Findings] = []
+    with Display() as display:
+        for warning in corpora.warnings:
+            display.warn(warning)
+        if UNNAMED != known != corpora.languages:  # Perhaps only spelled otherwise, as eng for en.
+            tell = display.warn if are_reversed(corpora.languages, known) else display.note
+            tell(f"{reuse} translates {known}, and this corpus is {corpora.languages}.")
+        if not langs and isinstance(corpora.train[0], OneFile):
+            display.note(_direction_note(corpora.languages))
+        info = prepare(corpora, data, settings, force, display, found.append)
+    report = describe_findings(found[0], data / DROPPED, display.console.width)
+    display.say("\n".join([*report, *describe_data(info)]))
+    command = ["nmt", "train", *([] if data == Path("nmt-data") else ["--data", str(data)])]
+    if reuse:
+        command += ["--init", str(reuse), "--model", f"{reuse.resolve().name}-tuned"]
+    display.say(f"Wrote {data}. Next: {shlex.join(command)}")
+
+
+def _direction_note(languages: Languages) -> str:
+    if languages == UNNAMED:
+        return "No languages are named. --langs names them, and --columns picks each side."
+    return f"Taking the corpus as {languages}. For the other way: --langs {languages.reverse()}"
+
+
+def _model_vocabulary(model: Path) -> tuple["Subwords", Languages]:
+    if options.typed("subword") or options.typed("vocab_size"):
+        raise NmtError("--reuse takes the model's subwords. Leave out --subword and --vocab-size.")
+    from nmt_cli.store import checkpoint
+
+    config = checkpoint.load_config(model, "--reuse")
+    return checkpoint.subwords_of(model, config), config.languages

@@ -1,0 +1,81 @@
+"""One system's scores, or a table that compares several."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from nmt_cli.cli.views.display import json_line, printable
+from nmt_cli.evaluation.metrics import Evaluation
+from nmt_cli.evaluation.significance import RESAMPLES, Comparison, Estimate
+from nmt_cli.reporting import Record
+
+_TITLES = {"bleu": "BLEU", "chrf": "chrF"}
+_SIGNIFICANT = 0.05
+_PAPER_NOTE = "Tokenised BLEU as Vaswani et al. counted it: not comparable with sacreBLEU."
+
+
+def show(
+    names: Sequence[str], result: Evaluation | Comparison, output_format: str, paper: bool
+) -> None:
+    if output_format == "jsonl":
+        note = {"note": _PAPER_NOTE} if paper else {}
+        for name, record in zip(names, _records(result), strict=True):
+            click.echo(json_line({"system": name, **record, **note}))
+        return
+    if isinstance(result, Comparison):
+        _print_comparison(names, result)
+    else:
+        _print_evaluation(result)
+    if paper:
+        click.echo(_PAPER_NOTE)
+
+
+def _records(result: Evaluation | Comparison) -> Iterator[Record]:
+    if isinstance(result, Evaluation):
+        yield {"bleu": result.bleu, "chrf": result.chrf, "signatures": result.signatures}
+        return
+    for system in result.systems:
+        estimates = {metric: asdict(estimate) for metric, estimate in system.items()}
+        scores = {metric: figures.pop("score") for metric, figures in estimates.items()}
+        test = {"resamples": RESAMPLES, "seed": result.seed, **estimates}
+        yield {**scores, "signatures": result.signatures, "bootstrap": test}
+
+
+def _print_evaluation(result: Evaluation) -> None:
+    click.echo(f"BLEU {result.bleu:.2f}  {result.signatures['bleu']}")
+    click.echo(f"chrF {result.chrf:.2f}  {result.signatures['chrf']}")
+    click.echo(result.details)
+
+
+def _print_comparison(names: Sequence[str], result: Comparison) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("System", overflow="fold")
+    for title in _TITLES.values():
+        table.add_column(f"{title} ± 95% CI", justify="right", no_wrap=True)
+        table.add_column("p", justify="right", no_wrap=True)
+    baseline = result.systems[0]
+    for name, system in zip(names, result.systems, strict=True):
+        cells = (cell for metric in _TITLES for cell in _cells(system[metric], baseline[metric]))
+        table.add_row(Text(printable(name)), *cells)
+    # In a file, a system stays on one line however long its name is.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    click.echo(f"\n* differs from the baseline at p < {_SIGNIFICANT}")
+    click.echo(f"Test  paired bootstrap, {RESAMPLES:,} resamples, seed {result.seed}")
+    for metric, title in _TITLES.items():
+        click.echo(f"{title}  {result.signatures[metric]}")
+
+
+def _cells(estimate: Estimate, baseline: Estimate) -> tuple[Text, Text]:
+    score = f"{estimate.score:.2f} ± {estimate.ci:.2f}"
+    if estimate.p_value is None:
+        return Text(score), Text("baseline", "dim")
+    if estimate.p_value >= _SIGNIFICANT:
+        return Text(score), Text(f"{estimate.p_value:.4f}")
+    style = "green" if estimate.score > baseline.score else "red"
+    return Text(score, style), Text(f"* {estimate.p_value:.4f}", style)

@@ -1,0 +1,87 @@
+"""What `preprocess` found, as lines of plain text."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from rich.cells import cell_len, set_cell_size
+
+from nmt_cli.corpus.findings import Findings
+from nmt_cli.corpus.status import PairStatus
+
+_REASONS = {
+    PairStatus.EMPTY: ("empty", ""),
+    PairStatus.TOO_LONG: ("too long", "--max-length sets the limit"),
+    PairStatus.RATIO: ("length ratio", "--max-ratio sets the limit"),
+    PairStatus.DUPLICATE: ("duplicate", "--keep-duplicates keeps them"),
+    PairStatus.OVERLAP: ("also in validation or test", "--keep-overlap keeps them"),
+    PairStatus.HELD_OUT: ("held out for validation", ""),
+}
+_SPLITS = {"train": "training", "valid": "validation", "test": "test"}
+_INDENT = " " * 12
+_BAR = 20
+_BINS = 8
+
+
+def describe_findings(findings: Findings, dropped_file: Path, width: int) -> Iterator[str]:
+    yield from _section("Read", _readings(findings))
+    yield from _section("Lengths", _histogram(findings.lengths))
+    yield from _section("Dropped", _dropped(findings, dropped_file, max(40, width - len(_INDENT))))
+
+
+def count_dropped(dropped: dict[PairStatus, int]) -> str:
+    shown = (status for status, count in dropped.items() if count or status <= PairStatus.TOO_LONG)
+    return ", ".join(f"{dropped[status]:,} {_REASONS[status][0]}" for status in shown)
+
+
+def _section(label: str, lines: Iterator[str]) -> Iterator[str]:
+    yield f"{label:<{len(_INDENT)}}{next(lines)}"
+    yield from (_INDENT + line for line in lines)
+
+
+def _readings(findings: Findings) -> Iterator[str]:
+    for reading in findings.readings:
+        pairs = f"{_SPLITS[reading.split]} pair{'' if reading.pairs == 1 else 's'}"
+        yield f"{reading.pairs:,} {pairs} from {' and '.join(reading.files)}"
+        if reading.how:
+            yield f"  {reading.how}"
+        if reading.shift:
+            yield f"  shifted from about line {reading.shift.line}: see the warning above"
+
+
+def _histogram(lengths: dict[str, list[int]]) -> Iterator[str]:
+    """Equal bins, but for the last, which takes in the longest hundredth."""
+    both = [sum(counts) for counts in zip(*lengths.values(), strict=True)]
+    longest = max(length for length, count in enumerate(both) if count)
+    usual, beyond = longest, sum(both) // 100
+    while (beyond := beyond - both[usual]) >= 0:
+        usual -= 1
+    step = -(-usual // _BINS) or 1
+    spans = list(pairwise([*range(1, max(usual, 1) + 1, step), longest + 1]))
+    bins = [[sum(counts[low:high]) for counts in lengths.values()] for low, high in spans]
+    most = max(1, *map(max, bins))
+    digits = len(f"{most:,}")
+    yield f"{'tokens':>7}" + "".join(f"  {side:<{digits + 1 + _BAR}}" for side in lengths).rstrip()
+    for (low, high), counts in zip(spans, bins, strict=True):
+        span = f"{low}-{high - 1}" if high - 1 > low else str(low)
+        bars = (f"  {n:>{digits},} {'█' * round(_BAR * n / most):<{_BAR}}" for n in counts)
+        yield f"{span:>7}{''.join(bars)}".rstrip()
+
+
+def _dropped(findings: Findings, file: Path, width: int) -> Iterator[str]:
+    yield count_dropped(findings.dropped)
+    for status, examples in sorted(findings.examples.items()):
+        if status == PairStatus.HELD_OUT:
+            continue
+        reason, remedy = _REASONS[status]
+        yield f"{reason.capitalize()}{f' ({remedy})' if remedy else ''}:"
+        for example in examples:
+            yield f"  {example.file}, line {example.line}"
+            yield from (f"    {_cut(side, width - 4)}" for side in (example.source, example.target))
+    if findings.examples:
+        yield f"They are all in {file}."
+
+
+def _cut(text: str, room: int) -> str:
+    text = text[: 4 * room] or "(nothing)"
+    return text if cell_len(text) <= room else set_cell_size(text, room - 1) + "…"

@@ -1,0 +1,173 @@
+"""Which of a file's labels (column titles, JSON keys, TMX languages) are its source and target."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import (
+    UNNAMED,
+    Languages,
+    are_reversed,
+    direction_of,
+    likeness,
+    short_code,
+)
+from nmt_cli.text.lines import name_of
+
+Entry = tuple[int, str, str]  # The line that a pair starts on, and its normalised sides.
+
+_ROLES = ("source|src|original|input|front", "target|tgt|trg|translation|reference|output|back")
+_FILLER = "text|sentences?|segments?|phrases?|words?|columns"
+_NUMBERING = ("id", "no", "nr")  # Also the codes of Indonesian, Norwegian and Ndebele.
+_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user has said about the files."""
+
+    languages: Languages | None = None
+    expected: Languages = UNNAMED  # Where neither `languages` nor a file says otherwise.
+    columns: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+
+
+@dataclass(frozen=True)
+class OneFile:
+    """An open file that holds both sides. It is read once, as it may be a pipe."""
+
+    path: Path
+    languages: Languages
+    entries: Iterator[Entry]
+    reading: str  # How it was understood, for the user to check.
+    took_columns: bool = False
+    named: Languages | None = None  # By its titles or its name, whatever it is read as.
+
+
+def language_in(label: str) -> str:
+    """`en` in `text_en`, and `English` in `Source (English)`."""
+    return _without(f"{_FILLER}|{'|'.join(_ROLES)}", label)
+
+
+def languages_in(labels: Sequence[str]) -> list[str]:
+    """The codes of the well-known languages among `labels`, in order."""
+    names = [language_in(label) for label in labels if _may_be_title(label)]
+    if len(labels) > 2:
+        names = [name for name in names if name.lower() not in _NUMBERING]
+    return list(dict.fromkeys(filter(None, map(short_code, names))))
+
+
+def is_header(cells: Sequence[str], languages: Languages) -> bool:
+    """Whether `cells` name these two languages, or a source and a target."""
+    source, target = (_candidates(cells, language) for language in languages)
+    return bool((source and target and len({*source, *target}) > 1) or by_role(cells))
+
+
+def by_name(labels: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Where the two `names` are, or nothing unless both are there."""
+    folded = [label.casefold() for label in labels]
+    found = [folded.index(name.casefold()) for name in names if name.casefold() in folded]
+    return found if len(found) == 2 else []
+
+
+def by_role(labels: Sequence[str]) -> list[int]:
+    """Where `source` and `target` or their like are, or nothing unless each is there once."""
+    words = [_without(_FILLER, label).lower() for label in labels]
+    found = [[n for n, word in enumerate(words) if re.fullmatch(role, word)] for role in _ROLES]
+    return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
+
+
+def by_language(labels: Sequence[str], languages: Languages, path: Path) -> list[int | None]:
+    """Where each language is, if it is there."""
+    source, target = (_candidates(labels, language) for language in languages)
+    if len(source) == 1 and source == target:  # One `en`, where en-US and en-GB are wanted.
+        fits = [likeness(language_in(labels[source[0]]), language) for language in languages]
+        return [source[0], None] if fits[0] >= fits[1] else [None, source[0]]
+    for language, places in zip(languages, (source, target), strict=True):
+        if len(places) > 1:
+            raise NmtError(
+                f"{name_of(path)} has {language} more than once: "
+                f"{listed([labels[place] for place in places])}. Name the region in --langs, "
+                "as in en-GB,de, or name the source and the target with --columns."
+            )
+    return [places[0] if places else None for places in (source, target)]
+
+
+def choose_direction(
+    labels: Sequence[str], path: Path, request: Request, stated: Sequence[str]
+) -> Languages:
+    """`stated` is the direction that the file itself suggests, if it has two codes."""
+    if request.languages and request.languages != UNNAMED:
+        return request.languages
+    if not request.languages:
+        own = Languages(*stated) if len(stated) == 2 else None
+        for languages in (request.expected, direction_of(path), own):
+            if languages and all(_candidates(labels, language) for language in languages):
+                return languages
+    found = languages_in(labels)
+    example = Languages(*found[:2]) if len(found) > 1 else Languages("en", "de")
+    raise NmtError(
+        f"{name_of(path)} has {listed(labels)}. Say which way to translate, "
+        f"such as --langs {example} or --langs {example.reverse()}."
+    )
+
+
+def titled_as(places: Sequence[int], labels: Sequence[str]) -> Languages | None:
+    """The languages in the titles of two columns. A header may be shorter than the rows."""
+    found = languages_in([labels[place] for place in places if place < len(labels)])
+    return Languages(*found) if len(found) == 2 else None
+
+
+def orient(
+    places: Sequence[int], labels: Sequence[str], path: Path, request: Request, chosen: bool
+) -> tuple[Languages, Sequence[int]]:
+    """The languages and the order of two columns that were not found by their languages."""
+    titled = titled_as(places, labels)
+    own = titled or direction_of(path)
+    if own and chosen and not titled and places[0] > places[1]:
+        own = own.reverse()
+    if own and not (chosen or request.languages) and are_reversed(own, request.expected):
+        return request.expected, places[::-1]
+    languages = request.languages or own or request.expected
+    if not (own and are_reversed(own, languages)):
+        return languages, places
+    if chosen and titled:
+        raise NmtError(
+            f"--columns takes {name_of(path)} as {own}, the wrong way round for {languages}. "
+            "Name the source first, or change --langs."
+        )
+    return languages, places if chosen else places[::-1]
+
+
+def lacking(labels: Sequence[str], languages: Languages, path: Path) -> NmtError:
+    return NmtError(
+        f"{name_of(path)} has no pairs of {languages.source} and {languages.target}: it has "
+        f"{listed(labels)}. Name two of those with --langs or --columns."
+    )
+
+
+def listed(labels: Sequence[str]) -> str:
+    shown = [repr(label[:40]) for label in labels if label]
+    return ", ".join(shown[:_LISTED]) + (" and more" if len(shown) > _LISTED else "")
+
+
+def _without(words: str, label: str) -> str:
+    return re.sub(rf"(?i)(?<![a-z])({words})(?![a-z])", "", label).strip(" _-.:#*()[]")
+
+
+def _may_be_title(label: str) -> bool:
+    """`Hi.` and `No!` are sentences, not Hindi and Norwegian."""
+    return len(label) <= 40 and label.count(" ") < 3 and not label.endswith((".", "!", "?"))
+
+
+def _candidates(labels: Sequence[str], language: str) -> list[int]:
+    def fit(label: str) -> float:
+        if label.casefold() in _NUMBERING:
+            return likeness(label, language) / 4
+        return _may_be_title(label) and likeness(language_in(label), language)
+
+    fits = list(map(fit, labels))
+    best = max(fits, default=0)
+    return [place for place, value in enumerate(fits) if value == best > 0]

@@ -1,0 +1,144 @@
+"""TSV and CSV text as rows of cells, whatever the separator and the quoting."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from statistics import mean, mode
+
+from nmt_cli.errors import LineError
+from nmt_cli.text.lines import MAX_LINE_BYTES
+from nmt_cli.text.normalization import normalize
+
+Row = tuple[int, list[str]]  # The line that it starts on, and its normalised cells.
+
+SUFFIXES = (".tsv", ".tab", ".csv")
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Rarest in prose first.
+SAMPLE = 200  # Lines or rows that show how a file is laid out.
+_CELL_LINES = 100  # In a TSV, a quote still open after this many lines was part of the text.
+
+
+def find_separator(
+    sample: list[str], suffix: str, has_header: Callable[[list[Row]], bool]
+) -> str | None:
+    """The one that gives a header, or else the most even table. None for plain text."""
+    # Elsewhere, a comma or a semicolon is more likely that of a sentence.
+    any_will_do = suffix in SUFFIXES or sample[0].startswith("#separator:")  # As Anki writes.
+    merits: dict[str, tuple[bool, float, int]] = {}
+    for separator in SEPARATORS:
+        rows: list[Row] = []
+        unread = 0
+        try:
+            rows.extend(read_rows(iter(sample), separator))
+        except LineError as error:  # Or the sample ends inside a cell.
+            unread = len(sample) - error.index
+        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+        titled, tabular = has_header(rows), widths.total() * 2 >= len(rows) > 0
+        if separator == "\t" and suffix != ".csv" and (titled or tabular):
+            return separator
+        if titled or (tabular and any_will_do):
+            quotes = sum(cell.count('"') for _, cells in rows for cell in cells)
+            merits[separator] = titled, max(widths.values()) / (len(rows) + unread), -quotes
+    return max(merits, key=merits.__getitem__, default=None)
+
+
+def read_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
+    """The rows that hold any text."""
+    csv.field_size_limit(MAX_LINE_BYTES)
+    lines = (line.rstrip("\r").replace("\r", " ") for line in lines)  # csv ends a row at any CR.
+    sample = list(islice(lines, SAMPLE))
+    lines = chain(sample, lines)
+    plain = separator == "\t" and not _is_quoted_throughout(sample)
+    for number, raw in _tab_rows(lines, sample) if plain else _quoted_rows(lines, separator):
+        if any(cells := list(map(normalize, raw))):
+            yield number, cells
+
+
+def read_column(lines: Iterator[str]) -> Iterator[str]:
+    """The normalised cells of a one-column CSV, empty ones too. Its commas are those of prose."""
+    csv.field_size_limit(MAX_LINE_BYTES)
+    lines = (line.rstrip("\r").replace("\r", " ") for line in lines)
+    for _, cells in _lenient_rows(lines, _first_row):
+        yield normalize(" ".join(cells))
+
+
+def _first_row(lines: list[str]) -> tuple[list[str], int] | None:
+    try:
+        _, cells = next(_quoted_rows(lines, "\t"))
+    except LineError:  # As in `"Look," she said.`, which no spreadsheet wrote.
+        return None
+    return cells, 1 + sum(cell.count("\n") for cell in cells)
+
+
+def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    ended = (f"{line}\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise LineError(
+            start - 1,
+            "a cell starts with a quotation mark and does not end with one. Put the whole cell "
+            'in quotation marks, and write each one inside it as "".',
+        ) from error
+
+
+def _is_quoted_throughout(sample: list[str]) -> bool:
+    """Some programs quote every cell of a TSV, and some every cell with a comma."""
+    cells = [cell for line in sample if "\t" in line for cell in line.split("\t")]
+    with_words = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
+    with_commas = [cell for cell in cells if "," in cell]
+    if not (_are_quoted(with_words, least=4) or _are_quoted(with_commas, least=20)):
+        return False
+    try:
+        return mode(len(row) for _, row in islice(_quoted_rows(sample, "\t"), 20) if row) > 1
+    except LineError:
+        return False
+
+
+def _are_quoted(cells: list[str], least: int) -> bool:
+    """Most of them: a header may be bare, and a line break may part a cell from its quotes."""
+    return len(cells) >= least and mean('"' in (cell[0], cell[-1]) for cell in cells) >= 0.75
+
+
+def _tab_rows(lines: Iterator[str], sample: list[str]) -> Iterator[Row]:
+    """Quotation marks are text, except in a row that could not be written without quoting."""
+    tabs = mode([line.count("\t") for line in sample if "\t" in line and '"' not in line] or [1])
+    return _lenient_rows(lines, lambda ahead: _needs_quoting(ahead, tabs))
+
+
+def _lenient_rows(
+    lines: Iterator[str], unquote: Callable[[list[str]], tuple[list[str], int] | None]
+) -> Iterator[Row]:
+    """A line is a row, unless `unquote` finds a quoted one and its number of lines there."""
+    ahead: deque[str] = deque()
+    number = 1
+    while (line := ahead.popleft() if ahead else next(lines, None)) is not None:
+        cells, length = line.split("\t"), 1
+        if line.startswith('"') or '\t"' in line:
+            ahead.extend(islice(lines, _CELL_LINES - len(ahead)))
+            cells, length = unquote([line, *ahead]) or (cells, 1)
+            for _ in range(length - 1):
+                ahead.popleft()
+        yield number, cells
+        number += length
+
+
+def _needs_quoting(lines: list[str], tabs: int) -> tuple[list[str], int] | None:
+    """The first row and its number of lines, if a quoted cell holds a quote, tab or line break."""
+    if not (row := _first_row(lines)):
+        return None
+    cells, length = row
+    holds_tab = any("\t" in cell for cell in cells)
+    if length > 1 or holds_tab:  # Or two stray quotes enclose other cells: then lines are rows.
+        counts = [line.count("\t") for line in lines[:length] if line]
+        if len(counts) == 1:
+            are_rows = holds_tab and counts == [tabs]
+        else:  # Whatever lies between them, such as a line with one side.
+            are_rows = counts.count(tabs) > 1 or (holds_tab and sum(map(bool, counts)) > 1)
+        return None if are_rows or len(cells) < 2 else (cells, length)
+    return (cells, length) if '""' in lines[0] else None

@@ -1,0 +1,1 @@
+"""The torch model as an engine: the reference, and the one for GPUs."""

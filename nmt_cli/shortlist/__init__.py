@@ -1,0 +1,1 @@
+"""Vocabulary shortlists: the entries that a sentence is likely to need."""

@@ -1,0 +1,45 @@
+"""A model's shortlist, and its file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt_cli.errors import DamagedError, option
+from nmt_cli.store import checkpoint, manifest
+from nmt_cli.store.checkpoint import SHORTLIST, ModelConfig
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    common: NDArray[np.int64]  # The entries that every sentence gets, end-of-sentence first.
+    translations: NDArray[np.int32]  # A row of further entries for each source token, then -1s.
+
+    def entries_for(self, source: Sequence[int]) -> NDArray[np.int32]:
+        """A sentence's own entries, in order. None is among the common ones."""
+        entries = self.translations[list(source)]
+        return np.unique(entries[entries >= 0])
+
+
+def save_shortlist(folder: Path, config: ModelConfig, shortlist: Shortlist) -> None:
+    checkpoint.save_tensors(folder / SHORTLIST, vars(shortlist), config.subwords)
+
+
+def load_shortlist(folder: Path, config: ModelConfig) -> Shortlist:
+    path, size = folder / SHORTLIST, config.architecture.vocab_size
+    remedy = f"Learn it with nmt shortlist, or translate with {option('shortlist', False)}."
+    try:
+        tensors, facts = checkpoint.load_tensors(path), checkpoint.load_facts(path)
+    except DamagedError as error:
+        raise DamagedError(error.cause, remedy) from error
+    with manifest.reading(path, remedy):
+        if facts != config.subwords:
+            raise ValueError("it is of another vocabulary")
+        common, table = tensors["common"], tensors["translations"]
+        shaped = (common.ndim, table.shape[:-1]) == (1, (config.subwords["size"],))
+        whole = common.dtype.kind == table.dtype.kind == "i"
+        if not (shaped and whole and common.min() >= 0 and max(common.max(), table.max()) < size):
+            raise ValueError("it lists entries that the model lacks")
+        return Shortlist(common.astype(np.int64), table.astype(np.int32))

@@ -1,0 +1,1 @@
+"""Model and data folders on disk. Reading them needs no torch."""

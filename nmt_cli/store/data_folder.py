@@ -1,0 +1,121 @@
+"""The data folder: what `preprocess` writes and `train` reads."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nmt_cli.errors import NmtError
+from nmt_cli.store import manifest
+from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
+from nmt_cli.text.languages import Languages
+
+FORMAT_VERSION = 2
+MANIFEST = "data.json"
+DROPPED = "dropped.jsonl"
+SIDES = ("source", "target")
+LENGTH_TYPE = np.dtype("<u2")
+FILES = {
+    MANIFEST,
+    DROPPED,
+    *(f"train.{side}.{part}" for side in SIDES for part in ("tokens", "lengths")),
+    *(f"{split}.{side}.txt" for side in SIDES for split in ("valid", "test")),
+    *FILE_NAMES,
+}
+_REMEDY = "Make the folder again with nmt preprocess --force."
+
+Pair = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class DataInfo:
+    languages: Languages
+    subwords: dict[str, Any]
+    max_length: int
+    pairs: dict[str, int]  # By split.
+    tokens: dict[str, int]  # By side of the training set, end-of-sentence included.
+    dropped: dict[str, int]  # By reason.
+    checksum: str  # Of the training tokens: tells a resumed run that the data is the same.
+
+    def save(self, folder: Path) -> None:
+        manifest.write(folder / MANIFEST, FORMAT_VERSION, asdict(self))
+
+
+def token_type(vocab_size: int) -> np.dtype[Any]:
+    return np.dtype("<u2" if vocab_size <= 1 << 16 else "<u4")
+
+
+def save_text(folder: Path, split: str, pairs: Sequence[Pair]) -> None:
+    for column, side in enumerate(SIDES):
+        text = "".join(f"{pair[column]}\n" for pair in pairs)
+        (folder / f"{split}.{side}.txt").write_bytes(text.encode())
+
+
+TokensAndLengths = tuple[NDArray[np.int64], NDArray[np.int64]]
+
+
+class Sentences:
+    """One side of the training set: every sentence's tokens end to end, memory-mapped."""
+
+    def __init__(self, tokens: NDArray[Any], lengths: NDArray[Any]) -> None:
+        self.tokens = tokens
+        self.lengths = lengths
+        self._ends = np.cumsum(lengths, dtype=np.int64)
+
+    def take(self, rows: NDArray[np.int64]) -> TokensAndLengths:
+        """The tokens of those sentences, end to end, and their lengths."""
+        lengths = self.lengths[rows].astype(np.int64)
+        shifts = np.repeat(self._ends[rows] - lengths.cumsum(), lengths)
+        return self.tokens[shifts + np.arange(len(shifts))].astype(np.int64), lengths
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        if not (path / MANIFEST).is_file():
+            raise NmtError(
+                f"{path} is not a data folder: it has no {MANIFEST}. "
+                "Run nmt preprocess first, or name the folder with --data."
+            )
+        self.path = path
+        with manifest.reading(path / MANIFEST, _REMEDY):
+            fields = manifest.read(path / MANIFEST, FORMAT_VERSION)
+            self.info = DataInfo(Languages(*fields.pop("languages")), **fields)
+
+    def check(self) -> None:
+        """Raise if any file is missing or damaged."""
+        self.subwords()
+        for side in SIDES:
+            self.sentences(side)
+        for split in ("valid", "test"):
+            self.text(split)
+
+    def subwords(self) -> Subwords:
+        with manifest.reading(self.path, _REMEDY):
+            return load_subwords(self.path, self.info.subwords)
+
+    def sentences(self, side: str) -> Sentences:
+        with manifest.reading(self.path, _REMEDY):
+            tokens = token_type(self.info.subwords["size"])
+            return Sentences(
+                self._map(f"train.{side}.tokens", tokens, self.info.tokens[side]),
+                self._map(f"train.{side}.lengths", LENGTH_TYPE, self.info.pairs["train"]),
+            )
+
+    def text(self, split: str) -> tuple[list[str], list[str]]:
+        """The sources and targets of `valid` or `test`."""
+        sides = []
+        for side in SIDES:
+            path = self.path / f"{split}.{side}.txt"
+            with manifest.reading(path, _REMEDY):
+                sides.append(path.read_bytes().decode().split("\n")[:-1])
+                if len(sides[-1]) != self.info.pairs[split]:
+                    raise ValueError(f"it should have {self.info.pairs[split]} lines")
+        return sides[0], sides[1]
+
+    def _map(self, name: str, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
+        if (self.path / name).stat().st_size != count * dtype.itemsize:
+            raise ValueError(f"{name} should have {count * dtype.itemsize} bytes")
+        return np.asarray(np.memmap(self.path / name, dtype, "r"))

@@ -1,0 +1,40 @@
+"""The JSON file that gives a folder's format version and contents."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from nmt_cli.errors import DamagedError, NmtError
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def write(path: Path, version: int, content: dict[str, Any]) -> None:
+    write_json(path, {"format_version": version, **content})
+
+
+def read(path: Path, newest_version: int) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(path.read_bytes())
+    if (version := content["format_version"]) > newest_version:
+        raise NmtError(
+            f"{path} has format version {version}, and this nmt reads up to version "
+            f"{newest_version}. Upgrade nmt to open it."
+        )
+    del content["format_version"]
+    return content
+
+
+@contextmanager
+def reading(path: Path, remedy: str) -> Iterator[None]:
+    """Turn whatever a missing, truncated or edited file raises into one clear error."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise DamagedError(f"{error.filename or path} is missing.", remedy) from error
+    except (ValueError, KeyError, TypeError, EOFError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise DamagedError(f"{path} is damaged ({cause}).", remedy) from error

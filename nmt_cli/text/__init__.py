@@ -1,0 +1,1 @@
+"""Lines, languages and the normal form of text."""

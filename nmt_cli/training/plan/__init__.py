@@ -1,0 +1,1 @@
+"""What a run will do: presets, schedules and budgets. Free of torch."""

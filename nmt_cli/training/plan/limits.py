@@ -1,0 +1,74 @@
+"""How far a run has come towards its end, by steps, by the clock or by validation."""
+
+import math
+import time
+
+from nmt_cli.training.plan.job import Plan
+from nmt_cli.training.plan.state import State
+
+_EXIT_SECONDS = 1.5
+_MARGIN = 1.25
+
+# A run with no limit goes on while half as many steps again lower the validation loss by this much.
+_GROWTH, _GAIN = 1.5, 0.01
+_VALIDATION_SPACING = 1.2  # So that two validations fall within that growth.
+_SETTLING_STEPS = 400  # Before these and the warm-up, the loss says little of where it is going.
+
+
+class Limits:
+    def __init__(self, plan: Plan, state: State, started: float) -> None:
+        self.plan, self.recipe, self.state = plan, plan.recipe, state
+        self._origin = started - state.seconds
+
+    def seconds(self) -> float:
+        return time.monotonic() - self._origin
+
+    def seconds_left(self) -> float:
+        """For updates. Time to validate and save the last model and the average is set aside."""
+        minutes, state = self.plan.max_minutes, self.state
+        if minutes is None:
+            return math.inf
+        if minutes <= state.spent_minutes:
+            return 0.0
+        averaging = self.recipe.average > 1 and state.step >= self.recipe.save_every
+        closing = _MARGIN * state.closing_seconds * (3 if averaging else 1)
+        return max(0.0, minutes * 60 - self.seconds() - closing - _EXIT_SECONDS)
+
+    def out_of_patience(self) -> bool:
+        return 0 < self.recipe.patience <= self.state.stale
+
+    def by_steps(self) -> float:
+        last = self.state.last_step if self.plan.open_ended else self.recipe.max_steps
+        return min(1.0, self.state.step / (last or math.inf))
+
+    def undecided(self) -> bool:
+        """Whether the run has no end yet. Its progress is 0 until it has."""
+        return self.plan.open_ended and not self.state.last_step
+
+    def wants_validation(self) -> bool:
+        if not self.undecided():
+            return False
+        last = self.state.losses[-1][0] if self.state.losses else 0
+        return self._settled() and self.state.step >= _VALIDATION_SPACING * last
+
+    def decide(self, valid_loss: float) -> bool:
+        """Set the end if the loss has levelled off, leaving steps for the rate to fall in."""
+        state = self.state
+        if self._settled():
+            state.losses.append((state.step, valid_loss))
+        early = [loss for step, loss in state.losses if step <= state.step / _GROWTH]
+        if early and min(early) - min(loss for _, loss in state.losses) < _GAIN:
+            state.last_step = math.ceil(_GROWTH * state.step)
+        return not self.undecided()
+
+    def _settled(self) -> bool:
+        return self.state.step >= max(self.recipe.warmup, _SETTLING_STEPS)
+
+    def progress(self) -> float:
+        """From 0 to 1, by whichever limit is nearest. Every run makes one update."""
+        if self.state.step == 0:
+            return 0.0
+        if self.out_of_patience():
+            return 1.0
+        spent = self.state.update_seconds
+        return max(self.by_steps(), spent / (spent + self.seconds_left()))

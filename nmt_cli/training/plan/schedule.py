@@ -1,0 +1,29 @@
+"""The learning rate, and the strength of dropout."""
+
+from nmt_cli.training.plan.presets import Recipe
+
+WARMUP_SHARE = 0.1  # Of a run that is too short for the whole warm-up.
+COOLDOWN_SHARE = {"linear": 0.7, "inverse-sqrt": 0.3}
+
+
+def learning_rate(recipe: Recipe, step: int, progress: float, timed: bool) -> float:
+    """The rate of update `step`, counted from 1, made when `progress` of the run is behind it.
+
+    Limited by steps alone, `inverse-sqrt` is the paper's formula. Everything else is fitted to
+    the run: warm by a tenth of it, and down to zero at its end. A run with no limit is at 0 until
+    its end is set, and then joins that curve at two thirds.
+    """
+    peak: float = recipe.learning_rate or (recipe.width * recipe.warmup) ** -0.5
+    warm = step / recipe.warmup
+    decay: float = min(1.0, warm**-0.5) if recipe.schedule == "inverse-sqrt" else 1.0
+    if timed or recipe.schedule == "linear":
+        warm = max(warm, progress / WARMUP_SHARE)
+        decay *= min(1.0, (1 - progress) / COOLDOWN_SHARE[recipe.schedule])
+    return peak * min(1.0, warm) * decay
+
+
+def dropout_strength(recipe: Recipe, epoch: int) -> float:
+    """None on new text, which cannot be overfitted, and a step more each time the epochs double."""
+    if epoch >= recipe.dropout_ramp:
+        return 1.0
+    return epoch.bit_length() / ((recipe.dropout_ramp - 1).bit_length() + 1)

@@ -1,0 +1,1 @@
+"""One update of the weights: batches, loss and optimisers."""

@@ -1,0 +1,116 @@
+"""Length-sorted batches by token count. Batch n depends on the seed and n alone."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from nmt_cli.model.layout import Packed
+from nmt_cli.store.data_folder import Sentences, TokensAndLengths
+from nmt_cli.subwords import Subwords
+
+Rows = NDArray[np.int64]  # Indices of training pairs.
+
+
+# In bf16 a CPU compiles a kernel for each new shape, which takes longer than to run it. So the
+# tokens of a side, and the places in a row of attention, are multiples of these.
+_TOKEN_GRAIN = 64
+_COLUMN_GRAIN = 32
+
+
+class Batch(NamedTuple):
+    source: Packed
+    previous: Packed  # The target shifted right.
+    gold: Tensor  # The target, on the host. `previous` goes on, with a filler that is not learned.
+
+
+class Batches:
+    """A pair counts as many tokens as its longer side has."""
+
+    def __init__(
+        self,
+        source: Sentences,
+        target: Sentences,
+        subwords: Subwords,
+        tokens: int,
+        seed: int,
+        band: int = 1,
+    ) -> None:
+        """Lengths are sorted into bands of `band` tokens, and mixed within each."""
+        self.source, self.target, self.subwords, self.seed = source, target, subwords, seed
+        self.longest = np.maximum(source.lengths, target.lengths)
+        self.bands = (self.longest - 1) // min(band, self.longest.max())
+        # No batch is empty, however long a sentence.
+        self.count = -(-int(self.longest.sum()) // max(tokens, 2 * int(self.longest.max())))
+
+    def __len__(self) -> int:
+        """Batches in an epoch."""
+        return self.count
+
+    def starting_at(self, step: int) -> Iterator[Rows]:
+        first_epoch, skip = divmod(step, len(self))
+        for epoch in count(first_epoch):
+            random = np.random.default_rng([self.seed, epoch])
+            order = random.permutation(len(self.longest))
+            order = order[np.argsort(self.bands[order], kind="stable")][::-1]
+            batches = self._shares(order, len(self))
+            yield from (batches[index] for index in random.permutation(len(self))[skip:])
+            skip = 0
+
+    def split(self, rows: Rows, tokens: int) -> list[Rows]:
+        """Even micro-batches, each within `tokens` and one pair more."""
+        if not len(rows):
+            return []
+        parts = self._shares(rows, -(-int(self.longest[rows].sum()) // tokens))
+        return [part for part in parts if len(part)]
+
+    def collate(self, rows: Rows, device: torch.device) -> Batch:
+        return self._batch(self.source.take(rows), self.target.take(rows), device)
+
+    def worst_case(self, tokens: int, device: torch.device) -> Batch:
+        """As many of the longest sentences as a micro-batch can hold, on both sides."""
+        length = int(self.longest.max())
+        lengths = np.full(min(tokens // length + 2, len(self.longest)), length)
+        side = np.full(lengths.sum(), self.subwords.eos), lengths
+        return self._batch(side, side, device)
+
+    def _shares(self, rows: Rows, parts: int) -> list[Rows]:
+        """`rows` in order, in parts whose tokens differ from the mean by less than a pair."""
+        ends = self.longest[rows].cumsum(dtype=np.int64)
+        return np.split(rows, ends.searchsorted(np.arange(1, parts) * ends[-1] // parts, "right"))
+
+    def _batch(
+        self, source: TokensAndLengths, target: TokensAndLengths, device: torch.device
+    ) -> Batch:
+        (source_tokens, source_lengths), (tokens, lengths) = map(self._filled, (source, target))
+        longest = max(int(source_lengths.max()), int(lengths.max()), _TOKEN_GRAIN)
+        columns = longest + -longest % _COLUMN_GRAIN
+        starts = _starts(source_lengths.tolist(), lengths.tolist(), columns)
+        sources = Packed.placed(source_tokens, source_lengths, starts[0], columns)
+        targets = Packed.placed(tokens, lengths, starts[1], columns)
+        previous = tokens.roll(1).masked_fill(targets.position == 0, self.subwords.bos)
+        shifted, gold = targets._replace(tokens=previous), tokens[: len(target[0])]
+        return Batch(sources.to(device), shifted.to(device), gold)
+
+    def _filled(self, side: TokensAndLengths) -> tuple[Tensor, Tensor]:
+        """With one more sentence, of padding, that rounds the count of tokens up."""
+        tokens, lengths = side
+        filler = _TOKEN_GRAIN - len(tokens) % _TOKEN_GRAIN
+        tokens = np.append(tokens, np.full(filler, self.subwords.pad))
+        return torch.from_numpy(tokens), torch.from_numpy(np.append(lengths, filler))
+
+
+def _starts(sources: list[int], targets: list[int], columns: int) -> Tensor:
+    """[2, pairs]: each side's place. A pair starts a new row if a side would overflow this one."""
+    starts, source_at, target_at, row_end = [], 0, 0, columns
+    for source, target in zip(sources, targets, strict=True):
+        if max(source_at + source, target_at + target) > row_end:
+            source_at = target_at = row_end
+            row_end += columns
+        starts.append((source_at, target_at))
+        source_at, target_at = source_at + source, target_at + target
+    return torch.tensor(starts).T

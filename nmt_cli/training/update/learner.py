@@ -1,0 +1,148 @@
+"""A batch's gradient, accumulated over micro-batches that fit the device."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt_cli.errors import NmtError, is_out_of_memory
+from nmt_cli.model import hardware
+from nmt_cli.model.functional import lookup
+from nmt_cli.model.layout import Packed
+from nmt_cli.model.transformer import Transformer
+from nmt_cli.reporting import Reporter
+from nmt_cli.training.plan.presets import Recipe
+from nmt_cli.training.update.batches import Batch, Batches, Rows
+from nmt_cli.training.update.loss import Chunk, fused_loss, softmax_chunk
+from nmt_cli.training.update.optimizer import Optimizer
+from nmt_cli.training.update.sampled_softmax import NegativeSampler
+
+# Tokens times width. A CPU gains nothing from more, and its memory runs out without an error.
+_CPU_MICRO_BATCH = 1 << 21
+
+Result = TypeVar("Result")
+
+
+class Learner:
+    def __init__(
+        self,
+        model: Transformer,
+        batches: Batches,
+        recipe: Recipe,
+        precision: str,
+        reporter: Reporter,
+    ) -> None:
+        self.model, self.batches, self.recipe = model, batches, recipe
+        self.precision, self.reporter = precision, reporter
+        self.device = model.embedding.device
+        self.optimizer = Optimizer(model, recipe, precision)
+        self._strength = 1.0
+        self.micro_tokens = self._whole_batch()
+        self._chunk: Chunk = softmax_chunk
+        self._masked = torch.tensor(batches.subwords.masked, dtype=torch.int64, device=self.device)
+        self._sampler = None
+        if recipe.negatives:
+            self._sampler = NegativeSampler(batches.target, len(model.embedding), recipe.negatives)
+
+    def compile(self, backend: str = "inductor") -> None:
+        """Layers of a kind share their code, and sizes stay symbolic: a few graphs serve all."""
+        for layer in [*self.model.encoder, *self.model.decoder]:
+            layer.compile(dynamic=True, backend=backend)
+        self._chunk = torch.compile(softmax_chunk, dynamic=True, backend=backend)
+
+    def regularize(self, strength: float) -> None:
+        """Use this share of the recipe's dropout and word dropout from now on."""
+        if strength != self._strength:
+            self._strength = strength
+            self.model.set_dropout(strength * self.recipe.dropout)
+            if self._chunk is not softmax_chunk:  # Graphs hold the rate, and only a few are kept.
+                torch.compiler.reset()
+
+    def find_micro_batch(self, ranks: int = 1, limit: int | None = None) -> None:
+        """Try the worst case now, so that memory does not run out hours in."""
+        share = self._whole_batch() // ranks + (ranks > 1) * int(self.batches.longest.max())
+        if limit is None and self.device.type != "cuda":
+            limit = _CPU_MICRO_BATCH // self.recipe.width
+        self.micro_tokens = min(share, limit or share)
+        self._retrying(
+            lambda: self._backward(self.batches.worst_case(self.micro_tokens, self.device))
+        )
+
+    def accumulate(
+        self, rows: Rows, seed: list[int], halt: Callable[[], bool]
+    ) -> tuple[Tensor, int]:
+        """Sum the gradient over `rows`. Returns the summed loss and the target tokens in it.
+
+        `halt` is asked between micro-batches, since a whole batch can take minutes on a CPU.
+        """
+
+        def attempt() -> tuple[Tensor, int]:
+            # Dropout's state follows from the seed, so a checkpoint need not store it.
+            torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
+            self.optimizer.gradients.zero_()
+            loss, tokens = torch.zeros((), device=self.device), 0
+            for part in self.batches.split(rows, self.micro_tokens):
+                if tokens and halt():
+                    break
+                batch = self.batches.collate(part, self.device)
+                loss += self._backward(batch)
+                tokens += len(batch.gold)
+            return loss, tokens
+
+        return self._retrying(attempt)
+
+    def _whole_batch(self) -> int:
+        return self.recipe.batch_tokens + int(self.batches.longest.max())
+
+    def _backward(self, batch: Batch) -> Tensor:
+        with hardware.computing(self.device, self.precision):
+            states = self.model(self._drop_words(batch.source), self._drop_words(batch.previous))
+        weight, bias = self.model.output_weight, self.model.masked_bias(self._masked)
+        gold = batch.gold
+        if self._sampler and (sample := self._sampler.draw(gold)):
+            entries, correction = (hardware.send(x, self.device) for x in sample[:2])
+            weight, gold = lookup(weight, entries), sample.gold
+            bias = correction if bias is None else correction + bias.index_select(0, entries)
+        gold = hardware.send(gold, self.device)
+        smoothing, dtype = self.recipe.label_smoothing, hardware.DTYPES[self.precision]
+        loss = fused_loss(states[: len(gold)], weight, gold, smoothing, dtype, self._chunk, bias)
+        (loss * self.optimizer.loss_scale).backward()
+        if len(self._masked) and (gradient := self.model.embedding.grad) is not None:
+            gradient.index_fill_(
+                0, self._masked, 0
+            )  # Other toolkits count on a start row of zeros.
+        return loss.detach()
+
+    def _drop_words(self, sentences: Packed) -> Packed:
+        """Put the unknown token in the place of some of the text's."""
+        if not (rate := self._strength * self.recipe.word_dropout):
+            return sentences
+        tokens, ids = sentences.tokens, self.batches.subwords
+        hidden = torch.rand(len(tokens), device=self.device) < rate
+        hidden &= (tokens != ids.pad) & (tokens != ids.bos) & (tokens != ids.eos)
+        return sentences._replace(tokens=tokens.masked_fill(hidden, ids.unk))
+
+    def _retrying(self, attempt: Callable[[], Result]) -> Result:
+        while True:
+            try:
+                return attempt()
+            except (RuntimeError, MemoryError) as error:
+                if type(error).__name__ in ("BackendCompilerFailed", "InductorError"):
+                    cause = str(error).strip().split("\n")[0]
+                    raise NmtError(f"torch.compile failed ({cause}). Add --no-compile.") from error
+                if not is_out_of_memory(error):
+                    raise
+            # Outside the handler, whose traceback still holds the activations.
+            if self.micro_tokens <= self.batches.longest.max():
+                raise NmtError(
+                    f"Not even one sentence pair at a time fits in the memory of {self.device}. "
+                    "Choose a smaller --preset, or preprocess with a lower --max-length."
+                )
+            self.micro_tokens = -(-self.micro_tokens // 2)
+            torch.cuda.empty_cache()
+            self.reporter.warn(
+                f"Out of memory: going on with {self.micro_tokens:,} tokens at a time. "
+                "The batch of an update stays the same."
+            )

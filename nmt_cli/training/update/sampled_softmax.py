@@ -1,0 +1,45 @@
+"""Sampled softmax (Jean et al. 2015): a batch is scored against a part of the vocabulary."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmt_cli.store.data_folder import Sentences
+
+_GRAIN = 128  # Of a sample's length, so that few shapes occur.
+_FLATTENING = 0.75  # Rare entries are drawn more often than they occur.
+_COUNTED = 1 << 24  # Tokens at most, spread over the corpus.
+
+
+class Sample(NamedTuple):
+    entries: Tensor  # [C], ids in the vocabulary
+    bias: Tensor  # [C], -log of the chance to be listed: an entry stands for those left out
+    gold: Tensor  # [N], places in `entries`
+
+
+class NegativeSampler:
+    """Lists a batch's own targets, and at least `negatives` other entries drawn at random."""
+
+    def __init__(self, target: Sentences, vocab_size: int, negatives: int) -> None:
+        tokens = target.tokens[:: len(target.tokens) // _COUNTED + 1]
+        counts = torch.from_numpy(np.bincount(tokens, minlength=vocab_size)).float()
+        self.frequency = counts / counts.sum()
+        self.weight = (counts + 0.1) ** _FLATTENING
+        self.negatives = negatives
+
+    def draw(self, gold: Tensor) -> Sample | None:
+        """On the host. None if the list would be most of the vocabulary anyway."""
+        present, places = gold.unique(return_inverse=True)
+        size = len(present) + self.negatives
+        size += -size % _GRAIN
+        if 2 * size > len(self.weight):
+            return None
+        # Priority sampling (Duffield et al. 2007): the first key left out gives every chance.
+        keys = (torch.rand_like(self.weight) / self.weight).index_fill_(0, present, torch.inf)
+        lowest, drawn = keys.topk(size - len(present) + 1, largest=False)
+        entries = torch.cat([present, drawn[:-1]])
+        not_drawn = (1 - self.weight[entries] * lowest[-1]).clamp_min(0)
+        not_present = (-len(gold) * self.frequency[entries]).exp()
+        return Sample(entries, -(1 - not_drawn * not_present).log(), places)

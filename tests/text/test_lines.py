@@ -1,0 +1,123 @@
+import bz2
+import gzip
+import lzma
+import os
+import threading
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from nmt_cli import NmtError
+from nmt_cli.text import lines
+from nmt_cli.text.lines import read_aligned, read_lines
+
+CLEAN = "Größe zählt\n\nà la carte\n"
+
+
+def saved(content, name="text"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Path(name)
+
+
+@pytest.fixture(params=[3, 1 << 18])
+def block_size(request, monkeypatch):
+    """Small blocks cut through characters and line ends."""
+    monkeypatch.setattr(lines, "_BLOCK_BYTES", request.param)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "encoding"),
+    [
+        (CLEAN.replace("\n", "\r\n"), "crlf", "utf-8"),
+        ("\ufeff" + CLEAN, "bom", "utf-8"),
+        (CLEAN.replace("à", "\ufeffà"), "concatenated", "utf-8"),
+        (CLEAN[:-1], "no-final-newline", "utf-8"),
+        (unicodedata.normalize("NFD", CLEAN), "nfd", "utf-8"),
+        (CLEAN.replace(" ", "\xa0"), "nbsp", "utf-8"),
+        (CLEAN.replace("\n", " \t\n"), "padded", "utf-8"),
+        (CLEAN.encode("utf-16"), "wide", "utf-16"),
+        (CLEAN.encode("cp1252"), "windows", "cp1252"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "a.gz", "utf-8"),
+        (lzma.compress(CLEAN.encode()), "a.xz", "utf-8"),
+        (bz2.compress(CLEAN.encode()), "a.bz2", "utf-8"),
+    ],
+)
+def test_same_as_the_clean_file(content, name, encoding, block_size):
+    assert list(read_lines(saved(content, name), encoding)) == ["Größe zählt", "", "à la carte"]
+
+
+def test_only_lf_ends_a_line():
+    pairs = read_aligned([saved("red\rcar\nblue\n", "a"), saved("up\u2028down\x85left\nx\n", "b")])
+    assert list(pairs) == [("red car", "up down left"), ("blue", "x")]
+
+
+@pytest.mark.parametrize("content", ["one\rtwo\r", "one\rtwo", "a line\r" * 200_000], ids=len)
+def test_cr_only_line_ends_are_named(content):
+    with pytest.raises(NmtError, match="CR alone"):
+        list(read_lines(saved(content)))
+
+
+def test_bad_bytes_name_the_line_after_the_good_ones_are_read(block_size):
+    reader = read_lines(saved(b"one\ntwo\ncaf\xe9\nfour\n"))
+    assert [next(reader), next(reader)] == ["one", "two"]
+    with pytest.raises(NmtError, match=r"text, line 3: .*--encoding"):
+        next(reader)
+
+
+@pytest.mark.parametrize(
+    ("written", "read"), [("utf-16", "utf-8"), ("utf-16-le", "utf-8"), ("utf-8", "utf-16")]
+)
+def test_the_wrong_width_is_not_guessed(written, read):
+    with pytest.raises(NmtError, match=r"line 1: .*--encoding"):
+        list(read_lines(saved("plain words\n".encode(written)), read))
+
+
+@pytest.mark.parametrize("name", ["a.gz", "a.xz", "a.bz2"])
+@pytest.mark.parametrize("truncated", [True, False])
+def test_damaged_archives(name, truncated):
+    module = {"gz": gzip, "xz": lzma, "bz2": bz2}[name[2:]]
+    content = module.compress(CLEAN.encode() * 99)[:-9] if truncated else CLEAN
+    with pytest.raises(NmtError, match=f"Cannot read {name}"):
+        list(read_lines(saved(content, name)))
+
+
+def test_a_mismatch_gives_both_counts():
+    with pytest.raises(NmtError, match="a has 1000 lines, but b has 999 lines"):
+        list(read_aligned([saved("x\n" * 1000, "a"), saved("y\n" * 999, "b")]))
+
+
+def test_blank_lines_at_the_end_of_one_side_are_no_mismatch():
+    assert list(read_aligned([saved("x\n\n \n", "a"), saved("y", "b")])) == [("x", "y")]
+    with pytest.raises(NmtError, match="a has 3 lines"):
+        list(read_aligned([saved("x\n\nz\n", "a"), saved("y", "b")]))
+
+
+def test_the_line_limit_is_in_bytes():
+    assert len(next(read_lines(saved("é" * 500_000 + "\r\n")))) == 500_000
+    with pytest.raises(NmtError, match=r"line 2: .*1,000,000 bytes"):
+        list(read_lines(saved("a\n" + "é" * 500_000 + "x\n")))
+
+
+def test_an_endless_line_is_refused_without_reading_it_all():
+    os.mkfifo("pipe")
+    written = []
+
+    def feed():
+        with open("pipe", "wb", buffering=0) as pipe, pytest.raises(BrokenPipeError):  # noqa: PTH123
+            while len(written) < 1000:
+                written.append(pipe.write(b"x" * 65536))
+
+    feeder = threading.Thread(target=feed, daemon=True)
+    feeder.start()
+    with pytest.raises(NmtError, match="1,000,000 bytes"):
+        list(read_lines(Path("pipe")))
+    feeder.join(10)
+    assert not feeder.is_alive()
+    assert sum(written) < 2_000_000
+
+
+def test_utf8_is_not_read_as_another_encoding():
+    """The output of `translate` beside a cp1252 reference would score low, without a word."""
+    with pytest.raises(NmtError, match="text is UTF-8, not CP1252"):
+        list(read_lines(saved(CLEAN), "cp1252"))

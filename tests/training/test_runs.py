@@ -1,0 +1,300 @@
+"""Whole runs: their limits, what they keep, and what they refuse."""
+
+import itertools
+import json
+import math
+import random
+import shutil
+import signal
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from click.testing import CliRunner
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from nmt_cli import NmtError
+from nmt_cli.cli.main import nmt as commands
+from nmt_cli.store import checkpoint
+from nmt_cli.store.data_folder import DataFolder
+from nmt_cli.store.metrics_log import read_metrics
+from nmt_cli.store.run_folder import RunFolder
+from nmt_cli.subwords.wordpiece import Wordpiece
+from nmt_cli.training.plan import limits
+from nmt_cli.training.plan.job import Job, make_plan
+from nmt_cli.training.plan.presets import PRESETS
+from nmt_cli.training.run.selection import Selection
+from nmt_cli.training.run.validation import Validator
+from nmt_cli.training.update.learner import Learner
+from nmt_cli.training.update.sampled_softmax import NegativeSampler
+from tests.helpers import MICRO, nmt, refused
+
+MODEL = Path("nmt-model")
+WEIGHTS = MODEL / "model.safetensors"
+
+
+@pytest.fixture(autouse=True)
+def _data_here(data, tmp_path):
+    (tmp_path / "nmt-data").symlink_to(data)
+
+
+def validations():
+    return [record for record in read_metrics(MODEL) if "valid_bleu" in record]
+
+
+def script_bleu(monkeypatch, scores):
+    scores = iter(scores)
+    figures = {"valid_loss": 1.0, "samples": []}
+    monkeypatch.setattr(Validator, "__call__", lambda *_: figures | {"valid_bleu": next(scores)})
+
+
+def test_a_budget_ends_the_run_in_time_with_the_rate_near_zero(monkeypatch):
+    ticks = itertools.count(step=0.05)  # A clock that moves when it is read.
+    monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
+    nmt("train", *MICRO, "--max-minutes", 1)
+    assert 55 < next(ticks) <= 60
+    rates = [record["learning_rate"] for record in read_metrics(MODEL) if "loss" in record]
+    assert rates[-1] < max(rates) / 20
+    before = WEIGHTS.read_bytes()
+    assert "has ended" in nmt("train", *MICRO, "--max-minutes", 1).stderr
+    assert WEIGHTS.read_bytes() == before
+
+
+def test_the_best_model_is_kept_and_patience_stops_the_run(monkeypatch):
+    script_bleu(monkeypatch, [1.0, 0.5, 3.0, 2.0, 2.5])
+    result = nmt("train", *MICRO, "--max-steps", 1000, "--valid-every", 2, "--patience", 2)
+    assert "Stopping early" in result.stderr
+    assert [record["step"] for record in validations()] == [2, 4, 6, 8, 10]
+    assert WEIGHTS.read_bytes() == (MODEL / "checkpoints/step-6/model.safetensors").read_bytes()
+
+
+def script_loss(monkeypatch, loss_at, interruptions=()):
+    """Validation loss as a function of the step, and Ctrl-C at some of the validations."""
+
+    def judge(selection, _, facts):
+        if facts["step"] in interruptions:
+            signal.raise_signal(signal.SIGINT)
+        facts |= {"valid_loss": loss_at(facts["step"]), "valid_bleu": 0.0}
+        selection.record(facts | {"best": False, "samples": []})
+        return facts
+
+    monkeypatch.setattr(Selection, "_judge", judge)
+    monkeypatch.setattr(limits, "_SETTLING_STEPS", 8)
+
+
+@pytest.mark.parametrize(("every", "schedule"), [(1, "linear"), (2000, "inverse-sqrt")])
+def test_with_no_limit_a_run_cools_down_once_validation_is_level(monkeypatch, every, schedule):
+    """A loss from the warm-up, however low, has no say."""
+    script_loss(monkeypatch, lambda step: 0.5 if step < 10 else max(1.0, 3 - step / 10))
+    command = ["train", *MICRO, "--warmup", 10, "--valid-every", every, "--schedule", schedule]
+    assert "until validation stops improving" in nmt(*command).stderr
+    steps = [record["step"] for record in validations()]
+    level = min(step for step in steps if step >= 20)
+    noticed = min(step for step in steps if step >= 1.5 * level)
+    assert steps[-1] == math.ceil(1.5 * noticed) < 70
+    rates = {row["step"]: row["learning_rate"] for row in read_metrics(MODEL) if "loss" in row}
+    assert rates[noticed] > 10 * rates[steps[-1]]
+    assert "has ended" in nmt(*command).stderr
+    nmt(*command, "--max-steps", steps[-1] + 2)
+    assert validations()[-1]["step"] == steps[-1] + 2
+
+
+def test_a_run_with_no_limit_resumes_exactly(monkeypatch):
+    """On a corpus whose epochs are short and whose vocabulary is large enough to be sampled."""
+    corpus = "few.en", "few.de"
+    words = [f"w{number}" for number in range(1000)]
+    for name in corpus:
+        lines = (" ".join(random.Random(f"{name}{n}").choices(words, k=5)) for n in range(400))
+        Path(name).write_text("\n".join(lines))
+    nmt("preprocess", *corpus, "--valid", ",".join(corpus), "--vocab-size", 900, "--data", "few")
+    command = ["train", *MICRO, "--data", "few", "--warmup", 8, "--negatives", 8]
+    script_loss(monkeypatch, lambda step: 1.0)
+    drawn, strengths, draw, regularize = [], [], NegativeSampler.draw, Learner.regularize
+    monkeypatch.setattr(NegativeSampler, "draw", lambda *a: drawn.append(draw(*a)) or drawn[-1])
+    monkeypatch.setattr(Learner, "regularize", lambda *a: strengths.append(a[1]) or regularize(*a))
+    nmt(*command, "--model", "whole")
+    assert len(drawn) >= 18
+    assert None not in drawn
+    assert (strengths[0], strengths[-1]) == (0, 1 / 6)
+    script_loss(monkeypatch, lambda step: 1.0, interruptions=[10, 12, 15])
+    exits = [CliRunner().invoke(commands, list(map(str, command))).exit_code for _ in range(4)]
+    assert exits == [130, 130, 130, 0]
+    a, b = (load_file(f"{m}/checkpoints/step-18/model.safetensors") for m in ("whole", MODEL))
+    torch.testing.assert_close(a, b, atol=0, rtol=0)
+
+
+def test_base_ends_with_the_average_and_prunes_the_rest(monkeypatch):
+    script_bleu(monkeypatch, range(99))
+    command = ["train", *MICRO, "--preset", "base", "--max-steps", 25, "--save-every", 4]
+    nmt(*command)
+    folders = [MODEL / f"checkpoints/step-{step}" for step in (12, 16, 20, 24, 25)]
+    weights = [load_file(folder / "model.safetensors") for folder in folders]
+    mean = {name: sum(w[name] for w in weights) / 5 for name in weights[0]}
+    torch.testing.assert_close(load_file(WEIGHTS), mean)
+    torch.testing.assert_close(load_file(MODEL / "average/model.safetensors"), mean)
+    assert len(list(MODEL.glob("checkpoints/*"))) == 6
+    assert len(list(MODEL.glob("checkpoints/*/trainer.safetensors"))) == 3
+    before = validations()
+    nmt(*command)
+    assert validations() == before
+
+
+def test_a_higher_limit_extends_a_run_exactly():
+    nmt("train", *MICRO, "--preset", "base", "--max-steps", 9, "--model", "whole")
+    nmt("train", *MICRO, "--preset", "base", "--max-steps", 4)
+    assert "Resuming from step 4" in nmt("train", *MICRO, "--max-steps", 9).stderr
+    a, b = (load_file(f"{m}/checkpoints/step-9/model.safetensors") for m in ("whole", MODEL))
+    torch.testing.assert_close(a, b, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (["--seed", 2], "--seed 1"),
+        (["--dropout", 0.25], "--dropout"),
+        (["--preset", "base"], "--preset tiny, not base"),
+        (["--data", "other"], "another vocabulary"),
+    ],
+)
+def test_a_different_run_is_replaced_only_by_force(corpus, change, message):
+    nmt("preprocess", corpus / "test.en", corpus / "test.de", "--data", "other")
+    nmt("train", *MICRO, "--max-steps", 2)
+    (MODEL / "notes.txt").write_text("mine")
+    before = WEIGHTS.read_bytes()
+    error = refused("train", *MICRO, "--max-steps", 1, *change)
+    assert message in error
+    assert "--force" in error
+    assert "--heads" in refused("train", *MICRO, "--force", "--heads", 3)
+    assert WEIGHTS.read_bytes() == before
+    nmt("train", *MICRO, "--max-steps", 1, *change, "--force")
+    assert [path.name for path in MODEL.glob("checkpoints/*")] == ["step-1"]
+    assert (MODEL / "notes.txt").read_text() == "mine"
+
+
+def test_a_run_resumes_with_its_own_recipe_after_the_preset_has_changed(monkeypatch):
+    nmt("train", *MICRO, "--max-steps", 1, "--label-smoothing", 0.25)
+    before = checkpoint.load_config(MODEL).training["recipe"]
+    monkeypatch.setitem(PRESETS, "tiny", replace(PRESETS["tiny"], learning_rate=0.5))
+    assert "Resuming" in nmt("train", "--max-steps", 2).stderr
+    assert checkpoint.load_config(MODEL).training["recipe"] == before | {"max_steps": 2}
+
+
+def test_a_model_without_checkpoints_is_not_overwritten():
+    nmt("train", *MICRO, "--max-steps", 1)
+    shutil.rmtree(MODEL / "checkpoints")
+    assert "--force" in refused("train", *MICRO, "--max-steps", 2)
+
+
+@pytest.mark.parametrize("name", ["config.json", "bpe.codes", "metrics.jsonl"])
+def test_another_programs_files_are_not_overwritten(name):
+    Path(name).write_text('{"mine": true}')
+    assert name in refused("train", *MICRO, "--max-steps", 1, "--model", ".")
+    assert json.loads(Path(name).read_text()) == {"mine": True}
+
+
+def test_the_data_folder_is_no_place_for_the_model():
+    assert "is a data folder" in refused("train", *MICRO, "--model", "nmt-data", "--force")
+
+
+def test_tensorboard_has_the_figures_of_the_log():
+    nmt("train", *MICRO, "--max-steps", 3, "--tensorboard")
+    events = EventAccumulator(str(MODEL / "tensorboard")).Reload().Scalars("valid_loss")
+    logged = {record["step"]: record["valid_loss"] for record in validations()}
+    assert {event.step: event.value for event in events} == pytest.approx(logged)
+    assert list(logged) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("target", ["text.zh", "text.tgt"])
+def test_wordpiece_trains_and_validates_chinese_by_characters(monkeypatch, target):
+    Path("text.en").write_text("Fine weather today.\n")
+    Path(target).write_text("今天天气很好\n", encoding="utf-8")
+    corpus = f"text.en,{target}"
+    nmt("preprocess", corpus, "--valid", corpus, "--subword", "wordpiece", "--data", "zh")
+    monkeypatch.setattr(Wordpiece, "decode", lambda *_: "今天天气很坏")
+    nmt("train", *MICRO, "--max-steps", 1, "--data", "zh")
+    assert validations()[0]["valid_bleu"] == pytest.approx(
+        100 * (5 / 6 * 4 / 5 * 3 / 4 * 2 / 3) ** 0.25
+    )
+
+
+def test_a_new_validation_set_is_not_compared_with_the_old(corpus):
+    for valid in ("valid", "test"):
+        nmt(
+            "preprocess",
+            corpus / "train",
+            "--langs",
+            "en-de",
+            "--valid",
+            corpus / valid,
+            "--data",
+            valid,
+        )
+    nmt("train", *MICRO, "--max-steps", 2, "--data", "valid")
+    unbeatable = RunFolder(MODEL).best() | {"valid_bleu": 100.0}
+    checkpoint.save(MODEL, checkpoint.load(MODEL), unbeatable)
+    nmt("train", *MICRO, "--max-steps", 3, "--data", "test")
+    assert RunFolder(MODEL).best()["valid_bleu"] < 50
+
+
+def test_ctrl_c_during_set_up_cancels_force(monkeypatch):
+    nmt("train", *MICRO, "--max-steps", 1)
+    before = WEIGHTS.read_bytes()
+    monkeypatch.setattr(Learner, "find_micro_batch", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert CliRunner().invoke(commands, ["train", *MICRO, "--force"]).exit_code == 130
+    assert WEIGHTS.read_bytes() == before
+
+
+@pytest.mark.parametrize("saves", range(4))
+def test_a_run_resumes_whichever_of_its_first_writes_fails(monkeypatch, saves):
+    real, calls = checkpoint.save_tensors, itertools.count()
+
+    def failing(*arguments):
+        if next(calls) == saves:
+            raise NmtError("Cut off.")
+        real(*arguments)
+
+    monkeypatch.setattr(checkpoint, "save_tensors", failing)
+    assert "Cut off" in refused("train", *MICRO, "--max-steps", 2)
+    nmt("train", *MICRO, "--max-steps", 2)
+    assert [record["step"] for record in validations()] == [1, 2]
+    assert WEIGHTS.exists()
+
+
+@pytest.mark.parametrize(("target", "dropout"), [("de", 0.3), ("fr", 0.1)])
+def test_bigs_dropout_follows_the_paper_for_each_language(data, target, dropout):
+    info = replace(DataFolder(data).info, languages=("en", target))
+    assert make_plan(Job(data, MODEL, "big"), info, False, None).recipe.dropout == dropout
+
+
+@pytest.mark.parametrize(
+    ("pairs", "gpu", "minutes", "cores", "preset"),
+    [
+        (29_000, False, 6000, 64, "tiny"),
+        (400_000, False, None, 64, "tiny"),
+        (400_000, False, 30, 2, "tiny"),
+        (400_000, False, 30, 16, "small"),
+        (29_000, True, None, 2, "tiny"),
+        (4_000_000, True, 30, 2, "small"),
+        (4_000_000, True, None, 2, "base"),
+    ],
+)
+def test_the_rule_in_the_manual(data, pairs, gpu, minutes, cores, preset):
+    info = replace(DataFolder(data).info, pairs={"train": pairs})
+    plan = make_plan(Job(data, MODEL, max_minutes=minutes), info, gpu, None, cores)
+    assert plan.preset == preset
+    assert (plan.recipe.negatives == 0) == gpu
+    assert plan.open_ended == (minutes is None and preset != "base")
+
+
+def test_a_run_too_short_to_average_says_so():
+    assert "No average" in nmt("train", *MICRO, "--max-steps", 2, "--average", 3).stderr
+
+
+def test_an_extended_run_validates_on_the_whole_set():
+    for steps in (2, 360):
+        nmt("train", *MICRO, "--max-steps", steps)
+    sizes = [record["valid_pairs"] for record in validations()]
+    assert (sizes[0], sizes[-1]) == (16, 20)
