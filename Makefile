@@ -3,7 +3,7 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test lint gpu-check bench-decode bench-train
+.PHONY: install demo test test-oldest test-newest lint gpu-check bench-decode bench-train
 
 install: .venv/installed
 
@@ -15,13 +15,48 @@ install: .venv/installed
 demo: install
 	sh examples/quickstart/run.sh
 
+# Runs the suite in the virtual environment $(1).
+pytest = PATH="$(1)/bin:$$PATH" OMP_NUM_THREADS=1 \
+	"$(1)/bin/python" -m pytest -q --numprocesses auto --maxprocesses 4 $(ARGS)
+
 test: install
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" -q --numprocesses auto --maxprocesses 4
+	$(call pytest,$(CURDIR)/.venv)
 
 lint: install
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+
+# test-oldest and test-newest each build an environment under ENVS. With PyPI's torch for Linux,
+# that takes several GB. Either Python may be a path, or a version for uv to find or download.
+ENVS ?= .envs
+UV := $(ENVS)/uv/bin/uv
+OLDEST_PYTHON ?= $(shell sed -n 's/^requires-python = ">=\(.*\)"/\1/p' pyproject.toml)
+NEWEST_VERSION := 3.14
+CONDA_PYTHON := $(ENVS)/python$(NEWEST_VERSION)/bin/python
+NEWEST_PYTHON ?= $(or $(shell command -v python$(NEWEST_VERSION)), \
+	$(if $(shell command -v micromamba),$(CONDA_PYTHON)),$(NEWEST_VERSION))
+
+test-oldest test-newest: test-%: $(ENVS)/%/installed
+	$(call pytest,$(abspath $(ENVS)/$*))
+
+# Every dependency at the lower bound that pyproject.toml declares.
+$(ENVS)/oldest/installed: pyproject.toml | $(UV)
+	$(UV) venv --clear --python "$(OLDEST_PYTHON)" $(@D)
+	$(UV) pip install --python $(@D) --resolution lowest-direct --editable ".[test]"
+	touch $@
+
+$(ENVS)/newest/installed: pyproject.toml | $(UV) $(filter $(CONDA_PYTHON),$(NEWEST_PYTHON))
+	$(UV) venv --clear --python "$(NEWEST_PYTHON)" $(@D)
+	$(UV) pip install --python $(@D) --editable ".[test]"
+	touch $@
+
+$(UV):
+	$(PYTHON) -m venv $(ENVS)/uv
+	$(ENVS)/uv/bin/python -m pip install uv
+
+$(CONDA_PYTHON):
+	micromamba create --yes --prefix $(abspath $(@D)/..) --channel conda-forge python=$(NEWEST_VERSION)
 
 # Offline: it uses .venv if there is one, and otherwise the Python that is there.
 gpu-check:
