@@ -1,0 +1,150 @@
+"""Chosen elements of an XML file, one at a time and with their line numbers.
+
+This uses expat itself, as ElementTree gives no line numbers. No DTD is opened, and no entity is
+expanded but XML's own five.
+"""
+
+import codecs
+import re
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from xml.parsers import expat
+
+from nmt_cli.errors import NmtError
+from nmt_cli.text.lines import MAX_LINE_BYTES, name_of
+
+_MAX_ELEMENT_BYTES = 3 * MAX_LINE_BYTES  # Two sides and their markup.
+_MAX_DEPTH = 100  # So that callers may recurse.
+_UTF16 = {b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16", b"<\0": "utf-16-le", b"\0<": "utf-16-be"}
+# XML 1.0 forbids these, but translation tools copy them from Word, whose line break is U+000B.
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
+_CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
+_CONTROL_REFERENCE = re.compile(
+    rb"&#(x0*([0-8bcef]|1[0-9a-f]|fff[ef])|0*([0-8]|1[124-9]|2[0-9]|3[01]|6553[45]));", re.I
+)
+_LONGEST_REFERENCE = 12
+
+
+@dataclass(slots=True, eq=False)
+class Element:
+    tag: str  # Without its namespace prefix.
+    attributes: dict[str, str]
+    line: int
+    parent: "Element | None" = field(repr=False)
+    content: "list[Element | str]"  # Empty for the ancestors of a chosen element.
+
+    def children(self, *tags: str) -> list["Element"]:
+        return [part for part in self.content if isinstance(part, Element) and part.tag in tags]
+
+    def ancestors(self) -> Iterator["Element"]:
+        """From the parent up to the root."""
+        element = self
+        while element.parent:
+            yield (element := element.parent)
+
+    def text(self) -> str:
+        """All the text inside, without tags."""
+        return "".join(part if isinstance(part, str) else part.text() for part in self.content)
+
+
+def read_elements(path: Path, content: Iterator[bytes], tags: Container[str]) -> Iterator[Element]:
+    """Yield each outermost element with one of `tags`, whole, from the `content` of `path`."""
+    return _Parser(path, tags).read(content)
+
+
+def root_tag(start: bytes) -> str | None:
+    """The first tag in the first bytes of a file, in lower case. None if they are not markup."""
+    prologue = rb"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+"
+    pattern = rb"[\xef\xbb\xbf\xfe\xff]{0,3}" + prologue + rb"<(?:[\w.-]+:)?([\w.-]+)[\s/>]"
+    found = re.match(pattern, start.replace(b"\0", b""), re.DOTALL)
+    return found[1].decode().lower() if found else None
+
+
+def _without_controls(content: Iterator[bytes]) -> Iterator[bytes]:
+    pending = b""
+    for block in content:
+        block = _CONTROL_REFERENCE.sub(b" ", pending + block.translate(_CONTROLS_TO_SPACES))
+        cut = block.rfind(b"&", -_LONGEST_REFERENCE)  # A reference may end in the next block.
+        block, pending = (block, b"") if cut < 0 else (block[:cut], block[cut:])
+        yield block
+    yield pending
+
+
+class _Parser:
+    def __init__(self, path: Path, tags: Container[str]) -> None:
+        self._path, self._tags = path, tags
+        self._open: Element | None = None
+        self._depth = 0
+        self._chosen: Element | None = None
+        self._chosen_at = 0  # In bytes.
+        self._complete: list[Element] = []
+
+    def read(self, content: Iterator[bytes]) -> Iterator[Element]:
+        first = next(content, b"")
+        content = chain([first], content)
+        if wide := _UTF16.get(first[:2]):  # Controls are replaced byte by byte.
+            content = map(str.encode, codecs.iterdecode(content, wide))
+        self._expat = parser = expat.ParserCreate("utf-8" if wide else None)
+        parser.buffer_text = True
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.CharacterDataHandler = self._text
+        parser.EntityDeclHandler = parser.SkippedEntityHandler = self._entity
+        size = 0
+        try:
+            for block in chain(filter(None, _without_controls(content)), [b""]):
+                parser.Parse(block, not block)
+                size += len(block)
+                # expat holds an unfinished tag or comment in memory too.
+                held_from = self._chosen_at if self._chosen else max(parser.CurrentByteIndex, 0)
+                if block and size - held_from > _MAX_ELEMENT_BYTES:
+                    raise self._too_long()
+                yield from self._complete
+                self._complete.clear()
+        except expat.ExpatError as error:
+            cause = f"this is not well-formed XML ({expat.ErrorString(error.code)})"
+            raise self._fault(f"{cause}. Mend it, or export it again.") from error
+        except (LookupError, ValueError) as error:  # An encoding that expat cannot read.
+            raise self._fault(f"{error}. Export the file as UTF-8 or UTF-16.") from error
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if ":" in tag:
+            tag = tag.rpartition(":")[2]
+        parent = self._open
+        self._open = element = Element(tag, attributes, self._expat.CurrentLineNumber, parent, [])
+        self._depth += 1
+        if self._depth > _MAX_DEPTH:
+            raise self._fault(f"elements are nested over {_MAX_DEPTH} deep. Close them.")
+        if self._chosen and parent:
+            parent.content.append(element)
+        elif tag in self._tags:
+            self._chosen, self._chosen_at = element, self._expat.CurrentByteIndex
+
+    def _text(self, text: str) -> None:
+        if self._chosen and self._open:
+            self._open.content.append(text)
+
+    def _end(self, _tag: str) -> None:
+        element = self._open
+        assert element
+        self._open = element.parent
+        self._depth -= 1
+        if self._chosen:
+            if self._expat.CurrentByteIndex - self._chosen_at > MAX_LINE_BYTES:
+                texts = (part for part in element.content if isinstance(part, str))
+                if sum(len(text.encode()) for text in texts) > MAX_LINE_BYTES:
+                    raise self._too_long()
+            if element is self._chosen:
+                self._complete.append(element)
+                self._chosen = None
+
+    def _entity(self, name: str, *_: object) -> None:
+        raise self._fault(f"the entity &{name}; is not expanded. Put its text in its place.")
+
+    def _too_long(self) -> NmtError:
+        return self._fault(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split the segment.")
+
+    def _fault(self, cause: str) -> NmtError:
+        return NmtError(f"{name_of(self._path)}, line {self._expat.CurrentLineNumber}: {cause}")
