@@ -1,13 +1,34 @@
 """The training loop, the same on every rank."""
 
+import math
 import time
+from importlib.util import find_spec
 from threading import Event
 
-from nmt_cli.training.plan.job import Plan
+import torch
+
+from nmt_cli.training.plan.job import Job, Plan
 from nmt_cli.training.plan.schedule import dropout_strength, learning_rate
 from nmt_cli.training.run.supervisor import Supervisor
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.process_group import ProcessGroup
+
+
+def prepare_learner(job: Job, plan: Plan, learner: Learner, group: ProcessGroup) -> None:
+    """Give every rank the leader's state, then compile and size the micro-batch."""
+    group.copy_from_leader([learner.optimizer.weights, *learner.optimizer.state.values()])
+    if job.compile or (job.compile is None and _compiling_pays(plan, learner.device)):
+        learner.compile()
+    learner.find_micro_batch(group.size, job.micro_batch_tokens)
+
+
+def _compiling_pays(plan: Plan, device: torch.device) -> bool:
+    if device.type != "cuda" or torch.cuda.get_device_capability(device)[0] < 8:
+        return False
+    if plan.open_ended or plan.recipe.dropout_ramp:  # It may be short, or compile for each rate.
+        return False
+    steps, minutes = plan.recipe.max_steps or math.inf, plan.max_minutes or math.inf
+    return steps >= 5000 and minutes >= 15 and find_spec("triton") is not None
 
 
 def run_updates(
