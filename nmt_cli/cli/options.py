@@ -11,20 +11,30 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
-from nmt_cli.errors import NmtError
 from nmt_cli.search.options import DEFAULT_ALPHA, MAX_ALPHA
+from nmt_cli.store import writer
 from nmt_cli.text.languages import Languages
 
 if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
 
-PATH = click.Path(path_type=Path)
-MAYBE_PATH = click.Path(readable=False)  # Stays a string, but a shell offers paths for it.
 POSITIVE = click.IntRange(min=1)
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 
 
-class _Folder(click.Path):
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        text = os.fspath(value)
+        if not text:  # pathlib would read it as the current folder.
+            self.fail("the path is empty. Is a shell variable unset?", param, ctx)
+        if "\0" in text:
+            self.fail("a path cannot hold a NUL character.", param, ctx)
+        # No shell expands ~ in nmt.toml, in --data=~/x, or after the comma in SOURCE,TARGET.
+        parts = [text] if self.type is Path else text.split(",")
+        return super().convert(",".join(map(os.path.expanduser, parts)), param, ctx)
+
+
+class _Folder(_Path):
     """A shell offers only folders. `file_okay=False` would also preempt the commands' messages."""
 
     def shell_complete(
@@ -33,6 +43,8 @@ class _Folder(click.Path):
         return [CompletionItem(incomplete, type="dir")]
 
 
+PATH = _Path(path_type=Path)
+MAYBE_PATH = _Path(readable=False)  # Stays a string, but a shell offers paths for it.
 FOLDER = _Folder(path_type=Path)
 
 
@@ -113,8 +125,7 @@ alpha = click.option(
 
 
 def check_new(output: Path) -> None:
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise NmtError(f"{output} already exists. Name a new folder with -o.")
+    writer.check_new(output)
 
 
 def typed(name: str) -> bool:

@@ -14,7 +14,7 @@ from safetensors.numpy import save_file
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.store import manifest, writer
-from nmt_cli.subwords import Subwords, load_subwords
+from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
 from nmt_cli.text.languages import Languages
 
 FORMAT_VERSION = 2
@@ -38,6 +38,16 @@ class Checkpoint:
     config: ModelConfig
     weights: Weights
     subwords: Subwords
+
+
+def is_model_folder(folder: Path) -> bool:
+    return manifest.has_keys(folder / CONFIG, "architecture")
+
+
+def owns(path: Path) -> bool:
+    """Whether `path` is one of the files of a model folder or a run."""
+    names = (CONFIG, "metrics.jsonl", *FILE_NAMES)
+    return (path.name in names or path.suffix == ".safetensors") and is_model_folder(path.parent)
 
 
 def save(folder: Path, checkpoint: Checkpoint, facts: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The data folder: what `preprocess` writes and `train` reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_cli.errors import NmtError
-from nmt_cli.store import manifest
+from nmt_cli.errors import NmtError, option
+from nmt_cli.store import manifest, writer
 from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
 from nmt_cli.text.languages import Languages
 
@@ -18,10 +19,11 @@ MANIFEST = "data.json"
 DROPPED = "dropped.jsonl"
 SIDES = ("source", "target")
 LENGTH_TYPE = np.dtype("<u2")
+ARRAYS = tuple(f"train.{side}.{part}" for side in SIDES for part in ("tokens", "lengths"))
 FILES = {
     MANIFEST,
     DROPPED,
-    *(f"train.{side}.{part}" for side in SIDES for part in ("tokens", "lengths")),
+    *ARRAYS,
     *(f"{split}.{side}.txt" for side in SIDES for split in ("valid", "test")),
     *FILE_NAMES,
 }
@@ -42,6 +44,47 @@ class DataInfo:
 
     def save(self, folder: Path) -> None:
         manifest.write(folder / MANIFEST, FORMAT_VERSION, asdict(self))
+
+
+def is_data_folder(folder: Path) -> bool:
+    """One whose manifest is damaged counts too, since the remedy is to replace it."""
+    if manifest.has_keys(folder / MANIFEST, "pairs", "checksum"):
+        return True
+    return all((folder / name).is_file() for name in ARRAYS)
+
+
+def owns(path: Path) -> bool:
+    """Whether `path` is one of the files of a data folder."""
+    return path.name in FILES and is_data_folder(path.parent)
+
+
+def staged(
+    destination: Path, force: bool, inputs: Iterable[Path] = ()
+) -> AbstractContextManager[Path]:
+    """`writer.staged` for a data folder. `force` replaces another data folder, and nothing else."""
+    return writer.staged(destination, lambda _: _check_replaceable(destination, force, inputs))
+
+
+def _check_replaceable(folder: Path, force: bool, inputs: Iterable[Path]) -> None:
+    if not folder.exists():
+        return
+    elsewhere = f"Name another folder with {option('data')}."
+    if not folder.is_dir():
+        raise NmtError(f"{folder} is a file. Name a folder with {option('data')}.")
+    names = {path.name for path in folder.iterdir()} - {".DS_Store"}
+    if foreign := sorted(names - FILES if is_data_folder(folder) else names):
+        raise NmtError(
+            f"{folder} holds {foreign[0]}, which is no part of a data folder, so it is never "
+            f"replaced. {elsewhere}"
+        )
+    for path in inputs:
+        if path.resolve().parent == folder.resolve():
+            raise NmtError(f"{folder} holds the input {path.name}. {elsewhere}")
+    if names and not force:
+        raise NmtError(
+            f"{folder} already exists. Replace it with {option('force', True)}, "
+            f"or name another with {option('data')}."
+        )
 
 
 def token_type(vocab_size: int) -> np.dtype[Any]:

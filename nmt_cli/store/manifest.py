@@ -8,6 +8,8 @@ from typing import Any
 
 from nmt_cli.errors import DamagedError, NmtError
 
+_MAX_BYTES = 1 << 24
+
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
@@ -28,6 +30,16 @@ def read(path: Path, newest_version: int) -> dict[str, Any]:
     return content
 
 
+def has_keys(path: Path, *keys: str) -> bool:
+    """Whether `path` is one of our manifests, rather than someone's file of the same name."""
+    try:
+        with path.open("rb") as file:
+            content = json.loads(file.read(_MAX_BYTES))
+    except (OSError, ValueError, RecursionError):
+        return False
+    return isinstance(content, dict) and {"format_version", *keys} <= content.keys()
+
+
 @contextmanager
 def reading(path: Path, remedy: str) -> Iterator[None]:
     """Turn whatever a missing, truncated or edited file raises into one clear error."""
@@ -35,6 +47,6 @@ def reading(path: Path, remedy: str) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise DamagedError(f"{error.filename or path} is missing.", remedy) from error
-    except (ValueError, KeyError, TypeError, EOFError) as error:
+    except (ValueError, KeyError, TypeError, EOFError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DamagedError(f"{path} is damaged ({cause}).", remedy) from error

@@ -1,15 +1,28 @@
-"""Files and folders that are written whole or not at all."""
+"""The one writer of files and folders: whole or not at all, and by one command at a time.
 
-import glob
+A result is built under a hidden name beside its destination, synced, and then renamed.
+"""
+
+import itertools
 import os
+import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
+from nmt_cli.text.lines import DECOMPRESSORS
 
 PARTIAL = ".partial"
+# .NAME.PID.partial is being built, and .NAME.PID.old.partial is a folder being refilled.
+_LEFTOVER = re.compile(r"\.(?P<name>.+)\.(\d+|\d+\.old|lock)\.partial")
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")  # Names for files that the shell has opened.
+
+# For each entry of a folder, or for a file under the name "", what changes when it is written.
+_Snapshot = dict[str, list[tuple[int, int, int]]]
 
 
 class WriteError(NmtError):
@@ -22,25 +35,57 @@ class WriteError(NmtError):
 
 
 @contextmanager
-def staged(destination: Path) -> Iterator[Path]:
-    """Yield a path to make a file or folder at, which then takes the place of `destination`."""
-    destination = destination.resolve()
-    aside = destination.with_name(f".{destination.name}.{os.getpid()}{PARTIAL}")
-    old = aside.with_suffix(f".old{PARTIAL}")
-    with writing(destination):
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(destination)
+def staged(destination: Path, check: Callable[[Path], None] | None = None) -> Iterator[Path]:
+    """Yield a path to make a file or folder at, which then takes the place of `destination`.
+
+    `check` raises unless what is there now may be replaced. What arrives later never is.
+    """
+    with _claimed(destination) as (target, before):
+        if check:
+            check(destination)
+        if target.is_dir() and not os.access(target, os.W_OK):
+            raise WriteError(destination, "it is read-only")
+        aside = target.with_name(f".{target.name}.{os.getpid()}{PARTIAL}")
+        yield aside
+        _commit(aside, target, before)
+
+
+def new_folder(destination: Path) -> AbstractContextManager[Path]:
+    """`staged`, for a folder that must be missing or empty."""
+    return staged(destination, check_new)
+
+
+def check_new(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise NmtError(f"{folder} already exists. Name a new folder with {option('output')}.")
+
+
+@contextmanager
+def text_file(destination: Path, on_unfinished: Callable[[Path], None]) -> Iterator[TextIO]:
+    """Write UTF-8, compressed if the name says so. Unfinished text is kept, in NAME.partial."""
+    opener = DECOMPRESSORS.get(destination.suffix.lower(), open)
+    special = destination.exists() and not destination.is_file()
+    if special or str(destination).startswith(_DESCRIPTORS):  # Such as a pipe: nothing to replace.
+        with writing(destination):
+            file = opener(destination, "at", encoding="utf-8", newline="\n")
+        with file:
+            yield file
+        return
+    with _claimed(destination) as (target, before):
+        if before and not os.access(target, os.W_OK):
+            raise WriteError(destination, "it is read-only")
+        partial = _unused_name(target)
+        partial.touch(stat.S_IMODE(target.stat().st_mode) if before else 0o666, exist_ok=False)
         try:
-            yield aside
-            for path in [*aside.rglob("*"), aside]:
-                _sync(path)
-            if aside.is_dir() and destination.is_dir():
-                destination.rename(old)  # A rename cannot replace a folder that holds files.
-            aside.replace(destination)
-            _sync(destination.parent)
-            remove(old)
-        finally:
-            remove(aside)
+            with opener(partial, "wt", encoding="utf-8", newline="\n") as file:
+                yield file
+        except BaseException:
+            if partial.stat().st_size:
+                on_unfinished(partial)
+            else:
+                partial.unlink()
+            raise
+        _commit(partial, target, before)
 
 
 @contextmanager
@@ -59,21 +104,111 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _remove_abandoned(destination: Path) -> None:
-    """Remove what killed processes had staged for `destination`."""
-    for path in destination.parent.glob(f".{glob.escape(destination.name)}.*{PARTIAL}"):
-        owner = path.name.split(".")[-2]
-        if owner.isdecimal() and (int(owner) == os.getpid() or not _is_running(int(owner))):
+def sweep(folder: Path, is_ours: Callable[[str], object]) -> None:
+    """Clear up after killed commands that were writing the names in `folder` that `is_ours`."""
+    for name in filter(is_ours, set(_leftovers(folder).values())):
+        with suppress(NmtError), _claimed(folder / name):  # Refused while a command writes it.
+            pass
+
+
+@contextmanager
+def _claimed(destination: Path) -> Iterator[tuple[Path, _Snapshot]]:
+    """Keep other commands from `destination`. Yields its real path, and what it holds."""
+    from filelock import FileLock, Timeout  # Slow to import, and most commands write no file.
+
+    target = Path(os.path.realpath(destination))
+    if target.is_dir() and os.path.ismount(target):
+        raise NmtError(f"{destination} is a mount point. Name a folder inside it.")
+    lock_file = target.with_name(f".{target.name}.lock{PARTIAL}")
+    lock = FileLock(lock_file, timeout=0)
+    with writing(destination):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise NmtError(
+                f"Another nmt command is writing {destination}. "
+                "Wait for it, stop it, or name another destination."
+            ) from None
+        try:
+            _clear_up(target)
+            try:
+                yield target, _snapshot(target)
+            finally:
+                _clear_up(target)
+        finally:
+            with suppress(OSError):  # Windows cannot delete an open file; filelock does it there.
+                lock_file.unlink()
+            lock.release()
+
+
+def _commit(aside: Path, target: Path, before: _Snapshot) -> None:
+    for path in [*aside.rglob("*"), aside]:
+        _sync(path)
+    now = _snapshot(target)
+    changed = {name for name in now if now[name] != before.get(name)}
+    if clashes := sorted(target / name for name in changed if os.path.lexists(aside / name)):
+        kept = aside if not _LEFTOVER.fullmatch(aside.name) else aside.rename(_unused_name(target))
+        raise NmtError(
+            f"{clashes[0]} changed while this command ran, so it was left as it is. "
+            f"The command's result is in {kept}."
+        )
+    for name in now:
+        if (aside / name).is_file() and (target / name).is_file():
+            shutil.copymode(target / name, aside / name)
+    if aside.is_dir() and target.is_dir():
+        # The folder itself stays, since a shell may be in it. It is refilled under another name,
+        # so that no reader sees old and new files together.
+        old = target.rename(aside.with_suffix(f".old{PARTIAL}"))
+        for name in now.keys() - changed:
+            remove(old / name)
+        _refill(old, aside, target)
+    else:
+        aside.replace(target)
+    _sync(target.parent)
+
+
+def _refill(old: Path, aside: Path, target: Path) -> None:
+    """Safe to repeat after an interruption: `aside` was complete before `old` got its name."""
+    for path in list(aside.glob("*")):
+        remove(old / path.name)
+        path.rename(old / path.name)
+    _sync(old)
+    old.rename(target)
+
+
+def _clear_up(target: Path) -> None:
+    """Finish a replacement that was interrupted, and remove whatever else was staged."""
+    paths = [path for path, name in _leftovers(target.parent).items() if name == target.name]
+    for path in paths:
+        if path.name.endswith(f".old{PARTIAL}") and not any(target.glob("*")):  # The only copy.
+            _refill(path, path.with_suffix("").with_suffix(PARTIAL), target)
+    for path in paths:
+        if not path.name.endswith(f".lock{PARTIAL}"):
             remove(path)
 
 
-def _is_running(process: int) -> bool:
-    try:
-        if os.name == "posix":  # On Windows, signal 0 is no mere question.
-            os.kill(process, 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)
-    return True
+def _leftovers(folder: Path) -> dict[Path, str]:
+    """This module's hidden files in `folder`, each with its destination's name."""
+    matches = ((path, _LEFTOVER.fullmatch(path.name)) for path in folder.glob(f".*{PARTIAL}"))
+    return {path: match["name"] for path, match in matches if match}
+
+
+def _snapshot(path: Path) -> _Snapshot:
+    def versions(entry: Path) -> list[tuple[int, int, int]]:
+        statuses = (inner.lstat() for inner in [entry, *entry.rglob("*")])
+        return sorted((status.st_ino, status.st_size, status.st_mtime_ns) for status in statuses)
+
+    if path.is_dir():
+        return {entry.name: versions(entry) for entry in path.iterdir()}
+    return {"": versions(path)} if path.exists() else {}
+
+
+def _unused_name(target: Path) -> Path:
+    """NAME.partial, or NAME-2.partial and so on: an existing one may be someone's input."""
+    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    paths = (target.with_name(f"{target.name}{number}{PARTIAL}") for number in numbers)
+    return next(path for path in paths if not os.path.lexists(path))
 
 
 def _sync(path: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from nmt_cli.cli import options
+from nmt_cli.cli import options, streams
 from nmt_cli.cli.views.display import Display, json_line
 from nmt_cli.cli.views.score import TokenView
 from nmt_cli.errors import LineError, NmtError
@@ -51,8 +51,9 @@ def score(
         if options.typed("per_token") == options.typed("summary"):
             raise NmtError("--summary prints no pairs, so it cannot go with --per-token.")
         summary = options.typed("summary")
+    streams.check_output(None, [source, target])
     pairs = read_aligned([source, target], encoding)
-    translator = options.load_translator(model, **hardware)
+    translator = options.load_translator(model, shortlist=False, **hardware)
 
     def scores(display: Display) -> Iterator[Score]:
         total, done = count_lines(source), 0

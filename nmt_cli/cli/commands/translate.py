@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nmt_cli.cli import options
-from nmt_cli.cli.output_file import opened
+from nmt_cli.cli import options, streams
 from nmt_cli.cli.prompt import typed_lines
 from nmt_cli.cli.views.display import Display, json_line, printable
 from nmt_cli.cli.views.trace import trace_view
@@ -83,6 +82,8 @@ def translate(
 
     At a terminal with no input, it is a prompt.
     """
+    streams.check_output(output, [input])
+
     settings = SearchSettings(_width(beam, greedy), nbest or 1, max_length, batch_size)
     translator = options.load_translator(model, **hardware)
     search = _Search(translator, settings, LengthNorm(length_norm, alpha), split_sentences, trace)
@@ -94,7 +95,7 @@ def translate(
         if input != STDIN and not options.typed("input") and options.stdin_is_given():
             display.note(f"Translating {input}, as configured. For standard input, add -")
         done, tokens, start = 0, 0, time.monotonic()
-        with opened(output, input, display) as file:
+        with streams.open_output(output, display) as file:
             for results in _translate_file(search, input, encoding, display):
                 for result in results:
                     done += 1

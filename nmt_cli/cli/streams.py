@@ -1,0 +1,53 @@
+"""Where a command's text comes from and goes to, and the checks that keep the two apart."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from nmt_cli.cli.views.display import Display
+from nmt_cli.errors import NmtError
+from nmt_cli.store import checkpoint, data_folder, writer
+from nmt_cli.text.lines import STDIN, name_of
+
+
+def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
+    """Refuse to write over an input, or over a file of a model or data folder."""
+    named = None if output == STDIN else output
+    written = _regular_file(named or 1)
+    for path in inputs:
+        read = _regular_file(0 if path == STDIN else path)
+        if written and read and os.path.samestat(written, read):
+            raise NmtError(
+                f"{named} is the input. Name another file with -o."
+                if named
+                else f"The output goes to the same file as {name_of(path)}. Name another file."
+            )
+    if named:
+        real = Path(os.path.realpath(named))
+        for kind, owns in (("model", checkpoint.owns), ("data", data_folder.owns)):
+            if owns(real):
+                raise NmtError(f"{named} is part of a {kind} folder. Name another file with -o.")
+
+
+@contextmanager
+def open_output(output: Path | None, display: Display) -> Iterator[TextIO]:
+    def keep(partial: Path) -> None:
+        display.note(f"The lines written so far are in {partial}.")
+
+    if output is None or output == STDIN:
+        yield sys.stdout
+    else:
+        with writer.text_file(output, keep) as file:
+            yield file
+
+
+def _regular_file(file: Path | int) -> os.stat_result | None:
+    try:
+        status = os.stat(file)  # noqa: PTH116
+    except OSError:
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
