@@ -12,7 +12,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.text.normalization import normalize
 
 STDIN = Path("-")
@@ -25,6 +25,8 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
 
 _BLOCK_BYTES = 1 << 18
 _UNDECODED = re.compile("[\udc80-\udcff]")  # What surrogateescape makes of a bad byte.
+_SENTENCE_END = re.compile(r"[.!?。！？।؟]\W?\r")
+_MOST_STRAY_CRS = 9  # In the first line. More are a CR file with an LF file joined to it.
 _BOM = "\ufeff"
 _CR_ONLY = "its lines end in CR alone. Convert them to LF, for example with: tr '\\r' '\\n'"
 
@@ -59,18 +61,21 @@ def read_bytes(path: Path) -> Iterator[bytes]:
 
 
 def split_lines(content: Iterator[bytes], path: Path, encoding: str) -> Iterator[list[str]]:
-    """Yield the lines of `path`'s content with their white space, which a format may need."""
+    """Yield the lines of `path`'s content as they arrive, unnormalised and without line ends.
+
+    Every line before a bad one is yielded before the error is raised.
+    """
     number = 0
     pending = ""
     for text in chain(_decode(content, path, encoding), [None]):
-        if text is not None:
-            *lines, pending = (pending + text).split("\n")
-            if _is_too_long(pending):
-                lines.append(pending)
-        elif number == 0 and "\r" in pending.rstrip():
-            raise NmtError(f"Cannot read {name_of(path)}: {_CR_ONLY}")
-        else:
-            lines = [pending] if pending.lstrip(_BOM) else []
+        pending += text or ""
+        if number == 0 and _has_cr_line_ends(pending) and not _is_too_long(pending):
+            if text is None:
+                raise NmtError(f"Cannot read {name_of(path)}: {_CR_ONLY}")
+            continue  # A second line would show that the CRs are strays.
+        *lines, pending = pending.split("\n")
+        if _is_too_long(pending) or (text is None and pending.lstrip(_BOM)):
+            lines.append(pending)
         block: list[str] = []
         for line in lines:
             number += 1
@@ -79,7 +84,7 @@ def split_lines(content: Iterator[bytes], path: Path, encoding: str) -> Iterator
                     yield block
                 raise NmtError(f"{name_of(path)}, line {number}: {fault}")
             # Any line may start with a byte-order mark, once files have been concatenated.
-            block.append(line.lstrip(_BOM))
+            block.append(line.lstrip(_BOM).rstrip("\r"))
         if block:
             yield block
 
@@ -150,13 +155,22 @@ def _decode(content: Iterator[bytes], path: Path, encoding: str) -> Iterator[str
 
 
 def _refuse_utf8(block: bytes, path: Path, encoding: str) -> None:
-    """One --encoding covers all of a command's files, and `translate` writes UTF-8."""
+    """One encoding covers all of a command's files, and `translate` writes UTF-8."""
     text, _ = codecs.utf_8_decode(block, "surrogateescape")
     if not text.isascii() and not _UNDECODED.search(text):
         raise NmtError(
-            f"{name_of(path)} is UTF-8, not {encoding.upper()}. Leave out --encoding, and convert "
-            f"any other file first: iconv -f {encoding} -t utf-8"
+            f"{name_of(path)} is UTF-8, not {encoding.upper()}. Leave out {option('encoding')}, "
+            f"and convert any other file first: iconv -f {encoding} -t utf-8"
         )
+
+
+def _has_cr_line_ends(text: str) -> bool:
+    """Whether `text` has CRs between its lines and at most a final LF, which editors add."""
+    body = text.rstrip()
+    if "\n" in body or "\r" not in body:
+        return False
+    # One CR in the middle of an LF-ended sentence is a stray.
+    return "\n" not in text or body.count("\r") > 1 or bool(_SENTENCE_END.search(body))
 
 
 def _is_too_long(line: str) -> bool:
@@ -170,10 +184,12 @@ def _fault(line: str, number: int, encoding: str) -> str | None:
     wide = number == 1 and line.count("\0") > max(1, len(line) // 3)
     if wide or (not line.isascii() and _UNDECODED.search(line)):
         return (
-            f"this is not {encoding.upper()} text. Name the file's encoding with --encoding, "
-            "such as cp1252 or utf-16."
+            f"this is not {encoding.upper()} text. Name the file's encoding with "
+            f"{option('encoding')}, such as cp1252 or utf-16."
         )
     if _is_too_long(line):
         cause = _CR_ONLY if line.count("\r") > 1 else "put one sentence on each line."
         return f"longer than the limit of {MAX_LINE_BYTES:,} bytes: {cause}"
+    if number == 1 and line.rstrip().count("\r") > _MOST_STRAY_CRS:
+        return _CR_ONLY
     return None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nmt_cli.corpus.formats import jsonl, rows, sgml, table, tmx
 from nmt_cli.corpus.formats.labels import Entry, OneFile, Request
 from nmt_cli.text.lines import name_of, read_aligned, read_bytes, read_lines, split_lines, suffix_of
+from nmt_cli.text.normalization import normalize
 
 SUFFIXES = (*rows.SUFFIXES, *jsonl.SUFFIXES, *tmx.SUFFIXES)  # Of files that hold both sides.
 
@@ -50,7 +51,8 @@ def read_side(path: Path, encoding: str) -> Iterator[str]:
     if sgml.is_sgml(path):
         return sgml.read_segments(path, encoding)
     if suffix_of(path) == ".csv":
-        return rows.read_column(chain.from_iterable(split_lines(read_bytes(path), path, encoding)))
+        lines = chain.from_iterable(split_lines(read_bytes(path), path, encoding))
+        return map(normalize, rows.read_column(lines))
     return read_lines(path, encoding)
 
 

@@ -56,11 +56,11 @@ def read_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
 
 
 def read_column(lines: Iterator[str]) -> Iterator[str]:
-    """The normalised cells of a one-column CSV, empty ones too. Its commas are those of prose."""
+    """The cells of a one-column CSV, empty ones too. Its commas are those of prose."""
     csv.field_size_limit(MAX_LINE_BYTES)
     lines = (line.rstrip("\r").replace("\r", " ") for line in lines)
     for _, cells in _lenient_rows(lines, _first_row):
-        yield normalize(" ".join(cells))
+        yield " ".join(cells)
 
 
 def _first_row(lines: list[str]) -> tuple[list[str], int] | None:
