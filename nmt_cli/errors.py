@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from typing import Any
 
 
 def _as_keyword(name: str, value: object) -> str:
@@ -21,6 +22,14 @@ def option(name: str, value: object = None) -> str:
 
 class NmtError(Exception):
     """Something the user can put right. The message names the cause and the remedy."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default calls the class with the message, which a subclass's __init__ does not take.
+        return _rebuild, (type(self), self.args), vars(self)
+
+
+def _rebuild(kind: type[NmtError], args: tuple[object, ...]) -> NmtError:
+    return kind.__new__(kind, *args)
 
 
 class DamagedError(NmtError):

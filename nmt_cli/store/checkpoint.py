@@ -1,27 +1,27 @@
 """The one model format: config.json, model.safetensors and the subword files."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  Importing it gives numpy its bfloat16.
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
-from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.errors import DamagedError, NmtError, option
 from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.store import manifest, writer
+from nmt_cli.store.tensor_file import TensorFile, write_safetensors
 from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
 from nmt_cli.text.languages import Languages
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 SHORTLIST = "shortlist.safetensors"
-_REMEDY = "Copy the model again, or name another with --model, such as one in its checkpoints."
+_MISFIT = f"its tensors do not fit the architecture in {CONFIG}"
+_REMEDY = "Copy the model again, or use another, such as one in its checkpoints."
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Checkpoint:
     config: ModelConfig
     weights: Weights
     subwords: Subwords
+
+
+@dataclass(frozen=True)
+class OpenCheckpoint(Checkpoint):
+    weights: TensorFile
 
 
 def is_model_folder(folder: Path) -> bool:
@@ -64,14 +69,15 @@ def save_config(folder: Path, config: ModelConfig) -> None:
         manifest.write(path, FORMAT_VERSION, asdict(config))
 
 
-def load_config(folder: Path, option: str = "--model") -> ModelConfig:
+def load_config(folder: Path, option_name: str = "model") -> ModelConfig:
     if not (folder / CONFIG).is_file():
         raise DamagedError(
             f"{folder} is not a model folder: it has no {CONFIG}.",
-            f"Run nmt train or nmt import first, or name the folder with {option}.",
+            "Run nmt train or nmt import first, or name the folder with "
+            f"{option(option_name.lstrip('-'))}.",
         )
     with manifest.reading(folder / CONFIG, _REMEDY):
-        if "model_type" in json.loads((folder / CONFIG).read_bytes()):
+        if "model_type" in manifest.parse((folder / CONFIG).read_bytes()):
             raise DamagedError(
                 f"{folder} is a Hugging Face model.", "Convert it first, with nmt import."
             )
@@ -91,15 +97,34 @@ def subwords_of(folder: Path, config: ModelConfig) -> Subwords:
 
 
 def load(folder: Path) -> Checkpoint:
+    """The whole model, in memory of its own and in the number types that were stored."""
+    with open_lazily(folder) as model:
+        return Checkpoint(model.config, dict(model.weights), model.subwords)
+
+
+@contextmanager
+def open_lazily(folder: Path) -> Iterator[OpenCheckpoint]:
+    """The model, with weights that are read at each lookup until the block ends."""
     config = load_config(folder)
     if not (folder / WEIGHTS).exists():
         raise DamagedError(
             f"{folder} has no {WEIGHTS}.", f"If it is training, it has not saved yet. {_REMEDY}"
         )
     subwords = subwords_of(folder, config)
-    return Checkpoint(
-        config, load_tensors(folder / WEIGHTS, config.architecture.shapes()), subwords
-    )
+    with TensorFile(folder / WEIGHTS, _REMEDY) as weights:
+        with manifest.reading(weights.path, _REMEDY):
+            _check_weights(weights, config.architecture)
+        yield OpenCheckpoint(config, weights, subwords)
+
+
+def _check_weights(weights: TensorFile, architecture: Architecture) -> None:
+    layers = architecture.encoder_layers + architecture.decoder_layers
+    if layers > len(weights) or weights.shapes != architecture.shapes():
+        raise ValueError(_MISFIT)
+    if not weights.checksums:  # Versions 1 and 2. No working model has a norm that scales by 0.
+        scales = (weights[name] for name in weights if name.endswith("norm.weight"))
+        if weights.ends_in_zeros() or not all(scale.any() for scale in scales):
+            raise ValueError("part of it is zeros")
 
 
 def average(folders: Sequence[Path]) -> Checkpoint:
@@ -125,32 +150,14 @@ def save_tensors(path: Path, tensors: Weights, facts: Mapping[str, Any]) -> None
         write_safetensors(aside, tensors, {"facts": json.dumps(facts)})
 
 
-def write_safetensors(path: Path, tensors: Weights, metadata: dict[str, str]) -> None:
-    path.touch()
-    mode = path.stat().st_mode
-    try:
-        save_file({name: np.asarray(a, order="C") for name, a in tensors.items()}, path, metadata)
-    except SafetensorError as error:  # Its name for a full disk.
-        raise OSError(str(error)) from error
-    path.chmod(mode)  # safetensors ignores the umask, and leaves the file to its owner alone.
-
-
 def load_tensors(path: Path, shapes: Mapping[str, tuple[int, ...]] | None = None) -> Weights:
     """With `shapes`, the file must hold tensors of exactly those names and sizes."""
-    with manifest.reading(path, _REMEDY), _open(path) as file:
-        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if shapes and {name: tensor.shape for name, tensor in tensors.items()} != shapes:
-            raise ValueError(f"its tensors do not fit the architecture in {CONFIG}")
-        return tensors
+    with TensorFile(path, _REMEDY) as file, manifest.reading(path, _REMEDY):
+        if shapes and file.shapes != shapes:
+            raise ValueError(_MISFIT)
+        return dict(file)
 
 
 def load_facts(path: Path) -> dict[str, Any]:
-    with manifest.reading(path, _REMEDY), _open(path) as file:
-        return dict(json.loads((file.metadata() or {}).get("facts", "{}")))
-
-
-def _open(path: Path) -> Any:
-    try:
-        return safe_open(path, "np")
-    except SafetensorError as error:
-        raise ValueError(str(error)) from error
+    with TensorFile(path, _REMEDY) as file, manifest.reading(path, _REMEDY):
+        return manifest.parse(file.metadata.get("facts", "{}"))

@@ -1,5 +1,6 @@
 """The data folder: what `preprocess` writes and `train` reads."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
@@ -8,13 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.store import manifest, writer
 from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
 from nmt_cli.text.languages import Languages
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "data.json"
 DROPPED = "dropped.jsonl"
 SIDES = ("source", "target")
@@ -27,6 +29,7 @@ FILES = {
     *(f"{split}.{side}.txt" for side in SIDES for split in ("valid", "test")),
     *FILE_NAMES,
 }
+_BLOCK_TOKENS = 1 << 20
 _REMEDY = "Make the folder again with nmt preprocess --force."
 
 Pair = tuple[str, ...]
@@ -43,7 +46,14 @@ class DataInfo:
     checksum: str  # Of the training tokens: tells a resumed run that the data is the same.
 
     def save(self, folder: Path) -> None:
-        manifest.write(folder / MANIFEST, FORMAT_VERSION, asdict(self))
+        """Call it last: it records the checksum of each token file in `folder`."""
+        checksums = {name: _checksum(folder / name) for name in ARRAYS}
+        manifest.write(folder / MANIFEST, FORMAT_VERSION, asdict(self) | {"xxh3": checksums})
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxh3_64).hexdigest()
 
 
 def is_data_folder(folder: Path) -> bool:
@@ -114,17 +124,26 @@ class Sentences:
         shifts = np.repeat(self._ends[rows] - lengths.cumsum(), lengths)
         return self.tokens[shifts + np.arange(len(shifts))].astype(np.int64), lengths
 
+    def are_well_formed(self) -> bool:
+        """Whether every sentence ends with the same token, and has it nowhere else."""
+        if self._ends[-1] != len(self.tokens) or not self.lengths.all():
+            return False
+        eos, parts = self.tokens[-1], 1 + len(self.tokens) // _BLOCK_TOKENS
+        count = sum(np.count_nonzero(part == eos) for part in np.array_split(self.tokens, parts))
+        return count == len(self.lengths) and bool((self.tokens[self._ends - 1] == eos).all())
+
 
 class DataFolder:
     def __init__(self, path: Path) -> None:
         if not (path / MANIFEST).is_file():
             raise NmtError(
                 f"{path} is not a data folder: it has no {MANIFEST}. "
-                "Run nmt preprocess first, or name the folder with --data."
+                f"Run nmt preprocess first, or name the folder with {option('data')}."
             )
         self.path = path
         with manifest.reading(path / MANIFEST, _REMEDY):
             fields = manifest.read(path / MANIFEST, FORMAT_VERSION)
+            self._checksums: dict[str, str] = dict(fields.pop("xxh3", {}))  # From version 3 on.
             self.info = DataInfo(Languages(*fields.pop("languages")), **fields)
 
     def check(self) -> None:
@@ -140,12 +159,16 @@ class DataFolder:
             return load_subwords(self.path, self.info.subwords)
 
     def sentences(self, side: str) -> Sentences:
+        """Reads the side's files through once, to verify them."""
         with manifest.reading(self.path, _REMEDY):
             tokens = token_type(self.info.subwords["size"])
-            return Sentences(
+            sentences = Sentences(
                 self._map(f"train.{side}.tokens", tokens, self.info.tokens[side]),
                 self._map(f"train.{side}.lengths", LENGTH_TYPE, self.info.pairs["train"]),
             )
+            if not self._checksums and not sentences.are_well_formed():
+                raise ValueError(f"train.{side}.tokens and train.{side}.lengths do not agree")
+            return sentences
 
     def text(self, split: str) -> tuple[list[str], list[str]]:
         """The sources and targets of `valid` or `test`."""
@@ -161,4 +184,6 @@ class DataFolder:
     def _map(self, name: str, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
         if (self.path / name).stat().st_size != count * dtype.itemsize:
             raise ValueError(f"{name} should have {count * dtype.itemsize} bytes")
+        if self._checksums and _checksum(self.path / name) != self._checksums[name]:
+            raise ValueError(f"{name} does not match its checksum")
         return np.asarray(np.memmap(self.path / name, dtype, "r"))

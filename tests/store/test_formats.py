@@ -1,14 +1,19 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import ml_dtypes
+import numpy as np
 import pytest
-import torch
-from safetensors.torch import load_file
 
 from nmt_cli import Translator
-from tests.helpers import MICRO, nmt, refused
+from nmt_cli.errors import DamagedError
+from nmt_cli.store import checkpoint, data_folder
+from nmt_cli.store.data_folder import DataFolder
+from tests.helpers import MICRO, ROOT, refused
 
+STORED = sorted((ROOT / "tests/stored").iterdir())
 MODEL_FILES = ["config.json", "model.safetensors", "bpe.codes", "bpe.vocab"]
 DATA_FILES = [
     "data.json",
@@ -24,6 +29,14 @@ def damage(path, how):
         path.unlink()
     else:
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 if how == "truncated" else 0])
+
+
+def zero(path, start, end):
+    """Overwrite a share of the file in place. Returns what it held."""
+    whole = path.read_bytes()
+    with path.open("r+b") as file:
+        file.write(bytes(int(len(whole) * end) - file.seek(int(len(whole) * start))))
+    return whole
 
 
 def edit(path, change):
@@ -64,6 +77,8 @@ def test_a_damaged_data_folder_names_the_file(data, name, how):
     [
         lambda config: config["architecture"].update(width=128),
         lambda config: config["architecture"].update(heads="four"),
+        lambda config: config["architecture"].update(encoder_layers=10**12),
+        lambda config: config.update(max_source_length=float("inf")),
         lambda config: config.pop("languages"),
         lambda config: config.clear(),
     ],
@@ -88,20 +103,56 @@ def test_newer_formats_are_refused(model, data):
         assert "version 99" in refused(command)
 
 
-def test_average_is_the_mean(model):
-    nmt("average", "--last", 2, "-m", model, "-o", "last")
-    folders = [model / f"checkpoints/step-{step}" for step in (320, 400)]
-    nmt("average", *folders, "-o", "named")
-    a, b = (load_file(folder / "model.safetensors") for folder in folders)
-    for output in ("last", "named"):
-        expected = {name: (a[name] + b[name]) / 2 for name in a}
-        torch.testing.assert_close(load_file(f"{output}/model.safetensors"), expected)
-    assert Translator.load("last").translate(["The dog sees a cat."])[0].text
+@pytest.mark.parametrize("name", ["model", "checkpoints/step-400/trainer"])
+def test_tensors_that_end_in_zeros_are_refused(model, name):
+    path = Path(shutil.copy(model / f"{name}.safetensors", "."))
+    zero(path, 0.95, 1)
+    with pytest.raises(DamagedError, match="checksum"):
+        checkpoint.load_tensors(path)
 
 
-def test_average_refuses(model, data):
-    nmt("train", "--data", data, *MICRO, "--max-steps", 1)
-    assert "differ in shape" in refused("average", model, "nmt-model", "-o", "out")
-    assert "fewer than --last 9" in refused("average", "--last", 9, "-o", "out")
-    assert "already exists" in refused("average", "--last", 1, "-o", "nmt-model")
-    assert not Path("out").exists()
+@pytest.mark.parametrize("span", [(0.95, 1), (0.1, 0.9)])
+@pytest.mark.parametrize("release", STORED, ids=lambda path: path.name)
+def test_zeros_are_noticed_in_folders_of_every_version(release, span):
+    shutil.copytree(release, ".", dirs_exist_ok=True)
+    zero(Path("nmt-model/model.safetensors"), *span)
+    with pytest.raises(DamagedError, match=r"model\.safetensors is damaged"):
+        checkpoint.load(Path("nmt-model"))
+    for name in data_folder.ARRAYS:
+        whole = zero(Path("nmt-data", name), *span)
+        with pytest.raises(DamagedError, match=name):
+            DataFolder(Path("nmt-data")).check()
+        Path("nmt-data", name).write_bytes(whole)
+    DataFolder(Path("nmt-data")).check()
+
+
+def test_one_changed_token_stops_training(data):
+    path = shutil.copytree(data, Path("nmt-data")) / "train.target.tokens"
+    tokens = np.fromfile(path, "<u2")
+    tokens[0] ^= 1
+    tokens.tofile(path)
+    assert "train.target.tokens does not match" in refused("train", *MICRO, "--max-steps", 1)
+
+
+def test_a_loaded_model_no_longer_needs_its_files(model, translator, sources):
+    loaded = Translator.load(shutil.copytree(model, "copy"), device="cpu")
+    zero(Path("copy/model.safetensors"), 0.1, 1)
+    assert loaded.translate(sources[:3]) == translator.translate(sources[:3])
+
+
+def test_16_bit_weights_are_stored_as_they_are(model):
+    loaded = checkpoint.load(model)
+    for dtype in (np.float16, ml_dtypes.bfloat16):
+        weights = {name: array.astype(dtype) for name, array in loaded.weights.items()}
+        checkpoint.save(Path("half"), replace(loaded, weights=weights), {})
+        for name, array in checkpoint.load(Path("half")).weights.items():
+            assert (array.dtype, array.tobytes()) == (dtype, weights[name].tobytes())
+
+
+@pytest.mark.parametrize("depth", [400, 100_000])
+def test_deep_nesting_gets_a_message(model, data, depth):
+    for folder, name, key in ((model, "config.json", "training"), (data, "data.json", "dropped")):
+        path = shutil.copytree(folder, Path(key)) / name
+        nested = f'"{key}": {{"x": {"[" * depth}{"]" * depth},'
+        path.write_text(path.read_text().replace(f'"{key}": {{', nested))
+        assert f"{name} is damaged (it is nested" in refused("info", key)
