@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sacrebleu.metrics.base import Metric
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import base_code
+from nmt_cli.text.normalization import normalize
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class Evaluation:
 
 
 def bleu_metric(language: str | None, tokenize: str | None = None, lowercase: bool = False) -> BLEU:
-    code = base_code(language or "")
+    # Given both a language and a tokenizer, sacrebleu may print advice of its own.
+    code = "" if tokenize else base_code(language or "")
     try:
         # `force` silences a warning about text that looks tokenised, which the user may intend.
         return BLEU(lowercase=lowercase, force=True, tokenize=tokenize, trg_lang=code)
@@ -29,11 +32,11 @@ def bleu_metric(language: str | None, tokenize: str | None = None, lowercase: bo
         extra = (tokenize or code)[:2]
         raise NmtError(
             f'BLEU for this language needs a tokenizer: pip install "sacrebleu[{extra}]", '
-            "or use --tokenize char."
+            f"or use {option('tokenize', 'char')}."
         ) from error
 
 
-def metrics_with(metric: BLEU) -> dict[str, Metric]:
+def with_chrf(metric: BLEU) -> dict[str, Metric]:
     return {"bleu": metric, "chrf": CHRF(lowercase=metric.lowercase)}
 
 
@@ -47,12 +50,26 @@ def check_lengths(hypotheses: Sequence[str], references: Sequence[Sequence[str]]
             )
 
 
+def mark_missing(references: Sequence[Sequence[str]]) -> list[Sequence[Any]]:
+    """Replace blank references by None, which sacrebleu skips.
+
+    It would take a blank as a reference of length 0, which lifts the brevity penalty. A line
+    with nothing but blanks keeps one, as sacrebleu needs a reference for every line.
+    """
+    rows = []
+    for row in zip(*references, strict=True):
+        marked = [text if normalize(text) else None for text in row]
+        rows.append(marked if any(marked) else [row[0], *marked[1:]])
+    return list(zip(*rows, strict=True))
+
+
 def evaluate(
     hypotheses: Sequence[str], references: Sequence[Sequence[str]], metric: BLEU
 ) -> Evaluation:
     """`references` has a list of lines for each reference translation."""
     check_lengths(hypotheses, references)
-    metrics = metrics_with(metric)
+    metrics = with_chrf(metric)
+    references = mark_missing(references)
     bleu, chrf = (each.corpus_score(hypotheses, references) for each in metrics.values())
     signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
     precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)

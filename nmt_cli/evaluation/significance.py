@@ -1,17 +1,18 @@
 """Several systems against the first, by sacrebleu's paired bootstrap test."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
-from unittest.mock import patch
 
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.significance import PairedTest
 
-from nmt_cli.evaluation.metrics import check_lengths, metrics_with
+from nmt_cli.evaluation.metrics import check_lengths, mark_missing, with_chrf
 
 RESAMPLES = 1000
+_SEED_VARIABLE = "SACREBLEU_SEED"
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,10 @@ def compare(
 ) -> Comparison:
     for hypotheses in systems:
         check_lengths(hypotheses, references)
-    metrics = metrics_with(metric)
+    metrics = with_chrf(metric)
+    references = mark_missing(references)
     seed = seed or 2**32  # sacrebleu takes 0 for no seed.
-    with patch.dict(os.environ, SACREBLEU_SEED=str(seed)):  # It takes a seed in no other way.
+    with _seeded(seed):
         test = PairedTest([("", lines) for lines in systems], metrics, references, "bs", RESAMPLES)
         _names, *columns = test()[1].values()
     estimates = [
@@ -50,8 +52,22 @@ def compare(
     return Comparison(estimates, signatures, seed)
 
 
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """sacrebleu takes its seed only from the environment."""
+    before = os.environ.get(_SEED_VARIABLE)
+    os.environ[_SEED_VARIABLE] = str(seed)
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[_SEED_VARIABLE]
+        else:
+            os.environ[_SEED_VARIABLE] = before
+
+
 def _estimate(result: Any, baseline: Any) -> Estimate:
-    # sacrebleu gives its least p-value to a copy of the baseline.
+    # sacrebleu would call a copy of the baseline significantly different from it.
     tied = result is not baseline and result.score == baseline.score
     p_value = 1.0 if tied else result.p_value
     return Estimate(result.score, float(result.mean), float(result.ci), p_value)

@@ -44,6 +44,8 @@ def tokenizer_warning(references: Sequence[str], metric: BLEU) -> str | None:
     remedy = option("tokenize", language.tokenizers[0])
     if metric.tokenizer_signature.startswith("moses"):
         remedy += f" in place of {option('paper')}"
+    elif metric.tokenizer_signature == "13a" and language.tokenizers[0] != "char":
+        remedy += f", name the language with {option('langs')}"
     return (
         f"The reference looks {language.name}, which the {metric.tokenizer_signature} tokenizer "
         f"cannot split into words, so BLEU is misleading. Use {remedy}, or go by chrF."

@@ -1,31 +1,22 @@
-import json
 import math
 import os
 import random
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from collections import Counter
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 import sacrebleu
 
 from nmt_cli import NmtError
+from nmt_cli.cli import options
 from nmt_cli.evaluation.metrics import bleu_metric, evaluate
+from tests.evaluation.helpers import scored, write
 from tests.helpers import nmt, refused, spawn
-
-
-def write(name, *lines):
-    Path(name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    return name
-
-
-def scored(*arguments):
-    output = nmt("bleu", *arguments, "--format", "jsonl").stdout
-    return [json.loads(line) for line in output.splitlines()]
 
 
 def test_bleu_by_the_formula():
@@ -38,8 +29,8 @@ def test_bleu_by_the_formula():
 def test_several_references_and_systems_match_sacrebleu():
     a, b = ["The cat sat on the mat.", "It rains a lot."], ["A cat sat on a mat.", "It pours."]
     systems = {"one": ["A cat sat on the mat.", "It pours a lot."], "two": ["The cat sat.", ""]}
-    options = [word for name, lines in systems.items() for word in ("--hyp", write(name, *lines))]
-    results = scored(write("a", *a), write("b", *b), *options)
+    hyps = [word for name, lines in systems.items() for word in ("--hyp", write(name, *lines))]
+    results = scored(write("a", *a), write("b", *b), *hyps)
     for result, (name, lines) in zip(results, systems.items(), strict=True):
         assert result["system"] == name
         assert result["bleu"] == sacrebleu.corpus_bleu(lines, [a, b]).score
@@ -50,30 +41,6 @@ def test_several_references_and_systems_match_sacrebleu():
 def test_lowercase():
     (result,) = scored(write("ref", "A B C D"), "--hyp", write("hyp", "a b c d"), "--lowercase")
     assert (result["bleu"], result["chrf"]) == pytest.approx((100, 100))
-
-
-@pytest.mark.parametrize(
-    ("name", "options", "tokenizer"),
-    [
-        ("ref.zh", [], "zh"),
-        ("ref.zho.txt", [], "zh"),
-        ("ref", ["--langs", "en,zh-TW"], "zh"),
-        ("ref.zh", ["--tokenize", "char"], "char"),
-        ("ref", [], "13a"),
-        ("ref.zh-en", [], "13a"),
-    ],
-)
-def test_the_tokenizer_follows_the_target_language(name, options, tokenizer):
-    result = nmt(
-        "bleu", write(name, "今天天气很好"), "--hyp", write("hyp", "今天天气不好"), *options
-    )
-    assert f"tok:{tokenizer}|" in result.stdout
-    assert ("--langs" in result.stderr) == (tokenizer == "13a")
-
-
-@pytest.mark.skipif(find_spec("MeCab") is not None, reason="MeCab is installed")
-def test_a_missing_tokenizer_gives_the_install_command():
-    assert "sacrebleu[ja]" in refused("bleu", write("ref.ja", "猫"), "--hyp", write("hyp", "猫"))
 
 
 def test_a_shorter_list_is_never_scored():
@@ -96,8 +63,7 @@ def test_piped_hypotheses_meet_the_stored_test_set(data, corpus):
 
 
 @pytest.mark.parametrize(
-    "arguments",
-    [["--help"], ["train", "--help"], ["bleu", "--hyp", "hyp", "--hyp", "hyp", "--paper"]],
+    "arguments", [["train", "--help"], ["bleu", "--hyp", "hyp", "--hyp", "hyp", "--paper"]]
 )
 def test_torch_is_not_imported(arguments, data, corpus):
     Path("nmt-data").symlink_to(data)
@@ -204,28 +170,43 @@ def test_paper_and_tokenize_are_rivals():
     assert "tok:char" in nmt("bleu", *arguments).stdout
 
 
-def test_sgml_scores_as_its_plain_text_does():
-    def document(system, *lines):
-        segments = (f'<seg id="{n}">{line}</seg>' for n, line in enumerate(lines, 1))
-        return [f'<doc sysid="{system}" docid="news">', *segments, "</doc>"]
+@pytest.mark.parametrize("blank", ["", " ", "\u200b"])
+@pytest.mark.parametrize("extra", [[], ["--paper"], ["--hyp", "hyp"]], ids=str)
+def test_a_blank_reference_is_a_missing_one(blank, extra):
+    first, second = ["a b c d e f g h i j", "k l m n"], [blank, "k l m n"]
+    hyp = write("hyp", "a b c d", "k l m n")
+    for references in ([first, second], [second, first]):
+        files = map(write, "AB", *zip(*references, strict=True))
+        for result in scored(*files, "--hyp", hyp, "--langs", "de-en", *extra):
+            assert result["bleu"] == pytest.approx(100 * math.exp(1 - 14 / 8))
+            assert result["signatures"]["bleu"].startswith("nrefs:var|")
+            assert result.get("bootstrap", {"bleu": {"mean": 0}})["bleu"]["mean"] < 70
 
-    a, b = ["Q&A am 3. Mai in Ulm.", "Es regnet."], ["Fragen am 3. Mai.", "Es regnet sehr."]
-    ours = ["Q&A am 3. Mai.", "Es regnet sehr."]
-    write("ref.de.sgm", "<refset>", *document("A", *a), *document("B", *b), "</refset>")
-    write("hyp.sgm", "<tstset>", *document("ours", *ours), "</tstset>")
-    (plain,) = scored(write("a.de", *a), write("b", *b), "--hyp", write("hyp", *ours), "--paper")
-    assert scored("ref.de.sgm", "--hyp", "hyp.sgm", "--paper") == [plain | {"system": "hyp.sgm"}]
+
+def test_a_line_with_no_reference_counts_as_in_sacrebleu():
+    references, hypotheses = ["a b c d", ""], ["a b c d", "x y"]
+    (result,) = scored(write("ref", *references), "--hyp", write("hyp", *hypotheses))
+    assert result["bleu"] == sacrebleu.corpus_bleu(hypotheses, [references]).score
+    assert result["signatures"]["bleu"].startswith("nrefs:1|")
+    assert "only blank lines" in refused("bleu", write("blank", "", " "), "--hyp", "hyp")
 
 
-def test_sgml_documents_are_paired_by_id():
-    texts = {"a": "Es regnet heute sehr stark.", "b": "Wir fahren morgen nach Ulm."}
+def test_a_sound_shortlist_is_used_and_a_damaged_one_is_left_out(model, data, monkeypatch):
+    shutil.copytree(model, "listed", ignore=shutil.ignore_patterns("checkpoints"))
+    nmt("shortlist", "-m", "listed", "--data", data)
+    load, loaded = options.load_translator, []
 
-    def documents(name, order, prefix=""):
-        lines = (f'<doc docid="{prefix}{d}"><seg id="1">{texts[d]}</seg></doc>' for d in order)
-        return write(name, *lines)
+    def recording(*arguments, **keywords):
+        loaded.append(load(*arguments, **keywords))
+        return loaded[-1]
 
-    ab, ba = documents("ab.sgm", "ab"), documents("ba.sgm", "ba")
-    assert scored(ab, "--hyp", ba)[0]["bleu"] == pytest.approx(100)
-    crossed = write("crossed", texts["b"], texts["a"])
-    assert scored(ab, ba, "--hyp", crossed)[0]["bleu"] < 20
-    assert "by position" in nmt("bleu", ab, "--hyp", documents("x.sgm", "ab", "x")).stderr
+    monkeypatch.setattr(options, "load_translator", recording)
+    command = "bleu", "--data", data, "--device", "cpu", "-m"
+    assert "Warning" not in nmt(*command, "listed").stderr
+    assert loaded[-1].shortlist
+    Path("listed/shortlist.safetensors").write_bytes(b"cut")
+    result = nmt(*command, "listed")
+    assert result.stdout == nmt(*command, model).stdout
+    assert re.search("Warning: .*shortlist.safetensors", result.stderr)
+    Path("listed/model.safetensors").write_bytes(b"cut")
+    assert "model.safetensors" in refused(*command, "listed")

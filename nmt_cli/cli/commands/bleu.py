@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -6,23 +5,15 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.views.display import Display
-from nmt_cli.corpus.formats.readers import read_side
-from nmt_cli.corpus.formats.sgml import Segment, in_order_of, is_sgml, read_sets
-from nmt_cli.corpus.prefixes import language_of
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.text.languages import Languages
-from nmt_cli.text.lines import STDIN, align, name_of
+from nmt_cli.text.lines import STDIN
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.bleu import BLEU
 
-    from nmt_cli.evaluation.metrics import Evaluation
-    from nmt_cli.evaluation.significance import Comparison
-
 _TOKENIZERS = ["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
 _FEW_LINES = 100
-
-Named = tuple[str, list[str]]  # A file's name and its lines.
 
 
 @click.command()
@@ -33,6 +24,12 @@ Named = tuple[str, list[str]]  # A file's name and its lines.
     type=options.PATH,
     metavar="FILE",
     help="A system's output. Repeat it to compare systems.  [default: standard input]",
+)
+@click.option(
+    "--num-refs",
+    type=options.POSITIVE,
+    metavar="N",
+    help="Each line of a REFERENCE holds this many references, with tabs between them.",
 )
 @options.langs
 @click.option("--lowercase", is_flag=True, help="Ignore case.")
@@ -57,6 +54,7 @@ Named = tuple[str, list[str]]  # A file's name and its lines.
 def bleu(
     reference: tuple[Path, ...],
     hyp: tuple[Path, ...],
+    num_refs: int | None,
     langs: Languages | None,
     lowercase: bool,
     tokenize: str | None,
@@ -68,7 +66,7 @@ def bleu(
     model: Path,
     **hardware: Any,
 ) -> None:
-    """Print BLEU and chrF against one or more REFERENCE files, in plain text or WMT's SGML.
+    """Print BLEU and chrF against REFERENCE files: plain text, WMT's XML or SGML.
 
     Several --hyp files give one table, with confidence intervals and a paired bootstrap test.
 
@@ -76,7 +74,10 @@ def bleu(
     the model translates that test set first.
     """
     from nmt_cli.cli.views.bleu import show
-    from nmt_cli.evaluation.metrics import needs_segmenting
+    from nmt_cli.evaluation.inputs import Reader, Translation
+    from nmt_cli.evaluation.metrics import evaluate
+    from nmt_cli.evaluation.significance import compare
+    from nmt_cli.evaluation.tokenizers import tokenizer_warning
 
     if paper and tokenize:
         if options.typed("paper") == options.typed("tokenize"):
@@ -87,22 +88,34 @@ def bleu(
         hyp = hyp or (STDIN,)
         if STDIN not in hyp and not options.typed("hyp"):
             display.note(f"Scoring {hyp[0]}, as configured. For standard input, add --hyp -")
-    if reference and not hyp:
-        raise NmtError("There are no hypotheses. Pipe them in, or name their file with --hyp.")
-    reader = _Reader(encoding, display)
+    if (*reference, *hyp).count(STDIN) > 1:
+        raise NmtError("Standard input can stand for only one file. Name the others.")
+    reader = Reader(encoding, display)
     if reference:
-        references = list(reader.read(reference, several=True))
-        language = language_of(reference[0])
+        references, language = reader.references(reference, num_refs), reader.language
+        if not (systems := reader.systems(hyp)):
+            raise NmtError("There are no hypotheses. Pipe them in, or name their file with --hyp.")
     else:
-        sources, targets, language = _test_set(data)
-        references = [(f"the test set in {data}", targets)]
+        from nmt_cli.evaluation.stored import StoredTestSet
+
+        if num_refs not in (None, 1) and options.typed("num_refs"):
+            raise NmtError("A stored test set has one reference. For --num-refs, name a file.")
+        stored = StoredTestSet(data)
+        references, language = [stored.reference], stored.language
+        systems = [stored.normalized(system, display) for system in reader.systems(hyp)]
     metric = _metric(langs.target if langs else language, tokenize, lowercase, paper, display)
-    if not tokenize and needs_segmenting(references[0][1], metric):
-        display.warn("The reference looks Chinese or Japanese. Give --langs, or BLEU is too low.")
-    systems = list(reader.read(hyp, several=False))
-    systems = systems or [(str(model), _translate(sources, model, hardware, display))]
-    result = _score(systems, references, metric, seed, display)
-    show([name for name, _ in systems], result, output_format, paper)
+    if warning := tokenizer_warning([line for each in references for line in each.lines], metric):
+        display.warn(warning)
+    if not systems:
+        systems = [Translation(str(model), _translate(stored.sources, model, hardware, display))]
+    outputs, targets = reader.pair(systems, references)
+    names = [system.name for system in systems]
+    if len(outputs) == 1:
+        show(names, evaluate(outputs[0], targets, metric), output_format, paper)
+        return
+    if len(targets[0]) < _FEW_LINES:
+        display.warn(f"On fewer than {_FEW_LINES} lines, intervals and p-values mean little.")
+    show(names, compare(outputs, targets, metric, seed), output_format, paper)
 
 
 def _metric(
@@ -119,63 +132,15 @@ def _metric(
     return PaperBLEU(language or "en", lowercase)
 
 
-def _score(
-    systems: list[Named], references: list[Named], metric: "BLEU", seed: int, display: Display
-) -> "Evaluation | Comparison":
-    from nmt_cli.evaluation.metrics import evaluate
-    from nmt_cli.evaluation.significance import compare
-
-    rows = list(align([(name, iter(lines)) for name, lines in systems + references]))
-    columns = list(zip(*rows, strict=True))
-    outputs, targets = columns[: len(systems)], columns[len(systems) :]
-    if len(outputs) == 1:
-        return evaluate(outputs[0], targets, metric)
-    if len(rows) < _FEW_LINES:
-        display.warn(f"On fewer than {_FEW_LINES} lines, intervals and p-values mean little.")
-    return compare(outputs, targets, metric, seed)
-
-
-class _Reader:
-    """Reads each SGML file with its documents in the order of the first."""
-
-    def __init__(self, encoding: str, display: Display) -> None:
-        self._encoding, self._display = encoding, display
-        self._first: tuple[str, list[Segment]] | None = None
-
-    def read(self, paths: tuple[Path, ...], several: bool) -> Iterator[Named]:
-        """With `several`, an SGML file may hold more than one translation."""
-        for path in paths:
-            name = name_of(path)
-            if is_sgml(path):
-                for segments in read_sets(path, self._encoding, several):
-                    yield name, [segment.text for segment in self._ordered(name, segments)]
-            elif lines := list(read_side(path, self._encoding)):
-                yield name, lines
-            else:
-                raise NmtError(f"Nothing to score: {name} is empty.")
-
-    def _ordered(self, name: str, segments: list[Segment]) -> list[Segment]:
-        first, model = self._first = self._first or (name, segments)
-        if not (ordered := in_order_of(model, segments, (first, name))):
-            self._display.warn(f"{name} and {first} have different docids: pairing by position.")
-        return ordered or segments
-
-
-def _test_set(path: Path) -> tuple[list[str], list[str], str]:
-    from nmt_cli.store.data_folder import MANIFEST, DataFolder
-
-    if not (path / MANIFEST).exists() or not (data := DataFolder(path)).info.pairs["test"]:
-        raise NmtError(
-            f"No reference was named, and there is no test set in {path}. "
-            "Name a reference file, or store a test set with nmt preprocess --test."
-        )
-    return *data.text("test"), data.info.languages.target
-
-
 def _translate(
     lines: list[str], model: Path, hardware: dict[str, Any], display: Display
 ) -> list[str]:
-    translator = options.load_translator(model, **hardware)
+    try:
+        translator = options.load_translator(model, **hardware)
+    except DamagedError as error:
+        # If more than the shortlist is damaged, this fails too.
+        translator = options.load_translator(model, shortlist=False, **hardware)
+        display.warn(f"{error.cause} Translating without it. Learn it again with nmt shortlist.")
     display.note(f"No hypotheses given: translating the test set with {model}, beam 5.")
 
     def advance(share: float) -> None:

@@ -13,7 +13,6 @@ from rich.text import Text
 from nmt_cli.cli.views.display import json_line, printable
 from nmt_cli.evaluation.metrics import Evaluation
 from nmt_cli.evaluation.significance import RESAMPLES, Comparison, Estimate
-from nmt_cli.reporting import Record
 
 _TITLES = {"bleu": "BLEU", "chrf": "chrF"}
 _SIGNIFICANT = 0.05
@@ -25,8 +24,8 @@ def show(
 ) -> None:
     if output_format == "jsonl":
         note = {"note": _PAPER_NOTE} if paper else {}
-        for name, record in zip(names, _records(result), strict=True):
-            click.echo(json_line({"system": name, **record, **note}))
+        for name, fields in zip(names, _json_objects(result), strict=True):
+            click.echo(json_line({"system": name, **fields, **note}))
         return
     if isinstance(result, Comparison):
         _print_comparison(names, result)
@@ -36,7 +35,7 @@ def show(
         click.echo(_PAPER_NOTE)
 
 
-def _records(result: Evaluation | Comparison) -> Iterator[Record]:
+def _json_objects(result: Evaluation | Comparison) -> Iterator[dict[str, object]]:
     if isinstance(result, Evaluation):
         yield {"bleu": result.bleu, "chrf": result.chrf, "signatures": result.signatures}
         return

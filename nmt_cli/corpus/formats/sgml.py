@@ -6,18 +6,18 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from html.entities import html5
 from html.parser import HTMLParser
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from nmt_cli.errors import NmtError
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of, read_lines, suffix_of
-from nmt_cli.text.normalization import normalize
+from nmt_cli.text.lines import MAX_LINE_BYTES, name_of, read_bytes, split_lines, suffix_of
 
 SUFFIXES = (".sgm", ".sgml")
 
 
 class Segment(NamedTuple):
-    text: str
+    text: str  # Unnormalised, but on one line.
     line: int
     document: str
     reference: int  # 0 for a document's first translation, 1 for its second, and so on.
@@ -28,25 +28,32 @@ def is_sgml(path: Path) -> bool:
 
 
 def read_segments(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """The normalised segments of a file that holds one set of them."""
-    return (segment.text for segment in _read_set(path, encoding))
+    """The segments of a file that holds one set of them."""
+    return (segment.text for segment in read_set(path, read_bytes(path), encoding))
 
 
-def read_references(path: Path, encoding: str = "utf-8") -> list[list[str]]:
-    """The normalised segments of each reference set in a file."""
-    return [[segment.text for segment in each] for each in read_sets(path, encoding)]
+def read_set(path: Path, content: Iterator[bytes], encoding: str) -> Iterator[Segment]:
+    """The segments in the `content` of `path`, which may hold each document only once."""
+    for segment in _parse(path, content, encoding):
+        if segment.reference:
+            raise NmtError(
+                f"{name_of(path)}, line {segment.line}: a second translation of document "
+                f"{segment.document} starts here. Put each set of references in its own file."
+            )
+        yield segment
 
 
-def read_sets(path: Path, encoding: str, several: bool = True) -> list[list[Segment]]:
+def read_sets(path: Path, content: Iterator[bytes], encoding: str) -> list[list[Segment]]:
+    """The segments of each reference translation."""
     sets: dict[int, list[Segment]] = {}
-    for segment in (_parse if several else _read_set)(path, encoding):
+    for segment in _parse(path, content, encoding):
         sets.setdefault(segment.reference, []).append(segment)
     return list(sets.values())
 
 
 def read_pairs(source: Path, target: Path, encoding: str) -> Iterator[tuple[int, str, str]]:
     """Each source's line, its text and its translation. Documents may stand in another order."""
-    sources, targets = (list(_read_set(path, encoding)) for path in (source, target))
+    sources, targets = (list(read_set(p, read_bytes(p), encoding)) for p in (source, target))
     names = name_of(source), name_of(target)
     targets = in_order_of(sources, targets, names) or targets
     _check_counts(len(sources), len(targets), names, "")
@@ -54,18 +61,18 @@ def read_pairs(source: Path, target: Path, encoding: str) -> Iterator[tuple[int,
 
 
 def in_order_of(
-    model: list[Segment], segments: list[Segment], names: tuple[str, str]
+    first: list[Segment], segments: list[Segment], names: tuple[str, str]
 ) -> list[Segment] | None:
-    """`segments` with their documents in the order of `model`'s. None if their ids differ."""
+    """`segments` with their documents in the order of `first`'s. None if their ids differ."""
     documents: dict[str, deque[Segment]] = {}
     for segment in segments:
         documents.setdefault(segment.document, deque()).append(segment)
-    counts = Counter(segment.document for segment in model)
+    counts = Counter(segment.document for segment in first)
     if counts.keys() != documents.keys():
         return None
     for document, count in counts.items():
         _check_counts(count, len(documents[document]), names, document)
-    return [documents[segment.document].popleft() for segment in model]
+    return [documents[segment.document].popleft() for segment in first]
 
 
 def _check_counts(one: int, other: int, names: tuple[str, str], document: str) -> None:
@@ -77,29 +84,23 @@ def _check_counts(one: int, other: int, names: tuple[str, str], document: str) -
         )
 
 
-def _read_set(path: Path, encoding: str) -> Iterator[Segment]:
-    for segment in _parse(path, encoding):
-        if segment.reference:
-            raise NmtError(
-                f"{name_of(path)}, line {segment.line}: a second translation of document "
-                f"{segment.document} starts here. Put each set of references in its own file."
-            )
-        yield segment
-
-
-def _parse(path: Path, encoding: str) -> Iterator[Segment]:
-    parser, found = _Parser(name_of(path)), False
-    for line in read_lines(path, encoding):
-        parser.feed(f"{line}\n")
-        if len(parser.rawdata) > MAX_LINE_BYTES:
-            raise parser.unclosed()
-        found = found or bool(parser.segments)
-        yield from parser.segments
-        parser.segments.clear()
+def _parse(path: Path, content: Iterator[bytes], encoding: str) -> list[Segment]:
+    parser = _Parser(name_of(path))
+    try:
+        for line in chain.from_iterable(split_lines(content, path, encoding)):
+            parser.feed(f"{line}\n")
+            if len(parser.rawdata) > MAX_LINE_BYTES:
+                raise parser.unclosed()
+        parser.close()  # Newer Pythons hold back the last lines until now.
+    except AssertionError as error:  # How older Pythons reject a broken `<![`.
+        raise NmtError(
+            f"{name_of(path)}, line {parser.getpos()[0]}: this is not SGML ({error}). Remove it."
+        ) from error
     if parser.text is not None:
         raise parser.unclosed()
-    if not found:
+    if not parser.segments:
         raise NmtError(f"{name_of(path)} has no <seg> element. If it is plain text, rename it.")
+    return parser.segments
 
 
 class _Parser(HTMLParser):
@@ -137,7 +138,7 @@ class _Parser(HTMLParser):
         if tag == "seg" and self.text is not None:
             if re.search(r"<seg\s+id\s*=", self.text, re.IGNORECASE):
                 raise self.unclosed()
-            text = normalize(re.sub(r"&(#?\w{1,32};)", _unescape, self.text))
+            text = " ".join(re.sub(r"&(#?\w{1,32};)", _unescape, self.text).split())
             self.segments.append(Segment(text, self._line, self._document, self._reference))
             self.text = None
 

@@ -1,0 +1,182 @@
+"""Reading references and system outputs, and pairing their lines.
+
+Text is never normalised here, so that a score is the one that sacrebleu gives for the same files.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt_cli.corpus.formats import rows, sgml, wmt_xml
+from nmt_cli.corpus.prefixes import language_of
+from nmt_cli.corpus.reading.identify import Format, identify
+from nmt_cli.errors import NmtError, option
+from nmt_cli.reporting import Reporter
+from nmt_cli.text.lines import align, name_of, split_lines, suffix_of
+
+
+class Translation(NamedTuple):
+    """One reference translation of a test set, or one system's output."""
+
+    name: str
+    lines: Sequence[str]
+
+
+class Reader:
+    """Reads references, then outputs. The first XML or SGML file sets the order of the others."""
+
+    def __init__(self, encoding: str, reporter: Reporter) -> None:
+        self._encoding, self._reporter = encoding, reporter
+        self.language: str | None = None  # Of the references, if a file gives it.
+        self._first_sgml: tuple[str, list[sgml.Segment]] | None = None
+        self._first_xml: wmt_xml.Dataset | None = None
+
+    def references(self, paths: Sequence[Path], num_refs: int | None = None) -> list[Translation]:
+        """`num_refs` is the number of tab-separated references on each line of plain text."""
+        found = [each for path in paths for each in self._references_in(path, num_refs)]
+        if not any(line.strip() for each in found for line in each.lines):
+            raise NmtError(f"Nothing to score against: {found[0].name} has only blank lines.")
+        self.language = self.language or language_of(paths[0])
+        return found
+
+    def systems(self, paths: Sequence[Path]) -> list[Translation]:
+        """With no `paths`, the outputs that the XML file of the references holds, if any."""
+        if not paths and self._first_xml and self._first_xml.systems:
+            return list(self._xml_systems(self._first_xml))
+        return [each for path in paths for each in self._systems_in(path)]
+
+    def pair(
+        self, systems: Sequence[Translation], references: Sequence[Translation]
+    ) -> tuple[list[Sequence[str]], list[Sequence[str]]]:
+        """The lines of each system and of each reference, all equally many."""
+        sides = [(name, self._scored(lines)) for name, lines in (*systems, *references)]
+        if (xml := self._first_xml) and (skipped := len(xml.sources) - len(xml.scored_segments())):
+            self._reporter.note(
+                f"Leaving out {skipped:,} of the {len(xml.sources):,} segments in {xml.name}: "
+                "they belong to test suites or have no reference."
+            )
+        columns: list[Sequence[str]] = list(zip(*align(sides), strict=True))
+        return columns[: len(systems)], columns[len(systems) :]
+
+    def _references_in(self, path: Path, num_refs: int | None) -> Iterator[Translation]:
+        name, (kind, _, content) = name_of(path), identify(path)
+        if kind == Format.WMT_XML:
+            dataset = wmt_xml.read_dataset(path, content)
+            dataset.require_references()
+            self.language = self.language or dataset.languages.get("ref")
+            segments = self._segments(dataset)
+            for texts in dataset.references.values():
+                yield Translation(name, [texts.get(segment, "") for segment in segments])
+        elif kind == Format.SGML:
+            for each in sgml.read_sets(path, content, self._encoding):
+                yield self._in_order(name, each)
+        else:
+            for column in _split_at_tabs(name, self._plain(path, kind, content), num_refs):
+                yield Translation(name, column)
+
+    def _systems_in(self, path: Path) -> Iterator[Translation]:
+        name, (kind, _, content) = name_of(path), identify(path)
+        if kind == Format.WMT_XML:
+            yield from self._xml_systems(wmt_xml.read_dataset(path, content))
+        elif kind == Format.SGML:
+            yield self._in_order(name, list(sgml.read_set(path, content, self._encoding)))
+        else:
+            lines = self._plain(path, kind, content)
+            if _has_columns(lines):
+                self._reporter.warn(
+                    f"Most lines of {name} have a tab, and all their columns are scored as one "
+                    "translation. Put each system's output alone in a file."
+                )
+            yield Translation(name, lines)
+
+    def _plain(self, path: Path, kind: Format, content: Iterator[bytes]) -> list[str]:
+        if kind not in (Format.TEXT, Format.TABLE, Format.JSONL):
+            raise NmtError(
+                f"{name_of(path)} is {kind.value}, where the text of one language is wanted. "
+                "Save that as .txt, one sentence on each line."
+            )
+        lines: Iterator[str] = chain.from_iterable(split_lines(content, path, self._encoding))
+        if not (found := list(rows.read_column(lines) if suffix_of(path) == ".csv" else lines)):
+            raise NmtError(f"Nothing to score: {name_of(path)} is empty.")
+        texts = [text for line in found if (text := line.strip())]
+        if texts and all(text.startswith('{"') and text.endswith("}") for text in texts):
+            raise NmtError(
+                f"{name_of(path)} is JSON lines, whose keys would be scored as words. "
+                "Give the translations alone, as plain text."
+            )
+        return found
+
+    def _in_order(self, name: str, segments: list[sgml.Segment]) -> Translation:
+        first_name, first = self._first_sgml = self._first_sgml or (name, segments)
+        if not (ordered := sgml.in_order_of(first, segments, (first_name, name))):
+            self._reporter.warn(
+                f"{name} and {first_name} have different docids: pairing by position."
+            )
+        return Translation(name, [segment.text for segment in ordered or segments])
+
+    def _segments(self, dataset: wmt_xml.Dataset) -> list[wmt_xml.SegmentId]:
+        """The ones to score, which the first XML file decides."""
+        first = self._first_xml = self._first_xml or dataset
+        segments = first.scored_segments()
+        if not any(segment in dataset.sources for segment in segments):
+            raise NmtError(
+                f"{dataset.name} has none of the segments to be scored in {first.name}. "
+                "Name files of one test set."
+            )
+        return segments
+
+    def _xml_systems(self, dataset: wmt_xml.Dataset) -> Iterator[Translation]:
+        if not dataset.systems:
+            raise NmtError(f"{dataset.name} has no system's output. Name a file with <hyp> in it.")
+        segments = self._segments(dataset)
+        for system, texts in dataset.systems.items():
+            name = f"{dataset.name}:{system}" if len(dataset.systems) > 1 else dataset.name
+            if lacking := next((segment for segment in segments if segment not in texts), None):
+                raise NmtError(
+                    f"{name} has no translation of segment {lacking.segment} in document "
+                    f"{lacking.document}. Add it, as an empty <seg> if the system gave none."
+                )
+            yield Translation(name, [texts[segment] for segment in segments])
+
+    def _scored(self, lines: Sequence[str]) -> Iterator[str]:
+        """Plain text beside XML has a line for every source, or only for those that are scored."""
+        stripped = map(str.rstrip, lines)
+        if (xml := self._first_xml) and len(lines) >= len(xml.sources):
+            scored = set(xml.scored_segments())
+            surplus = [True] * (len(lines) - len(xml.sources))  # For `align` to judge.
+            return compress(stripped, [*(segment in scored for segment in xml.sources), *surplus])
+        return stripped
+
+
+def _has_columns(lines: Sequence[str]) -> bool:
+    """A stray tab in a few lines is white space, and so is one at the end of every line."""
+    with_tab = [line for line in lines if "\t" in line]
+    is_most = 2 * len(with_tab) > sum(1 for line in lines if line.strip())
+    return is_most and any("\t" in line.strip() for line in with_tab)
+
+
+def _split_at_tabs(name: str, lines: list[str], num_refs: int | None) -> list[list[str]]:
+    if num_refs is None and _has_columns(lines):
+        widest = max(line.rstrip().count("\t") for line in lines) + 1
+        raise NmtError(
+            f"Most lines of {name} have a tab. If it holds several references side by side, add "
+            f"{option('num_refs', widest)}. If a column is the source, remove it. To read tabs "
+            f"as spaces, add {option('num_refs', 1)}."
+        )
+    if num_refs is None or num_refs == 1:
+        return [lines]
+    given = option("num_refs", num_refs)
+    if all(line.count("\t") < num_refs - 1 for line in lines):
+        raise NmtError(
+            f"No line of {name} has {num_refs} references with tabs between them. Correct {given}."
+        )
+    table = [line.rstrip().split("\t") for line in lines]
+    for number, cells in enumerate(table, 1):
+        if len(cells) > num_refs:
+            raise NmtError(
+                f"{name}, line {number}: there are {len(cells)} references with tabs between "
+                f"them. Remove a stray tab, or correct {given}."
+            )
+    # Editors trim the tabs at the end of a line whose last references are missing.
+    return [[cells[n] if n < len(cells) else "" for cells in table] for n in range(num_refs)]
