@@ -1,7 +1,8 @@
-"""What depends on the machine: device, precision, copies to a GPU and the memory allocator."""
+"""What depends on the machine: device, precision, threads, copies to a GPU, the allocator."""
 
 import ctypes
 import platform
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -9,25 +10,70 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from nmt_cli.errors import NmtError
+from nmt_cli.cores import default_threads
+from nmt_cli.errors import NmtError, option
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
-def choose_device(name: str = "auto") -> torch.device:
+def choose_device(device: str | int | torch.device | None = "auto") -> torch.device:
+    """None means auto, and a number is a CUDA GPU's, as in torch."""
+    if isinstance(device, torch.device) and device.type == "meta":  # It stands in for a GPU.
+        return device
+    name = f"cuda:{device}" if isinstance(device, int) else str(device or "auto")
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     kind, _, index = name.partition(":")
     if kind not in ("cpu", "cuda", "mps") or not (index.isdecimal() or name == kind):
         raise NmtError(f"Unknown device {name!r}. Use auto, cpu, cuda, cuda:N or mps.")
     if kind == "cuda" and int(index or 0) >= (count := torch.cuda.device_count()):
         raise NmtError(
-            f"--device {name} is not available: torch {torch.__version__} finds {count} CUDA "
-            "GPUs here. Use --device cpu, or check the driver and install a CUDA build of torch."
+            f"{option('device', name)} is not available: torch {torch.__version__} finds {count} "
+            f"CUDA GPUs here. Use {option('device', 'cpu')}, or check the driver and install a "
+            "CUDA build of torch."
         )
     if kind == "mps" and not torch.backends.mps.is_available():
-        raise NmtError("--device mps needs an Apple GPU, and torch finds none. Use --device cpu.")
-    return torch.device(kind, int(index)) if index else torch.device(kind)
+        raise NmtError(
+            f"{option('device', 'mps')} needs an Apple GPU, and torch finds none. "
+            f"Use {option('device', 'cpu')}."
+        )
+    chosen = torch.device(kind, int(index)) if index else torch.device(kind)
+    if kind == "cuda":
+        _require_kernels(chosen)
+    return chosen
+
+
+def _require_kernels(device: torch.device) -> None:
+    builds = torch.cuda.get_arch_list()
+    major, minor = torch.cuda.get_device_capability(device)
+    if builds and not any(_runs_on(build, major, minor) for build in builds):
+        raise NmtError(
+            f"torch {torch.__version__} has no kernels for this GPU, a "
+            f"{torch.cuda.get_device_name(device)} (sm_{major}{minor}): it was built for "
+            f"{', '.join(builds)}. Install a build of torch that covers sm_{major}{minor} (an "
+            "older GPU needs one for an older CUDA, such as 12.6, and a newer GPU one for a newer "
+            f"CUDA), or use {option('device', 'cpu')}."
+        )
+
+
+def _runs_on(build: str, major: int, minor: int) -> bool:
+    """Whether code built for `sm_86` or `compute_90` runs on a GPU of this compute capability."""
+    if not (match := re.fullmatch(r"(sm|compute)_(\d+)(\d)([af]?)", build)):
+        return True  # Not NVIDIA's naming: ROCm, say.
+    built, suffix = (int(match[2]), int(match[3])), match[4]
+    if suffix == "a":  # It uses instructions that only this architecture has.
+        return built == (major, minor)
+    if match[1] == "compute" and not suffix:  # PTX, which the driver compiles for any later GPU.
+        return built <= (major, minor)
+    return built[0] == major and built[1] <= minor
+
+
+def set_threads(threads: int | None, processes: int = 1) -> None:
+    """By default, a share of the cores. torch's own default ignores a container's quota."""
+    current = torch.get_num_threads()
+    count = threads or max(1, min(current, default_threads()) // processes)
+    if threads or count != current:
+        torch.set_num_threads(count)
 
 
 def fastest_float(device: torch.device) -> str:
@@ -43,14 +89,14 @@ def fastest_float(device: torch.device) -> str:
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:
-    """From the host, without waiting: the copy overlaps the GPU's work on the batch before."""
+    """Copy from the host to `device`. The host does not wait for a GPU to finish earlier work."""
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
 
 
 def narrow(x: Tensor) -> Tensor:
-    """In the precision of `computing`."""
+    """Cast to the autocast type, if autocast is on."""
     kind = x.device.type
     return x.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else x
 
