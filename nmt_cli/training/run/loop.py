@@ -2,30 +2,38 @@
 
 import math
 import time
+from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from threading import Event
 
 import torch
+from torch import Tensor
 
+from nmt_cli.model.spinning import sharing_cores
 from nmt_cli.training.plan.job import Job, Plan
 from nmt_cli.training.plan.schedule import dropout_strength, learning_rate
 from nmt_cli.training.run.supervisor import Supervisor
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.process_group import ProcessGroup
+from nmt_cli.training.update.reducer import GradientReducer
 
 
 def prepare_learner(job: Job, plan: Plan, learner: Learner, group: ProcessGroup) -> None:
-    """Give every rank the leader's state, then compile and size the micro-batch."""
+    """Wait for every rank, copy the leader's state, then compile and size the micro-batch."""
+    group.connect_devices(learner.device)
     group.copy_from_leader([learner.optimizer.weights, *learner.optimizer.state.values()])
     if job.compile or (job.compile is None and _compiling_pays(plan, learner.device)):
-        learner.compile()
-    learner.find_micro_batch(group.size, job.micro_batch_tokens)
+        learner.compile(required=bool(job.compile))
+    with sharing_cores(learner.device):
+        learner.find_micro_batch(group.size, job.micro_batch_tokens)
 
 
 def _compiling_pays(plan: Plan, device: torch.device) -> bool:
     if device.type != "cuda" or torch.cuda.get_device_capability(device)[0] < 8:
         return False
-    if plan.open_ended or plan.recipe.dropout_ramp:  # It may be short, or compile for each rate.
+    # An open-ended run may be short, and each dropout rate of a ramp is compiled separately.
+    if plan.open_ended or plan.recipe.dropout_ramp:
         return False
     steps, minutes = plan.recipe.max_steps or math.inf, plan.max_minutes or math.inf
     return steps >= 5000 and minutes >= 15 and find_spec("triton") is not None
@@ -49,19 +57,39 @@ def run_updates(
         return stop.is_set() or (leader is not None and leader.limits.seconds_left() == 0)
 
     timed = plan.max_minutes is not None or plan.open_ended  # Its last step is not known ahead.
+    reducer = GradientReducer(learner.model, learner.optimizer.gradients, group)
     batches = learner.batches.starting_at(step)
-    while (progress := group.leaders(leader.progress if leader else 0.0)) < 1:
-        start = time.monotonic()
-        learner.regularize(dropout_strength(plan.recipe, step // len(learner.batches)))
-        step += 1
-        rows = next(batches)[group.rank :: group.size]
-        loss, own_tokens = learner.accumulate(rows, [plan.seed, step, group.rank], halt)
-        stopped, tokens = map(int, group.total(stop.is_set(), own_tokens))
-        if stopped:  # The batch may be incomplete. Resuming does it again.
-            return False
-        group.add_up(learner.optimizer.gradients, loss)
-        rate = learning_rate(plan.recipe, step, progress, timed)
-        finite = learner.optimizer.step(rate, tokens)
-        if leader:
-            leader.after_update(loss, tokens, finite, rate, time.monotonic() - start)
+    with sharing_cores(learner.device):
+        while (progress := group.number_from_leader(leader.progress if leader else 0.0)) < 1:
+            start = time.monotonic()
+            learner.regularize(dropout_strength(plan.recipe, step // len(learner.batches)))
+            step += 1
+            rows = next(batches)[group.rank :: group.size]
+            seed = [plan.seed, step, group.rank]
+            accumulate = partial(learner.accumulate, rows, seed, halt, reducer)
+            if (sums := sum_over_ranks(accumulate, reducer, group, stop)) is None:
+                return False  # The batch may be incomplete. Resuming does it again.
+            loss, tokens = sums
+            rate = learning_rate(plan.recipe, step, progress, timed)
+            finite = learner.optimizer.step(rate, tokens)
+            if leader:
+                leader.after_update(loss, tokens, finite, rate, time.monotonic() - start)
     return True
+
+
+def sum_over_ranks(
+    accumulate: Callable[[], tuple[Tensor, int]],
+    reducer: GradientReducer,
+    group: ProcessGroup,
+    stop: Event,
+) -> tuple[Tensor, int] | None:
+    """Compute a whole batch's gradient. Returns its loss and tokens, or None if a rank stops."""
+    while True:
+        loss, own_tokens = accumulate()
+        spoiled = not reducer.finish()  # Memory ran out after a part of the gradient was sent.
+        stopped, repeat, tokens = group.sum_numbers(stop.is_set(), spoiled, own_tokens)
+        if stopped:
+            return None
+        if not repeat:
+            group.sum_tensor(loss)
+            return loss, int(tokens)

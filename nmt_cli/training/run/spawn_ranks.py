@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -13,7 +13,7 @@ from threading import Event, Thread
 
 import torch
 
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option, option_spelling
 from nmt_cli.model import hardware
 from nmt_cli.reporting import Reporter
 from nmt_cli.training.plan.job import Job
@@ -25,25 +25,28 @@ def train(job: Job, reporter: Reporter) -> Outcome | None:
     """Run or resume `job`, from the main thread. Under torchrun, only rank 0 has an outcome."""
     by_torchrun = "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", "1")) > 1
     if by_torchrun and job.devices > 1:
-        raise NmtError("torchrun has started the processes already. Leave out --devices.")
+        raise NmtError(
+            f"torchrun has started the processes already. Leave out {option('devices')}."
+        )
     quiet = by_torchrun and os.environ["RANK"] != "0"
-    with _signals_stop(Reporter() if quiet else reporter) as stop:
+    with _stop_on_signals(Reporter() if quiet else reporter) as stop:
         if not by_torchrun:
-            _device(job, job.devices - 1, job.devices)  # Is there one for the last rank?
-            device, group = _take_device(job, 0, job.devices), ProcessGroup(0, job.devices)
-            return lead(job, device, group, _followers(job, group, device), stop, reporter)
+            for rank in reversed(range(job.devices)):  # Refuse before any process is started.
+                _device(job, rank, job.devices)
+            device, group = _set_up_device(job, 0, job.devices), ProcessGroup(0, job.devices)
+            return lead(job, device, group, _spawn_other_ranks(job, group), stop, reporter)
         group = ProcessGroup(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]))
-        device = _take_device(job, int(os.environ.get("LOCAL_RANK", "0")), group.size)
+        device = _set_up_device(job, int(os.environ.get("LOCAL_RANK", "0")), group.size)
         if group.rank == 0:
-            return lead(job, device, group, group.joined("env://", device), stop, reporter)
-        with group.joined("env://", device):
+            return lead(job, device, group, group.joined(), stop, reporter)
+        with group.joined():
             follow(job, device, group, stop)
         return None
 
 
 @contextmanager
-def _signals_stop(reporter: Reporter) -> Iterator[Event]:
-    """Ctrl-C and SIGTERM ask the run to save and end. A second Ctrl-C ends it at once."""
+def _stop_on_signals(reporter: Reporter) -> Iterator[Event]:
+    """Ctrl-C, SIGTERM and SIGHUP ask the run to save and end. A second Ctrl-C ends it at once."""
     stop = Event()
 
     def handle(number: int, _: object) -> None:
@@ -53,7 +56,11 @@ def _signals_stop(reporter: Reporter) -> Iterator[Event]:
         # From a thread, because the signal may have come in the middle of printing.
         Thread(target=reporter.note, args=["Stopping. Ctrl-C again ends without saving."]).start()
 
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Under nohup, SIGHUP is ignored and stays so.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield stop
     finally:
@@ -64,29 +71,30 @@ def _signals_stop(reporter: Reporter) -> Iterator[Event]:
 def _device(job: Job, local_rank: int, ranks: int) -> torch.device:
     device = hardware.choose_device(job.device)
     if device.type == "mps" and ranks > 1:
-        raise NmtError("--device mps takes one process. Leave out --devices.")
+        raise NmtError(
+            f"{option('device', 'mps')} takes one process. Leave out {option('devices')}."
+        )
     if device.type != "cuda":
         return device
     index, count = (device.index or 0) + local_rank, torch.cuda.device_count()
     if index >= count:
         raise NmtError(
-            f"This run needs {index + 1} GPUs, and torch finds {count}. Lower --devices."
+            f"This run needs {index + 1} GPUs, and torch finds {count}. Lower {option('devices')}."
         )
-    return torch.device("cuda", index)
+    return hardware.choose_device(index)
 
 
-def _take_device(job: Job, local_rank: int, ranks: int) -> torch.device:
+def _set_up_device(job: Job, local_rank: int, ranks: int) -> torch.device:
     device = _device(job, local_rank, ranks)
     if device.type == "cuda":
         torch.cuda.set_device(device)
     hardware.keep_freed_memory()
-    if job.threads or job.devices > 1:
-        torch.set_num_threads(job.threads or max(1, torch.get_num_threads() // job.devices))
+    hardware.set_threads(job.threads, job.devices)
     return device
 
 
 @contextmanager
-def _followers(job: Job, group: ProcessGroup, device: torch.device) -> Iterator[None]:
+def _spawn_other_ranks(job: Job, group: ProcessGroup) -> Iterator[None]:
     """Start the other ranks. If this process is killed, they lose their connection and end."""
     if group.size == 1:
         yield
@@ -95,19 +103,20 @@ def _followers(job: Job, group: ProcessGroup, device: torch.device) -> Iterator[
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # One machine needs no open port.
     context = multiprocessing.get_context("spawn")
     with ExitStack() as stack:
-        address = Path(stack.enter_context(tempfile.TemporaryDirectory()), "group").as_uri()
+        rendezvous = Path(stack.enter_context(tempfile.TemporaryDirectory()), "group")
         pipes = []
         for rank in range(1, group.size):
             ours, theirs = context.Pipe()
-            process = context.Process(target=_follower, args=(job, rank, address, theirs))
-            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Which it inherits.
+            arguments = job, rank, rendezvous, theirs, option_spelling.get()
+            process = context.Process(target=_spawned_rank, args=arguments)
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # The child inherits this.
             with theirs:
                 process.start()
             signal.signal(signal.SIGINT, handler)
             stack.callback(process.join)
             stack.callback(process.kill)
             pipes.append(stack.enter_context(ours))
-        # Joining waits for a rank that died while starting. A pipe shows that death at once.
+        # Joining would wait for a rank that died while starting. Its pipe shows that at once.
         try:
             for pipe in pipes:
                 pipe.recv()
@@ -115,17 +124,24 @@ def _followers(job: Job, group: ProcessGroup, device: torch.device) -> Iterator[
                 pipe.send("join")
         except (EOFError, OSError) as error:
             raise LostRankError("it ended while starting") from error
-        with group.joined(address, device):
+        with group.joined(rendezvous):
             yield
 
 
-def _follower(job: Job, rank: int, address: str, leader: Connection) -> None:
+def _spawned_rank(
+    job: Job,
+    rank: int,
+    rendezvous: Path,
+    leader: Connection,
+    spelling: Callable[[str, object], str],
+) -> None:
+    option_spelling.set(spelling)
     try:
-        with _signals_stop(Reporter()) as stop:
-            device, group = _take_device(job, rank, job.devices), ProcessGroup(rank, job.devices)
+        with _stop_on_signals(Reporter()) as stop:
+            device, group = _set_up_device(job, rank, job.devices), ProcessGroup(rank, job.devices)
             leader.send("ready")
             leader.recv()
-            with group.joined(address, device):
+            with group.joined(rendezvous):
                 follow(job, device, group, stop)
     except (LostRankError, EOFError, ConnectionError, KeyboardInterrupt):
         pass  # The leader reports it, unless it is the one that was lost.

@@ -17,15 +17,15 @@ Rows = NDArray[np.int64]  # Indices of training pairs.
 
 
 # In bf16 a CPU compiles a kernel for each new shape, which takes longer than to run it. So the
-# tokens of a side, and the places in a row of attention, are multiples of these.
-_TOKEN_GRAIN = 64
-_COLUMN_GRAIN = 32
+# tokens of a side, and the length of a row of attention, are padded to multiples of these.
+_TOKEN_MULTIPLE = 64
+_COLUMN_MULTIPLE = 32
 
 
 class Batch(NamedTuple):
     source: Packed
     previous: Packed  # The target shifted right.
-    gold: Tensor  # The target, on the host. `previous` goes on, with a filler that is not learned.
+    gold: Tensor  # The target, on the host. It lacks the filler sentence that ends `previous`.
 
 
 class Batches:
@@ -57,15 +57,15 @@ class Batches:
             random = np.random.default_rng([self.seed, epoch])
             order = random.permutation(len(self.longest))
             order = order[np.argsort(self.bands[order], kind="stable")][::-1]
-            batches = self._shares(order, len(self))
+            batches = self._even_parts(order, len(self))
             yield from (batches[index] for index in random.permutation(len(self))[skip:])
             skip = 0
 
     def split(self, rows: Rows, tokens: int) -> list[Rows]:
-        """Even micro-batches, each within `tokens` and one pair more."""
+        """Even micro-batches, each at most one pair over `tokens`."""
         if not len(rows):
             return []
-        parts = self._shares(rows, -(-int(self.longest[rows].sum()) // tokens))
+        parts = self._even_parts(rows, -(-int(self.longest[rows].sum()) // tokens))
         return [part for part in parts if len(part)]
 
     def collate(self, rows: Rows, device: torch.device) -> Batch:
@@ -78,7 +78,7 @@ class Batches:
         side = np.full(lengths.sum(), self.subwords.eos), lengths
         return self._batch(side, side, device)
 
-    def _shares(self, rows: Rows, parts: int) -> list[Rows]:
+    def _even_parts(self, rows: Rows, parts: int) -> list[Rows]:
         """`rows` in order, in parts whose tokens differ from the mean by less than a pair."""
         ends = self.longest[rows].cumsum(dtype=np.int64)
         return np.split(rows, ends.searchsorted(np.arange(1, parts) * ends[-1] // parts, "right"))
@@ -86,9 +86,11 @@ class Batches:
     def _batch(
         self, source: TokensAndLengths, target: TokensAndLengths, device: torch.device
     ) -> Batch:
-        (source_tokens, source_lengths), (tokens, lengths) = map(self._filled, (source, target))
-        longest = max(int(source_lengths.max()), int(lengths.max()), _TOKEN_GRAIN)
-        columns = longest + -longest % _COLUMN_GRAIN
+        (source_tokens, source_lengths), (tokens, lengths) = map(
+            self._with_filler, (source, target)
+        )
+        longest = max(int(source_lengths.max()), int(lengths.max()), _TOKEN_MULTIPLE)
+        columns = longest + -longest % _COLUMN_MULTIPLE
         starts = _starts(source_lengths.tolist(), lengths.tolist(), columns)
         sources = Packed.placed(source_tokens, source_lengths, starts[0], columns)
         targets = Packed.placed(tokens, lengths, starts[1], columns)
@@ -96,16 +98,16 @@ class Batches:
         shifted, gold = targets._replace(tokens=previous), tokens[: len(target[0])]
         return Batch(sources.to(device), shifted.to(device), gold)
 
-    def _filled(self, side: TokensAndLengths) -> tuple[Tensor, Tensor]:
-        """With one more sentence, of padding, that rounds the count of tokens up."""
+    def _with_filler(self, side: TokensAndLengths) -> tuple[Tensor, Tensor]:
+        """Append a sentence of padding, which rounds the count of tokens up."""
         tokens, lengths = side
-        filler = _TOKEN_GRAIN - len(tokens) % _TOKEN_GRAIN
+        filler = _TOKEN_MULTIPLE - len(tokens) % _TOKEN_MULTIPLE
         tokens = np.append(tokens, np.full(filler, self.subwords.pad))
         return torch.from_numpy(tokens), torch.from_numpy(np.append(lengths, filler))
 
 
 def _starts(sources: list[int], targets: list[int], columns: int) -> Tensor:
-    """[2, pairs]: each side's place. A pair starts a new row if a side would overflow this one."""
+    """[2, pairs]: where each side starts. A pair that would overflow a row begins the next."""
     starts, source_at, target_at, row_end = [], 0, 0, columns
     for source, target in zip(sources, targets, strict=True):
         if max(source_at + source, target_at + target) > row_end:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_cli.errors import NmtError, is_out_of_memory
+from nmt_cli.errors import NmtError, is_out_of_memory, option
 from nmt_cli.model import hardware
 from nmt_cli.model.functional import lookup
 from nmt_cli.model.layout import Packed
@@ -17,9 +17,11 @@ from nmt_cli.training.plan.presets import Recipe
 from nmt_cli.training.update.batches import Batch, Batches, Rows
 from nmt_cli.training.update.loss import Chunk, fused_loss, softmax_chunk
 from nmt_cli.training.update.optimizer import Optimizer
+from nmt_cli.training.update.reducer import GradientReducer
 from nmt_cli.training.update.sampled_softmax import NegativeSampler
 
-# Tokens times width. A CPU gains nothing from more, and its memory runs out without an error.
+# Tokens times width. More is no faster on a CPU, where the system may kill a process that is short
+# of memory instead of raising an error.
 _CPU_MICRO_BATCH = 1 << 21
 
 Result = TypeVar("Result")
@@ -41,23 +43,31 @@ class Learner:
         self._strength = 1.0
         self.micro_tokens = self._whole_batch()
         self._chunk: Chunk = softmax_chunk
+        self._compiled = self._must_compile = False
         self._masked = torch.tensor(batches.subwords.masked, dtype=torch.int64, device=self.device)
         self._sampler = None
         if recipe.negatives:
             self._sampler = NegativeSampler(batches.target, len(model.embedding), recipe.negatives)
 
-    def compile(self, backend: str = "inductor") -> None:
-        """Layers of a kind share their code, and sizes stay symbolic: a few graphs serve all."""
-        for layer in [*self.model.encoder, *self.model.decoder]:
-            layer.compile(dynamic=True, backend=backend)
-        self._chunk = torch.compile(softmax_chunk, dynamic=True, backend=backend)
+    def compile(self, backend: str = "inductor", required: bool = True) -> None:
+        """Layers of a kind share their code, and sizes stay symbolic, so few graphs are needed.
+
+        Compiling happens on first use. If it fails and is not `required`, training goes on eagerly.
+        """
+        self._compiled, self._must_compile = True, required
+        try:
+            for layer in [*self.model.encoder, *self.model.decoder]:
+                layer.forward = torch.compile(layer.forward, dynamic=True, backend=backend)
+            self._chunk = torch.compile(softmax_chunk, dynamic=True, backend=backend)
+        except RuntimeError as error:  # torch cannot compile on this version of Python.
+            self._stop_compiling(error)
 
     def regularize(self, strength: float) -> None:
         """Use this share of the recipe's dropout and word dropout from now on."""
         if strength != self._strength:
             self._strength = strength
             self.model.set_dropout(strength * self.recipe.dropout)
-            if self._chunk is not softmax_chunk:  # Graphs hold the rate, and only a few are kept.
+            if self._compiled:  # Each rate needs new graphs, and torch limits their number.
                 torch.compiler.reset()
 
     def find_micro_batch(self, ranks: int = 1, limit: int | None = None) -> None:
@@ -71,21 +81,31 @@ class Learner:
         )
 
     def accumulate(
-        self, rows: Rows, seed: list[int], halt: Callable[[], bool]
+        self,
+        rows: Rows,
+        seed: list[int],
+        halt: Callable[[], bool],
+        reducer: GradientReducer | None = None,
     ) -> tuple[Tensor, int]:
         """Sum the gradient over `rows`. Returns the summed loss and the target tokens in it.
 
         `halt` is asked between micro-batches, since a whole batch can take minutes on a CPU.
+        `reducer` starts to sum the gradient over the ranks during the last of them.
         """
 
         def attempt() -> tuple[Tensor, int]:
             # Dropout's state follows from the seed, so a checkpoint need not store it.
             torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
+            if reducer:
+                reducer.restart()
             self.optimizer.gradients.zero_()
             loss, tokens = torch.zeros((), device=self.device), 0
-            for part in self.batches.split(rows, self.micro_tokens):
+            parts = self.batches.split(rows, self.micro_tokens)
+            for part in parts:
                 if tokens and halt():
                     break
+                if reducer and part is parts[-1]:
+                    reducer.expect_last_backward()
                 batch = self.batches.collate(part, self.device)
                 loss += self._backward(batch)
                 tokens += len(batch.gold)
@@ -110,13 +130,12 @@ class Learner:
         loss = fused_loss(states[: len(gold)], weight, gold, smoothing, dtype, self._chunk, bias)
         (loss * self.optimizer.loss_scale).backward()
         if len(self._masked) and (gradient := self.model.embedding.grad) is not None:
-            gradient.index_fill_(
-                0, self._masked, 0
-            )  # Other toolkits count on a start row of zeros.
+            # Other toolkits assume that the start token's embedding stays zero.
+            gradient.index_fill_(0, self._masked, 0)
         return loss.detach()
 
     def _drop_words(self, sentences: Packed) -> Packed:
-        """Put the unknown token in the place of some of the text's."""
+        """Word dropout: replace a share of the tokens with the unknown token."""
         if not (rate := self._strength * self.recipe.word_dropout):
             return sentences
         tokens, ids = sentences.tokens, self.batches.subwords
@@ -125,24 +144,45 @@ class Learner:
         return sentences._replace(tokens=tokens.masked_fill(hidden, ids.unk))
 
     def _retrying(self, attempt: Callable[[], Result]) -> Result:
+        """Try again with a smaller micro-batch if memory runs out, or without compiling."""
         while True:
             try:
                 return attempt()
-            except (RuntimeError, MemoryError) as error:
-                if type(error).__name__ in ("BackendCompilerFailed", "InductorError"):
-                    cause = str(error).strip().split("\n")[0]
-                    raise NmtError(f"torch.compile failed ({cause}). Add --no-compile.") from error
-                if not is_out_of_memory(error):
-                    raise
-            # Outside the handler, whose traceback still holds the activations.
-            if self.micro_tokens <= self.batches.longest.max():
-                raise NmtError(
-                    f"Not even one sentence pair at a time fits in the memory of {self.device}. "
-                    "Choose a smaller --preset, or preprocess with a lower --max-length."
-                )
-            self.micro_tokens = -(-self.micro_tokens // 2)
-            torch.cuda.empty_cache()
-            self.reporter.warn(
-                f"Out of memory: going on with {self.micro_tokens:,} tokens at a time. "
-                "The batch of an update stays the same."
+            except NmtError:
+                raise
+            except Exception as error:
+                # torch wraps some of the compiler's errors, and lets others through as they are.
+                cause = getattr(error, "inner_exception", error)
+                if not is_out_of_memory(cause):
+                    if not self._compiled:
+                        raise
+                    self._stop_compiling(cause)  # An error with another cause will come again.
+                    continue
+            self._halve_micro_batch()  # Outside the handler, whose traceback holds the activations.
+
+    def _stop_compiling(self, error: Exception) -> None:
+        cause = str(error).strip().split("\n")[0] or type(error).__name__
+        if self._must_compile:
+            raise NmtError(
+                f"torch.compile failed ({cause}). Use {option('compile', False)}."
+            ) from error
+        for layer in [*self.model.encoder, *self.model.decoder]:
+            vars(layer).pop("forward", None)
+        self._compiled, self._chunk = False, softmax_chunk
+        self.reporter.warn(
+            f"torch.compile failed ({cause}), so training goes on without it, more slowly. "
+            "It needs a C compiler and Python's headers."
+        )
+
+    def _halve_micro_batch(self) -> None:
+        if self.micro_tokens <= self.batches.longest.max():
+            raise NmtError(
+                f"Not even one sentence pair at a time fits in the memory of {self.device}. Choose "
+                f"a smaller {option('preset')}, or preprocess with a lower {option('max_length')}."
             )
+        self.micro_tokens = -(-self.micro_tokens // 2)
+        torch.cuda.empty_cache()
+        self.reporter.warn(
+            f"Out of memory: going on with {self.micro_tokens:,} tokens at a time. "
+            "The batch of an update stays the same."
+        )

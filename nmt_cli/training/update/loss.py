@@ -11,22 +11,24 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-_GRAIN = 32  # Of the rows in a chunk, so that few shapes occur.
+_ROW_MULTIPLE = 32  # A chunk's rows are padded to this, so that few shapes occur.
+_VOCAB_MULTIPLE = 8  # cuBLAS's fastest kernels need rows of logits aligned to 16 bytes.
 
 Chunk = Callable[[Tensor, Tensor, Tensor | None, Tensor, float], tuple[Tensor, Tensor]]
 
 
 def softmax_chunk(
-    states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, hit: float
+    states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, confidence: float
 ) -> tuple[Tensor, Tensor]:
-    """Each row's -log p(gold), and softmax - hit * one_hot(gold)."""
+    """Each row's -log p(gold), and softmax - confidence * one_hot(gold)."""
     logits = F.linear(states, weight, bias)
     wide = torch.float32 if logits.dtype == torch.float16 else None  # Small values would vanish.
     probabilities = logits.softmax(1, dtype=wide)
     places = torch.arange(len(gold), device=gold.device), gold
-    right = probabilities[places]
-    probabilities[places] = right - hit  # Not `scatter_`, which copies all of a bf16 tensor twice.
-    return -right.float().clamp_min(1e-37).log(), probabilities.to(states.dtype)
+    of_gold = probabilities[places]
+    # Not `scatter_`, which copies all of a bf16 tensor twice.
+    probabilities[places] = of_gold - confidence
+    return -of_gold.float().clamp_min(1e-37).log(), probabilities.to(states.dtype)
 
 
 class _FusedLoss(torch.autograd.Function):
@@ -61,7 +63,9 @@ class _FusedLoss(torch.autograd.Function):
         for start in range(0, len(states), rows):
             part = slice(start, start + rows)
             size = len(gold[part])
-            extra = -size % _GRAIN  # Rows of zeros, which add nothing to the weight's gradient.
+            extra = (
+                -size % _ROW_MULTIPLE
+            )  # Rows of zeros, which add nothing to the weight's gradient.
             x = F.pad(states[part].to(dtype), (0, 0, 0, extra))
             nll, errors = chunk(x, narrow, bias, F.pad(gold[part], (0, extra)), 1 - smoothing)
             loss += nll[:size].sum()
@@ -94,6 +98,9 @@ def fused_loss(
     A bias of -inf keeps an entry out of the smoothing too. The matrix products run in `dtype`.
     Call it outside autocast.
     """
+    if not states.is_cpu and (extra := -len(weight) % _VOCAB_MULTIPLE):
+        bias = weight.new_zeros(len(weight)) if bias is None else bias
+        weight, bias = F.pad(weight, (0, 0, 0, extra)), F.pad(bias, (0, extra), value=-torch.inf)
     rows = 256 if states.is_cpu else 4096
     apply: Callable[..., Tensor] = _FusedLoss.apply
     return apply(states.float(), weight, bias, gold, smoothing, dtype, rows, chunk)

@@ -1,4 +1,7 @@
-"""One update of the weights, decided on the device so that the host never waits for it."""
+"""One update of the weights.
+
+The check for a non-finite update runs on the device, so the host does not wait for it.
+"""
 
 from itertools import groupby
 
@@ -10,14 +13,14 @@ from nmt_cli.model.transformer import Transformer
 from nmt_cli.training.plan.presets import Recipe
 from nmt_cli.training.update.muon import muon_step
 
-_SCALE_DOUBLES_IN = 2000  # Updates, in fp16. It halves at each overflow.
+_SCALE_DOUBLES_IN = 2000  # fp16's loss scale doubles in this many updates, and halves on overflow.
 
 
 class Optimizer:
     """AdamW, with Muon on the layers' matrices if the recipe asks for it.
 
-    The weights and their gradients become views of two flat tensors. Clipping, sharing between
-    processes and Adam are then one call each, and matrices of one shape are one batch.
+    The weights and their gradients become views of two flat tensors. Clipping and Adam then take
+    few calls, an all-reduce needs no copy, and matrices of one shape are one batch for Muon.
     """
 
     def __init__(self, model: Transformer, recipe: Recipe, precision: str) -> None:
@@ -65,7 +68,7 @@ class Optimizer:
 
     @torch.no_grad()
     def step(self, rate: float, tokens: int) -> Tensor:
-        """Apply gradients summed over `tokens`, unless they are not finite. Returns which."""
+        """Apply gradients summed over `tokens`, if they are finite. Returns whether they were."""
         divisor = tokens * self.loss_scale
         norm = torch.linalg.vector_norm(self.gradients) / divisor
         finite: Tensor = norm.isfinite()

@@ -8,19 +8,19 @@ from torch import Tensor
 
 from nmt_cli.store.data_folder import Sentences
 
-_GRAIN = 128  # Of a sample's length, so that few shapes occur.
+_SIZE_MULTIPLE = 128  # A sample is rounded up to this, so that few shapes occur.
 _FLATTENING = 0.75  # Rare entries are drawn more often than they occur.
-_COUNTED = 1 << 24  # Tokens at most, spread over the corpus.
+_COUNTED = 1 << 24  # Frequencies come from at most this many tokens, spread over the corpus.
 
 
 class Sample(NamedTuple):
     entries: Tensor  # [C], ids in the vocabulary
-    bias: Tensor  # [C], -log of the chance to be listed: an entry stands for those left out
-    gold: Tensor  # [N], places in `entries`
+    bias: Tensor  # [C], -log of each entry's probability of being sampled
+    gold: Tensor  # [N], indices into `entries`
 
 
 class NegativeSampler:
-    """Lists a batch's own targets, and at least `negatives` other entries drawn at random."""
+    """Samples a batch's own targets, and at least `negatives` other entries drawn at random."""
 
     def __init__(self, target: Sentences, vocab_size: int, negatives: int) -> None:
         tokens = target.tokens[:: len(target.tokens) // _COUNTED + 1]
@@ -30,13 +30,14 @@ class NegativeSampler:
         self.negatives = negatives
 
     def draw(self, gold: Tensor) -> Sample | None:
-        """On the host. None if the list would be most of the vocabulary anyway."""
+        """On the host. None if the sample would be most of the vocabulary anyway."""
         present, places = gold.unique(return_inverse=True)
         size = len(present) + self.negatives
-        size += -size % _GRAIN
+        size += -size % _SIZE_MULTIPLE
         if 2 * size > len(self.weight):
             return None
-        # Priority sampling (Duffield et al. 2007): the first key left out gives every chance.
+        # Priority sampling (Duffield et al. 2007): the first key left out is the threshold
+        # from which each entry's inclusion probability follows.
         keys = (torch.rand_like(self.weight) / self.weight).index_fill_(0, present, torch.inf)
         lowest, drawn = keys.topk(size - len(present) + 1, largest=False)
         entries = torch.cat([present, drawn[:-1]])
