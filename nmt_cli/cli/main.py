@@ -4,28 +4,38 @@ import io
 import shlex
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
-from nmt_cli.cli import config
-from nmt_cli.cli.commands import (
-    average,
-    bleu,
-    export,
-    import_,
-    info,
-    preprocess,
-    score,
-    shortlist,
-    train,
-    translate,
-)
 from nmt_cli.cli.views.display import printable
 from nmt_cli.errors import NmtError, is_out_of_memory, option_spelling
 
 INTERRUPTED = 130
+
+# In the order of use. Each is in cli/commands/, and is imported only when it is needed.
+COMMANDS = {
+    "preprocess": "Learn subwords from parallel text and write a data folder.",
+    "train": "Train a model on a data folder, or resume its training.",
+    "translate": "Translate text, one line out for each line in.",
+    "score": "Print the model's log-probability of given translations.",
+    "bleu": "Print BLEU and chrF against references.",
+    "average": "Average checkpoints into a new model.",
+    "shortlist": "Add a vocabulary shortlist, to translate faster on a CPU.",
+    "info": "Describe a model or data folder.",
+    "import": "Turn a Hugging Face model into a model folder.",
+    "export": "Write a model for transformers or CTranslate2.",
+}
+
+
+def load_command(name: str) -> click.Command:
+    name = "import_" if name == "import" else name
+    command: click.Command = getattr(import_module(f"nmt_cli.cli.commands.{name}"), name)
+    return command
 
 
 def _as_flag(name: str, value: object) -> str:
@@ -33,44 +43,57 @@ def _as_flag(name: str, value: object) -> str:
     return flag if value is None or isinstance(value, bool) else f"{flag} {shlex.quote(str(value))}"
 
 
+@contextmanager
+def _one_message() -> Iterator[None]:
+    """Turn whatever the user can put right into click's error, with no terminal escapes in it."""
+    try:
+        yield
+    except BrokenPipeError:  # `| head`: click ends quietly.
+        raise
+    except (NmtError, OSError) as error:
+        raise click.ClickException(printable(str(error))) from error
+    except click.UsageError as error:
+        if (message := printable(error.format_message())) == error.format_message():
+            raise
+        raise click.UsageError(message, error.ctx) from error
+    except KeyboardInterrupt:
+        raise click.exceptions.Exit(INTERRUPTED) from None
+    except (RuntimeError, MemoryError) as error:
+        if is_out_of_memory(error):
+            raise click.ClickException(
+                "Out of memory. Use a smaller model or beam, or a device with more."
+            ) from error
+        raise
+
+
 class _Commands(click.Group):
+    """`commands` holds only names and summaries, for the help and for spelling suggestions."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # In the order of use.
+        return list(COMMANDS)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, load_command(name) if name else None, rest
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _one_message():
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         spelling = option_spelling.set(_as_flag)
         try:
-            return super().invoke(ctx)
-        except BrokenPipeError:  # `| head`: click ends quietly.
-            raise
-        except (NmtError, OSError) as error:
-            raise click.ClickException(printable(str(error))) from error
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
-        except (RuntimeError, MemoryError) as error:
-            if is_out_of_memory(error):
-                raise click.ClickException(
-                    "Out of memory. Use a smaller model or beam, or a device with more."
-                ) from error
-            raise
+            with _one_message():
+                return super().invoke(ctx)
         finally:
             option_spelling.reset(spelling)
 
 
 @click.group(
     cls=_Commands,
-    commands=[
-        preprocess.preprocess,
-        train.train,
-        translate.translate,
-        score.score,
-        bleu.bleu,
-        average.average,
-        shortlist.shortlist,
-        info.info,
-        import_.import_,
-        export.export,
-    ],
+    commands=[click.Command(name, short_help=summary) for name, summary in COMMANDS.items()],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.option(
@@ -92,7 +115,9 @@ def nmt(ctx: click.Context, config_file: Path | None) -> None:
     """
     path = config_file or Path("nmt.toml")
     if path.exists():
-        ctx.default_map = config.read_defaults(path, nmt.commands)
+        from nmt_cli.cli.config import read_defaults
+
+        ctx.default_map = read_defaults(path, COMMANDS, load_command)
 
 
 def main() -> None:

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from nmt_cli.cli import options
 from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import NmtError
-from nmt_cli.store import checkpoint, data_folder, writer
+from nmt_cli.store import writer
 from nmt_cli.text.lines import STDIN, name_of
 
 
@@ -27,10 +28,25 @@ def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
                 else f"The output goes to the same file as {name_of(path)}. Name another file."
             )
     if named:
+        from nmt_cli.store import checkpoint, data_folder
+
         real = Path(os.path.realpath(named))
         for kind, owns in (("model", checkpoint.owns), ("data", data_folder.owns)):
             if owns(real):
                 raise NmtError(f"{named} is part of a {kind} folder. Name another file with -o.")
+
+
+def warn_of_unused_input(display: Display, **inputs: Path) -> None:
+    """Given a command's inputs by parameter, say if nmt.toml leaves a pipe unread.
+
+    The pipe does not win, because a script may have inherited it without meaning it as input.
+    """
+    configured = [str(path) for name, path in inputs.items() if not options.typed(name)]
+    if configured and STDIN not in inputs.values() and options.stdin_is_given():
+        display.warn(
+            f"Reading {' and '.join(configured)}, as configured, and not standard input. "
+            "To read that, give - as the file."
+        )
 
 
 @contextmanager
@@ -41,6 +57,8 @@ def open_output(output: Path | None, display: Display) -> Iterator[TextIO]:
     if output is None or output == STDIN:
         yield sys.stdout
     else:
+        if not options.typed("output"):  # Or `> file` would stay empty for no visible reason.
+            display.note(f"Writing {output}, as configured. For standard output, add -o -")
         with writer.text_file(output, keep) as file:
             yield file
 

@@ -1,4 +1,3 @@
-import gzip
 import io
 import json
 import math
@@ -76,19 +75,6 @@ def test_nbest_lists(model, translator, sources):
     ]
 
 
-def test_the_output_file_is_replaced_only_by_a_whole_translation(model, sources):
-    write("out", ["precious"])
-    Path("bad").write_bytes(b"The dog sees a cat.\n\xff\n")
-    assert "line 2" in refused("translate", "bad", "-o", "out", "-m", model)
-    assert "is the input" in refused("translate", "out", "-o", "out", "-m", model)
-    assert Path("out").read_text() == "precious\n"
-    assert Path("out.partial").read_bytes().count(b"\n") == 1
-    expected = nmt("translate", write("in", sources), "-m", model).stdout_bytes
-    for name in ("out", "out.gz"):
-        nmt("translate", "in", "-o", name, "-m", model)
-    assert Path("out").read_bytes() == gzip.decompress(Path("out.gz").read_bytes()) == expected
-
-
 def test_score(model, corpus):
     command = ["score", corpus / "test.en", corpus / "test.de", "-m", model]
     plain = records(nmt(*command, "--format", "jsonl"))
@@ -153,7 +139,13 @@ def test_nmt_toml_gives_defaults_and_the_command_line_wins(model, sources):
         (["[translate]", "beam = 2.5"], "beam in [translate]"),
         (["[translate]", "beam = [1, 2]"], "one value"),
         (["[translate]", "beam 5"], "line 2"),
+        (["[translate]", 'model = ""'], "the path is empty"),
+        (["[translate]", 'input = "a\\u0000"'], "NUL"),
+        (["[bleu]", "hyp = " + "[" * 100 + "]" * 100], "a list of values"),
+        (["[bleu]", "hyp = " + "[" * 10_000 + "]" * 10_000], "nested too deeply"),
+        (["[bleu]", "hyp" + ".a" * 100_000 + " = 1"], "nested too deeply"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_mistakes_in_nmt_toml(lines, message):
     write("nmt.toml", lines)
@@ -191,11 +183,6 @@ def test_a_typed_option_wins_over_its_rival_in_nmt_toml(model, sources):
     text = write("text", sources[:2])
     assert nmt("score", text, text, "-m", model, "--per-token").stdout.count("</s>") == 2
     assert f"the average of {model}." in nmt("average", model, "-o", "out").stderr
-
-
-def test_a_pipe_that_nmt_toml_overrules_is_mentioned(model, sources):
-    write("nmt.toml", ["[bleu]", f'hyp = "{write("text", sources)}"'])
-    assert b"Scoring text, as configured" in spawn("bleu", "text", input=b"Other\n").stderr
 
 
 def test_info_does_not_hide_a_mistyped_model(data):

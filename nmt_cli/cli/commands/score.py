@@ -11,8 +11,9 @@ import click
 from nmt_cli.cli import options, streams
 from nmt_cli.cli.views.display import Display, json_line
 from nmt_cli.cli.views.score import TokenView
+from nmt_cli.corpus.reading.monolingual import count_lines, read_pairs
 from nmt_cli.errors import LineError, NmtError
-from nmt_cli.text.lines import count_lines, name_of, read_aligned
+from nmt_cli.text.lines import name_of
 from nmt_cli.translation.results import Score
 
 _PAIRS_AT_A_TIME = 2000
@@ -52,21 +53,23 @@ def score(
             raise NmtError("--summary prints no pairs, so it cannot go with --per-token.")
         summary = options.typed("summary")
     streams.check_output(None, [source, target])
-    pairs = read_aligned([source, target], encoding)
+    pairs = read_pairs(source, target, encoding)
     translator = options.load_translator(model, shortlist=False, **hardware)
 
     def scores(display: Display) -> Iterator[Score]:
         total, done = count_lines(source), 0
         while block := list(islice(pairs, _PAIRS_AT_A_TIME)):
             display.progress("Scoring", done, total, "pairs")
-            sources, targets = zip(*block, strict=True)
+            lines, sources, targets = zip(*block, strict=True)
             try:
                 yield from translator.score(sources, targets, length_norm=length_norm, alpha=alpha)
             except LineError as error:
-                raise error.in_file(f"{name_of(source)} and {name_of(target)}", done) from error
+                where = f"{name_of(source)} and {name_of(target)}, line {lines[error.index]}"
+                raise NmtError(f"{where}: {error.cause}") from error
             done += len(block)
 
     with Display(bars=summary or not sys.stdout.isatty()) as display:
+        streams.warn_of_unused_input(display, source=source, target=target)
         if not summary:
             tokens = TokenView() if per_token else None
             if tokens and tokens.coloured and output_format == "text":

@@ -1,21 +1,23 @@
 """Progress and messages on standard error: live in a terminal, plain lines in a log."""
 
 import json
+import os
 import re
 import sys
 import time
 from datetime import timedelta
-from typing import Self
-
-from rich.console import Console, RenderableType
-from rich.live import Live
-from rich.progress_bar import ProgressBar
-from rich.table import Table
-from rich.text import Text
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 from nmt_cli.reporting import Reporter
 
+if TYPE_CHECKING:  # rich is slow to import, so each function imports it when it draws.
+    from rich.console import Console, RenderableType
+    from rich.live import Live
+    from rich.table import Table
+
 LOG_SECONDS = 30
+_FORCE_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE")  # rich's variables.
 
 
 def printable(text: str) -> str:
@@ -31,7 +33,11 @@ def json_line(record: object) -> str:
     return json.dumps(record, ensure_ascii=False)
 
 
-def bar_line(label: str, share: float | None, figures: str) -> Table:
+def bar_line(label: str, share: float | None, figures: str) -> "Table":
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
     line = Table.grid(padding=(0, 1))
     bar = ProgressBar(total=None if share is None else 1, completed=share or 0, width=24)
     line.add_row(Text(label, "bold"), bar, Text(figures))
@@ -40,11 +46,8 @@ def bar_line(label: str, share: float | None, figures: str) -> Table:
 
 class Display(Reporter):
     def __init__(self, bars: bool = True) -> None:
-        self.console = Console(file=sys.stderr, markup=False, highlight=False, emoji=False)
         self.bars = bars
-        self.live = Live(
-            console=self.console, transient=True, redirect_stdout=False, redirect_stderr=False
-        )
+        self._live: Live | None = None
         self._task = ""
         self._logged = self._updated = self._task_start = time.monotonic()
 
@@ -52,10 +55,20 @@ class Display(Reporter):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.live.stop()
+        if self._live:
+            self._live.stop()
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        return Console(file=sys.stderr, markup=False, highlight=False, emoji=False)
 
     def say(self, message: str, style: str = "") -> None:
-        self.console.print(Text(printable(message), style), soft_wrap=True)
+        if "console" in vars(self) or (style and _may_be_terminal()):
+            self.console.print(printable(message), style=style, soft_wrap=True)
+        else:
+            print(printable(message), file=sys.stderr, flush=True)
 
     def note(self, message: str) -> None:
         self.say(message)
@@ -74,15 +87,36 @@ class Display(Reporter):
         figures = f"{done:,}{f'/{total:,}' if total else ''} {unit}, {speed:,.0f}/s"
         if total and done:
             figures += f", {clock(max(0, total - done) / speed)} left"
-        self.show(bar_line(task, done / total if total else None, figures), f"{task}: {figures}")
+        if self._draws():
+            self._draw(bar_line(task, done / total if total else None, figures))
+        else:
+            self._log(f"{task}: {figures}")
 
-    def show(self, view: RenderableType, line: str, urgent: bool = False) -> None:
+    def show(self, view: "RenderableType", line: str, urgent: bool = False) -> None:
         """`view` goes to a terminal. A log gets `line`, now and then."""
-        if not self.bars:
-            return
-        if self.console.is_interactive:
-            self.live.update(view)
-            self.live.start(refresh=True)
-        elif urgent or time.monotonic() - self._logged >= LOG_SECONDS:
+        if self._draws():
+            self._draw(view)
+        else:
+            self._log(line, urgent)
+
+    def _draws(self) -> bool:
+        return self.bars and _may_be_terminal() and self.console.is_interactive
+
+    def _draw(self, view: "RenderableType") -> None:
+        from rich.live import Live
+
+        self._live = self._live or Live(
+            console=self.console, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        self._live.update(view)
+        self._live.start(refresh=True)
+
+    def _log(self, line: str, urgent: bool = False) -> None:
+        if self.bars and (urgent or time.monotonic() - self._logged >= LOG_SECONDS):
             self._logged = time.monotonic()
             self.say(line)
+
+
+def _may_be_terminal() -> bool:
+    """Where this is false, rich would draw nothing either."""
+    return sys.stderr.isatty() or any(map(os.environ.get, _FORCE_TERMINAL))

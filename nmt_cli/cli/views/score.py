@@ -2,24 +2,30 @@
 
 import math
 import sys
+from typing import TYPE_CHECKING
 
 import click
-from rich.console import Console
-from rich.text import Text
 
 from nmt_cli.cli.views.display import printable
 from nmt_cli.translation.results import Score
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 _COLOURS = {0.5: "green", 0.1: "yellow", 0.0: "red"}  # By the least probability.
 
 
 class TokenView:
     def __init__(self) -> None:
+        from rich.console import Console
+
         console = Console()
         self.on_screen = sys.stdout.isatty()
         self.coloured = self.on_screen and bool(console.color_system) and not console.no_color
 
-    def legend(self) -> Text:
+    def legend(self) -> "Text":
+        from rich.text import Text
+
         bands = (
             Text(f"{least:.0%} or more" if least else "less", colour)
             for least, colour in _COLOURS.items()
