@@ -26,6 +26,7 @@ lint: install
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
 
 # test-oldest and test-newest each build an environment under ENVS. With PyPI's torch for Linux,
 # that takes several GB. Either Python may be a path, or a version for uv to find or download.
@@ -37,19 +38,19 @@ CONDA_PYTHON := $(ENVS)/python$(NEWEST_VERSION)/bin/python
 NEWEST_PYTHON ?= $(or $(shell command -v python$(NEWEST_VERSION)), \
 	$(if $(shell command -v micromamba),$(CONDA_PYTHON)),$(NEWEST_VERSION))
 
-test-oldest test-newest: test-%: $(ENVS)/%/installed
+# lowest-direct takes every dependency at the lower bound that pyproject.toml declares.
+test-oldest: RESOLUTION := lowest-direct
+test-newest: RESOLUTION := highest
+test-oldest test-newest: test-%: $(ENVS)/%/pyvenv.cfg
+	$(UV) pip install --python $(ENVS)/$* --resolution $(RESOLUTION) --upgrade --exact \
+		--reinstall-package nmt-cli --editable ".[test]"
 	$(call pytest,$(abspath $(ENVS)/$*))
 
-# Every dependency at the lower bound that pyproject.toml declares.
-$(ENVS)/oldest/installed: pyproject.toml | $(UV)
-	$(UV) venv --clear --python "$(OLDEST_PYTHON)" $(@D)
-	$(UV) pip install --python $(@D) --resolution lowest-direct --editable ".[test]"
-	touch $@
+$(ENVS)/oldest/pyvenv.cfg: | $(UV)
+	$(UV) venv --python "$(OLDEST_PYTHON)" $(@D)
 
-$(ENVS)/newest/installed: pyproject.toml | $(UV) $(filter $(CONDA_PYTHON),$(NEWEST_PYTHON))
-	$(UV) venv --clear --python "$(NEWEST_PYTHON)" $(@D)
-	$(UV) pip install --python $(@D) --editable ".[test]"
-	touch $@
+$(ENVS)/newest/pyvenv.cfg: | $(UV) $(filter $(CONDA_PYTHON),$(NEWEST_PYTHON))
+	$(UV) venv --python "$(NEWEST_PYTHON)" $(@D)
 
 $(UV):
 	$(PYTHON) -m venv $(ENVS)/uv
