@@ -32,7 +32,7 @@ def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
 
         real = Path(os.path.realpath(named))
         for kind, owns in (("model", checkpoint.owns), ("data", data_folder.owns)):
-            if owns(real):
+            if owns(named) or owns(real):  # Either may be a link.
                 raise NmtError(f"{named} is part of a {kind} folder. Name another file with -o.")
 
 
