@@ -144,13 +144,8 @@ def stdin_is_given() -> bool:
 def load_translator(
     model: Path, device: str, precision: str, threads: int | None, shortlist: bool | None = None
 ) -> "Translator":
-    """Imports torch, so commands call it last, once their arguments are known to be sound."""
-    import torch
-
-    from nmt_cli.model.hardware import keep_freed_memory
     from nmt_cli.translation.translator import Translator
 
-    keep_freed_memory()
-    if threads:
-        torch.set_num_threads(threads)
-    return Translator.load(model, device=device, precision=precision, shortlist=shortlist)
+    return Translator.load(
+        model, device=device, precision=precision, shortlist=shortlist, threads=threads
+    )

@@ -1,6 +1,5 @@
 """Attention, lookup and dropout: torch's results, by the fastest route on each device."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -8,20 +7,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-Attention = Callable[[Tensor, Tensor, Tensor], Tensor]  # Of queries, keys and values.
-Mask = Tensor | Attention
-
 _SHORT = 512  # Up to this many keys, plain products train faster than the CPU's fused kernel.
 _POOL = 1 << 22
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, mask: Mask | None) -> Tensor:
-    """Scaled dot-product attention on [B, H, length, D/H]. `mask` is added; None means causal.
-
-    In its place, decoding may give an attention that knows which keys each query sees.
-    """
-    if not (mask is None or isinstance(mask, Tensor)):
-        return mask(query, key, value)
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scaled: bool = True
+) -> Tensor:
+    """Dot-product attention on [B, H, length, D/H]. `mask` is added; None means causal."""
+    if not scaled:
+        query = query * query.size(3) ** 0.5
     if not query.is_cpu:
         return _attend_fused(query, key, value, mask)
     if query.requires_grad and mask is not None and key.size(2) <= _SHORT:
@@ -42,6 +37,7 @@ class _Scores(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
         ctx.save_for_backward(query, key)
+        ctx.mask_shape = mask.shape
         products = query.flatten(0, 1) @ key.flatten(0, 1).mT
         return mask.add(products.unflatten(0, query.shape[:2]), alpha=query.size(3) ** -0.5)
 
@@ -50,7 +46,8 @@ class _Scores(torch.autograd.Function):
         query, key = ctx.saved_tensors
         g, scale = gradient.flatten(0, 1), query.size(3) ** -0.5
         of_query, of_key = g @ key.flatten(0, 1), g.mT @ query.flatten(0, 1)
-        return of_query.mul_(scale).view_as(query), of_key.mul_(scale).view_as(key), None
+        of_mask = gradient.sum_to_size(ctx.mask_shape) if ctx.needs_input_grad[2] else None
+        return of_query.mul_(scale).view_as(query), of_key.mul_(scale).view_as(key), of_mask
 
 
 def lookup(table: Tensor, ids: Tensor) -> Tensor:
@@ -76,7 +73,7 @@ def _pooled(x: Tensor, rate: float) -> bool:
 
 
 def _keep_mask(like: Tensor, rate: float) -> Tensor:
-    """A stretch of the pool from a random start. A CPU draws numbers too slowly to use new ones."""
+    """A slice of a fixed pool, from a random start. A CPU is too slow at drawing new numbers."""
     size = like.numel()
     pool = _pool(rate, like.dtype, _POOL * (2 * size // _POOL + 1))
     start = int(torch.randint(len(pool) - size, ()))

@@ -64,9 +64,9 @@ class Packed(NamedTuple):
     def mask(self, queries: Self) -> Tensor:
         """Shows each query its own sentence: [B, 1, queries or 1, T], to be added to scores."""
         if not self.shared:
-            return _hiding(self.sentence_at[:, None] < 0)
-        asking = queries.sentence_at[:, :, None]  # Padding sees all: to see nothing gives NaN.
-        return _hiding((self.sentence_at[:, None] != asking) & (asking >= 0))
+            return _additive_mask(self.sentence_at[:, None] < 0)
+        own = queries.sentence_at[:, :, None]  # Padding sees every key, or it would get NaN.
+        return _additive_mask((self.sentence_at[:, None] != own) & (own >= 0))
 
     def causal_mask(self) -> Tensor | None:
         """With one sentence to a row there is no need for one: causality hides the padding."""
@@ -85,7 +85,7 @@ class Packed(NamedTuple):
         return packed
 
 
-def _hiding(hidden: Tensor) -> Tensor:
+def _additive_mask(hidden: Tensor) -> Tensor:
     return narrow(torch.where(hidden[:, None], -math.inf, 0.0))
 
 

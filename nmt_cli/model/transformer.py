@@ -1,18 +1,19 @@
-"""The encoder-decoder of Vaswani et al. 2017.
+"""The encoder-decoder of Vaswani et al. 2017, and its published variants.
 
 Shapes: N tokens in B sentences, S source and T target positions, D width, H heads.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from nmt_cli.model.architecture import Architecture, Weights
-from nmt_cli.model.functional import Mask, add_dropout, attend, dropout, lookup
+from nmt_cli.model.functional import add_dropout, attend, dropout, lookup
 from nmt_cli.model.hardware import narrow
 from nmt_cli.model.layout import Layout, Packed
 
@@ -23,117 +24,136 @@ Cache = Callable[[Tensor, Tensor], KeyValues]  # Takes new keys and values; retu
 _GAINS = {"xavier": (1.0, 1.0, 1.0), "small": (0.5, 0.6, 0.25)}
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
-    "swish": nn.functional.silu,
-    "gelu": nn.functional.gelu,
-    "gelu_tanh": partial(nn.functional.gelu, approximate="tanh"),
+    "swish": F.silu,
+    "gelu": F.gelu,
+    "gelu_tanh": partial(F.gelu, approximate="tanh"),
 }
 
 
 def sinusoids(positions: Tensor, shape: Architecture) -> Tensor:
     """[T] to [T, D]: sine in column 2i and cosine in column 2i + 1, or in halves, sines first."""
-    rates = 10000.0 ** (torch.arange(0, shape.width, 2, device=positions.device) / -shape.width)
-    angles = positions[:, None] * rates
+    if shape.sinusoids == "none":
+        return torch.zeros(len(positions), shape.width, device=positions.device)
+    span = shape.width - 2 if shape.sinusoids == "fairseq" else shape.width
+    rates = 10000.0 ** (torch.arange(0, shape.width, 2, device=positions.device) / -span)
+    angles = (positions[:, None] + shape.position_offset) * rates
     interleaved = shape.sinusoids == "interleaved"
     return torch.stack([angles.sin(), angles.cos()], dim=2 if interleaved else 1).flatten(1)
 
 
 class SelfAttention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.heads = heads
-        self.query_key_value = nn.Linear(width, 3 * width)
-        self.output = nn.Linear(width, width)
+        self.heads, self.scaled = shape.heads, shape.scale_attention
+        self.query_key_value = nn.Linear(shape.width, 3 * shape.attention_width, shape.linear_bias)
+        self.output = nn.Linear(shape.attention_width, shape.width, shape.linear_bias)
 
     def forward(
-        self, x: Tensor, layout: Layout, mask: Mask | None, cache: Cache | None = None
+        self, x: Tensor, layout: Layout, mask: Tensor | None, cache: Cache | None = None
     ) -> Tensor:
         query, key, value = layout.split_heads(self.query_key_value(x), 3, self.heads)
         if cache is not None:
             key, value = cache(key, value)
-        result: Tensor = self.output(layout.merge_heads(attend(query, key, value, mask)))
+        mixed = attend(query, key, value, mask, self.scaled)
+        result: Tensor = self.output(layout.merge_heads(mixed))
         return result
 
 
 class CrossAttention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.heads = heads
-        self.query = nn.Linear(width, width)
-        self.key_value = nn.Linear(width, 2 * width)
-        self.output = nn.Linear(width, width)
+        self.heads, self.scaled = shape.heads, shape.scale_attention
+        self.query = nn.Linear(shape.width, shape.attention_width, shape.linear_bias)
+        self.key_value = nn.Linear(shape.width, 2 * shape.attention_width, shape.linear_bias)
+        self.output = nn.Linear(shape.attention_width, shape.width, shape.linear_bias)
 
     def project(self, encoded: Tensor, layout: Layout) -> KeyValues:
         key, value = layout.split_heads(self.key_value(encoded), 2, self.heads)
         return key, value
 
-    def forward(self, x: Tensor, layout: Layout, memory: KeyValues, mask: Mask) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, memory: KeyValues, mask: Tensor) -> Tensor:
         (query,) = layout.split_heads(self.query(x), 1, self.heads)
-        result: Tensor = self.output(layout.merge_heads(attend(query, *memory, mask)))
+        result: Tensor = self.output(layout.merge_heads(attend(query, *memory, mask, self.scaled)))
         return result
 
 
 class FeedForward(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.expand = nn.Linear(shape.width, shape.feed_forward)
+        self.gated, inner = shape.gated, shape.feed_forward
+        self.expand = nn.Linear(shape.width, (1 + shape.gated) * inner, shape.linear_bias)
         self.activation = _ACTIVATIONS[shape.activation]
-        self.output = nn.Linear(shape.feed_forward, shape.width)
+        self.output = nn.Linear(inner, shape.width, shape.linear_bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        result: Tensor = self.output(self.activation(self.expand(x)))
+        x, inner = self.expand(x), self.output.in_features
+        x = self.activation(x[:, :inner]) * x[:, inner:] if self.gated else self.activation(x)
+        result: Tensor = self.output(x)
         return result
 
 
-class AddNorm(nn.Module):
-    """What follows every sub-layer: dropout, then the residual sum, then LayerNorm."""
-
-    def __init__(self, width: int, rate: float) -> None:
+class Norm(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.rate = rate
-        self.weight = nn.Parameter(torch.ones(width))
-        self.bias = nn.Parameter(torch.zeros(width))
+        self.epsilon = shape.norm_epsilon
+        self.weight = nn.Parameter(torch.ones(shape.width))
+        self.bias = nn.Parameter(torch.zeros(shape.width)) if shape.norm == "layer" else None
 
-    def forward(self, x: Tensor, update: Tensor) -> Tensor:
+    def normalize(self, x: Tensor) -> Tensor:
+        if self.bias is None:
+            return F.rms_norm(x.float(), self.weight.shape, self.weight, self.epsilon)
+        return F.layer_norm(x, self.weight.shape, self.weight, self.bias, self.epsilon)
+
+
+class AddNorm(Norm):
+    """A sub-layer, dropout and the residual sum. The paper's norm comes last; a pre-norm, first."""
+
+    def __init__(self, shape: Architecture, rate: float) -> None:
+        super().__init__(shape)
+        self.first, self.rate = shape.pre_norm, rate
+
+    def forward(self, x: Tensor, sublayer: nn.Module, *arguments: object) -> Tensor:
+        update = sublayer(self.normalize(x) if self.first else x, *arguments)
         x = add_dropout(x, update, self.rate if self.training else 0.0)
-        return nn.functional.layer_norm(x, self.weight.shape, self.weight, self.bias)
+        return x if self.first else self.normalize(x)
 
 
 class EncoderLayer(nn.Module):
     def __init__(self, shape: Architecture, rate: float) -> None:
         super().__init__()
-        self.self_attention = SelfAttention(shape.width, shape.heads)
-        self.self_attention_norm = AddNorm(shape.width, rate)
+        self.self_attention = SelfAttention(shape)
+        self.self_attention_norm = AddNorm(shape, rate)
         self.feed_forward = FeedForward(shape)
-        self.feed_forward_norm = AddNorm(shape.width, rate)
+        self.feed_forward_norm = AddNorm(shape, rate)
 
     def forward(self, x: Tensor, layout: Layout, mask: Tensor) -> Tensor:
-        x = self.self_attention_norm(x, self.self_attention(x, layout, mask))
-        result: Tensor = self.feed_forward_norm(x, self.feed_forward(x))
+        x = self.self_attention_norm(x, self.self_attention, layout, mask)
+        result: Tensor = self.feed_forward_norm(x, self.feed_forward)
         return result
 
 
 class DecoderLayer(nn.Module):
     def __init__(self, shape: Architecture, rate: float) -> None:
         super().__init__()
-        self.self_attention = SelfAttention(shape.width, shape.heads)
-        self.self_attention_norm = AddNorm(shape.width, rate)
-        self.cross_attention = CrossAttention(shape.width, shape.heads)
-        self.cross_attention_norm = AddNorm(shape.width, rate)
+        self.self_attention = SelfAttention(shape)
+        self.self_attention_norm = AddNorm(shape, rate)
+        self.cross_attention = CrossAttention(shape)
+        self.cross_attention_norm = AddNorm(shape, rate)
         self.feed_forward = FeedForward(shape)
-        self.feed_forward_norm = AddNorm(shape.width, rate)
+        self.feed_forward_norm = AddNorm(shape, rate)
 
     def forward(
         self,
         x: Tensor,
         layout: Layout,
         memory: KeyValues,
-        source_mask: Mask,
-        target_mask: Mask | None,
+        source_mask: Tensor,
+        target_mask: Tensor | None,
         cache: Cache | None,
     ) -> Tensor:
-        x = self.self_attention_norm(x, self.self_attention(x, layout, target_mask, cache))
-        x = self.cross_attention_norm(x, self.cross_attention(x, layout, memory, source_mask))
-        result: Tensor = self.feed_forward_norm(x, self.feed_forward(x))
+        x = self.self_attention_norm(x, self.self_attention, layout, target_mask, cache)
+        x = self.cross_attention_norm(x, self.cross_attention, layout, memory, source_mask)
+        result: Tensor = self.feed_forward_norm(x, self.feed_forward)
         return result
 
 
@@ -161,6 +181,13 @@ class Transformer(nn.Module):
         self.decoder = nn.ModuleList(
             DecoderLayer(shape, dropout) for _ in range(shape.decoder_layers)
         )
+        self.encoder_norm = Norm(shape) if shape.pre_norm else None
+        self.decoder_norm = Norm(shape) if shape.pre_norm else None
+        for stack in ("encoder", "decoder") if shape.relative_buckets else ():
+            bias = nn.Parameter(torch.zeros(shape.relative_buckets, shape.heads))
+            self.register_parameter(f"{stack}_position_bias", bias)
+            buckets = torch.tensor(shape.buckets(causal=stack == "decoder"), device="cpu")
+            self.register_buffer(f"{stack}_buckets", buckets, persistent=False)
         if not self.embedding.is_meta:  # A model about to be loaded needs no values.
             self._initialize(*_GAINS[initializer])
 
@@ -200,6 +227,7 @@ class Transformer(nn.Module):
         )
 
     def embeddings(self) -> list[Tensor]:
+        """The tables that are looked up, and not multiplied: of tokens and of distances."""
         return [parameter for parameter in self.parameters(recurse=False) if parameter.dim() == 2]
 
     def _initialize(self, embedding_gain: float, input_gain: float, output_gain: float) -> None:
@@ -209,7 +237,8 @@ class Transformer(nn.Module):
             if isinstance(module, nn.Linear):
                 gain = output_gain if name.endswith(".output") else input_gain
                 nn.init.xavier_uniform_(module.weight, gain)
-                nn.init.zeros_(module.bias)
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)
 
     def set_dropout(self, rate: float) -> None:
         for module in self.modules():
@@ -220,7 +249,9 @@ class Transformer(nn.Module):
         """[N] to [N, D]. `positions` are sinusoids: a row for each token, or one for all."""
         scale = math.sqrt(self.shape.width) if self.shape.scale_embedding else 1.0
         x = positions.add(lookup(table, tokens), alpha=scale)
-        if x.is_cpu:  # Its norms keep this precision, so no layer has to convert its input.
+        # A CPU's norms keep this precision, so no layer has to convert its input. Pre-norm states
+        # grow too large for it.
+        if x.is_cpu and not self.shape.pre_norm:
             x = narrow(x)
         return dropout(x, self.rate if self.training else 0.0)
 
@@ -229,11 +260,32 @@ class Transformer(nn.Module):
         positions = sinusoids(places, self.shape).index_select(0, sentences.position)
         return self.embed(table, sentences.tokens, positions)
 
+    def position_bias(self, stack: str, offsets: Tensor) -> Tensor:
+        """[B, queries, keys], each key's offset from its query, to scores [B, H, queries, keys]."""
+        furthest = self.shape.relative_distance
+        buckets = self.get_buffer(f"{stack}_buckets")[offsets.clamp(-furthest, furthest) + furthest]
+        return F.embedding(buckets, self.get_parameter(f"{stack}_position_bias")).permute(
+            0, 3, 1, 2
+        )
+
+    def _self_mask(self, stack: str, sentences: Packed) -> Tensor | None:
+        causal = stack == "decoder"
+        mask = sentences.causal_mask() if causal else sentences.mask(sentences)
+        if not self.shape.relative_buckets:
+            return mask
+        columns = torch.arange(sentences.token_at.size(1), device=sentences.tokens.device)
+        offsets = columns - columns[None, :, None]
+        bias = narrow(self.position_bias(stack, offsets))
+        return bias.masked_fill(offsets > 0, -math.inf) if mask is None else bias + mask
+
     def encode(self, source: Packed) -> list[KeyValues]:
         """Each decoder layer's view of the source."""
-        x, mask = self._embed_sentences(self.source_weight, source), source.mask(source)
+        x = self._embed_sentences(self.source_weight, source)
+        mask = self._self_mask("encoder", source)
         for layer in self.encoder:
             x = layer(x, source, mask)
+        if self.encoder_norm is not None:
+            x = self.encoder_norm.normalize(x)
         attentions = (m for m in self.decoder.modules() if isinstance(m, CrossAttention))
         return [attention.project(x, source) for attention in attentions]
 
@@ -241,19 +293,21 @@ class Transformer(nn.Module):
         self,
         x: Tensor,
         layout: Layout,
-        memories: Sequence[KeyValues],
-        source_mask: Mask,
-        target_mask: Mask | None = None,
+        memories: Iterable[KeyValues],
+        source_mask: Tensor,
+        target_mask: Tensor | None = None,
         caches: Sequence[Cache] | None = None,
     ) -> Tensor:
         """Embedded targets to states, both [N, D]. With no `target_mask`, it is causal."""
-        for index, layer in enumerate(self.decoder):
+        for index, (layer, memory) in enumerate(zip(self.decoder, memories, strict=True)):
             cache = caches[index] if caches else None
-            x = layer(x, layout, memories[index], source_mask, target_mask, cache)
-        return x
+            x = layer(x, layout, memory, source_mask, target_mask, cache)
+        if self.decoder_norm is not None:
+            x = self.decoder_norm.normalize(x)
+        return x * self.shape.width**-0.5 if self.shape.scale_output else x
 
     def forward(self, source: Packed, previous: Packed) -> Tensor:
         """`previous` is the target shifted right, with each sentence in the row of its source."""
         x = self._embed_sentences(self.embedding, previous)
-        masks = source.mask(previous), previous.causal_mask()
+        masks = source.mask(previous), self._self_mask("decoder", previous)
         return self.decode(x, previous, self.encode(source), *masks)

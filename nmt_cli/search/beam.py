@@ -1,169 +1,132 @@
-"""Shrinking-beam search, batched across sentences. Width 1 is greedy decoding.
+"""Shrinking-beam search, on the hypotheses of many sentences at once. Width 1 is greedy decoding.
 
-Shapes: B sentences being searched, W places in the widest of their beams, V vocabulary.
+Shapes: N live hypotheses, a row each and grouped by sentence; C candidates for each.
 """
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from collections.abc import Collection, Sequence
+from itertools import count
 
-import torch
-from torch import Tensor
-from torch.nn import functional as F
+import numpy as np
+from numpy.typing import NDArray
 
-from nmt_cli.engines.pytorch.candidates import Candidates
-from nmt_cli.engines.pytorch.candidates import top_k as top_k
+from nmt_cli.engines.interface import Candidates, Decoder, Floats, Ints
+from nmt_cli.search.request import Finished, Request, Step
 
-
-class Decoder(Protocol):
-    """All that the search knows of a model."""
-
-    eos: int
-
-    def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        """Add these sentences at the end. Returns the tokens [count, 1] that they start from."""
-
-    def step(self, tokens: Tensor) -> Tensor | Candidates:
-        """Extend the hypotheses by `tokens` [B, W], where `eos` marks an empty place.
-
-        Returns log-probabilities [B, W, V], or only the candidates among them.
-        """
-
-    def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
-        """Keep the sentences `rows` [B] (None for all); place w continues `parents[b, w]`."""
+TRACED_PRUNED = 3  # The pruned extensions that a trace shows at each step.
 
 
-class Observer(Protocol):
-    def __call__(self, prefixes: Tensor, options: Tensor, totals: Tensor, kept: Tensor) -> None:
-        """After each step's choice. `prefixes` [B, W, length] could go on with `options`
-        [B, W, C], for `totals` [B, W * C]. `kept` are indices of those, sentence after sentence.
-        """
+class Frontier:
+    """The live hypotheses of a batch. Sentences may join and leave it at any step."""
 
+    def __init__(self, decoder: Decoder, bos: int, eos: int) -> None:
+        self.decoder, self.bos, self.eos = decoder, bos, eos
+        self.requests: dict[int, Request] = {}  # By a number that rises along the rows.
+        self._numbers = count()
+        # [N, 4]: its sentence's number, its length (below 0 inside the prefix), the cap on that,
+        # and the places left in its beam.
+        self.rows = np.zeros((0, 4), np.int64)
+        self.scores: Floats = np.zeros(0, np.float32)  # [N], log-probabilities
+        self.history: Ints = np.zeros((0, 1), np.int32)  # [N, T], the newest token last
+        self._k = 1
+        self._forcing = self._tracing = False
 
-class Finished(NamedTuple):
-    tokens: list[int]  # End-of-sentence included.
-    logprob: float
+    def admit(self, requests: Sequence[Request]) -> None:
+        self.decoder.admit([request.source for request in requests])
+        new = {next(self._numbers): request for request in requests}
+        for request in requests:  # It may have been begun in a batch that ran out of memory.
+            request.finished, request.prefix_logprobs, request.steps = [], [], []
+        self.requests |= new
+        history = self.history[:, -self.rows[:, 1].max(initial=1) :]
+        starts = np.full((len(new), history.shape[1]), self.bos, np.int32)
+        self.history = np.concatenate([history, starts])
+        rows = [(number, -len(r.prefix), r.cap, r.beam) for number, r in new.items()]
+        self.rows = np.concatenate([self.rows, rows])
+        self.scores = np.concatenate([self.scores, np.zeros(len(new), np.float32)])
+        self._forcing = any(request.prefix for request in self.requests.values())
+        self._tracing = any(request.traced for request in self.requests.values())
+        self._k = max(r.beam for r in self.requests.values()) + self._tracing * TRACED_PRUNED
 
+    def step(self) -> list[Request]:
+        """Keep as many of the best extensions as each beam has places. Returns the completed."""
+        sentence, length, cap, places = self.rows.T
+        length += 1
+        logprobs, options = self._candidates()
+        totals = logprobs + self.scores[:, None]  # [N, C], with end-of-sentence in column 0
+        totals[length == 1, 0] = totals[length == cap, 1:] = -np.inf
 
-@dataclass(eq=False)
-class Sentence:
-    source: Sequence[int]
-    cap: int  # No hypothesis is longer.
-    length: int = 0  # Of the hypotheses in its frontier.
-    finished: list[Finished] = field(default_factory=list)  # Unranked.
+        width, flat = totals.shape[1], totals.ravel()
+        order = np.lexsort((-flat, sentence.repeat(width)))  # By sentence, then best first.
+        ends = sentence.searchsorted(sentence) * width + places
+        kept = order[np.arange(len(order)) < ends.repeat(width)]
+        kept = kept[flat[kept] > -np.inf]
+        if self._tracing:
+            self._trace(options, flat, order, kept)
 
-
-def search(
-    decoder: Decoder,
-    sources: Sequence[Sequence[int]],
-    caps: Sequence[int],
-    beam: int,
-    observer: Observer | None = None,
-) -> list[list[Finished]]:
-    """Each source's `beam` hypotheses, in one batch."""
-    sentences = [Sentence(*pair) for pair in zip(sources, caps, strict=True)]
-    batches = iter([sentences])
-    for _ in searching(decoder, lambda _: next(batches, []), beam, observer):
-        pass
-    return [sentence.finished for sentence in sentences]
-
-
-def searching(
-    decoder: Decoder,
-    more: Callable[[int], list[Sentence]],
-    beam: int,
-    observer: Observer | None = None,
-) -> Iterator[list[Sentence]]:
-    """Search until no sentence is left, and yield those that each step completed.
-
-    Before each step, `more` is told how many are in the batch, and may add others.
-    """
-    frontier = _Frontier(decoder, beam)
-    while True:
-        if new := more(len(frontier.sentences)):
-            frontier.admit(new)
-        if not frontier.sentences:
-            return
-        yield frontier.shrink(frontier.extend(observer))
-
-
-class _Frontier:
-    """The live hypotheses of a batch."""
-
-    scores: Tensor  # [B, W]; -inf marks an empty place.
-    tokens: Tensor  # [B, W], the newest
-    prefixes: Tensor  # [B, W, T]; a sentence's own are the last `length` columns.
-
-    def __init__(self, decoder: Decoder, beam: int) -> None:
-        self.decoder, self.beam = decoder, beam
-        self.sentences: list[Sentence] = []
-
-    def admit(self, new: list[Sentence]) -> None:
-        tokens = self.decoder.encode([sentence.source for sentence in new])
-        scores = torch.zeros_like(tokens, dtype=torch.float32)
-        if self.sentences:
-            empty, longest = (0, self.scores.size(1) - 1), max(s.length for s in self.sentences)
-            self.scores = torch.cat([self.scores, F.pad(scores, empty, value=-math.inf)])
-            self.tokens = torch.cat([self.tokens, F.pad(tokens, empty, value=self.decoder.eos)])
-            self.prefixes = F.pad(self.prefixes[..., -longest:], (0, 0, 0, 0, 0, len(new)))
-        else:
-            self.scores, self.tokens, self.prefixes = scores, tokens, tokens[..., None][..., :0]
-        self.sentences += new
-
-    def extend(self, observer: Observer | None) -> Tensor:
-        """Keep as many of the best extensions as each beam has places. Returns their parents."""
-        found = self.decoder.step(self.tokens)
-        if isinstance(found, Tensor):
-            found = Candidates.among(found, self.decoder.eos, self.beam)
-        logprobs, options = found
-        for sentence in self.sentences:
-            sentence.length += 1
-        if first := [row for row, s in enumerate(self.sentences) if s.length == 1]:
-            logprobs[first, :, 0] = -math.inf
-        if capped := [row for row, s in enumerate(self.sentences) if s.length == s.cap]:
-            logprobs[capped, :, 1:] = -math.inf
-
-        places = [self.beam - len(sentence.finished) for sentence in self.sentences]
-        totals = (logprobs + self.scores[..., None]).flatten(1)
-        self.scores, chosen = totals.topk(min(max(places), totals.size(1)))
-        if min(places) < (width := chosen.size(1)):
-            beyond = torch.arange(width, device=chosen.device) >= chosen.new_tensor(places)[:, None]
-            self.scores.masked_fill_(beyond, -math.inf)
-        if observer:
-            observer(self.prefixes, options, totals, chosen[self.scores > -math.inf])
-        parents, self.tokens = chosen // options.size(2), options.flatten(1).gather(1, chosen)
-        earlier = self.prefixes.take_along_dim(parents[..., None], 1)
-        self.prefixes = torch.cat([earlier, self.tokens[..., None]], 2)
-        return parents
-
-    def shrink(self, parents: Tensor) -> list[Sentence]:
-        """A hypothesis that ends takes its place with it. Returns the sentences left with none."""
-        eos, alive, rows = self.decoder.eos, self.scores > -math.inf, None
-        ended = alive & (self.tokens == eos)
-        live = (alive ^ ended).sum(1).tolist()
-        if ended_rows := ended.nonzero()[:, 0].tolist():
-            endings = self.prefixes[ended].tolist(), self.scores[ended].tolist()
-            for row, tokens, logprob in zip(ended_rows, *endings, strict=True):
-                sentence = self.sentences[row]
-                sentence.finished.append(Finished(tokens[-sentence.length :], logprob))
-            self.scores.masked_fill_(ended, -math.inf)
-        if completed := [s for s, count in zip(self.sentences, live, strict=True) if not count]:
-            kept = _fill_gaps(live)
-            self.sentences, rows = [self.sentences[row] for row in kept], parents.new_tensor(kept)
-            self.scores, self.prefixes = self.scores[rows], self.prefixes[rows]
-            parents = parents[rows]
-        if ended_rows or rows is not None:
-            self.scores, order = self.scores.topk(max(1, *live))  # The live ones move to the front.
-            self.prefixes = self.prefixes.take_along_dim(order[..., None], 1)
-            parents = parents.gather(1, order)
-        self.tokens = self.prefixes[..., -1].masked_fill(self.scores == -math.inf, eos)
-        self.decoder.reorder(rows, parents)
+        parents, tokens, scores = kept // width, options.take(kept), flat[kept]
+        if (ended := tokens == self.eos).any():
+            self._finish(parents[ended], scores[ended])
+            parents, tokens, scores = parents[~ended], tokens[~ended], scores[~ended]
+        completed = self._keep(parents)
+        self.history, self.scores = np.concatenate([self.history, tokens[:, None]], 1), scores
         return completed
 
+    def drop(self, requests: Collection[Request]) -> list[Request]:
+        """Stop searching these. Returns them."""
+        numbers = [number for number, request in self.requests.items() if request in requests]
+        rows = np.flatnonzero(~np.isin(self.rows[:, 0], numbers))
+        self.scores = self.scores[rows]
+        return self._keep(rows)
 
-def _fill_gaps(live: Sequence[int]) -> list[int]:
-    """The rows to keep. The last ones take the finished ones' places, so few caches move."""
-    kept = [row for row, count in enumerate(live) if count]
-    movers = (row for row in kept if row >= len(kept))
-    return [row if live[row] else next(movers) for row in range(len(kept))]
+    def _candidates(self) -> Candidates:
+        """A row inside its prefix has one, which costs nothing."""
+        named = np.full(len(self.rows), self.eos, np.int32)
+        if not self._forcing:
+            return self.decoder.step(self.history[:, -1], named, self._k)
+        rows = np.flatnonzero(self.rows[:, 1] <= 0)
+        forced = [
+            (self.requests[number], length) for number, length in self.rows[rows, :2].tolist()
+        ]
+        named[rows] = [request.prefix[length - 1] for request, length in forced]
+        found = self.decoder.step(self.history[:, -1], named, self._k)
+        for (request, _), logprob in zip(forced, found.logprobs[rows, 0].tolist(), strict=True):
+            request.prefix_logprobs.append(logprob)
+        found.logprobs[rows, 0], found.logprobs[rows, 1:] = 0, -np.inf
+        return found
+
+    def _finish(self, parents: NDArray[np.intp], scores: Floats) -> None:
+        """A hypothesis that ends takes its place in the beam with it."""
+        sentence, length, _, places = self.rows.T
+        for parent, logprob in zip(parents.tolist(), scores.tolist(), strict=True):
+            if length[parent] > 0:
+                tokens = [*self._tokens(parent), self.eos]
+                self.requests[sentence[parent]].finished.append(Finished(tokens, logprob))
+        ended = sentence[parents]
+        places -= ended.searchsorted(sentence, "right") - ended.searchsorted(sentence)
+
+    def _keep(self, parents: NDArray[np.intp]) -> list[Request]:
+        self.rows, self.history = self.rows.take(parents, 0), self.history.take(parents, 0)
+        self.decoder.reorder(parents)
+        live = set(self.rows[:, 0].tolist())
+        if len(live) == len(self.requests):
+            return []
+        return [self.requests.pop(number) for number in list(self.requests) if number not in live]
+
+    def _tokens(self, row: int) -> list[int]:
+        """After the prefix, and before this step."""
+        tokens: list[int] = self.history[
+            row, self.history.shape[1] + 1 - self.rows[row, 1] :
+        ].tolist()
+        return tokens
+
+    def _trace(
+        self, options: Ints, totals: Floats, order: NDArray[np.intp], kept: NDArray[np.intp]
+    ) -> None:
+        sentence, length, _, _ = self.rows[order // options.shape[1]].T
+        for number, request in self.requests.items():
+            own = order[(sentence == number) & (length > 0) & (totals[order] > -np.inf)]
+            if request.traced and (chosen := np.isin(own, kept).sum()):
+                extensions = [
+                    ([*self._tokens(i // options.shape[1]), options.item(i)], totals.item(i))
+                    for i in own[: chosen + TRACED_PRUNED].tolist()
+                ]
+                request.steps.append(Step(extensions[:chosen], extensions[chosen:]))

@@ -4,26 +4,34 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, Unpack
 
-from nmt_cli.engines.pytorch import kernels
-from nmt_cli.engines.pytorch.engine import Engine
-from nmt_cli.errors import LineError, NmtError, NotNumbersError, PairTooLongError
-from nmt_cli.model import hardware
-from nmt_cli.search.beam import Finished
-from nmt_cli.search.options import LengthNorm, SearchSettings, check_whole
+from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
+from nmt_cli.errors import LineError, NmtError, NotNumbersError, PairTooLongError, option
+from nmt_cli.search.options import SearchKeywords, SearchOptions, check_whole
+from nmt_cli.search.request import Request
+from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.shortlist.table import Shortlist, load_shortlist
 from nmt_cli.store import checkpoint
 from nmt_cli.text.normalization import check_unicode, normalize
 from nmt_cli.translation import splitting
-from nmt_cli.translation.results import Hypothesis, Score, Trace, Translation
-from nmt_cli.translation.tracing import PRUNED, Recorder
+from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
 
+if TYPE_CHECKING:
+    import torch
+
+MAX_THREADS = 1024
 MAX_SCORED_TOKENS = 16_384  # A side. Attention's time grows with the square of the length.
 
 Result = TypeVar("Result")
+
+
+class _Line(NamedTuple):
+    text: str
+    parts: dict[Request, str]  # Each is searched apart. A blank line has none.
+    sentences: int
 
 
 class Translator:
@@ -33,41 +41,53 @@ class Translator:
         self,
         loaded: checkpoint.Checkpoint,
         precision: str,
-        lexicon: Shortlist | None = None,
+        shortlist: Shortlist | None = None,
         device: str = "cpu",
+        threads: int | None = None,
     ) -> None:
         self._config, self._subwords = loaded.config, loaded.subwords
-        self._engine = Engine(loaded, precision, lexicon, device)
+        self._engine = make_engine(loaded, device, precision, shortlist, threads)
+        self._scoring = Scheduler(self._engine)
+        self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
+        self._reload: Callable[[], Self] | None = None
 
     @classmethod
     def load(
         cls,
         model: str | os.PathLike[str] = "nmt-model",
         *,
-        device: str = "auto",
+        device: "str | int | torch.device | None" = "auto",
         precision: str = "auto",
         shortlist: bool | None = None,
+        threads: int | None = None,
     ) -> Self:
-        """Open a model folder. `device` and `precision` take the command line's values.
+        """Open a model folder. The keywords take the command line's values.
 
         By default, a CPU uses the model's shortlist if it has one, unless `precision` is fp32.
         """
         if not isinstance(model, str | os.PathLike):
             raise NmtError(f"Name a model folder, not {model!r}.")
-        if precision not in ("auto", "int8", *hardware.DTYPES):
-            raise NmtError(f"Unknown precision {precision!r}. Use auto, fp32, bf16, fp16 or int8.")
-        where = hardware.choose_device("cpu" if (precision, device) == ("int8", "auto") else device)
-        if precision == "int8" and where.type != "cpu":
-            raise NmtError("--precision int8 runs on the CPU only. Add --device cpu.")
-        loaded = checkpoint.load(Path(model))
-        if shortlist and where.type != "cpu":
-            raise NmtError("--shortlist runs on the CPU only. Add --device cpu.")
-        if shortlist is None and where.type == "cpu" and precision != "fp32":
-            shortlist = Path(model, checkpoint.SHORTLIST).exists()
-        lexicon = load_shortlist(Path(model), loaded.config) if shortlist else None
-        if precision == "auto":
-            precision = kernels.fastest_precision(where, loaded.config.architecture.width)
-        return cls(loaded, precision, lexicon, str(where))
+        check_whole(threads=threads or 0)
+        if threads is not None and not 1 <= threads <= MAX_THREADS:
+            raise NmtError(f"{option('threads')} must be from 1 to {MAX_THREADS}, not {threads}.")
+        folder, where = Path(model), choose_device(device, precision)
+        if shortlist and where != "cpu":
+            raise cpu_only(option("shortlist", True))
+        if shortlist is None and where == "cpu" and precision != "fp32":
+            shortlist = (folder / checkpoint.SHORTLIST).exists()
+        with checkpoint.open_lazily(folder) as loaded:
+            listed = load_shortlist(folder, loaded.config) if shortlist else None
+            translator = cls(loaded, precision, listed, where, threads)
+        settings: dict[str, Any] = {"device": where, "precision": translator.precision}
+        settings |= {"shortlist": bool(shortlist), "threads": threads}
+        translator._reload = partial(cls.load, folder.resolve(), **settings)
+        return translator
+
+    def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
+        """A worker process opens the same folder, with the same settings."""
+        if not self._reload:
+            raise NmtError("Only a Translator from Translator.load can be sent to a process.")
+        return self._reload, ()
 
     @property
     def precision(self) -> str:
@@ -77,7 +97,7 @@ class Translator:
     @property
     def shortlist(self) -> bool:
         """Whether `translate` uses one. `score` never does."""
-        return self._engine.listed is not None
+        return self._searching is not self._scoring
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -94,43 +114,23 @@ class Translator:
         lines: Iterable[str],
         beam: int = 5,
         *,
-        nbest: int = 1,
-        length_norm: str = "average",
-        alpha: float | None = None,
-        max_length: int | None = None,
-        batch_size: int | None = None,
-        split_sentences: bool = False,
         on_progress: Callable[[float], None] | None = None,
+        **keywords: Unpack[SearchKeywords],
     ) -> list[Translation]:
         """A result for each line, in order. `beam=1` is greedy decoding.
 
         `on_progress` is called now and then with the share of the work that is done.
         """
-        settings = SearchSettings(beam, nbest, max_length, batch_size)
-        norm = LengthNorm(length_norm, alpha)
-        texts = list(_iterate(lines))
-        cuts = _each_line(partial(self._cut, split_sentences=split_sentences), texts)
-        encoded = [self._subwords.encode(part) for parts, _ in cuts for part in parts]
-        found = iter(self._engine.search(encoded, settings, on_progress))
-        return [
-            Translation(
-                text, self._rank([next(found) for _ in parts], norm, nbest), len(parts) or 1, n
-            )
-            for text, (parts, n) in zip(texts, cuts, strict=True)
-        ]
+        options = SearchOptions(beam, **keywords)
+        return [self._result(line, options) for line in self._search(lines, options, on_progress)]
 
     def stream(
         self,
         lines: Iterable[str],
         beam: int = 5,
         *,
-        nbest: int = 1,
-        length_norm: str = "average",
-        alpha: float | None = None,
-        max_length: int | None = None,
-        batch_size: int | None = None,
-        split_sentences: bool = False,
         read_ahead: int = 1000,
+        **keywords: Unpack[SearchKeywords],
     ) -> Iterator[Translation]:
         """`translate`, lazily: it takes `read_ahead` lines, yields their results, and goes on."""
         check_whole(read_ahead=read_ahead)
@@ -139,41 +139,22 @@ class Translator:
         remaining, done = _iterate(lines), 0
         while block := list(islice(remaining, read_ahead)):
             try:
-                yield from self.translate(
-                    block,
-                    beam,
-                    nbest=nbest,
-                    length_norm=length_norm,
-                    alpha=alpha,
-                    max_length=max_length,
-                    batch_size=batch_size,
-                    split_sentences=split_sentences,
-                )
+                yield from self.translate(block, beam, **keywords)
             except LineError as error:
                 raise LineError(done + error.index, error.cause) from error
             done += len(block)
 
     def trace(
-        self,
-        line: str,
-        beam: int = 5,
-        *,
-        nbest: int = 1,
-        length_norm: str = "average",
-        alpha: float | None = None,
-        max_length: int | None = None,
-        split_sentences: bool = False,
+        self, line: str, beam: int = 5, **keywords: Unpack[SearchKeywords]
     ) -> tuple[Translation, list[Trace]]:
         """One line's translation, and every step of the search for each of its parts."""
-        settings = SearchSettings(beam, nbest, max_length, None)
-        norm = LengthNorm(length_norm, alpha)
-        ((parts, n),) = _each_line(partial(self._cut, split_sentences=split_sentences), [line])
-        found, traces = [], []
-        for part in parts:
-            recorder, source = Recorder(self._subwords), self._subwords.encode(part)
-            found += self._engine.search_batch([source], settings, recorder, PRUNED)
-            traces.append(Trace(part, recorder.steps, self._rank(found[-1:], norm, beam)))
-        return Translation(line, self._rank(found, norm, nbest), len(parts) or 1, n), traces
+        options = SearchOptions(beam, **keywords)
+        (searched,) = self._search([line], options, traced=True)
+        traces = [
+            Trace(part, self._steps(request), self._rank([request], options, beam))
+            for request, part in searched.parts.items()
+        ]
+        return self._result(searched, options), traces
 
     def score(
         self,
@@ -184,7 +165,7 @@ class Translator:
         alpha: float | None = None,
     ) -> list[Score]:
         """The model's log-probability of each target, given its source."""
-        norm = LengthNorm(length_norm, alpha)
+        options = SearchOptions(length_norm=length_norm, alpha=alpha)
         sides = (
             _each_line(self._subwords.encode, _iterate(sources)),
             _each_line(partial(self._subwords.encode, side="target"), _iterate(targets)),
@@ -194,40 +175,83 @@ class Translator:
         for index, pair in enumerate(zip(*sides, strict=True)):
             if max(map(len, pair)) > MAX_SCORED_TOKENS:
                 raise PairTooLongError(index, MAX_SCORED_TOKENS)
+        requests = [Request(source, prefix=target) for source, target in zip(*sides, strict=True)]
+        self._scoring.run(requests)
         scores = []
-        for ids, logprobs in zip(sides[1], self._engine.force(*sides), strict=True):
-            total, pieces = sum(logprobs), [self._subwords.pieces[i] for i in ids]
+        for request in requests:
+            logprobs, pieces = request.prefix_logprobs, self._subwords.pieces
+            total, tokens = sum(logprobs), [pieces[token] for token in request.prefix]
             if math.isnan(total):
                 raise NotNumbersError
-            scores.append(Score(total, len(ids), norm(total, len(ids)), pieces, logprobs))
+            score = options.score(total, len(tokens))
+            scores.append(Score(total, len(tokens), score, tokens, logprobs))
         return scores
 
-    def _cut(self, line: str, split_sentences: bool) -> tuple[list[str], int]:
-        """Parts that fit the model, each with the line's language code, and the sentences' count.
+    def _search(
+        self,
+        texts: Iterable[str],
+        options: SearchOptions,
+        on_progress: Callable[[float], None] | None = None,
+        traced: bool = False,
+    ) -> list[_Line]:
+        lines = _each_line(partial(self._prepare, options=options, traced=traced), _iterate(texts))
+        requests = [request for line in lines for request in line.parts]
+        self._searching.run(requests, on_progress)
+        if not all(request.finished for request in requests):
+            raise NotNumbersError
+        return lines
 
-        A blank line has no parts.
-        """
+    def _prepare(self, line: str, options: SearchOptions, traced: bool) -> _Line:
+        """Cut a line into parts that fit the model, each with the line's language code."""
         code, text = self._subwords.split_code(normalize(line))
-        language = self._config.languages.source
+        language, ids = self._config.languages.source, dict[str, list[int]]()
 
         def fits(part: str) -> bool:
-            return len(self._subwords.encode(code + part)) - 1 <= self._config.max_source_length
+            ids[part] = self._subwords.encode(code + part)
+            return len(ids[part]) - 1 <= self._config.max_source_length
 
-        sentences = splitting.split_sentences(text, language) if split_sentences else [text]
+        def request(part: str) -> Request:
+            source = ids.get(part) or self._subwords.encode(code + part)
+            cap = options.cap(len(source) - 1)
+            return Request(source, cap, options.beam, (), options.batch_size, traced)
+
+        sentences = splitting.split_sentences(text, language) if options.split_sentences else [text]
         parts = [p for s in sentences for p in splitting.split_to_fit(s, fits, language)]
-        return [code + part for part in parts if normalize(part)], len(sentences) or 1
+        return _Line(
+            line, {request(p): code + p for p in parts if normalize(p)}, len(sentences) or 1
+        )
 
-    def _rank(self, parts: list[list[Finished]], norm: LengthNorm, nbest: int) -> list[Hypothesis]:
+    def _result(self, line: _Line, options: SearchOptions) -> Translation:
+        hypotheses = self._rank(list(line.parts), options, options.nbest)
+        return Translation(line.text, hypotheses, len(line.parts) or 1, line.sentences)
+
+    def _rank(self, parts: list[Request], options: SearchOptions, count: int) -> list[Hypothesis]:
         """A line's best hypotheses. For a split line, the nth joins the nth of every part."""
         if not parts:
             return [Hypothesis("", 0.0, 0, 0.0)]
-        ranked = [sorted(p, key=lambda h: -norm(h.logprob, len(h.tokens)))[:nbest] for p in parts]
+        ranked = [
+            sorted(part.finished, key=lambda h: -options.score(h.logprob, len(h.tokens)))[:count]
+            for part in parts
+        ]
         hypotheses = []
         for row in zip(*ranked, strict=False):
             text = splitting.join(self._subwords.decode(h.tokens) for h in row)
             logprob, length = sum(h.logprob for h in row), sum(len(h.tokens) for h in row)
-            hypotheses.append(Hypothesis(text, logprob, length, norm(logprob, length)))
+            hypotheses.append(Hypothesis(text, logprob, length, options.score(logprob, length)))
         return sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)
+
+    def _steps(self, request: Request) -> list[TraceStep]:
+        subwords = self._subwords
+
+        def extension(tokens: list[int], logprob: float) -> Extension:
+            *before, last = tokens
+            ended = last == subwords.eos
+            return Extension(subwords.decode(before), subwords.pieces[last], logprob, ended)
+
+        return [
+            TraceStep([*starmap(extension, step.kept)], [*starmap(extension, step.pruned)])
+            for step in request.steps
+        ]
 
 
 def _each_line(work: Callable[[str], Result], lines: Iterable[str]) -> list[Result]:

@@ -3,84 +3,26 @@ import math
 import random
 
 import pytest
-import torch
 
-from nmt_cli.search.beam import search, top_k
-from nmt_cli.search.options import LengthNorm
-
-EOS = 0
-
-
-class TableDecoder:
-    """`table(source, prefix)` gives the next token's probabilities."""
-
-    eos = EOS
-
-    def __init__(self, table):
-        self.table = table
-        self.rows_by_step = []
-
-    def encode(self, sources):
-        self.rows = [(tuple(source), [()]) for source in sources]
-        return torch.full((len(sources), 1), -1)
-
-    def step(self, tokens):
-        self.rows = [
-            (source, [(*prefix, token) for prefix, token in zip(beam, new, strict=True)])
-            for (source, beam), new in zip(self.rows, tokens.tolist(), strict=True)
-        ]
-        self.rows_by_step.append(tuple(tokens.shape))
-        return torch.tensor([[self.table(s, p[1:]) for p in beam] for s, beam in self.rows]).log()
-
-    def reorder(self, rows, parents):
-        kept = self.rows if rows is None else [self.rows[row] for row in rows]
-        self.rows = [
-            (source, [beam[parent] for parent in chosen])
-            for (source, beam), chosen in zip(kept, parents.tolist(), strict=True)
-        ]
-
-
-def random_table(size):
-    def table(source, prefix):
-        rng = random.Random(repr((source, prefix)))
-        weights = [rng.random() ** 2 + 0.01 for _ in range(size)]
-        return [weight / sum(weights) for weight in weights]
-
-    return table
-
-
-def plain_search(table, source, cap, beam):
-    """The specification, one hypothesis at a time."""
-    frontier, finished = [((), 0.0)], []
-    while frontier:
-        candidates = [
-            ((*prefix, token), logprob + math.log(p))
-            for prefix, logprob in frontier
-            for token, p in enumerate(table(source, prefix))
-            if p > 0 and (len(prefix) > 0 if token == EOS else len(prefix) + 1 < cap)
-        ]
-        kept = sorted(candidates, key=lambda c: -c[1])[: beam - len(finished)]
-        finished += [c for c in kept if c[0][-1] == EOS]
-        frontier = [c for c in kept if c[0][-1] != EOS]
-    return dict(finished)
+from nmt_cli.search.options import SearchOptions
+from nmt_cli.search.request import Request
+from nmt_cli.search.scheduler import Scheduler
+from tests.search.table import EOS, TableEngine, expected_for, found_for, random_table
 
 
 def run(table, beam, cap=10, source=(1,)):
-    (found,) = search(TableDecoder(table), [source], [cap], beam)
-    return {tuple(tokens): logprob for tokens, logprob in found}
+    Scheduler(TableEngine(table)).run([request := Request(source, cap, beam)])
+    return found_for(request)
 
 
 @pytest.mark.parametrize("beam", [1, 2, 4, 5, 10, 40])
 @pytest.mark.parametrize("size", [3, 7])
 def test_batched_search_equals_the_plain_one(beam, size):
     table, rng = random_table(size), random.Random(beam)
-    sources = [(number,) for number in range(12)]
-    caps = [rng.randint(2, 9) for _ in sources]
-    results = search(TableDecoder(table), sources, caps, beam)
-    for source, cap, found in zip(sources, caps, results, strict=True):
-        expected = plain_search(table, source, cap, beam)
-        assert len(found) == len(expected)
-        assert {tuple(h.tokens): h.logprob for h in found} == pytest.approx(expected, abs=1e-4)
+    requests = [Request((number,), rng.randint(2, 9), beam) for number in range(12)]
+    Scheduler(TableEngine(table)).run(requests)
+    for request in requests:
+        assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -130,7 +72,10 @@ def test_the_search_goes_on_after_the_top_hypothesis_ends():
     short, long = (1, EOS), (2, 2, 2, 2, 2, EOS)
     assert found == pytest.approx({short: -1.0, long: -1.8})
     for kind, winner in (("average", long), ("none", short)):
-        assert max(found, key=lambda h: LengthNorm(kind)(found[h], len(h))) == winner
+        assert (
+            max(found, key=lambda h: SearchOptions(length_norm=kind).score(found[h], len(h)))
+            == winner
+        )
 
 
 def test_the_beam_shrinks_and_finished_sentences_leave():
@@ -139,9 +84,10 @@ def test_the_beam_shrinks_and_finished_sentences_leave():
             return [0, 0.5, 0.3, 0.2]
         return [1.0, 0, 0, 0] if len(prefix) >= prefix[0] else [0.001, 0.999, 0, 0]
 
-    decoder = TableDecoder(table)
-    search(decoder, [(1,), (2,)], [2, 9], 3)
-    assert decoder.rows_by_step == [(2, 1), (2, 3), (1, 2), (1, 1)]
+    sizes = []
+    engine = TableEngine(table, on_step=lambda rows: sizes.append(len(rows)))
+    Scheduler(engine).run([Request((1,), 2, 3), Request((2,), 9, 3)])
+    assert sizes == [2, 6, 2, 1]
 
 
 @pytest.mark.parametrize(
@@ -156,12 +102,4 @@ def test_the_beam_shrinks_and_finished_sentences_leave():
     ],
 )
 def test_length_normalisations(kind, alpha, expected):
-    assert LengthNorm(kind, alpha)(-6.0, 7) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize(("size", "k"), [(5000, 1), (5000, 10), (4096, 5), (300, 5)])
-def test_two_stage_top_k_equals_torchs(size, k):
-    torch.manual_seed(0)
-    values = torch.randn(7, 3, size)
-    values[0, :, -k:] += 10  # All in the remainder, or in one group.
-    torch.testing.assert_close(top_k(values, k), tuple(values.topk(k)))
+    assert SearchOptions(length_norm=kind, alpha=alpha).score(-6.0, 7) == pytest.approx(expected)

@@ -3,16 +3,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-import torch
 
 from nmt_cli import Translator
-from nmt_cli.engines.pytorch.engine import Engine
-from nmt_cli.search.options import SearchSettings
 from nmt_cli.shortlist.learning import learn_shortlist
 from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
-from tests.helpers import nmt, our_logits, refused
-from tests.search.test_search import plain_search
+from tests.helpers import nmt, refused
 
 
 @pytest.fixture
@@ -33,33 +29,11 @@ def test_the_shortlist_finds_a_planted_dictionary():
     )
     nmt("preprocess", "c.en", "c.de", "--vocab-size", 1000)
     data = DataFolder(Path("nmt-data"))
-    lexicon, subwords = learn_shortlist(data, 1, 1), data.subwords()
-    assert lexicon.common.tolist() == [subwords.eos]
+    shortlist, subwords = learn_shortlist(data, 1, 1), data.subwords()
+    assert shortlist.common.tolist() == [subwords.eos]
     for word, translation in dictionary.items():
         (source, _), (target, _) = subwords.encode(word), subwords.encode(translation)
-        assert lexicon.entries_for([source]).tolist() == sorted([source, target])
-
-
-@pytest.mark.parametrize("beam", [1, 3])
-def test_it_is_the_plain_search_over_each_sentences_own_list(imported, corpus, sources, beam):
-    """With an output bias, and lists of different lengths in one batch."""
-    nmt("preprocess", corpus / "train.en", corpus / "train.de", "--reuse", imported)
-    loaded, lexicon = checkpoint.load(imported), learn_shortlist(DataFolder(Path("nmt-data")), 5, 2)
-    subwords = loaded.subwords
-    swap = {0: subwords.eos, subwords.eos: 0}  # The plain search ends on 0.
-
-    def table(source, prefix):
-        previous = [subwords.bos, *(swap.get(token, token) for token in prefix)]
-        logits = our_logits(imported, source, previous)[-1]
-        entries = torch.tensor([*lexicon.common, *lexicon.entries_for(source)])
-        p = torch.zeros_like(logits).index_copy(0, entries, logits[entries].softmax(0)).tolist()
-        return [p[swap.get(token, token)] for token in range(len(p))]
-
-    batch = [subwords.encode(line) for line in (sources[0], "dog", sources[1])]
-    results = Engine(loaded, "fp32", lexicon).search(batch, SearchSettings(beam, 1, 4, None))
-    for source, found in zip(batch, results, strict=True):
-        ours = {tuple(swap.get(t, t) for t in h.tokens): h.logprob for h in found}
-        assert ours == pytest.approx(plain_search(table, source, 4, beam), abs=1e-3)
+        assert shortlist.entries_for([source]).tolist() == sorted([source, target])
 
 
 @pytest.mark.parametrize("precision", ["auto", "int8", "bf16"])

@@ -1,39 +1,14 @@
 import math
-import random
-from types import SimpleNamespace
+import multiprocessing
+import pickle
 
 import pytest
 import torch
-from torch.nn import functional as F
 
 from nmt_cli import NmtError, Translator
-from nmt_cli.engines.pytorch import kernels
-from nmt_cli.engines.pytorch.batching import map_batches, pack
-from nmt_cli.engines.pytorch.decoder import CachedDecoder
-from nmt_cli.search.beam import search
+from nmt_cli.search.beam import Frontier
 from nmt_cli.store import checkpoint
 from nmt_cli.translation.splitting import split_to_fit
-from tests.helpers import random_model
-
-CPU = torch.device("cpu")
-IDS = SimpleNamespace(pad=0, unk=1, bos=2, eos=3, banned=(0, 1, 2))
-
-
-@pytest.mark.parametrize("beam", [1, 4, 9])
-@torch.inference_mode()
-def test_cached_decoding_equals_the_full_forward_pass(beam):
-    """With padding, a cache that grows, and sentences that leave at different steps."""
-    model, rng = random_model(vocab_size=12), random.Random(0)
-    sources = [[*rng.choices(range(4, 12), k=n), IDS.eos] for n in (1, 6, 3, 2, 5)]
-    decoder = CachedDecoder(model, lambda x: F.linear(x, model.embedding), IDS, beam)
-    results = search(decoder, sources, [4, 40, 3, 25, 9], beam)
-    for source, found in zip(sources, results, strict=True):
-        assert len({tuple(h.tokens) for h in found}) == beam
-        for tokens, logprob in found:
-            assert min(tokens[:-1]) > IDS.eos
-            states = model(pack([source], CPU), pack([[IDS.bos, *tokens[:-1]]], CPU))
-            nll = F.cross_entropy(states @ model.embedding.T, torch.tensor(tokens), reduction="sum")
-            assert logprob == pytest.approx(-nll.item(), abs=1e-3)
 
 
 @pytest.mark.parametrize("length_norm", ["average", "wu", "none"])
@@ -64,20 +39,12 @@ def test_nbest_is_ranked_by_score(translator, sources, beam):
     assert scores == pytest.approx([h.logprob / h.length for h in result.hypotheses])
 
 
-def test_a_batch_halves_when_memory_runs_out():
-    def work(batch):
-        torch.empty(2**60 if len(batch) > 3 else 1, dtype=torch.uint8)
-        return [-index for index in batch]
-
-    assert map_batches(work, [5, 9, 2] * 7, tokens=1000) == [-index for index in range(21)]
-
-
 def test_max_length_counts_end_of_sentence(translator, sources):
     assert max(r.hypotheses[0].length for r in translator.translate(sources, max_length=3)) == 3
 
 
 def test_blank_lines_do_not_reach_the_model(translator, monkeypatch):
-    monkeypatch.setattr(CachedDecoder, "encode", lambda *_: pytest.fail("The model was asked."))
+    monkeypatch.setattr(Frontier, "admit", lambda *_: pytest.fail("The model was asked."))
     assert [r.text for r in translator.translate(["", "  \t", "\u200b"])] == ["", "", ""]
 
 
@@ -104,18 +71,6 @@ def test_narrow_precisions_stay_close(model, translator, sources, precision):
     narrow = Translator.load(model, device="cpu", precision=precision).translate(sources[:20])
     assert sum(a.text == b.text for a, b in zip(exact, narrow, strict=True)) >= 17
     assert exact[0].hypotheses[0].logprob != narrow[0].hypotheses[0].logprob
-
-
-@pytest.mark.skipif(not kernels._ONEDNN, reason="needs oneDNN on x86")
-def test_private_kernels_agree_with_plain_ones():
-    torch.manual_seed(0)
-    weight, bias, x = torch.randn(40, 64), torch.randn(40), torch.randn(3, 5, 64)
-    weight[0], x[0, 0] = 3.0, 3.0  # The largest products, which would saturate.
-    exact = F.linear(x, weight, bias)
-    torch.testing.assert_close(kernels.PackedLinear(weight, bias)(x), exact, atol=1e-4, rtol=1e-5)
-    fast, plain = (kernels.Int8Linear(weight, bias, onednn)(x) for onednn in (True, False))
-    torch.testing.assert_close(fast, plain, atol=1e-3, rtol=1e-5)
-    assert (fast - exact).norm() / exact.norm() < 0.02
 
 
 @pytest.mark.parametrize(
@@ -145,3 +100,29 @@ def test_non_finite_weights_are_an_error(model, beam, precision):
         broken.translate(["The dog."], beam)
     with pytest.raises(NmtError, match="not numbers"):
         broken.score(["The dog."], ["Der Hund."])
+
+
+@pytest.mark.parametrize("device", [torch.device("cpu"), None, "cpu"])
+def test_a_device_may_be_torchs_or_none(model, translator, sources, device):
+    (result,) = Translator.load(model, device=device).translate(sources[:1])
+    assert result.text == translator.translate(sources[:1])[0].text
+
+
+def test_a_number_is_a_gpu(model):
+    with pytest.raises(NmtError, match="cuda:99"):
+        Translator.load(model, device=99)
+
+
+def test_errors_name_keywords_and_not_flags(translator):
+    with pytest.raises(NmtError, match=r"^max_length must be"):
+        translator.translate(["a"], max_length=1)
+
+
+def test_a_translator_can_be_sent_to_a_worker(model, sources, monkeypatch):
+    monkeypatch.chdir(model.parent)
+    translator = Translator.load(model.name, precision="int8")
+    expected = translator.translate(sources)
+    monkeypatch.chdir("/")
+    assert pickle.loads(pickle.dumps(translator)).precision == "int8"
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(translator.translate, [sources]) == expected

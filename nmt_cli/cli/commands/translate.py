@@ -14,7 +14,7 @@ from nmt_cli.cli.prompt import typed_lines
 from nmt_cli.cli.views.display import Display, json_line, printable
 from nmt_cli.cli.views.trace import trace_view
 from nmt_cli.errors import LineError, NmtError
-from nmt_cli.search.options import MAX_BEAM, LengthNorm, SearchSettings
+from nmt_cli.search.options import MAX_BEAM, SearchOptions
 from nmt_cli.text.lines import STDIN, count_lines, name_of, read_blocks
 from nmt_cli.translation.results import Translation
 
@@ -84,9 +84,17 @@ def translate(
     """
     streams.check_output(output, [input])
 
-    settings = SearchSettings(_width(beam, greedy), nbest or 1, max_length, batch_size)
+    settings = SearchOptions(
+        _width(beam, greedy),
+        nbest or 1,
+        length_norm,
+        alpha,
+        max_length,
+        batch_size,
+        split_sentences,
+    )
     translator = options.load_translator(model, **hardware)
-    search = _Search(translator, settings, LengthNorm(length_norm, alpha), split_sentences, trace)
+    search = _Search(translator, settings, trace)
     render = partial(_render, output_format=output_format, nbest=nbest is not None)
     on_screen = output in (None, STDIN) and sys.stdout.isatty()
     with Display(bars=not (on_screen or trace)) as display:
@@ -117,23 +125,16 @@ def translate(
 @dataclass(frozen=True)
 class _Search:
     translator: "Translator"
-    settings: SearchSettings
-    norm: LengthNorm
-    split_sentences: bool
+    settings: SearchOptions
     trace: bool
 
     def __call__(
         self, lines: list[str], display: Display, on_progress: Callable[[float], None] | None = None
     ) -> list[Translation]:
         """A trace takes one line at a time."""
-        keywords: dict[str, Any] = asdict(self.settings) | {
-            "length_norm": self.norm.kind,
-            "alpha": self.norm.alpha,
-            "split_sentences": self.split_sentences,
-        }
+        keywords = asdict(self.settings)
         if not self.trace:
             return self.translator.translate(lines, on_progress=on_progress, **keywords)
-        del keywords["batch_size"]
         result, traces = self.translator.trace(lines[0], **keywords)
         for trace in traces:
             display.console.print(trace_view(trace))

@@ -1,110 +1,129 @@
-"""The Transformer as the search sees it: one step at a time, with a key-value cache.
+"""A batch in the torch engine: one row for each live hypothesis, and a pool of keys and values.
 
-Only live hypotheses go through the model, a row each, whatever their sentences and lengths.
-
-Shapes: B sentences, W places in the beam, N rows, S source and T target tokens at most.
+Shapes: N rows, S source and T target tokens at most, H heads of size E, V entries.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from nmt_cli.engines.pytorch.attention import UNLISTED, ListAttention, lay_out
-from nmt_cli.engines.pytorch.cache import Pool
-from nmt_cli.engines.pytorch.candidates import Candidates
-from nmt_cli.engines.pytorch.kernels import rounded_rows
-from nmt_cli.model.layout import Grid
-from nmt_cli.model.transformer import Transformer, sinusoids
-from nmt_cli.subwords import Subwords
+from nmt_cli.engines.interface import Candidates, Ints
+from nmt_cli.engines.pytorch.graphs import Graphs
+from nmt_cli.engines.slots import Lists, Slots
+from nmt_cli.model.layout import Grid, Packed
+from nmt_cli.model.transformer import KeyValues, sinusoids
+from nmt_cli.shortlist.table import Shortlist
 
-_LOGITS = 1 << 21  # At a time, so that they stay in the processor's cache.
-
-
-class ModelDecoder:
-    """What a decoder needs, however it keeps its cache."""
-
-    def __init__(
-        self, model: Transformer, output: Callable[[Tensor], Tensor], subwords: Subwords, beam: int
-    ) -> None:
-        self.model, self.output, self.subwords, self.beam = model, output, subwords, beam
-        self.eos, self.device = subwords.eos, model.embedding.device
-        self.banned = torch.tensor(subwords.banned, dtype=torch.int64, device=self.device)
-
-    def _start_tokens(self, sentences: int) -> Tensor:
-        return torch.full((sentences, 1), self.subwords.bos, device=self.device)
-
-    def _best(self, states: Tensor) -> Candidates:
-        return Candidates.of(self.output(states), self.banned, self.eos, self.beam)
+if TYPE_CHECKING:
+    from nmt_cli.engines.pytorch.engine import TorchEngine
 
 
-class CachedDecoder(ModelDecoder):
-    def __init__(
-        self, model: Transformer, output: Callable[[Tensor], Tensor], subwords: Subwords, beam: int
-    ) -> None:
-        super().__init__(model, output, subwords, beam)
-        self.source_pool, self.target_pool = (Pool(model.shape, self.device) for _ in range(2))
-        self.source_slots = self._no_slots(0, 0)  # [B, S]
-        self.target_slots = self._no_slots(0, 1, 0)  # [B, W, T], the newest last
-        self.positions, self.entries = torch.empty(0), len(model.embedding)
+class TorchDecoder:
+    def __init__(self, engine: "TorchEngine") -> None:
+        self.engine, self.model, self.device = engine, engine.model, engine.device
+        shape = self.model.shape
+        slot = 2, shape.heads, shape.attention_width // shape.heads
+        empty = torch.zeros(0, *slot, dtype=engine.dtype, device=self.device)
+        self.pools = [empty] * shape.decoder_layers  # Each [slots, 2, H, E].
+        self.slots, self.graphs = Slots(), Graphs(self.device)
+        self.shortlist: Shortlist | None = None
+        self.entries = Lists()  # Each sentence's whole shortlist.
 
-    def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        (source,) = lay_out(sources, device=self.device)
-        slots = self.source_pool.claim(len(source.tokens), self.source_slots)
-        writers = self.source_pool.writers(slots)
-        for store, memory in zip(writers, self.model.encode(source), strict=True):
-            store(*(source.merge_heads(x).view(-1, x.size(1), 1, x.size(3)) for x in memory))
-        lists = slots[source.token_at].masked_fill_(source.sentence_at < 0, UNLISTED)
-        self.source_slots = stack_lists(self.source_slots, lists)
-        unstarted = self._no_slots(len(sources), *self.target_slots.shape[1:])
-        self.target_slots = torch.cat([self.target_slots, unstarted])
-        return self._start_tokens(len(sources))
+    def admit(self, sources: Sequence[Sequence[int]]) -> None:
+        lengths = [len(source) for source in sources]
+        sentences, slots = self.slots.admit(lengths)
+        if listed := self.shortlist:
+            lists = [np.append(listed.common, listed.entries_for(source)) for source in sources]
+            self.entries.put(sentences, lists)
+        tokens = torch.tensor([token for source in sources for token in source])
+        with self.engine.computing():
+            self._grow_pools()
+            packed = Packed.of(tokens, torch.tensor(lengths)).to(self.device)
+            places = torch.from_numpy(slots).long().to(self.device)
+            for pool, memory in zip(self.pools, self.model.encode(packed), strict=True):
+                both = torch.stack([packed.merge_heads(x) for x in memory], 1)
+                pool.index_copy_(0, places, both.view(-1, *pool.shape[1:]).to(pool.dtype))
 
-    def step(self, tokens: Tensor) -> Candidates:
-        model, width = self.model, tokens.size(1)
-        live = tokens != self.eos
-        live[:, 0] = True  # Even if the model starts from end-of-sentence.
-        place = live.flatten().nonzero()[:, 0]
-        place = F.pad(place, (0, rounded_rows(len(place)) - len(place)))  # The first, repeated.
-        row_at = live.flatten().cumsum(0) - 1  # [B * W]. An empty place has its neighbour's row.
-        sentence = place // width
+    def step(self, tokens: Ints, named: Ints, k: int) -> Candidates:
+        slots = self.slots
+        new = slots.extend()
+        source_lengths = slots.sources.lengths[slots.sentences]
+        sources = slots.sources.table[slots.sentences, : source_lengths.max()]
+        targets = slots.targets[:, : slots.lengths.max()]
+        columns = np.stack([tokens, named, new, source_lengths - 1, slots.lengths - 1], 1)
+        with self.engine.computing():
+            self._grow_pools()
+            logprobs, best = self.graphs.run(self._forward, k, columns, sources, targets)
+        return Candidates(logprobs, best)
 
-        earlier = self.target_slots.flatten(0, 1)[place]
-        position = (earlier != UNLISTED).sum(1)
-        length = int(position.max())
-        slots = self.target_pool.claim(len(place), earlier)
-        lists = torch.cat([earlier[:, earlier.size(1) - length :], slots[:, None]], 1)
-        self.target_slots = lists[row_at].view(*tokens.shape, -1)
-        if length >= len(self.positions):
-            self.positions = sinusoids(torch.arange(length + 32, device=self.device), model.shape)
+    def reorder(self, parents: NDArray[np.intp]) -> None:
+        self.slots.reorder(parents)
+
+    def _forward(
+        self, k: int, columns: Tensor, sources: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """It never waits for the device, so a graph can hold it. Rows of zeros are harmless."""
+        model, (tokens, named, new, last_source, position) = self.model, columns.unbind(1)
+        source_mask = _mask(_offsets(sources, last_source))
+        target_mask = _mask(offsets := _offsets(targets, position))
+        if model.shape.relative_buckets:
+            target_mask = target_mask + model.position_bias("decoder", offsets)
+
+        def cache(pool: Tensor, key: Tensor, value: Tensor) -> KeyValues:
+            pool.index_copy_(0, new, torch.stack([key, value], 1).squeeze(3).to(pool.dtype))
+            return _gather(pool, targets)
 
         states = model.decode(
-            model.embed(model.embedding, tokens.flatten()[place], self.positions[position]),
-            Grid(len(place)),
-            self.source_pool.layers,
-            ListAttention(self.source_slots[sentence]),
-            ListAttention(lists),
-            self.target_pool.writers(slots),
+            model.embed(model.embedding, tokens, sinusoids(position, model.shape)),
+            Grid(len(tokens)),
+            (_gather(pool, sources) for pool in self.pools),
+            source_mask,
+            target_mask,
+            [partial(cache, pool) for pool in self.pools],
         )
-        rows = rounded_rows(_LOGITS // self.entries + 1)
-        chunks = map(self._candidates, states.split(rows), sentence.split(rows))
-        found = map(torch.cat, zip(*chunks, strict=True))
-        return Candidates(*(tensor[row_at].view(*tokens.shape, -1) for tensor in found))
+        logits = F.linear(states, self.engine.weight, self.engine.bias).float()
+        logprobs = (self._listed(logits) if self.shortlist else logits).log_softmax(1)
+        of_named = logprobs.gather(1, named[:, None])
+        # Entries are banned after the softmax, so that the others keep the values of `score`.
+        best, entries = logprobs.index_fill_(1, self.engine.banned, -math.inf).topk(
+            min(k, logprobs.size(1))
+        )
+        return torch.cat([of_named, best], 1), torch.cat([named[:, None], entries], 1).int()
 
-    def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
-        if rows is not None:
-            self.source_slots, self.target_slots = self.source_slots[rows], self.target_slots[rows]
-        self.target_slots = self.target_slots.take_along_dim(parents[..., None], 1)
+    def _listed(self, logits: Tensor) -> Tensor:
+        """Logits [N, V], with -inf outside each row's shortlist. On a CPU only."""
+        listed = torch.full_like(logits, -math.inf)
+        for row, sentence in enumerate(self.slots.sentences):
+            entries = self.entries.table[sentence, : self.entries.lengths[sentence]]
+            listed[row, entries] = logits[row, entries]
+        return listed
 
-    def _candidates(self, states: Tensor, sentence: Tensor) -> Candidates:
-        return self._best(states)
+    def _grow_pools(self) -> None:
+        if self.slots.count > (size := len(self.pools[0])):
+            self.graphs.clear()  # They hold the old pools' addresses.
+            more = (0, 0, 0, 0, 0, 0, 0, self.slots.count * 3 // 2 - size)
+            for layer, pool in enumerate(self.pools):  # One at a time, to keep the peak low.
+                self.pools[layer] = F.pad(pool, more)
 
-    def _no_slots(self, *shape: int) -> Tensor:
-        return torch.full(shape, UNLISTED, device=self.device)
+
+def _offsets(lists: Tensor, last: Tensor) -> Tensor:
+    """[N, 1, T]: how far each column lies beyond its row's last."""
+    return torch.arange(lists.size(1), device=lists.device) - last[:, None, None]
 
 
-def stack_lists(*tables: Tensor) -> Tensor:
-    """Tables whose rows end in -1s, one above the other, no wider than they must be."""
-    width = max(int((table >= 0).any(0).sum()) for table in tables)
-    return torch.cat([F.pad(table, (0, width - table.size(1)), value=-1) for table in tables])
+def _mask(offsets: Tensor) -> Tensor:
+    return torch.where(offsets[:, None] > 0, -math.inf, 0.0)
+
+
+def _gather(pool: Tensor, lists: Tensor) -> KeyValues:
+    """The keys and values of the slots [N, T], each [N, H, T, E]."""
+    rows = pool.index_select(0, lists.flatten()).unflatten(0, lists.shape)
+    key, value = rows.permute(2, 0, 3, 1, 4)
+    return key, value

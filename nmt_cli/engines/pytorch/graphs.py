@@ -1,91 +1,95 @@
-"""Decoding on CUDA, with steps replayed from a graph: kernels take longer to launch than to run.
+"""On CUDA a step is replayed from a graph, because kernels take longer to launch than to run.
 
-A graph has fixed shapes. So the batch keeps its first size and takes no new sentences, the beam
-keeps its whole width, and attention covers every slot of the cache. A sentence's W hypotheses are
-W positions of one row, which share the source's keys and values.
+A graph has fixed shapes, so the inputs are filled with zeros up to one of a few sizes. Each size
+is captured once, and serves every later batch.
 """
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import chain
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional as F
 
-from nmt_cli.engines.pytorch.batching import pack
-from nmt_cli.engines.pytorch.candidates import Candidates
-from nmt_cli.engines.pytorch.decoder import ModelDecoder
-from nmt_cli.engines.pytorch.grid_cache import GridCache, move_rows
-from nmt_cli.model.layout import Grid
-from nmt_cli.model.transformer import sinusoids
+from nmt_cli.engines.interface import Ints
 
-Step = Callable[[], Candidates]
+Replay = Callable[[], Sequence[Tensor]]
+
+_MOST_GRAPHS = 256
 
 
-def capture(step: Step, device: torch.device) -> Step:
-    """`step` reads tensors that stay where they are, and gives the same result if it runs twice."""
-    with torch.cuda.device(device):
-        step()  # Libraries set themselves up on first use, which a graph cannot hold.
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=_stream(device), capture_error_mode="thread_local"):
-            result = step()
+class Graphs:
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        self._captured: dict[tuple[object, ...], tuple[list[Tensor], Replay]] = {}
+        self._memory: Any = None  # All graphs share it, since each result is read at once.
 
-    def replay() -> Candidates:
-        graph.replay()
-        return result
+    @property
+    def capturing(self) -> bool:
+        return self.device.type == "cuda"
 
-    return replay
+    def run(
+        self, step: Callable[..., Sequence[Tensor]], k: int, *arrays: Ints
+    ) -> list[NDArray[Any]]:
+        """`step(k, *arrays)`, on the device. All inputs and outputs have a row for each of N."""
+        rows = len(arrays[0])
+        if not self.capturing:
+            results = step(k, *(torch.from_numpy(a).long().to(self.device) for a in arrays))
+            return [to_host(result) for result in results]
+        first, *lists = arrays
+        inputs = [_filled(first, first.shape[1]), *(_filled(a, _columns(a)) for a in lists)]
+        if (key := (k, *(tensor.shape for tensor in inputs))) not in self._captured:
+            if len(self._captured) == _MOST_GRAPHS:
+                self.clear()
+            fixed = [tensor.to(self.device, copy=True) for tensor in inputs]
+            self._captured[key] = fixed, self.capture(partial(step, k, *fixed))
+        fixed, replay = self._captured[key]
+        for place, tensor in zip(fixed, inputs, strict=True):
+            place.copy_(tensor, non_blocking=True)
+        return [to_host(result[:rows]) for result in replay()]
+
+    def capture(self, step: Replay) -> Replay:
+        """`step` reads tensors that stay where they are, and does the same if it runs twice."""
+        with torch.cuda.device(self.device):
+            step()  # Libraries set themselves up on first use, which a graph cannot hold.
+            graph, stream = torch.cuda.CUDAGraph(), _stream(self.device)
+            with torch.cuda.graph(graph, self._memory, stream, capture_error_mode="thread_local"):
+                results = step()
+        self._memory = graph.pool()
+
+        def replay() -> Sequence[Tensor]:
+            graph.replay()
+            return results
+
+        return replay
+
+    def clear(self) -> None:
+        self._captured.clear()
+        self._memory = None
+
+
+def to_host(tensor: Tensor) -> NDArray[Any]:
+    """The one place where decoding waits for the device."""
+    return tensor.cpu().numpy()
+
+
+def _columns(lists: Ints) -> int:
+    """A power of two. Fused attention wants a multiple of 16."""
+    return max(32, 1 << (lists.shape[1] - 1).bit_length())
+
+
+def _filled(array: Ints, columns: int) -> Tensor:
+    """Rows come in four sizes to each doubling, so under a fifth of a large batch is filling."""
+    rows = len(array)
+    rows += -rows % max(8, 1 << rows.bit_length() >> 3)
+    filled = np.zeros((rows, columns), np.int64)
+    filled[: len(array), : array.shape[1]] = array
+    return torch.from_numpy(filled)
 
 
 @cache
 def _stream(device: torch.device) -> torch.cuda.Stream:
     """torch's own stream for captures belongs to whichever GPU captured first."""
     return torch.cuda.Stream(device)
-
-
-class GraphDecoder(ModelDecoder):
-    def encode(self, sources: Sequence[Sequence[int]]) -> Tensor:
-        source = pack(sources, self.device)
-        self.memories, self.source_mask = self.model.encode(source), source.mask(source)
-        self.cache = GridCache(self.memories, self.beam)
-        self.rows, self.length = len(sources), 0
-        self.inputs: list[Tensor] = []
-        self.replay: Step | None = None
-        return self._start_tokens(self.rows)
-
-    def step(self, tokens: Tensor) -> Candidates:
-        slots = self.cache.claim()
-        position = torch.full((1,), self.length, device=self.device)
-        self.length += 1
-        inputs = [self._filled(tokens), position, slots, self.cache.ancestors]
-        if self.replay and self.inputs[-1].shape == inputs[-1].shape:
-            for fixed, new in zip(self.inputs, inputs, strict=True):
-                fixed.copy_(new)
-        else:  # At first, and when the cache has grown.
-            # The old graph goes first: it frees cuBLAS's workspace, which a new one would share.
-            self.replay = None
-            self.inputs = [tensor.clone() for tensor in inputs]
-            self.replay = capture(partial(self._forward, *self.inputs), self.device)
-        rows, width = tokens.shape
-        return Candidates(*(tensor[:rows, :width].clone() for tensor in self.replay()))
-
-    def reorder(self, rows: Tensor | None, parents: Tensor) -> None:
-        if rows is not None:
-            held = [self.source_mask, *chain(*self.memories), *self.cache.buffers]
-            move_rows([self.cache.ancestors, *held], rows)
-        self.cache.reorder(self._filled(parents))
-
-    def _forward(
-        self, tokens: Tensor, position: Tensor, slots: Tensor, ancestors: Tensor
-    ) -> Candidates:
-        """It never waits for the device, so a graph can hold it."""
-        model, caches = self.model, self.cache.writers(slots)
-        x = model.embed(model.embedding, tokens.flatten(), sinusoids(position, model.shape))
-        x = model.decode(
-            x, Grid(self.rows), self.memories, self.source_mask, ancestors[:, None], caches
-        )
-        return Candidates(*(tensor.view(*tokens.shape, -1) for tensor in self._best(x)))
-
-    def _filled(self, tensor: Tensor) -> Tensor:
-        return F.pad(tensor, (0, self.beam - tensor.size(1), 0, self.rows - len(tensor)))

@@ -1,0 +1,51 @@
+"""All that the search knows of a model. Shapes: N rows, one for each live hypothesis."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int32]
+Floats = NDArray[np.float32]
+
+
+class Candidates(NamedTuple):
+    """Both [N, 1 + k]: each row's named token, then its k most probable others.
+
+    Those never include end-of-sentence or a banned entry. -inf fills a row that has too few.
+    """
+
+    logprobs: Floats
+    tokens: Ints
+
+
+class Decoder(Protocol):
+    """A batch of sentences, on one thread."""
+
+    def admit(self, sources: Sequence[Sequence[int]]) -> None:
+        """Encode these sentences, and add a row for each at the end."""
+
+    def step(self, tokens: Ints, named: Ints, k: int) -> Candidates:
+        """Extend each row by its token, and say what could follow."""
+
+    def reorder(self, parents: NDArray[np.intp]) -> None:
+        """Row n continues row `parents[n]`. A sentence that is left with no row is let go."""
+
+
+class Capacity(NamedTuple):
+    streams: int  # Batches at a time.
+    rows: int  # In a batch.
+    tokens: int  # In a batch: each row counts its source's.
+
+
+class Engine(Protocol):
+    bos: int
+    eos: int
+    precision: str
+
+    def capacity(self) -> Capacity: ...
+
+    def decoder(self, shortlist: bool) -> AbstractContextManager[Decoder]:
+        """An empty batch."""

@@ -1,0 +1,33 @@
+"""One sentence to search, and what the search finds for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Finished(NamedTuple):
+    tokens: list[int]  # After the prefix, with end-of-sentence.
+    logprob: float
+
+
+class Step(NamedTuple):
+    """The extensions that one step looked at: each one's tokens so far, and log-probability."""
+
+    kept: list[tuple[list[int], float]]  # Best first.
+    pruned: list[tuple[list[int], float]]  # The best few of the others.
+
+
+@dataclass(eq=False)
+class Request:
+    """Requests that differ in any of this can share a batch."""
+
+    source: Sequence[int]
+    cap: int = 2  # No hypothesis is longer.
+    beam: int = 1
+    prefix: Sequence[int] = ()  # Forced first. If it holds a whole target, it is only scored.
+    batch_size: int | None = None  # The most sentences in a batch that it joins.
+    traced: bool = False
+
+    finished: list[Finished] = field(default_factory=list)  # Unranked.
+    prefix_logprobs: list[float] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)  # If it is traced.

@@ -1,0 +1,102 @@
+"""Random models, and what the torch model's plain forward pass makes of them."""
+
+import random
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+
+from nmt_cli.model.architecture import Architecture
+from nmt_cli.model.transformer import Transformer
+from nmt_cli.search.request import Request
+from tests.helpers import pack
+
+IDS = SimpleNamespace(eos=0, bos=1, banned=(1, 2), masked=(3,))
+
+
+def random_architecture(seed):
+    """Each field on its own, with sizes that fit no vector or tile."""
+    rng = random.Random(seed)
+    heads = rng.choice([1, 2, 3, 5])
+    return Architecture(
+        vocab_size=rng.choice([7, 45, 333, 1101]),
+        encoder_layers=rng.randint(1, 2),
+        decoder_layers=rng.randint(1, 3),
+        width=2 * heads * rng.choice([3, 8, 13, 32]),
+        feed_forward=rng.choice([5, 64, 131]),
+        heads=heads,
+        activation=["relu", "swish", "gelu", "gelu_tanh"][seed % 4],
+        sinusoids=["interleaved", "halves", "fairseq", "none"][seed // 2 % 4],
+        source_vocab_size=rng.choice([None, 1200]),
+        norm=rng.choice(["layer", "rms"]),
+        norm_epsilon=rng.choice([1e-6, 1e-2]),
+        head_size=rng.choice([None, None, 7, 64]),
+        position_offset=rng.choice([0, 2]),
+        relative_buckets=rng.choice([0, 8]),
+        relative_distance=5,
+        **{name: rng.random() < 0.5 for name in FLAGS},
+    )
+
+
+FLAGS = [name for name, value in vars(Architecture).items() if isinstance(value, bool)]
+
+
+def random_checkpoint(shape):
+    """Biases and norms are random too, so that a dropped term shows."""
+    rng, weights = np.random.default_rng(0), {}
+    for name, size in shape.shapes().items():
+        spread = 0.5 if "position_bias" in name else size[1] ** -0.5 if size[1:] else 0.1
+        mean = name.endswith("_norm.weight")
+        weights[name] = rng.normal(mean, spread, size).astype(np.float32)
+    return SimpleNamespace(
+        config=SimpleNamespace(architecture=shape), weights=weights, subwords=IDS
+    )
+
+
+def forward_table(loaded, shortlist=None):
+    """As `plain_search` takes it."""
+    model = Transformer.from_weights(loaded.config.architecture, loaded.weights)
+
+    @cache
+    @torch.no_grad()
+    def table(source, prefix):
+        state = model(pack([source]), pack([[IDS.bos, *prefix]]))[-1]
+        logits = torch.nn.functional.linear(state, model.output_weight, model.output_bias).double()
+        scored = torch.arange(len(logits)) != IDS.masked[0]
+        if shortlist:
+            listed = [*shortlist.common, *shortlist.entries_for(source)]
+            scored = torch.isin(torch.arange(len(logits)), torch.tensor(listed))
+        p = logits.where(scored, -torch.inf).softmax(0)
+        return p.index_fill(0, torch.tensor(IDS.banned), 0).tolist()
+
+    return table
+
+
+def random_requests(shape, beams, batch_size=3):
+    """Three at a time, so that each joins others that are half done."""
+    rng, entries = random.Random(0), range(4, shape.vocab_size)
+    return [
+        Request((*rng.choices(entries, k=length), IDS.eos), cap, rng.choice(beams), (), batch_size)
+        for length, cap in [(1, 4), (18, 8), (3, 3), (2, 5), (5, 2)]
+    ]
+
+
+def random_pairs(shape):
+    rng, entries = random.Random(1), range(4, shape.vocab_size)
+    return [
+        Request(rng.choices(entries, k=source), prefix=[*rng.choices(entries, k=target), IDS.eos])
+        for source, target in [(1, 3), (37, 40), (6, 0), *[(4, 4)] * 20]
+    ]
+
+
+def forward_logprobs(loaded, pairs):
+    """Of every target token, end to end."""
+    model = Transformer.from_weights(loaded.config.architecture, loaded.weights)
+    with torch.no_grad():
+        sides = [r.source for r in pairs], [[IDS.bos, *r.prefix[:-1]] for r in pairs]
+        states = model(*map(pack, sides))
+        logits = torch.nn.functional.linear(states, model.output_weight, model.output_bias)
+        logits[:, IDS.masked] = -torch.inf
+        targets = torch.tensor([token for r in pairs for token in r.prefix])
+        return logits.log_softmax(1).gather(1, targets[:, None])[:, 0].numpy()

@@ -1,0 +1,73 @@
+"""Every engine against the model's plain forward pass and the plain search."""
+
+import numpy as np
+import pytest
+import torch
+
+from nmt_cli.engines.pytorch.engine import TorchEngine
+from nmt_cli.engines.slots import Slots
+from nmt_cli.model.transformer import Transformer
+from nmt_cli.search.scheduler import Scheduler
+from nmt_cli.shortlist.table import Shortlist
+from tests.engines import reference
+from tests.engines.reference import random_architecture, random_checkpoint
+from tests.search.table import expected_for, found_for
+
+ENGINES = {
+    "torch": lambda loaded, shortlist: TorchEngine(loaded, "fp32", shortlist, torch.device("cpu")),
+}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scores_are_those_of_the_forward_pass(seed):
+    loaded = random_checkpoint(shape := random_architecture(seed))
+    expected = reference.forward_logprobs(loaded, pairs := reference.random_pairs(shape))
+    for name, make in ENGINES.items():
+        Scheduler(make(loaded, None)).run(pairs)
+        found = np.concatenate([request.prefix_logprobs for request in pairs])
+        assert abs(found - expected).max() < 1e-3, name
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_search_finds_what_the_plain_search_does(seed, listed):
+    loaded, shortlist = random_checkpoint(shape := random_architecture(seed)), None
+    if listed:  # Lists of different lengths, some shorter than a beam.
+        table = np.random.default_rng(0).integers(-shape.vocab_size, shape.vocab_size, (1200, 3))
+        shortlist = Shortlist(np.array([0, 5, 4]), np.where(table > 5, table, -1).astype(np.int32))
+    requests, table = (
+        reference.random_requests(shape, [1, 3, 9]),
+        reference.forward_table(loaded, shortlist),
+    )
+    for name, make in ENGINES.items():
+        Scheduler(make(loaded, shortlist), listed).run(requests)
+        for request in requests:
+            assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3), name
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_architecture_lists_the_models_weights(seed):
+    with torch.device("meta"):
+        model = Transformer(shape := random_architecture(seed))
+    assert shape.shapes() == {name: x.shape for name, x in model.state_dict().items()}
+
+
+def test_slots_keep_every_live_token_and_reuse_the_others():
+    rng, slots, stored, rows = np.random.default_rng(0), Slots(), {}, []
+    for step in range(400):
+        if len(rows) < 8:
+            _, new = slots.admit([3])
+            stored |= {slot: (step, n) for n, slot in enumerate(new)}
+            rows.append([(step, n) for n in range(3)])
+        for row, slot in enumerate(slots.extend()):
+            stored[slot] = step, "target", row
+            rows[row] = [*rows[row], stored[slot]]
+        for row, tokens in enumerate(rows):
+            source = slots.sources.table[slots.sentences[row], :3]
+            assert [
+                stored[s] for s in (*source, *slots.targets[row, : slots.lengths[row]])
+            ] == tokens
+        parents = np.sort(rng.integers(len(rows), size=rng.integers(5, 12)))
+        slots.reorder(parents := parents[slots.lengths[parents] < 40])
+        rows = [rows[parent] for parent in parents]
+    assert slots.count < 400

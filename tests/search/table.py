@@ -1,0 +1,80 @@
+"""An engine made of a table of probabilities, and the search's specification."""
+
+import math
+import random
+from contextlib import contextmanager
+
+import numpy as np
+
+from nmt_cli.engines.interface import Candidates, Capacity
+
+EOS = 0
+
+
+class TableDecoder:
+    """`table(source, prefix)` gives the next token's probabilities."""
+
+    def __init__(self, table, on_step=lambda rows: None):
+        self.table, self.on_step, self.rows = table, on_step, []
+
+    def admit(self, sources):
+        self.rows += [(tuple(source), ()) for source in sources]
+
+    def step(self, tokens, named, k):
+        self.rows = [(s, (*p, t)) for (s, p), t in zip(self.rows, tokens.tolist(), strict=True)]
+        self.on_step(self.rows)
+        with np.errstate(divide="ignore"):
+            logprobs = np.log([self.table(s, p[1:]) for s, p in self.rows], dtype=np.float32)
+        best = 1 + np.argsort(-logprobs[:, 1:])[:, :k]
+        options = np.column_stack([named, best]).astype(np.int32)
+        return Candidates(np.take_along_axis(logprobs, options, 1), options)
+
+    def reorder(self, parents):
+        self.rows = [self.rows[parent] for parent in parents]
+
+
+class TableEngine:
+    bos, eos = -1, EOS
+
+    def __init__(self, table, streams=1, rows=1000, on_step=lambda rows: None):
+        self.table, self.on_step = table, on_step
+        self.capacity = lambda: Capacity(streams, rows, 10_000)
+
+    @contextmanager
+    def decoder(self, shortlist):
+        yield TableDecoder(self.table, self.on_step)
+
+
+def random_table(size):
+    def table(source, prefix):
+        rng = random.Random(repr((source, prefix)))
+        weights = [rng.random() ** 2 + 0.01 for _ in range(size)]
+        return [weight / sum(weights) for weight in weights]
+
+    return table
+
+
+def plain_search(table, source, cap, beam, forced=()):
+    """The specification, one hypothesis at a time."""
+    frontier, finished = [((), 0.0)], []
+    while frontier:
+        candidates = [
+            ((*prefix, token), logprob + math.log(p))
+            for prefix, logprob in frontier
+            for token, p in enumerate(table(source, (*forced, *prefix)))
+            if p > 0 and (len(prefix) > 0 if token == EOS else len(prefix) + 1 < cap)
+        ]
+        kept = sorted(candidates, key=lambda c: -c[1])[: beam - len(finished)]
+        finished += [c for c in kept if c[0][-1] == EOS]
+        frontier = [c for c in kept if c[0][-1] != EOS]
+    return dict(finished)
+
+
+def expected_for(table, request):
+    return plain_search(table, request.source, request.cap, request.beam, request.prefix)
+
+
+def found_for(request):
+    found = {tuple(tokens): logprob for tokens, logprob in request.finished}
+    assert len(found) == len(request.finished)
+    return found
