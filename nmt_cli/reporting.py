@@ -1,8 +1,62 @@
-"""How the library tells its caller what it is doing, without printing."""
+"""How the library tells its caller what it is doing, without printing.
 
+The records' field names are stored as JSON keys, so they are part of the folders' format.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-Record = dict[str, Any]  # One row of metrics.jsonl.
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """Where a model's weights come from. Stored with them."""
+
+    step: int
+    averaged: list[str] | None = None  # The names of the checkpoints, if they are an average.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidatedFacts(Facts):
+    valid_loss: float
+    valid_bleu: float
+    valid_pairs: int
+    valid_checksum: int  # Of the pairs and BLEU's tokenizer. Scores compare only if it is the same.
+
+
+@dataclass(frozen=True)
+class Sample:
+    source: str
+    hypothesis: str
+    reference: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationRow(ValidatedFacts):
+    samples: list[Sample]
+    best: bool
+    seconds: float  # Since the run began, over all invocations.
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingRow:
+    """The loss and the speed are means over the updates since the last row."""
+
+    step: int
+    epoch: float
+    loss: float | None  # None if it is not finite.
+    learning_rate: float
+    tokens_per_second: float
+    tokens: int
+    skipped: int
+    progress: float | None  # None while the run has no end, like `seconds_left`.
+    seconds_left: float | None
+    seconds: float
+
+
+MetricsRow = TrainingRow | ValidationRow
 
 
 class Reporter:
@@ -17,5 +71,8 @@ class Reporter:
     def progress(self, task: str, done: int, total: int | None, unit: str) -> None:
         """`task` has come this far. A new task ends the one before it."""
 
-    def metrics(self, record: Record) -> None:
+    def metrics(self, row: MetricsRow) -> None:
         """Training or validation has new figures."""
+
+    def history(self, rows: Sequence[ValidationRow]) -> None:
+        """The validations of a run from before it was resumed."""

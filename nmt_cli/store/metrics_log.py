@@ -1,56 +1,100 @@
 """metrics.jsonl, and its optional copy for TensorBoard."""
 
+import codecs
 import json
 from importlib.util import find_spec
 from pathlib import Path
 
-from nmt_cli.errors import NmtError
-from nmt_cli.reporting import Record
+import msgspec
+
+from nmt_cli.errors import NmtError, option
+from nmt_cli.reporting import MetricsRow, Reporter, TrainingRow, ValidationRow
 from nmt_cli.store import writer
+from nmt_cli.store.facts import as_json
 
 METRICS = "metrics.jsonl"
 TENSORBOARD = "tensorboard"
+_MAX_SECONDS = 1e12  # No run is this long, and a much larger figure cannot be shown as a time.
 
 
-def read_metrics(folder: Path) -> list[Record]:
-    if not (folder / METRICS).is_file():
-        return []
-    records = []
-    for line in (folder / METRICS).read_bytes().split(b"\n"):
-        try:
-            records.append(json.loads(line))
-        except ValueError:  # The last line, if the run was killed while writing it.
-            continue
-    return records
+def read_metrics(folder: Path, reporter: Reporter | None = None) -> list[MetricsRow]:
+    """The rows that can be read. `reporter` is warned of any others."""
+    return [row for _, row in _read(folder / METRICS, reporter or Reporter()) if row]
+
+
+def read_validations(folder: Path, reporter: Reporter | None = None) -> list[ValidationRow]:
+    return [row for row in read_metrics(folder, reporter) if isinstance(row, ValidationRow)]
 
 
 def require_tensorboard() -> None:
     if find_spec("tensorboard") is None:
-        raise NmtError("--tensorboard needs an extra package: pip install tensorboard")
+        raise NmtError(f"{option('tensorboard')} needs an extra package: pip install tensorboard")
+
+
+def our_event_files(folder: Path) -> list[Path]:
+    """TensorBoard's files do not say who wrote them, but ours begin with these figures."""
+
+    def is_ours(path: Path) -> bool:
+        with path.open("rb") as file:
+            start = file.read(4096)
+        return all(name in start for name in (b"epoch", b"learning_rate", b"tokens_per_second"))
+
+    paths = (folder / TENSORBOARD).glob("events.out.tfevents.*")
+    return [path for path in paths if path.is_file() and is_ours(path)]
 
 
 class MetricsLog:
-    def __init__(self, folder: Path, step: int, tensorboard: bool) -> None:
-        """Open the log of a run that goes on from `step`, and forget what came after it."""
+    def __init__(self, folder: Path, step: int, tensorboard: bool, reporter: Reporter) -> None:
+        """Open the log of a run that goes on from `step`, and drop the rows of later steps."""
         self.path = folder / METRICS
-        self.earlier = [record for record in read_metrics(folder) if record["step"] <= step]
+        lines = _read(self.path, reporter)
+        kept = [(line, row) for line, row in lines if row is None or row.step <= step]
         with writer.staged(self.path) as aside:
-            aside.write_bytes(b"".join(map(_line, self.earlier)))
+            aside.write_bytes(b"".join(line + b"\n" for line, _ in kept))
+        reporter.history([row for _, row in kept if isinstance(row, ValidationRow)])
         self.board = None
         if tensorboard:
             from torch.utils.tensorboard import SummaryWriter
 
             self.board = SummaryWriter(str(folder / TENSORBOARD), purge_step=step + 1)
 
-    def append(self, record: Record) -> None:
+    def append(self, row: MetricsRow) -> None:
+        fields = as_json(row)
         with writer.writing(self.path), self.path.open("ab") as file:
-            file.write(_line(record))
+            file.write(json.dumps(fields, ensure_ascii=False).encode() + b"\n")
         if self.board:
-            for name, value in record.items():
+            for name, value in fields.items():
                 if isinstance(value, float):
-                    self.board.add_scalar(name, value, record["step"])
+                    self.board.add_scalar(name, value, row.step)
             self.board.flush()
 
 
-def _line(record: Record) -> bytes:
-    return json.dumps(record, ensure_ascii=False).encode() + b"\n"
+def _read(path: Path, reporter: Reporter) -> list[tuple[bytes, MetricsRow | None]]:
+    """Each line with its row, or with None if it is not one."""
+    lines = path.read_bytes().removeprefix(codecs.BOM_UTF8).split(b"\n") if path.is_file() else []
+    found: list[tuple[bytes, MetricsRow | None]] = []
+    faults = []
+    for number, line in enumerate(lines, 1):
+        try:
+            found.append((line, _parse(line)))
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            # A last line with no line end is being written, or was when the run was killed.
+            if line.strip() and number < len(lines):
+                found.append((line, None))
+                faults.append(f"{path}, line {number} is not a row of metrics ({error}).")
+    if faults:
+        others = f", with {len(faults) - 1:,} more" if len(faults) > 1 else ""
+        reporter.warn(f"{faults[0]} It is left out{others}.")
+    return found
+
+
+def _parse(line: bytes) -> MetricsRow:
+    fields = msgspec.json.decode(line, type=dict)
+    row: MetricsRow
+    if "valid_bleu" in fields:
+        row = msgspec.convert(fields, ValidationRow)
+    else:
+        row = msgspec.convert(fields, TrainingRow)
+    if not 0 <= row.seconds < _MAX_SECONDS:
+        raise ValueError("`seconds` is out of range")
+    return row

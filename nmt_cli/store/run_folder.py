@@ -1,31 +1,46 @@
-"""The folder of a run: its lock, its best model and its checkpoints."""
+"""The folder of a run: its locks, its best model and its checkpoints.
 
+The folder may hold anyone's files. So nothing here removes or replaces a folder whole: it writes
+and deletes single files, and only those that can be shown to be ours.
+"""
+
+import itertools
+import json
+import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.model.architecture import Weights
-from nmt_cli.reporting import Record, Reporter
+from nmt_cli.reporting import Facts, ValidatedFacts
 from nmt_cli.store import checkpoint, writer
 from nmt_cli.store.checkpoint import CONFIG, SHORTLIST, WEIGHTS, Checkpoint
-from nmt_cli.store.metrics_log import METRICS, TENSORBOARD
-from nmt_cli.subwords import FILE_NAMES
+from nmt_cli.store.facts import as_json, quality, read_facts
+from nmt_cli.store.metrics_log import METRICS, TENSORBOARD, our_event_files
+from nmt_cli.subwords import FILE_NAMES, KINDS
+from nmt_cli.subwords.marian import Marian
 
+CHECKPOINTS = "checkpoints"
 TRAINER = "trainer.safetensors"
 AVERAGE = "average"
-RESUMABLE = 3  # The newest checkpoints, which keep the trainer's state.
+RESUMABLE = 3  # How many checkpoints keep the trainer's state.
+
+_MODEL_FILES = (TRAINER, WEIGHTS, SHORTLIST, *FILE_NAMES, CONFIG)
+_STEP = re.compile(r"step-(0|[1-9][0-9]*)")
+_DAMAGED = re.compile(r"step-[0-9]+\.damaged(-[0-9]+)?")
+_TRAINING_LOCK, _PRUNING_LOCK = ".nmt-train.lock", ".nmt-prune.lock"
 
 
-def facts_of(model: Path) -> Record:
-    """The step and the scores of a model. Empty if there is none that opens."""
-    try:
-        return checkpoint.load_facts(model / WEIGHTS)
-    except DamagedError:
-        return {}
+class TrainerFile(NamedTuple):
+    """What resuming needs beside the weights."""
+
+    tensors: Weights
+    state: Mapping[str, Any]
 
 
 class RunFolder:
@@ -34,84 +49,196 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system holds the lock, so it ends with the process, however that ends."""
-        lock = FileLock(self.path / ".lock", timeout=0)
-        with writer.writing(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire()
-            except Timeout:
-                raise NmtError(
-                    f"Another nmt train is using {self.path}. "
-                    "Wait for it, stop it, or name another folder with --model."
-                ) from None
-        try:
-            for folder in (self.path, self.path / "checkpoints"):
-                for leftover in folder.glob(f".*{writer.PARTIAL}"):
-                    writer.remove(leftover)
+        """Keep other runs out. If nothing is written meanwhile, no trace is left."""
+        with ExitStack() as stack:
+            with writer.writing(self.path):
+                for folder in reversed([self.path, *self.path.parents]):
+                    if not folder.is_dir():
+                        folder.mkdir(exist_ok=True)
+                        stack.callback(_remove_if_empty, folder)
+                try:
+                    stack.enter_context(_lock(self.path / _TRAINING_LOCK, wait=False))
+                except Timeout:
+                    raise NmtError(
+                        f"Another nmt train is using {self.path}. "
+                        f"Wait for it, stop it, or name another folder with {option('model')}."
+                    ) from None
             yield
-        finally:
-            lock.release()
+
+    @contextmanager
+    def pruning_paused(self) -> Iterator[None]:
+        """For a reader of checkpoints. A run that is training here deletes none meanwhile."""
+        with ExitStack() as stack:
+            if (self.path / CHECKPOINTS).is_dir():
+                with suppress(OSError):  # A read-only folder can still be read.
+                    stack.enter_context(_lock(self.path / _PRUNING_LOCK, wait=True))
+            yield
 
     def checkpoints(self) -> dict[int, Path]:
-        """By step, oldest first."""
-        matches = (re.fullmatch(r"step-(\d+)", p.name) for p in self.path.glob("checkpoints/*"))
-        return {step: self._checkpoint(step) for step in sorted(int(m[1]) for m in matches if m)}
+        """Ours, by step, oldest first."""
+        return {step: path for step, path in self._step_folders().items() if _our_files(path)}
+
+    def best(self) -> Facts | None:
+        return read_facts(self.path)
 
     def holds_a_model(self) -> bool:
-        return (self.path / WEIGHTS).exists() or bool(self.checkpoints())
+        return self.path / WEIGHTS in _our_files(self.path) or bool(self.checkpoints())
 
-    def contents(self) -> list[Path]:
-        """What is here of the files that a run writes."""
-        names = (WEIGHTS, SHORTLIST, METRICS, TENSORBOARD, AVERAGE, *FILE_NAMES, CONFIG)
-        paths = [*self.path.glob("checkpoints/step-*"), *(self.path / name for name in names)]
-        return [path for path in paths if path.exists()]
+    def in_the_way(self, subwords: str, last_step: int | None, averaging: bool) -> list[Path]:
+        """Files that are not ours, where a run with that kind of subwords would write."""
+        folders = [self.path, *([self.path / AVERAGE] if averaging else [])]
+        folders += [p for step, p in self._step_folders().items() if step <= (last_step or step)]
+        found = [
+            path
+            for path in [self.path / CHECKPOINTS, *folders]
+            if os.path.lexists(path) and not path.is_dir()
+        ]
+        for folder in folders:
+            ours = _our_files(folder)
+            paths = [folder / name for name in _model_files(subwords)]
+            found += [path for path in reversed(paths) if path.exists() and path not in ours]
+        if (self.path / METRICS).exists() and not self._our_logs():
+            found.append(self.path / METRICS)
+        return found
 
-    def best(self) -> Record:
-        return facts_of(self.path)
+    def delete_run(self) -> None:
+        """The folder's own config goes last, so what an interruption leaves is still known."""
+        if logs := self._our_logs():
+            for path in logs:
+                path.unlink(missing_ok=True)
+            if len(logs) > 1:
+                _remove_if_empty(self.path / TENSORBOARD)
+        damaged = (p for p in (self.path / CHECKPOINTS).glob("*") if _DAMAGED.fullmatch(p.name))
+        for folder in [*self.checkpoints().values(), *damaged, self.path / AVERAGE]:
+            _delete_model(folder)
+        for path in _our_files(self.path):
+            path.unlink()
 
-    def save(self, model: Checkpoint, facts: Record, tensors: Weights, state: Record) -> None:
-        with writer.staged(self._checkpoint(facts["step"])) as aside:
-            checkpoint.save(aside, model, facts)
-            checkpoint.save_tensors(aside / TRAINER, tensors, state)
+    def sweep(self) -> None:
+        """Remove what was half written when a run was killed."""
+        writer.sweep(self.path, {*_MODEL_FILES, METRICS, AVERAGE}.__contains__)
+        writer.sweep(self.path / CHECKPOINTS, _STEP.fullmatch)
 
-    def restore(
-        self, shapes: Mapping[str, tuple[int, ...]], reporter: Reporter
-    ) -> tuple[Weights, Weights, Record]:
-        """The newest whole checkpoint's weights, optimiser tensors of `shapes`, and state."""
-        damaged: list[Path] = []
-        for path in reversed(self.checkpoints().values()):
-            try:
-                weights = checkpoint.load(path).weights
-                tensors = checkpoint.load_tensors(path / TRAINER, shapes)
-            except DamagedError as error:
-                reporter.warn(f"Passing over a checkpoint: {error.cause}")
-                damaged.append(path)
-                continue
-            for newer in damaged:  # Out of the way of pruning, which keeps the newest.
-                writer.remove(newer.with_suffix(".damaged"))
-                newer.rename(newer.with_suffix(".damaged"))
-            return weights, tensors, checkpoint.load_facts(path / TRAINER)
-        raise NmtError(
-            f"{self.path} holds a model, but no whole checkpoint to go on from. "
-            "Name another folder with --model, or start again with --force."
-        )
+    def save_checkpoint(self, model: Checkpoint, facts: Facts, trainer: TrainerFile | None) -> None:
+        _write_model(self.path / CHECKPOINTS / f"step-{facts.step}", model, facts, trainer)
 
-    def spaced(self, every: int, count: int) -> list[Path]:
+    def save_average(self, model: Checkpoint, facts: Facts) -> None:
+        _write_model(self.path / AVERAGE, model, facts)
+
+    def save_best(self, model: Checkpoint, facts: Facts) -> None:
+        checkpoint.save(self.path, model, as_json(facts))
+
+    def save_if_best(self, model: Checkpoint, facts: Facts) -> None:
+        """Until there has been a validation, the newest model counts as the best."""
+        best = self.best()
+        if not isinstance(best, ValidatedFacts) or quality(facts) > quality(best):
+            self.save_best(model, facts)
+
+    def rewind(self, step: int) -> None:
+        """Clear the checkpoints after `step`, which the run is about to write again."""
+        for path in (path for later, path in self.checkpoints().items() if later > step):
+            if (path / TRAINER).exists():  # Resuming passed over it, so it is damaged.
+                numbers = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+                names = (path.with_suffix(f".damaged{number}") for number in numbers)
+                path.rename(next(name for name in names if not os.path.lexists(name)))
+            else:
+                _delete_model(path)
+
+    def to_average(self, every: int, count: int) -> list[Path]:
         """The newest checkpoint and the regular ones before it, `count` in all.
 
         Those that an interruption or the clock caused are left out, so they change no average.
         """
         found = {step: path for step, path in self.checkpoints().items() if step}  # 0 is untrained.
-        return [path for step, path in found.items() if step % every == 0 or step == max(found)][
-            -count:
-        ]
+        regular = [path for step, path in found.items() if step % every == 0 or step == max(found)]
+        return regular[-count:]
 
     def prune(self, every: int, count: int) -> None:
-        # One more than is averaged, since the newest may be an irregular one.
-        wanted = self.spaced(every, count + 1)
-        for path in list(self.checkpoints().values())[:-RESUMABLE]:
-            writer.remove(path / TRAINER if path in wanted else path)
+        """While `nmt average` is reading, this is left for the next time."""
+        with suppress(Timeout), _lock(self.path / _PRUNING_LOCK, wait=False):
+            # One more than is averaged, since the newest may be an irregular one.
+            averaged, paths = self.to_average(every, count + 1), self.checkpoints().values()
+            resumable = [path for path in paths if (path / TRAINER).exists()][-RESUMABLE:]
+            for path in (path for path in paths if path not in resumable):
+                if path in averaged and not path.is_symlink():
+                    (path / TRAINER).unlink(missing_ok=True)
+                elif path not in averaged:
+                    _delete_model(path)
 
-    def _checkpoint(self, step: int) -> Path:
-        return self.path / "checkpoints" / f"step-{step}"
+    def _step_folders(self) -> dict[int, Path]:
+        matches = ((_STEP.fullmatch(p.name), p) for p in (self.path / CHECKPOINTS).glob("*"))
+        return dict(sorted((int(match[1]), path) for match, path in matches if match))
+
+    def _our_logs(self) -> list[Path]:
+        if not (_our_files(self.path) or self.checkpoints()):
+            return []
+        return [self.path / METRICS, *our_event_files(self.path)]
+
+
+def _our_files(folder: Path) -> list[Path]:
+    """The files of the model in `folder`, its config last. None, unless nmt wrote that model.
+
+    The config shows it. If the config is lost or damaged, the facts stored with the weights do.
+    """
+    names: Iterable[str]
+    try:
+        config = json.loads((folder / CONFIG).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        names = _MODEL_FILES if (folder / WEIGHTS).is_file() and read_facts(folder) else ()
+    else:
+        match config:
+            case {"format_version": int(), "architecture": {}, "subwords": {"kind": str(kind)}}:
+                names = _model_files(kind)
+            case _:
+                names = ()
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
+def _model_files(subwords: str) -> list[str]:
+    return [TRAINER, WEIGHTS, SHORTLIST, *KINDS.get(subwords, Marian).file_names, CONFIG]
+
+
+def _write_model(
+    folder: Path, model: Checkpoint, facts: Facts, trainer: TrainerFile | None = None
+) -> None:
+    """A new folder appears whole. One that exists is written file by file, to spare the others."""
+    with ExitStack() as stack:
+        ours = _our_files(folder)
+        paths = (folder / name for name in _model_files(model.config.subwords["kind"]))
+        if foreign := [path for path in paths if path.exists() and path not in ours]:
+            raise NmtError(f"{foreign[-1]} is not nmt's. Move it, and run the same command again.")
+        if not folder.exists():
+            folder = stack.enter_context(writer.new_folder(folder))
+        elif not ours:
+            checkpoint.save_config(folder, model.config)  # First, since it marks the rest as ours.
+        checkpoint.save(folder, model, as_json(facts))
+        if trainer:
+            checkpoint.save_tensors(folder / TRAINER, trainer.tensors, trainer.state)
+
+
+def _delete_model(folder: Path) -> None:
+    if not (files := _our_files(folder)):
+        return
+    if folder.is_symlink():  # What it points to is not this run's to delete.
+        folder.unlink()
+        return
+    writer.sweep(folder, _MODEL_FILES.__contains__)
+    for path in files:
+        path.unlink()
+    _remove_if_empty(folder)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+@contextmanager
+def _lock(path: Path, wait: bool) -> Iterator[None]:
+    """The system holds the lock, so it ends with the process, however that ends."""
+    with FileLock(path, timeout=-1 if wait else 0):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows cannot delete an open file; filelock does it there.
+                path.unlink()

@@ -2,8 +2,8 @@
 
 import math
 import os
+import pty
 import random
-import resource
 import shlex
 import shutil
 import signal
@@ -18,11 +18,15 @@ from safetensors.torch import load_file
 
 from nmt_cli import Translator
 from nmt_cli.store import checkpoint
-from nmt_cli.store.metrics_log import read_metrics
+from nmt_cli.store.metrics_log import read_metrics, read_validations
 from nmt_cli.store.run_folder import RunFolder
-from tests.helpers import MICRO, NMT, nmt, refused, spawn
+from tests.helpers import MICRO, NMT, nmt, refused
+from tests.training import forked
+from tests.training.forked import Forked
+from tests.training.scripted import script_bleu
 
 MODEL = Path("nmt-model")
+ENDLESS = ["--max-steps", 100_000, "--save-every", 5]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
@@ -35,15 +39,13 @@ def _data_here(data, tmp_path):
 def start():
     started = []
 
-    def start(*options):
-        command = [*NMT, "train", *MICRO, *map(str, options)]
-        started.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+    def start(*options, **conditions):
+        started.append(Forked("train", *MICRO, *options, **conditions))
         return started[-1]
 
     yield start
     for process in started:
-        process.kill()
-        process.communicate(timeout=60)
+        process.close()
 
 
 def last_step():
@@ -53,7 +55,7 @@ def last_step():
 def wait_for_step(step, process):
     deadline = time.monotonic() + 120
     while last_step() < step:
-        assert process.poll() is None, process.stderr.read()
+        assert process.is_alive(), process.wait()
         assert time.monotonic() < deadline
         time.sleep(0.005)
 
@@ -76,44 +78,64 @@ def followers(process):
 @pytest.mark.parametrize("preset", ["tiny", "base"])
 def test_kills_and_interruptions_change_no_bit(start, preset):
     """Over more than an epoch, with dropout. Saving takes much of the time, so kills land in it."""
-    options = ["--preset", preset, "--max-steps", 150, "--save-every", 3, "--batch-tokens", 400]
-    nmt("train", *MICRO, *options, "--model", "alone")
+    options = ["--preset", preset, "--max-steps", 50, "--save-every", 2, "--batch-tokens", 1200]
+    assert start(*options, "--model", "alone").wait()[0] == 0
     rng = random.Random(0)
     for step, number in (
-        (3, signal.SIGKILL),
-        (30, signal.SIGKILL),
-        (60, signal.SIGINT),
-        (93, signal.SIGKILL),
+        (2, signal.SIGKILL),
+        (10, signal.SIGKILL),
+        (18, signal.SIGINT),
+        (26, signal.SIGKILL),
     ):
         process = start(*options)
         wait_for_step(step, process)
-        time.sleep(rng.uniform(0, 0.1))
-        process.send_signal(number)
-        assert process.wait(60) != 0
-    assert "Resuming from step" in nmt("train", *MICRO, *options).stderr
-    for step in (None, 150):
+        time.sleep(rng.uniform(0, 0.03))
+        os.kill(process.pid, number)
+        assert process.wait()[0] != 0
+    status, log = start(*options).wait()
+    assert (status, "Resuming from step" in log) == (0, True)
+    for step in (None, 50):
         torch.testing.assert_close(weights(MODEL, step), weights("alone", step), atol=0, rtol=0)
-    curves = [
-        [r["valid_loss"] for r in read_metrics(Path(m)) if "valid_loss" in r]
-        for m in (MODEL, "alone")
-    ]
+    curves = [[row.valid_loss for row in read_validations(Path(m))] for m in (MODEL, "alone")]
     assert curves[0] == curves[1]
+    assert read_metrics(MODEL)[-2 if preset == "tiny" else -3].epoch > 1
     assert not list(MODEL.rglob(".*.partial"))
 
 
 def test_a_second_train_is_refused_and_sigterm_saves(start):
-    process = start("--max-steps", 100_000, "--save-every", 5)
+    process = start(*ENDLESS)
     wait_for_step(5, process)
     assert "Another nmt train" in refused("train", *MICRO, "--force")
-    process.terminate()
-    _, log = process.communicate(timeout=60)
-    assert process.returncode == 130
+    os.kill(process.pid, signal.SIGTERM)
+    status, log = process.wait()
+    assert status == 130
     assert f"Step {last_step()} is saved. To resume, run the same command" in log
     assert_usable()
 
 
+def test_closing_the_terminal_saves(start):
+    """The system sends SIGHUP, and every later write to the terminal fails."""
+    window, terminal = pty.openpty()
+    process = start("--max-steps", 100_000, "--save-every", 100_000, terminal=terminal)
+    shown = b""
+    while b"Step 1," not in shown:
+        shown += os.read(window, 4096)
+    os.close(window)
+    assert process.wait()[0] == 130
+    assert last_step() >= 1
+    assert_usable()
+
+
+def test_a_run_under_nohup_outlives_sighup(start):
+    process = start(*ENDLESS, nohup=True)
+    wait_for_step(5, process)
+    os.kill(process.pid, signal.SIGHUP)
+    wait_for_step(last_step() + 15, process)
+
+
 @pytest.mark.parametrize("name", ["model.safetensors", "trainer.safetensors", "config.json"])
-def test_a_truncated_checkpoint_is_passed_over(name):
+def test_a_truncated_checkpoint_is_passed_over(monkeypatch, name):
+    script_bleu(monkeypatch, range(99))
     command = ["train", *MICRO, "--max-steps", 10]
     nmt(*command)
     expected = {key: tensor.clone() for key, tensor in weights(MODEL, 10).items()}
@@ -132,21 +154,18 @@ def test_a_truncated_best_model_is_written_again():
     assert_usable()
 
 
-def check_after_failed_write(result, cause):
-    assert cause in result.stderr.decode()
-    assert b"Traceback" not in result.stderr
+def check_after_failed_write(log, cause):
+    assert cause in log
+    assert "Traceback" not in log
     assert not list(MODEL.rglob(".*.partial"))
     assert_usable()
     assert "Resuming from step 2" in nmt("train", *MICRO, "--max-steps", 4).stderr
 
 
-def test_a_file_size_limit_leaves_the_last_model():
+def test_a_file_size_limit_leaves_the_last_model(start):
     nmt("train", *MICRO, "--max-steps", 2)
-    result = spawn(
-        *("train", *MICRO, "--max-steps", 4),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
-    )
-    check_after_failed_write(result, "File too large")
+    _, log = start("--max-steps", 4, file_size_limit=20_000).wait()
+    check_after_failed_write(log, "File too large")
 
 
 def test_a_full_disk_leaves_the_last_model():
@@ -160,8 +179,8 @@ def test_a_full_disk_leaves_the_last_model():
     script = f"""{mount}; mv nmt-model disk/model
         cat /dev/zero >disk/filler 2>/dev/null || truncate -s -60K disk/filler
         {train} || mv disk/model nmt-model"""
-    result = subprocess.run([*private, script], capture_output=True, timeout=120)
-    check_after_failed_write(result, "No space left")
+    result = subprocess.run([*private, script], capture_output=True, text=True, timeout=120)
+    check_after_failed_write(result.stderr, "No space left")
 
 
 def test_a_run_of_non_finite_losses_stops_and_keeps_the_model():
@@ -183,37 +202,9 @@ def test_a_run_that_diverges_at_once_says_so():
     assert "--learning-rate" in refused("train", *MICRO, "--max-steps", 20, "--learning-rate", 1e30)
 
 
-OUT_OF_MEMORY = """
-import resource, torch
-from pathlib import Path
-from nmt_cli.training.plan.job import make_plan
-from nmt_cli.training.run.train import *
-torch.set_num_threads(1)
-shape = dict(width=32, feed_forward=8192, encoder_layers=1, decoder_layers=1, dropout=0.0)
-shape |= dict(batch_tokens=4000, word_dropout=0.0)
-job = Job(Path("nmt-data"), Path("unused"), overrides=shape, precision="fp32")
-data = DataFolder(job.data)
-plan = make_plan(job, data.info, False, None)
-learner = build_learner(job, plan, data, torch.device("cpu"), Reporter())
-rows = next(learner.batches.starting_at(0))
-learner.micro_tokens = 100
-learner.accumulate(rows, [0], lambda: False)
-expected = learner.optimizer.gradients.clone()
-
-used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + (200 << 20), -1))
-learner.find_micro_batch()
-found, learner.micro_tokens = learner.micro_tokens, 4000
-learner.accumulate(rows, [0], lambda: False)
-difference = (learner.optimizer.gradients - expected).norm() / expected.norm()
-print(found, learner.micro_tokens, float(difference))
-"""
-
-
 @linux_only
 def test_running_out_of_memory_splits_the_batch_and_keeps_the_gradient():
-    output = subprocess.check_output([sys.executable, "-c", OUT_OF_MEMORY], timeout=120)
-    at_the_start, later, difference = map(float, output.split())
+    at_the_start, later, difference = forked.call(forked.update_in_little_memory)
     assert at_the_start < 4000
     assert later < 4000
     assert difference < 1e-3
@@ -224,13 +215,14 @@ COMPARABLE = [*MICRO, "--preset", "base", "--dropout", 0, "--warmup", 20, "--ada
 
 
 @pytest.mark.parametrize("batch_tokens", [256, 20], ids=["even", "a rank without sentences"])
-def test_two_ranks_match_one_and_resume_as_one(batch_tokens):
+def test_two_ranks_match_one_and_resume_as_one(monkeypatch, batch_tokens):
+    script_bleu(monkeypatch, range(99))
     options = ["train", *COMPARABLE, "--batch-tokens", batch_tokens]
     nmt(*options, "--max-steps", 12, "--model", "alone")
     nmt(*options, "--max-steps", 4)
-    result = spawn(*options, "--max-steps", 8, "--devices", 2)
-    assert result.returncode == 0, result.stderr
-    assert b"2 ranks" in result.stderr
+    status, log = Forked(*options, "--max-steps", 8, "--devices", 2).wait()
+    assert status == 0, log
+    assert "2 ranks" in log
     assert "Resuming from step 8" in nmt(*options, "--max-steps", 12).stderr
     torch.testing.assert_close(weights(MODEL, 12), weights("alone", 12), atol=1e-4, rtol=0)
 
@@ -256,19 +248,19 @@ def test_torchrun_stops_early_on_every_rank():
 
 @linux_only
 def test_a_dead_rank_ends_the_run_with_a_message(start):
-    process = start("--devices", 2, "--max-steps", 100_000, "--save-every", 5)
+    process = start("--devices", 2, *ENDLESS)
     wait_for_step(5, process)
     os.kill(*followers(process), signal.SIGKILL)
-    _, log = process.communicate(timeout=60)
-    assert process.returncode == 1
+    status, log = process.wait()
+    assert status == 1
     assert "has died" in log
     assert "Traceback" not in log
     assert_usable()
 
 
 def test_followers_end_with_their_leader(start):
-    process = start("--devices", 2, "--max-steps", 100_000, "--save-every", 5)
+    process = start("--devices", 2, *ENDLESS)
     wait_for_step(5, process)
-    process.kill()
-    _, log = process.communicate(timeout=60)  # Returns once no process holds the pipe.
+    os.kill(process.pid, signal.SIGKILL)
+    _, log = process.wait()  # Returns once no process holds the pipe.
     assert "Traceback" not in log

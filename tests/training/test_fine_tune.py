@@ -9,11 +9,12 @@ from nmt_cli import Translator
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
-from nmt_cli.store.metrics_log import read_metrics
-from nmt_cli.training.plan.job import Job, Origin, make_plan
+from nmt_cli.store.metrics_log import read_validations
+from nmt_cli.training.plan.job import InitialModel, Job, make_plan
 from nmt_cli.training.run.train import build_learner
 from tests.exchange import marian
-from tests.helpers import nmt, refused, spawn
+from tests.helpers import nmt, refused
+from tests.training.forked import Forked
 
 CPU = ["--device", "cpu", "--precision", "fp32", "--model", "tuned"]
 
@@ -32,7 +33,7 @@ def contents(folder):
 
 
 def validations():
-    return [record for record in read_metrics(Path("tuned")) if "valid_bleu" in record]
+    return read_validations(Path("tuned"))
 
 
 def weights(folder):
@@ -44,12 +45,12 @@ def test_the_defaults_adapt_a_model_and_leave_the_original(corpus, model):
     prepare(corpus, model, lambda text: text[:-1] + ", der Hund.")
     nmt("train", "--init", model, *CPU)
     first, *_, last = validations()
-    assert first["step"] == 0
-    assert last["valid_bleu"] > first["valid_bleu"] + 10
+    assert first.step == 0
+    assert last.valid_bleu > first.valid_bleu + 10
     sources, targets = DataFolder(Path("nmt-data")).text("valid")
     scores = Translator.load(model).score(sources, targets)
     loss = -sum(s.logprob for s in scores) / sum(s.length for s in scores)
-    assert first["valid_loss"] == pytest.approx(loss, abs=1e-4)
+    assert first.valid_loss == pytest.approx(loss, abs=1e-4)
     assert Translator.load("tuned").translate(sources[:1])[0].text.endswith(", der Hund.")
     assert contents(model) == before
 
@@ -67,10 +68,10 @@ def test_every_tensor_of_an_import_learns(corpus, variant):
     _, imported = variant
     assert "Warning" not in prepare(corpus, imported, code=">>deu<< ")
     nmt("train", "--init", imported, *CPU, "--max-steps", 3, "--batch-tokens", 200)
-    assert validations()[-1]["valid_loss"] < validations()[0]["valid_loss"]
+    assert validations()[-1].valid_loss < validations()[0].valid_loss
     old, new = weights(imported), weights("tuned/checkpoints/step-3")
-    assert not [name for name in old if old[name].equal(new[name])]
-    assert old["embedding"][5].equal(new["embedding"][5])  # The pad row.
+    assert not [name for name in old if (old[name] == new[name]).all()]
+    assert (old["embedding"][5] == new["embedding"][5]).all()  # The pad row.
 
 
 def test_an_imports_gradients_are_those_of_transformers(corpus, variant):
@@ -78,7 +79,9 @@ def test_an_imports_gradients_are_those_of_transformers(corpus, variant):
     prepare(corpus, imported)
     loaded, data = checkpoint.load(imported), DataFolder(Path("nmt-data"))
     job = Job(data.path, Path("tuned"), overrides={"dropout": 0.0}, precision="fp32")
-    plan = make_plan(job, data.info, False, None, origin=Origin(loaded.config.architecture, ""))
+    plan = make_plan(
+        job, data.info, False, None, initial=InitialModel(loaded.config.architecture, "")
+    )
     learner = build_learner(
         job, plan, data, torch.device("cpu"), Reporter(), loaded.config.architecture
     )
@@ -121,10 +124,10 @@ def test_fine_tuning_resumes_exactly_even_from_before_the_first_update(corpus, i
 def test_two_ranks_start_from_the_model_given(corpus, imported):
     prepare(corpus, imported)
     options = ["--max-steps", 2, "--dropout", 0, "--batch-tokens", 200, "--init", imported]
-    assert spawn("train", *CPU, *options, "--devices", 2).returncode == 0
-    two = validations()[-1]["valid_loss"]
+    assert Forked("train", *CPU, *options, "--devices", 2).wait()[0] == 0
+    two = validations()[-1].valid_loss
     nmt("train", *CPU, *options, "--force")
-    assert two == pytest.approx(validations()[-1]["valid_loss"], abs=1e-4)
+    assert two == pytest.approx(validations()[-1].valid_loss, abs=1e-4)
 
 
 def test_other_data_is_refused_with_a_command_that_works(corpus, imported, data):

@@ -1,7 +1,6 @@
 """Whole runs: their limits, what they keep, and what they refuse."""
 
 import itertools
-import json
 import math
 import random
 import shutil
@@ -18,19 +17,23 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from nmt_cli import NmtError
 from nmt_cli.cli.main import nmt as commands
+from nmt_cli.reporting import TrainingRow, ValidatedFacts
 from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
-from nmt_cli.store.metrics_log import read_metrics
+from nmt_cli.store.facts import as_json
+from nmt_cli.store.metrics_log import read_metrics, read_validations
 from nmt_cli.store.run_folder import RunFolder
 from nmt_cli.subwords.wordpiece import Wordpiece
 from nmt_cli.training.plan import limits
 from nmt_cli.training.plan.job import Job, make_plan
 from nmt_cli.training.plan.presets import PRESETS
+from nmt_cli.training.run import selection
 from nmt_cli.training.run.selection import Selection
-from nmt_cli.training.run.validation import Validator
+from nmt_cli.training.run.validation import Scores, Validator
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.sampled_softmax import NegativeSampler
 from tests.helpers import MICRO, nmt, refused
+from tests.training.scripted import script_bleu
 
 MODEL = Path("nmt-model")
 WEIGHTS = MODEL / "model.safetensors"
@@ -42,46 +45,67 @@ def _data_here(data, tmp_path):
 
 
 def validations():
-    return [record for record in read_metrics(MODEL) if "valid_bleu" in record]
+    return read_validations(MODEL)
 
 
-def script_bleu(monkeypatch, scores):
-    scores = iter(scores)
-    figures = {"valid_loss": 1.0, "samples": []}
-    monkeypatch.setattr(Validator, "__call__", lambda *_: figures | {"valid_bleu": next(scores)})
+def rates():
+    return {r.step: r.learning_rate for r in read_metrics(MODEL) if isinstance(r, TrainingRow)}
 
 
 def test_a_budget_ends_the_run_in_time_with_the_rate_near_zero(monkeypatch):
-    ticks = itertools.count(step=0.05)  # A clock that moves when it is read.
+    ticks = itertools.count(step=0.1)  # A clock that moves when it is read.
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
+    script_bleu(monkeypatch, range(99))
     nmt("train", *MICRO, "--max-minutes", 1)
     assert 55 < next(ticks) <= 60
-    rates = [record["learning_rate"] for record in read_metrics(MODEL) if "loss" in record]
-    assert rates[-1] < max(rates) / 20
+    *earlier, last = rates().values()
+    assert last < max(earlier) / 20
     before = WEIGHTS.read_bytes()
     assert "has ended" in nmt("train", *MICRO, "--max-minutes", 1).stderr
     assert WEIGHTS.read_bytes() == before
+
+
+def test_progress_never_falls_when_validations_take_uneven_times(monkeypatch):
+    """As on a busy machine. Each update takes 2 s, and every other validation 20 s."""
+    clock, durations, regularize = [0.0], itertools.cycle([20, 0]), Learner.regularize
+
+    def validate(*_):
+        clock[0] += next(durations)
+        return Scores(1.0, 0.0, [])
+
+    def update(*arguments):
+        clock[0] += 2
+        regularize(*arguments)
+
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(Validator, "__call__", validate)
+    monkeypatch.setattr(Learner, "regularize", update)
+    nmt("train", *MICRO, "--max-minutes", 3)
+    progress = [row.progress for row in read_metrics(MODEL) if isinstance(row, TrainingRow)]
+    assert len(progress) > 10
+    assert progress == sorted(progress)
+    assert len(validations()) <= 5
 
 
 def test_the_best_model_is_kept_and_patience_stops_the_run(monkeypatch):
     script_bleu(monkeypatch, [1.0, 0.5, 3.0, 2.0, 2.5])
     result = nmt("train", *MICRO, "--max-steps", 1000, "--valid-every", 2, "--patience", 2)
     assert "Stopping early" in result.stderr
-    assert [record["step"] for record in validations()] == [2, 4, 6, 8, 10]
+    assert [row.step for row in validations()] == [2, 4, 6, 8, 10]
     assert WEIGHTS.read_bytes() == (MODEL / "checkpoints/step-6/model.safetensors").read_bytes()
 
 
 def script_loss(monkeypatch, loss_at, interruptions=()):
     """Validation loss as a function of the step, and Ctrl-C at some of the validations."""
 
-    def judge(selection, _, facts):
-        if facts["step"] in interruptions:
+    def score(self, _, facts):
+        if facts.step in interruptions:
             signal.raise_signal(signal.SIGINT)
-        facts |= {"valid_loss": loss_at(facts["step"]), "valid_bleu": 0.0}
-        selection.record(facts | {"best": False, "samples": []})
-        return facts
+        checksum = self.validator.checksum(self.state.valid_pairs)
+        figures = {"valid_loss": loss_at(facts.step), "valid_bleu": 0.0, "valid_pairs": 1}
+        return ValidatedFacts(step=facts.step, valid_checksum=checksum, **figures), []
 
-    monkeypatch.setattr(Selection, "_judge", judge)
+    monkeypatch.setattr(Selection, "_score", score)
     monkeypatch.setattr(limits, "_SETTLING_STEPS", 8)
 
 
@@ -91,15 +115,14 @@ def test_with_no_limit_a_run_cools_down_once_validation_is_level(monkeypatch, ev
     script_loss(monkeypatch, lambda step: 0.5 if step < 10 else max(1.0, 3 - step / 10))
     command = ["train", *MICRO, "--warmup", 10, "--valid-every", every, "--schedule", schedule]
     assert "until validation stops improving" in nmt(*command).stderr
-    steps = [record["step"] for record in validations()]
+    steps = [row.step for row in validations()]
     level = min(step for step in steps if step >= 20)
     noticed = min(step for step in steps if step >= 1.5 * level)
     assert steps[-1] == math.ceil(1.5 * noticed) < 70
-    rates = {row["step"]: row["learning_rate"] for row in read_metrics(MODEL) if "loss" in row}
-    assert rates[noticed] > 10 * rates[steps[-1]]
+    assert rates()[noticed] > 10 * rates()[steps[-1]]
     assert "has ended" in nmt(*command).stderr
     nmt(*command, "--max-steps", steps[-1] + 2)
-    assert validations()[-1]["step"] == steps[-1] + 2
+    assert validations()[-1].step == steps[-1] + 2
 
 
 def test_a_run_with_no_limit_resumes_exactly(monkeypatch):
@@ -142,7 +165,8 @@ def test_base_ends_with_the_average_and_prunes_the_rest(monkeypatch):
     assert validations() == before
 
 
-def test_a_higher_limit_extends_a_run_exactly():
+def test_a_higher_limit_extends_a_run_exactly(monkeypatch):
+    script_bleu(monkeypatch, range(99))
     nmt("train", *MICRO, "--preset", "base", "--max-steps", 9, "--model", "whole")
     nmt("train", *MICRO, "--preset", "base", "--max-steps", 4)
     assert "Resuming from step 4" in nmt("train", *MICRO, "--max-steps", 9).stderr
@@ -150,28 +174,20 @@ def test_a_higher_limit_extends_a_run_exactly():
     torch.testing.assert_close(a, b, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (["--seed", 2], "--seed 1"),
-        (["--dropout", 0.25], "--dropout"),
-        (["--preset", "base"], "--preset tiny, not base"),
-        (["--data", "other"], "another vocabulary"),
-    ],
-)
-def test_a_different_run_is_replaced_only_by_force(corpus, change, message):
-    nmt("preprocess", corpus / "test.en", corpus / "test.de", "--data", "other")
-    nmt("train", *MICRO, "--max-steps", 2)
-    (MODEL / "notes.txt").write_text("mine")
-    before = WEIGHTS.read_bytes()
-    error = refused("train", *MICRO, "--max-steps", 1, *change)
-    assert message in error
-    assert "--force" in error
-    assert "--heads" in refused("train", *MICRO, "--force", "--heads", 3)
-    assert WEIGHTS.read_bytes() == before
-    nmt("train", *MICRO, "--max-steps", 1, *change, "--force")
-    assert [path.name for path in MODEL.glob("checkpoints/*")] == ["step-1"]
-    assert (MODEL / "notes.txt").read_text() == "mine"
+def test_resuming_keeps_the_seed_and_force_does_not(monkeypatch):
+    script_bleu(monkeypatch, range(99))
+    base = ["train", *MICRO, "--preset", "base"]
+    nmt(*base, "--max-steps", 2, "--seed", 7, "--model", "whole")
+    nmt(*base, "--max-steps", 1, "--seed", 7)
+    assert "--seed 7" in refused(*base, "--seed", 1)
+    Path("nmt.toml").write_text("[train]\nseed = 1\n")
+    assert "--seed 7" in refused(*base)
+    Path("nmt.toml").unlink()
+    assert "Resuming from step 1" in nmt(*base, "--max-steps", 2).stderr
+    a, b = (load_file(f"{m}/checkpoints/step-2/model.safetensors") for m in ("whole", MODEL))
+    torch.testing.assert_close(a, b, atol=0, rtol=0)
+    nmt(*base, "--max-steps", 1, "--force")
+    assert checkpoint.load_config(MODEL).training["seed"] == 1
 
 
 def test_a_run_resumes_with_its_own_recipe_after_the_preset_has_changed(monkeypatch):
@@ -182,73 +198,51 @@ def test_a_run_resumes_with_its_own_recipe_after_the_preset_has_changed(monkeypa
     assert checkpoint.load_config(MODEL).training["recipe"] == before | {"max_steps": 2}
 
 
-def test_a_model_without_checkpoints_is_not_overwritten():
-    nmt("train", *MICRO, "--max-steps", 1)
-    shutil.rmtree(MODEL / "checkpoints")
-    assert "--force" in refused("train", *MICRO, "--max-steps", 2)
-
-
-@pytest.mark.parametrize("name", ["config.json", "bpe.codes", "metrics.jsonl"])
-def test_another_programs_files_are_not_overwritten(name):
-    Path(name).write_text('{"mine": true}')
-    assert name in refused("train", *MICRO, "--max-steps", 1, "--model", ".")
-    assert json.loads(Path(name).read_text()) == {"mine": True}
-
-
-def test_the_data_folder_is_no_place_for_the_model():
-    assert "is a data folder" in refused("train", *MICRO, "--model", "nmt-data", "--force")
-
-
 def test_tensorboard_has_the_figures_of_the_log():
     nmt("train", *MICRO, "--max-steps", 3, "--tensorboard")
     events = EventAccumulator(str(MODEL / "tensorboard")).Reload().Scalars("valid_loss")
-    logged = {record["step"]: record["valid_loss"] for record in validations()}
+    logged = {row.step: row.valid_loss for row in validations()}
     assert {event.step: event.value for event in events} == pytest.approx(logged)
     assert list(logged) == [1, 2, 3]
 
 
-@pytest.mark.parametrize("target", ["text.zh", "text.tgt"])
-def test_wordpiece_trains_and_validates_chinese_by_characters(monkeypatch, target):
+@pytest.mark.parametrize(
+    ("target", "reference", "hypothesis"),
+    [
+        ("text.zh", "今天天气很好", "今天天气很坏"),
+        ("text.tgt", "今天天气很好", "今天天气很坏"),
+        ("text.th", "อากาศด", "อากาศง"),
+    ],
+)
+def test_text_without_spaces_validates_by_characters(monkeypatch, target, reference, hypothesis):
+    """Split at its spaces, every hypothesis would score 0. This also trains on wordpieces."""
     Path("text.en").write_text("Fine weather today.\n")
-    Path(target).write_text("今天天气很好\n", encoding="utf-8")
+    Path(target).write_text(f"{reference}\n", encoding="utf-8")
     corpus = f"text.en,{target}"
-    nmt("preprocess", corpus, "--valid", corpus, "--subword", "wordpiece", "--data", "zh")
-    monkeypatch.setattr(Wordpiece, "decode", lambda *_: "今天天气很坏")
-    nmt("train", *MICRO, "--max-steps", 1, "--data", "zh")
-    assert validations()[0]["valid_bleu"] == pytest.approx(
-        100 * (5 / 6 * 4 / 5 * 3 / 4 * 2 / 3) ** 0.25
-    )
+    nmt("preprocess", corpus, "--valid", corpus, "--subword", "wordpiece", "--data", "text")
+    monkeypatch.setattr(Wordpiece, "decode", lambda *_: hypothesis)
+    nmt("train", *MICRO, "--max-steps", 1, "--data", "text")
+    precisions = 5 / 6 * 4 / 5 * 3 / 4 * 2 / 3
+    assert validations()[0].valid_bleu == pytest.approx(100 * precisions**0.25)
 
 
 def test_a_new_validation_set_is_not_compared_with_the_old(corpus):
-    for valid in ("valid", "test"):
-        nmt(
-            "preprocess",
-            corpus / "train",
-            "--langs",
-            "en-de",
-            "--valid",
-            corpus / valid,
-            "--data",
-            valid,
-        )
+    sides = corpus / "test.en", corpus / "test.de"
+    for name, lines in (("valid", slice(4)), ("test", slice(4, 8))):
+        for language in ("en", "de"):
+            text = (corpus / f"valid.{language}").read_bytes().splitlines(keepends=True)
+            Path(f"{name}.{language}").write_bytes(b"".join(text[lines]))
+        nmt("preprocess", *sides, "--valid", f"{name}.en,{name}.de", "--data", name)
     nmt("train", *MICRO, "--max-steps", 2, "--data", "valid")
-    unbeatable = RunFolder(MODEL).best() | {"valid_bleu": 100.0}
+    unbeatable = as_json(RunFolder(MODEL).best()) | {"valid_bleu": 100.0}
     checkpoint.save(MODEL, checkpoint.load(MODEL), unbeatable)
     nmt("train", *MICRO, "--max-steps", 3, "--data", "test")
-    assert RunFolder(MODEL).best()["valid_bleu"] < 50
-
-
-def test_ctrl_c_during_set_up_cancels_force(monkeypatch):
-    nmt("train", *MICRO, "--max-steps", 1)
-    before = WEIGHTS.read_bytes()
-    monkeypatch.setattr(Learner, "find_micro_batch", lambda *_: signal.raise_signal(signal.SIGINT))
-    assert CliRunner().invoke(commands, ["train", *MICRO, "--force"]).exit_code == 130
-    assert WEIGHTS.read_bytes() == before
+    assert RunFolder(MODEL).best().valid_bleu < 50
 
 
 @pytest.mark.parametrize("saves", range(4))
 def test_a_run_resumes_whichever_of_its_first_writes_fails(monkeypatch, saves):
+    script_bleu(monkeypatch, range(99))
     real, calls = checkpoint.save_tensors, itertools.count()
 
     def failing(*arguments):
@@ -259,7 +253,7 @@ def test_a_run_resumes_whichever_of_its_first_writes_fails(monkeypatch, saves):
     monkeypatch.setattr(checkpoint, "save_tensors", failing)
     assert "Cut off" in refused("train", *MICRO, "--max-steps", 2)
     nmt("train", *MICRO, "--max-steps", 2)
-    assert [record["step"] for record in validations()] == [1, 2]
+    assert [row.step for row in validations()] == [1, 2]
     assert WEIGHTS.exists()
 
 
@@ -293,8 +287,17 @@ def test_a_run_too_short_to_average_says_so():
     assert "No average" in nmt("train", *MICRO, "--max-steps", 2, "--average", 3).stderr
 
 
-def test_an_extended_run_validates_on_the_whole_set():
-    for steps in (2, 360):
+def test_an_extended_run_validates_on_the_whole_set(monkeypatch):
+    script_bleu(monkeypatch, range(99))
+    monkeypatch.setattr(selection, "VALIDATION_SHARE", 0.2)
+    for steps in (2, 12):
         nmt("train", *MICRO, "--max-steps", steps)
-    sizes = [record["valid_pairs"] for record in validations()]
+    sizes = [row.valid_pairs for row in validations()]
     assert (sizes[0], sizes[-1]) == (16, 20)
+
+
+def test_training_refuses_token_files_of_zeros(data):
+    tokens = shutil.copytree(data, "zeros") / Path("train.target.tokens")
+    tokens.write_bytes(bytes(tokens.stat().st_size))
+    assert "train.target.tokens" in refused("train", *MICRO, "--max-steps", 1, "--data", "zeros")
+    assert not MODEL.exists()

@@ -7,6 +7,7 @@ from benchmarks.train.corpus import NMT, Corpus, read_lines, write_lines
 from benchmarks.train.machine import FASTEST_FLOAT
 from benchmarks.train.process import Command, options
 from benchmarks.train.task import NEVER, Mark, Model, Task
+from nmt_cli.reporting import TrainingRow
 from nmt_cli.store.checkpoint import load_config
 from nmt_cli.store.metrics_log import read_metrics
 from nmt_cli.training.plan.presets import PRESETS
@@ -38,7 +39,7 @@ class Ours:
 
     def marks_in(self, folder: Path) -> list[Mark]:
         rows = read_metrics(folder / "model")
-        return [Mark(row["seconds"], row["step"], row["tokens"]) for row in rows if "tokens" in row]
+        return [Mark(r.seconds, r.step, r.tokens) for r in rows if isinstance(r, TrainingRow)]
 
     def chosen_model(self, folder: Path) -> Model:
         return Model.from_recipe(load_config(folder / "model").training["recipe"])

@@ -5,7 +5,6 @@ import click
 from nmt_cli.cli import options
 from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import NmtError
-from nmt_cli.store import writer
 
 
 @click.command()
@@ -21,20 +20,11 @@ def average(checkpoint: tuple[Path, ...], last: int | None, output: Path, model:
         checkpoint, last = ((), last) if options.typed("last") else (checkpoint, None)
     if bool(checkpoint) == bool(last):
         raise NmtError("Name the checkpoints to average, or give --last N, but not both.")
-    options.check_new(output)
-    from nmt_cli.store import checkpoint as checkpoints
-    from nmt_cli.store.run_folder import RunFolder
+    from nmt_cli.training.run.averaging import write_average, write_average_of_last
 
-    paths = list(checkpoint)
+    display, paths = Display(), list(checkpoint)
     if last:
-        paths = list(RunFolder(model).checkpoints().values())[-last:]
-        if len(paths) < last:
-            raise NmtError(
-                f"{model} has {len(paths)} checkpoints, fewer than --last {last}. "
-                "nmt train --average N keeps N of them."
-            )
-    averaged = checkpoints.average(paths)
-    step = max(checkpoints.load_facts(path / checkpoints.WEIGHTS).get("step", 0) for path in paths)
-    with writer.staged(output) as aside:
-        checkpoints.save(aside, averaged, {"step": step, "averaged": [p.name for p in paths]})
-    Display().say(f"Wrote {output}, the average of {', '.join(map(str, paths))}.")
+        paths = write_average_of_last(model, last, output, display)
+    else:
+        write_average(paths, output, display)
+    display.say(f"Wrote {output}, the average of {', '.join(map(str, paths))}.")

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from nmt_cli.cli import options
-from nmt_cli.cli.views.display import json_line, printable
-from nmt_cli.cli.views.folder import describe_data, describe_dropped, describe_facts, model_facts
+from nmt_cli.cli.views.display import Display, json_line, printable
+from nmt_cli.cli.views.folder import describe_data, describe_dropped, describe_model_info
 from nmt_cli.errors import NmtError
 
 
@@ -17,17 +17,18 @@ from nmt_cli.errors import NmtError
 def info(dir: Path | None, model: Path, data: Path, output_format: str) -> None:
     """Describe a model or data folder. With no DIR: the model, or else the data."""
     from nmt_cli.store.data_folder import MANIFEST, DataFolder
+    from nmt_cli.training.run.model_info import ModelInfo
 
     trained = (model / "model.safetensors").exists() and not options.typed("data")
     path = dir or (model if trained or options.typed("model") else data)
     if (path / MANIFEST).exists():
         folder = DataFolder(path)
         folder.check()
-        facts = asdict(folder.info)
+        fields = asdict(folder.info)
         lines = [*describe_data(folder.info), describe_dropped(folder.info)]
     elif (path / "config.json").exists():
-        facts = model_facts(path)
-        lines = list(describe_facts(facts))
+        about = ModelInfo.read(path, Display())
+        fields, lines = about.to_dict(), list(describe_model_info(about))
     else:
         raise NmtError(f"{path} is neither a model folder nor a data folder. Name one.")
-    click.echo(json_line(facts) if output_format == "jsonl" else printable("\n".join(lines)))
+    click.echo(json_line(fields) if output_format == "jsonl" else printable("\n".join(lines)))

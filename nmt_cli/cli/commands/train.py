@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from nmt_cli.cli import options
 from nmt_cli.cli.options import POSITIVE, Real
@@ -75,7 +76,9 @@ def _overrides(command: Callable[..., None]) -> Callable[..., None]:
     metavar="MODEL",
     help="Fine-tune a copy of this model, on data from nmt preprocess --reuse.",
 )
-@click.option("--force", is_flag=True, help="Replace the run in the model folder.")
+@click.option(
+    "--force", is_flag=True, help="Replace the run in the model folder. Other files stay."
+)
 @options.device
 @click.option(
     "--devices", type=POSITIVE, default=1, metavar="N", help="GPUs, or processes on a CPU."
@@ -108,6 +111,8 @@ def train(model: Path, compile_layers: bool | None, **given: Any) -> None:
 
     if options.typed("init"):  # What nmt.toml has of these is meant for a new model.
         given |= {name: None for name in ("preset", *SIZES) if not options.typed(name)}
+    if click.get_current_context().get_parameter_source("seed") == ParameterSource.DEFAULT:
+        given["seed"] = None  # A run that is resumed keeps its own.
     overrides = {name: value for name in OVERRIDES if (value := given.pop(name)) is not None}
     job = Job(model=model, overrides=overrides, compile=compile_layers, started=started, **given)
     with TrainingView() as view:
@@ -119,4 +124,5 @@ def train(model: Path, compile_layers: bool | None, **given: Any) -> None:
         again = "the same command without --force" if job.force else "the same command again"
         view.say(f"Interrupted. {saved}. To resume, run {again}.")
         raise KeyboardInterrupt
-    view.say(f"{model} holds the best model: {describe_model(outcome.best)}.")
+    if outcome.best:
+        view.say(f"{model} holds the best model: {describe_model(outcome.best)}.")

@@ -1,23 +1,23 @@
 """What a model or data folder holds, as lines of text."""
 
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nmt_cli.cli.views.display import clock
 from nmt_cli.cli.views.training import describe_model, sparkline, thin
-from nmt_cli.reporting import Record
+from nmt_cli.reporting import Reporter
 
 if TYPE_CHECKING:
     from nmt_cli.store.data_folder import DataInfo
+    from nmt_cli.training.run.model_info import ModelInfo
 
 
 def _row(label: str, value: object) -> str:
     return f"{label:<12}{value}"
 
 
-def _vocabulary(subwords: Record) -> str:
+def _vocabulary(subwords: Mapping[str, Any]) -> str:
     return _row("Vocabulary", f"{subwords['size']:,} {subwords['kind']} entries")
 
 
@@ -40,50 +40,38 @@ def describe_dropped(data: "DataInfo") -> str:
 
 
 def describe_folder(model: Path) -> Iterator[str]:
-    return describe_facts(model_facts(model))
+    from nmt_cli.training.run.model_info import ModelInfo
+
+    return describe_model_info(ModelInfo.read(model, Reporter()))
 
 
-def model_facts(path: Path) -> Record:
-    from nmt_cli.store import checkpoint
-    from nmt_cli.store.metrics_log import read_metrics
-    from nmt_cli.store.run_folder import RunFolder
-
-    loaded = checkpoint.load(path)
-    return vars(loaded.config) | {
-        "architecture": asdict(loaded.config.architecture),
-        "parameters": sum(array.size for array in loaded.weights.values()),
-        "weights": checkpoint.load_facts(path / checkpoint.WEIGHTS),
-        "language_codes": loaded.subwords.language_codes,
-        "shortlist": (path / checkpoint.SHORTLIST).exists(),
-        "checkpoints": list(RunFolder(path).checkpoints()),
-        "validations": [record for record in read_metrics(path) if "valid_bleu" in record],
-    }
-
-
-def describe_facts(facts: Record) -> Iterator[str]:
-    yield _row("Languages", facts["languages"])
-    if facts["language_codes"]:
-        yield _row("Codes", " ".join(facts["language_codes"]))
-    yield _vocabulary(facts["subwords"])
-    layers = "{encoder_layers}+{decoder_layers} layers".format(**facts["architecture"])
-    sizes = "width {width}, feed-forward {feed_forward}, {heads} heads"
-    yield _row("Shape", f"{layers}, {sizes.format(**facts['architecture'])}")
-    yield _row("Parameters", f"{facts['parameters']:,}")
-    if facts["shortlist"]:
+def describe_model_info(info: "ModelInfo") -> Iterator[str]:
+    config, shape = info.config, info.config.architecture
+    yield _row("Languages", config.languages)
+    if info.language_codes:
+        yield _row("Codes", " ".join(info.language_codes))
+    yield _vocabulary(config.subwords)
+    layers = f"{shape.encoder_layers}+{shape.decoder_layers} layers"
+    sizes = f"width {shape.width}, feed-forward {shape.feed_forward}, {shape.heads} heads"
+    yield _row("Shape", f"{layers}, {sizes}")
+    yield _row("Parameters", f"{info.parameters:,}")
+    if info.shortlist:
         yield _row("Shortlist", "yes")
-    if source := facts["training"].get("imported_from"):
+    if source := config.training.get("imported_from"):
         yield _row("Imported", source)
-    if recipe := facts["training"].get("recipe"):
-        how = "{optimizer}, {batch_tokens:,} tokens an update, dropout {dropout}".format(**recipe)
-        yield _row("Training", f"preset {facts['training']['preset']}, {how}")
-    if facts["weights"]:
-        yield _row("Weights", describe_model(facts["weights"]))
-    if facts["checkpoints"]:
-        yield _row("Checkpoints", "steps " + ", ".join(map(str, facts["checkpoints"])))
-    if curve := facts["validations"]:
-        yield _row("Valid BLEU", sparkline([record["valid_bleu"] for record in curve]))
+    if info.plan:
+        recipe = info.plan.recipe
+        batch = f"{recipe.batch_tokens:,} tokens an update"
+        how = f"{recipe.optimizer}, {batch}, dropout {recipe.dropout}"
+        yield _row("Training", f"preset {info.plan.preset}, {how}")
+    if info.weights:
+        yield _row("Weights", describe_model(info.weights))
+    if info.checkpoints:
+        yield _row("Checkpoints", "steps " + ", ".join(map(str, info.checkpoints)))
+    if info.validations:
+        yield _row("Valid BLEU", sparkline([row.valid_bleu for row in info.validations]))
         yield f"\n{'step':>10}{'time':>18}{'loss':>8}{'BLEU':>8}"
-        for record in thin(curve, 20):
-            when = f"{record['step']:>10,}{clock(record['seconds']):>18}"
-            scores = f"{record['valid_loss']:>8.3f}{record['valid_bleu']:>8.2f}"
-            yield when + scores + ("  average" if "averaged" in record else "")
+        for row in thin(info.validations, 20):
+            when = f"{row.step:>10,}{clock(row.seconds):>18}"
+            scores = f"{row.valid_loss:>8.3f}{row.valid_bleu:>8.2f}"
+            yield when + scores + ("  average" if row.averaged else "")

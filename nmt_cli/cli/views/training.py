@@ -1,14 +1,17 @@
 """The live view of a training run."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+import errno
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO, Any, TypeVar, cast
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from nmt_cli.cli.views.display import Display, bar_line, clock, printable
-from nmt_cli.reporting import Record
+from nmt_cli.reporting import Facts, MetricsRow, TrainingRow, ValidatedFacts, ValidationRow
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 
@@ -27,62 +30,93 @@ def sparkline(values: Sequence[float]) -> str:
     return "".join(_BLOCKS[round((value - low) / span * 7)] for value in thin(values, 40))
 
 
-def describe_model(record: Record) -> str:
+def describe_model(facts: Facts) -> str:
     """Which weights these are, and how they validated."""
-    name = f"step {record['step']:,}"
-    if "averaged" in record:
-        name = f"the average of {len(record['averaged'])} checkpoints up to {name}"
-    elif record["step"] == 0:
+    name = f"step {facts.step:,}"
+    if facts.averaged:
+        name = f"the average of {len(facts.averaged)} checkpoints up to {name}"
+    elif facts.step == 0:
         name += ", as given"
-    if "valid_bleu" not in record:
+    if not isinstance(facts, ValidatedFacts):
         return f"{name}, not validated"
-    return f"{name}, validation BLEU {record['valid_bleu']:.2f}, loss {record['valid_loss']:.3f}"
+    return f"{name}, validation BLEU {facts.valid_bleu:.2f}, loss {facts.valid_loss:.3f}"
+
+
+class _Terminal:
+    """A stream that drops its text once the terminal has hung up, so that the run can save."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> None:
+        self._try(lambda: self._stream.write(text))
+
+    def flush(self) -> None:
+        self._try(self._stream.flush)
+
+    def _try(self, output: Callable[[], object]) -> None:
+        try:
+            output()
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+            # Python flushes the stream at exit, and would turn a failure into status 120.
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
 
 
 class TrainingView(Display):
     def __init__(self) -> None:
         super().__init__()
-        self.training: Record = {}
-        self.validations: list[Record] = []
+        self.console.file = cast(IO[str], _Terminal(self.console.file))
+        self.training: TrainingRow | None = None
+        self.validations: list[ValidationRow] = []
 
-    def metrics(self, record: Record) -> None:
-        first = not self.training
-        if "valid_bleu" not in record:
-            self.training = record
+    def history(self, rows: Sequence[ValidationRow]) -> None:
+        self.validations += rows
+
+    def metrics(self, row: MetricsRow) -> None:
+        first = self.training is None
+        if isinstance(row, TrainingRow):
+            self.training = row
         else:
-            self.validations.append(record)
-            if record.get("earlier"):
-                return
-            line = describe_model(record)
-            self.say(line[0].upper() + line[1:] + (" (best)" if record["best"] else ""))
-        if self.training:
-            self.show(self._view(), f"{self._position()}, {self._figures()}", urgent=first)
+            self.validations.append(row)
+            line = describe_model(row)
+            self.say(line[0].upper() + line[1:] + (" (best)" if row.best else ""))
+        if now := self.training:
+            self.show(self._view(now), f"{_position(now)}, {_figures(now)}", urgent=first)
 
-    def _position(self) -> str:
-        record = self.training
-        left = "" if record["seconds_left"] is None else f", {clock(record['seconds_left'])} left"
-        return f"Step {record['step']:,}, epoch {record['epoch']:.1f}{left}"
-
-    def _figures(self) -> str:
-        record = self.training
-        loss = "non-finite" if record["loss"] is None else f"{record['loss']:.3f}"
-        return (
-            f"loss {loss}, learning rate {record['learning_rate']:.2e}, "
-            f"{record['tokens_per_second']:,.0f} target tokens/s"
-        )
-
-    def _view(self) -> RenderableType:
+    def _view(self, now: TrainingRow) -> RenderableType:
         table = Table.grid(padding=(0, 2))
         table.add_column(style="dim", min_width=10)
         table.add_column(
             no_wrap=True, overflow="ellipsis", max_width=max(20, self.console.width - 13)
         )
-        table.add_row("Now", Text(self._figures()))
+        table.add_row("Now", Text(_figures(now)))
         if self.validations:
-            for label, key in (("Valid BLEU", "valid_bleu"), ("Valid loss", "valid_loss")):
-                values = [record[key] for record in self.validations]
+            curves = {
+                "Valid BLEU": [row.valid_bleu for row in self.validations],
+                "Valid loss": [row.valid_loss for row in self.validations],
+            }
+            for label, values in curves.items():
                 table.add_row(label, Text(f"{sparkline(values)} {values[-1]:.2f}", "cyan"))
-            for sample in self.validations[-1]["samples"]:
-                table.add_row("Source", Text(printable(sample["source"])))
-                table.add_row("Model", Text(printable(sample["hypothesis"]), "green"))
-        return Group(bar_line("Training", self.training["progress"], self._position()), table)
+            for sample in self.validations[-1].samples:
+                table.add_row("Source", Text(printable(sample.source)))
+                table.add_row("Model", Text(printable(sample.hypothesis), "green"))
+        return Group(bar_line("Training", now.progress, _position(now)), table)
+
+
+def _position(row: TrainingRow) -> str:
+    left = "" if row.seconds_left is None else f", {clock(row.seconds_left)} left"
+    return f"Step {row.step:,}, epoch {row.epoch:.1f}{left}"
+
+
+def _figures(row: TrainingRow) -> str:
+    loss = "non-finite" if row.loss is None else f"{row.loss:.3f}"
+    return (
+        f"loss {loss}, learning rate {row.learning_rate:.2e}, "
+        f"{row.tokens_per_second:,.0f} target tokens/s"
+    )

@@ -5,11 +5,15 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from nmt_cli.errors import NmtError
+import msgspec
+
+from nmt_cli.errors import NmtError, option
 from nmt_cli.model.architecture import SIZES, Architecture
 from nmt_cli.store.data_folder import DataInfo
 from nmt_cli.training.plan import presets
 from nmt_cli.training.plan.presets import Recipe
+
+DEFAULT_SEED = 1
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Job:
     preset: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)  # Of the preset's values.
     max_minutes: float | None = None
-    seed: int = 1
+    seed: int | None = None  # None is the seed of the run that is resumed, or else the default.
     device: str = "auto"
     devices: int = 1
     precision: str = "auto"
@@ -47,27 +51,39 @@ class Plan:
     def open_ended(self) -> bool:
         return self.recipe.max_steps is None and self.max_minutes is None
 
+    @property
+    def saves_for_the_average(self) -> bool:
+        """Whether checkpoints come at the paper's interval, which a fast GPU covers in a minute.
+
+        The average needs only their weights. An interval that the user chose is for resuming.
+        """
+        preset = presets.PRESETS.get(self.preset)
+        return bool(preset and preset.average > 1 and preset.save_every == self.recipe.save_every)
+
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return replace(cls(**stored), recipe=Recipe(**stored["recipe"]))
+        try:
+            return msgspec.convert(stored, cls)
+        except msgspec.ValidationError as error:
+            raise ValueError(error) from error
 
     def differences(self, earlier: Self) -> list[str]:
         """Why this plan cannot continue the run that `earlier` began."""
         found = [] if self.data_checksum == earlier.data_checksum else ["other training data"]
         if self.init_checksum != earlier.init_checksum:
-            found.append("another --init" if earlier.init_checksum else "no --init")
+            found.append(f"{'another' if earlier.init_checksum else 'no'} {option('init')}")
         if self.preset != earlier.preset:
-            return [*found, f"--preset {earlier.preset}, not {self.preset}"]
+            return [*found, f"{option('preset', earlier.preset)}, not {self.preset}"]
         now, then = (asdict(plan.recipe) | {"seed": plan.seed} for plan in (self, earlier))
         return found + [
-            f"--{name.replace('_', '-')} {then[name] if then[name] is not None else 'unset'}"
+            f"{option(name)} unset" if then[name] is None else option(name, then[name])
             for name in now
             if now[name] != then[name] and name not in presets.ADJUSTABLE
         ]
 
 
-class Origin(NamedTuple):
-    """The model that `--init` names."""
+class InitialModel(NamedTuple):
+    """The model that is fine-tuned."""
 
     architecture: Architecture
     checksum: str
@@ -79,30 +95,32 @@ def make_plan(
     gpu: bool,
     earlier: Plan | None,
     cores: int = 1,
-    origin: Origin | None = None,
+    initial: InitialModel | None = None,
 ) -> Plan:
-    """A run being resumed keeps its own recipe, whatever the presets have become since."""
-    name = job.preset or (earlier.preset if earlier else presets.FINE_TUNE if origin else None)
+    """A run being resumed keeps its own seed and recipe, whatever the presets have become since."""
+    name = job.preset or (earlier.preset if earlier else presets.FINE_TUNE if initial else None)
     name = name or presets.choose_preset(data.pairs["train"], gpu, job.max_minutes, cores)
-    given = (asdict(earlier.recipe) if earlier else _sizes(job, origin)) | job.overrides
+    given = (asdict(earlier.recipe) if earlier else _sizes(job, initial)) | job.overrides
     if name == presets.FINE_TUNE:
         tokens = max(data.tokens.values())
         recipe = presets.fine_tuning(given["width"], tokens, given.get("batch_tokens"), gpu)
     else:
-        recipe = presets.fitted(name, *data.languages, gpu)
+        recipe = presets.recipe_for(name, *data.languages, gpu)
     minutes = job.max_minutes
     if earlier and minutes is None and "max_steps" not in job.overrides:
         minutes = earlier.max_minutes
     elif earlier:  # New limits replace both of the old.
         given["max_steps"] = job.overrides.get("max_steps", recipe.max_steps)
-    init = origin.checksum if origin else earlier.init_checksum if earlier else None
-    return Plan(name, replace(recipe, **given), minutes, job.seed, data.checksum, init)
+    init = initial.checksum if initial else earlier.init_checksum if earlier else None
+    seed = job.seed if job.seed is not None else earlier.seed if earlier else DEFAULT_SEED
+    return Plan(name, replace(recipe, **given), minutes, seed, data.checksum, init)
 
 
-def _sizes(job: Job, origin: Origin | None) -> dict[str, Any]:
-    sizes = {name: getattr(origin.architecture, name) for name in SIZES} if origin else {}
+def _sizes(job: Job, initial: InitialModel | None) -> dict[str, Any]:
+    sizes = {name: getattr(initial.architecture, name) for name in SIZES} if initial else {}
     for name, size in sizes.items():
         if job.overrides.get(name, size) != size:
-            option = f"--{name.replace('_', '-')}"
-            raise NmtError(f"{job.init} has {option} {size}, and --init keeps its shape.")
+            raise NmtError(
+                f"{job.init} has {option(name, size)}, and {option('init')} keeps its shape."
+            )
     return sizes

@@ -7,7 +7,7 @@ from nmt_cli.training.plan.job import Plan
 from nmt_cli.training.plan.state import State
 
 _EXIT_SECONDS = 1.5
-_MARGIN = 1.25
+_MARGIN = 1.25  # On the time that the last validation and save took.
 
 # A run with no limit goes on while half as many steps again lower the validation loss by this much.
 _GROWTH, _GAIN = 1.5, 0.01
@@ -19,6 +19,7 @@ class Limits:
     def __init__(self, plan: Plan, state: State, started: float) -> None:
         self.plan, self.recipe, self.state = plan, plan.recipe, state
         self._origin = started - state.seconds
+        self._progress = 0.0
 
     def seconds(self) -> float:
         return time.monotonic() - self._origin
@@ -41,34 +42,39 @@ class Limits:
         last = self.state.last_step if self.plan.open_ended else self.recipe.max_steps
         return min(1.0, self.state.step / (last or math.inf))
 
-    def undecided(self) -> bool:
-        """Whether the run has no end yet. Its progress is 0 until it has."""
+    def has_no_end(self) -> bool:
+        """Whether validation has still to set the last step. Progress is 0 until it has."""
         return self.plan.open_ended and not self.state.last_step
 
     def wants_validation(self) -> bool:
-        if not self.undecided():
+        if not self.has_no_end():
             return False
         last = self.state.losses[-1][0] if self.state.losses else 0
-        return self._settled() and self.state.step >= _VALIDATION_SPACING * last
+        return self._past_warmup() and self.state.step >= _VALIDATION_SPACING * last
 
-    def decide(self, valid_loss: float) -> bool:
+    def end_if_level(self, valid_loss: float) -> bool:
         """Set the end if the loss has levelled off, leaving steps for the rate to fall in."""
         state = self.state
-        if self._settled():
+        if self._past_warmup():
             state.losses.append((state.step, valid_loss))
         early = [loss for step, loss in state.losses if step <= state.step / _GROWTH]
         if early and min(early) - min(loss for _, loss in state.losses) < _GAIN:
             state.last_step = math.ceil(_GROWTH * state.step)
-        return not self.undecided()
+        return not self.has_no_end()
 
-    def _settled(self) -> bool:
+    def _past_warmup(self) -> bool:
         return self.state.step >= max(self.recipe.warmup, _SETTLING_STEPS)
 
     def progress(self) -> float:
-        """From 0 to 1, by whichever limit is nearest. Every run makes one update."""
+        """From 0 to 1, by whichever limit is nearest. Every run makes one update.
+
+        It never falls, although on a busy machine the estimate of the time left can rise.
+        """
         if self.state.step == 0:
             return 0.0
         if self.out_of_patience():
             return 1.0
         spent = self.state.update_seconds
-        return max(self.by_steps(), spent / (spent + self.seconds_left()))
+        by_time = spent / (spent + self.seconds_left())
+        self._progress = max(self._progress, self.by_steps(), by_time)
+        return self._progress

@@ -41,7 +41,7 @@ class Recipe:
         return Architecture(vocab_size, **{name: getattr(self, name) for name in SIZES})
 
 
-# These may change between the sittings of one run.
+# These may change when a run is resumed.
 ADJUSTABLE = ("max_steps", "valid_every", "save_every", "average", "patience")
 
 _BASE = Recipe(
@@ -148,10 +148,11 @@ def fine_tuning(width: int, tokens: int, batch_tokens: int | None, gpu: bool) ->
     return replace(recipe, negatives=0) if gpu else recipe
 
 
-def fitted(name: str, source: str, target: str, gpu: bool) -> Recipe:
+def recipe_for(name: str, source: str, target: str, gpu: bool) -> Recipe:
+    """The preset, adjusted to the languages and the device."""
     if (name, source, target) == ("big", "en", "fr"):  # As in the paper.
         return replace(_BIG, dropout=0.1)
-    # Models small enough to sample leave a GPU with arithmetic to spare.
+    # The presets that sample the softmax are so small that a GPU gains nothing from it.
     return replace(PRESETS[name], negatives=0) if gpu else PRESETS[name]
 
 

@@ -23,7 +23,10 @@ def learning_rate(recipe: Recipe, step: int, progress: float, timed: bool) -> fl
 
 
 def dropout_strength(recipe: Recipe, epoch: int) -> float:
-    """None on new text, which cannot be overfitted, and a step more each time the epochs double."""
+    """The share of the recipe's dropout to use. It rises each time the epochs double.
+
+    It is 0 in the first epoch, since text that is seen for the first time cannot be overfitted.
+    """
     if epoch >= recipe.dropout_ramp:
         return 1.0
     return epoch.bit_length() / ((recipe.dropout_ramp - 1).bit_length() + 1)

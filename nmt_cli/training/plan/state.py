@@ -1,8 +1,12 @@
 """What a checkpoint stores beside the weights and the optimiser's tensors."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
-from nmt_cli.reporting import Record
+import msgspec
+
+from nmt_cli.reporting import Facts, ValidatedFacts
+from nmt_cli.store.facts import as_json
 
 
 @dataclass
@@ -11,23 +15,36 @@ class State:
 
     step: int = 0
     tokens: int = 0
-    seconds: float = 0.0  # Of the budget, over all sittings.
+    seconds: float = 0.0  # Of the budget, over all invocations.
     update_seconds: float = 0.0  # The part of them spent on updates.
     closing_seconds: float = 0.0  # What the last validation and save took.
     spent_minutes: float = 0.0  # A budget that this run has used up.
     valid_pairs: int = 0  # How much of the validation set is used.
-    latest: Record = field(default_factory=dict)  # The figures of a validation.
-    best: Record = field(default_factory=dict)
+    latest: ValidatedFacts | None = None
+    best: ValidatedFacts | None = None
     stale: int = 0  # Validations since the best.
     # For a run with no limit:
     losses: list[tuple[int, float]] = field(default_factory=list)  # On validation, by step.
     last_step: int = 0  # Set once they have stopped falling.
 
-    @property
-    def validated(self) -> bool:
-        return self.latest.get("step") == self.step
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        validations = {key: stored[key] or None for key in ("latest", "best")}
+        try:
+            return msgspec.convert(stored | validations, cls)
+        except msgspec.ValidationError as error:
+            raise ValueError(error) from error
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"latest": as_json(self.latest), "best": as_json(self.best)}
 
     @property
-    def facts(self) -> Record:
+    def facts(self) -> Facts:
         """What is known of the current weights."""
-        return self.latest if self.validated else {"step": self.step}
+        if self.latest and self.latest.step == self.step:
+            return self.latest
+        return Facts(step=self.step)
+
+    @property
+    def validated(self) -> bool:
+        return isinstance(self.facts, ValidatedFacts)

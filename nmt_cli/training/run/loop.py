@@ -13,7 +13,7 @@ from torch import Tensor
 from nmt_cli.model.spinning import sharing_cores
 from nmt_cli.training.plan.job import Job, Plan
 from nmt_cli.training.plan.schedule import dropout_strength, learning_rate
-from nmt_cli.training.run.supervisor import Supervisor
+from nmt_cli.training.run.monitor import Monitor
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.process_group import ProcessGroup
 from nmt_cli.training.update.reducer import GradientReducer
@@ -44,7 +44,7 @@ def run_updates(
     learner: Learner,
     group: ProcessGroup,
     step: int,
-    leader: Supervisor | None,
+    leader: Monitor | None,
     stop: Event,
 ) -> bool:
     """Go on from `step`. Returns False if `stop` was set, on any rank, before the end.

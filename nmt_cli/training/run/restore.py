@@ -1,18 +1,23 @@
-"""What a job starts from: nothing, a model to fine-tune, or its own last checkpoint."""
+"""What a job starts from: nothing, a model to fine-tune, or its own last checkpoint.
+
+Nothing here writes, so a job that is refused changes nothing.
+"""
 
 import hashlib
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.errors import DamagedError, NmtError, option
+from nmt_cli.model.architecture import Weights
+from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint, manifest
 from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.store.data_folder import MANIFEST, DataInfo
-from nmt_cli.store.run_folder import RunFolder
-from nmt_cli.training.plan.job import Job, Origin, Plan, make_plan
-
-_INSTEAD = "Name another folder with --model, or replace it with --force."
+from nmt_cli.store.run_folder import TRAINER, RunFolder
+from nmt_cli.training.plan.job import InitialModel, Job, Plan, make_plan
+from nmt_cli.training.plan.state import State
 
 
 class Start(NamedTuple):
@@ -22,47 +27,72 @@ class Start(NamedTuple):
 
 
 def check_folders(job: Job) -> None:
-    """Before anything is written in the run's folder, even its lock."""
+    """What must hold before the run's folder is even locked."""
     if (job.model / MANIFEST).exists():
-        raise NmtError(f"{job.model} is a data folder. Name another folder with --model.")
+        raise NmtError(f"{job.model} is a data folder. Name another folder with {option('model')}.")
     if job.init:
         init, model = job.init.resolve(), job.model.resolve()
         if init.is_relative_to(model) or model.is_relative_to(init):
             raise NmtError(
                 f"Training in {job.model} could overwrite {job.init}, the model to start from. "
-                "Name a new folder beside it with --model."
+                f"Name a new folder beside it with {option('model')}."
             )
 
 
 def find_start(job: Job, data: DataInfo, gpu: bool, cores: int) -> Start:
-    config, origin = _initial_model(job.init, job.data, data) if job.init else (None, None)
-    folder = RunFolder(job.model)
-    if job.force or not folder.holds_a_model():
-        if not job.force and (present := folder.contents()):
-            try:
-                checkpoint.load_config(job.model)  # Then they are of a run that saved nothing.
-            except DamagedError:
-                raise NmtError(f"Training would overwrite {present[-1]}. {_INSTEAD}") from None
-        return Start(make_plan(job, data, gpu, None, cores, origin), False, config)
+    config, initial = _initial_model(job.init, job.data, data) if job.init else (None, None)
+    folder, earlier = RunFolder(job.model), None
+    if not job.force and folder.holds_a_model():
+        config = checkpoint.load_config(job.model)
+        earlier = stored_plan(job.model, config)
+        if earlier is None:
+            raise _cannot_resume(job.model, "holds an imported model")
+        if config.subwords != data.subwords:
+            raise _cannot_resume(
+                job.model, f"was trained with another vocabulary than {job.data}'s"
+            )
+    plan = make_plan(job, data, gpu, earlier, cores, initial)
+    if earlier and (differences := plan.differences(earlier)):
+        raise _cannot_resume(job.model, f"holds a different run, with {'; '.join(differences)}")
+    recipe = plan.recipe
+    if foreign := folder.in_the_way(data.subwords["kind"], recipe.max_steps, recipe.average > 1):
+        raise NmtError(
+            f"Training would overwrite {foreign[0]}, which is not part of a model that nmt wrote. "
+            f"Move it, or name another folder with {option('model')}."
+        )
+    return Start(plan, earlier is not None, config)
 
-    config = checkpoint.load_config(job.model)
-    if "imported_from" in config.training:
-        raise NmtError(
-            f"{job.model} holds an imported model. To fine-tune it, name it with --init, and a "
-            "new folder with --model."
-        )
-    if config.subwords != data.subwords:
-        raise NmtError(
-            f"{job.model} was trained with another vocabulary than {job.data}'s. {_INSTEAD}"
-        )
-    with manifest.reading(job.model / checkpoint.CONFIG, _INSTEAD):
-        earlier = Plan.from_dict(config.training)
-    plan = make_plan(job, data, gpu, earlier, cores, origin)
-    if differences := plan.differences(earlier):
-        raise NmtError(
-            f"{job.model} holds a different run, with {'; '.join(differences)}. {_INSTEAD}"
-        )
-    return Start(plan, True, config)
+
+def last_checkpoint(
+    folder: RunFolder, shapes: Mapping[str, tuple[int, ...]], reporter: Reporter
+) -> tuple[Weights, Weights, State]:
+    """The newest whole checkpoint's weights, optimiser tensors of `shapes`, and state."""
+    for path in reversed(folder.checkpoints().values()):
+        if not (path / TRAINER).exists():
+            reporter.note(f"Passing over {path}, which has no {TRAINER}.")
+            continue
+        try:
+            with manifest.reading(path / TRAINER, ""):
+                state = State.from_dict(checkpoint.load_facts(path / TRAINER))
+            weights = checkpoint.load(path).weights
+            return weights, checkpoint.load_tensors(path / TRAINER, shapes), state
+        except DamagedError as error:
+            reporter.warn(f"Passing over a checkpoint: {error.cause}")
+    raise _cannot_resume(folder.path, "holds a model, but no whole checkpoint to go on from")
+
+
+def stored_plan(model: Path, config: ModelConfig) -> Plan | None:
+    """None for an imported model."""
+    if "recipe" not in config.training:
+        return None
+    with manifest.reading(model / checkpoint.CONFIG, "Copy the model again."):
+        return Plan.from_dict(config.training)
+
+
+def weights_checksum(model: Path) -> str:
+    weights = model / checkpoint.WEIGHTS
+    with manifest.reading(weights, "Name another model."), weights.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_vocabulary(model: Path, config: ModelConfig, data_path: Path, data: DataInfo) -> None:
@@ -74,9 +104,15 @@ def check_vocabulary(model: Path, config: ModelConfig, data_path: Path, data: Da
         )
 
 
-def _initial_model(init: Path, data_path: Path, data: DataInfo) -> tuple[ModelConfig, Origin]:
-    config = checkpoint.load_config(init, "--init")
+def _initial_model(init: Path, data_path: Path, data: DataInfo) -> tuple[ModelConfig, InitialModel]:
+    config = checkpoint.load_config(init, "init")
     check_vocabulary(init, config, data_path, data)
-    weights = init / checkpoint.WEIGHTS
-    with manifest.reading(weights, "Name another model with --init."), weights.open("rb") as file:
-        return config, Origin(config.architecture, hashlib.file_digest(file, "sha256").hexdigest())
+    return config, InitialModel(config.architecture, weights_checksum(init))
+
+
+def _cannot_resume(model: Path, cause: str) -> NmtError:
+    return NmtError(
+        f"{model} {cause}. Name a new folder with {option('model')}, and add "
+        f"{option('init', str(model))} to train on from this model's weights. "
+        f"Or replace it with {option('force', True)}."
+    )

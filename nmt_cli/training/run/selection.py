@@ -1,22 +1,18 @@
-"""Which model stands at the top of the run's folder."""
+"""Choosing the best model by validation, among checkpoints and their average."""
 
-import math
 from collections.abc import Callable
 
-from nmt_cli.errors import DamagedError, NmtError
-from nmt_cli.reporting import Record, Reporter
-from nmt_cli.store import checkpoint, writer
+from nmt_cli.errors import DamagedError, NmtError, option
+from nmt_cli.reporting import Facts, Reporter, Sample, ValidatedFacts
+from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import Checkpoint
-from nmt_cli.store.run_folder import AVERAGE, RunFolder, facts_of
+from nmt_cli.store.facts import quality, read_facts
+from nmt_cli.store.run_folder import AVERAGE, RunFolder
 from nmt_cli.training.plan.state import State
+from nmt_cli.training.run import averaging
 from nmt_cli.training.run.validation import Validator
 
 VALIDATION_SHARE = 0.005  # Of the run's tokens: the most that one validation reads.
-
-
-def merit(facts: Record) -> tuple[float, float]:
-    """Higher is better: BLEU, then loss. A model that was never validated comes last."""
-    return facts.get("valid_bleu", -1.0), -facts.get("valid_loss", math.inf)
 
 
 class Selection:
@@ -25,13 +21,13 @@ class Selection:
         folder: RunFolder,
         validator: Validator,
         state: State,
-        record: Callable[[Record], None],
+        on_validation: Callable[[ValidatedFacts, list[Sample]], None],
         reporter: Reporter,
     ) -> None:
         self.folder, self.validator, self.state = folder, validator, state
-        self.record, self.reporter = record, reporter
+        self.on_validation, self.reporter = on_validation, reporter
 
-    def validate(self, model: Checkpoint, planned_tokens: float) -> None:
+    def validate(self, model: Checkpoint, planned_tokens: float) -> ValidatedFacts:
         state = self.state
         size = self.validator.pairs_within(VALIDATION_SHARE * planned_tokens)
         total = len(self.validator.pairs)
@@ -40,58 +36,67 @@ class Selection:
             if size < total:
                 self.reporter.note(f"To save time, validating on {size:,} of {total:,} pairs.")
         self._keep_scores_comparable()
-        state.latest = self._judge(model, {"step": state.step})
-        if merit(state.latest) > merit(state.best):
+        state.latest, samples = self._score(model, Facts(step=state.step))
+        self.on_validation(state.latest, samples)
+        if quality(state.latest) > quality(state.best):
             state.best, state.stale = state.latest, 0
         else:
             state.stale += 1
-
-    def offer(self, model: Checkpoint, facts: Record) -> None:
-        """Put `model` at the top if it is the best. Before any validation, the newest is."""
-        best = self.folder.best()
-        if "valid_bleu" not in best or merit(facts) > merit(best):
-            checkpoint.save(self.folder.path, model, facts)
+        return state.latest
 
     def average(self, every: int, count: int) -> None:
-        paths, destination = self.folder.spaced(every, count), self.folder.path / AVERAGE
-        facts = {"step": self.state.step, "averaged": [path.name for path in paths]}
-        if len(paths) < 2 <= count:
-            self.reporter.note(f"No average: the run has not passed --save-every {every:,}.")
-        if len(paths) < 2 or facts.items() <= facts_of(destination).items():
+        """Write the run's average, unless an earlier invocation has."""
+        paths = self.folder.to_average(every, count)
+        if len(paths) < 2:
+            if count > 1:
+                interval = option("save_every", every)
+                self.reporter.note(f"No average: the run has not passed {interval}.")
+            return
+        wanted = Facts(step=self.state.step, averaged=[path.name for path in paths])
+        written = read_facts(self.folder.path / AVERAGE)
+        if written and (written.step, written.averaged) == (wanted.step, wanted.averaged):
             return
         try:
-            model = checkpoint.average(paths)
+            model = averaging.average(paths)
         except DamagedError as error:
             self.reporter.warn(f"Not averaging: {error.cause} nmt average takes the others.")
             return
-        facts = self._judge(model, facts)
-        self.offer(model, facts)
-        with writer.staged(destination) as aside:
-            checkpoint.save(aside, model, facts)
+        facts, samples = self._score(model, wanted)
+        self.on_validation(facts, samples)
+        self.folder.save_if_best(model, facts)
+        self.folder.save_average(model, facts)
 
     def diverged(self, what: str) -> NmtError:
         best = self.folder.best()
-        kept = f" The model of step {best['step']:,} is kept in {self.folder.path}." if best else ""
+        kept = f" The model of step {best.step:,} is kept in {self.folder.path}." if best else ""
         return NmtError(
             f"Training diverged by step {self.state.step:,}: {what} non-finite.{kept} Start "
-            "again in another --model folder, with a lower --learning-rate or --precision fp32."
+            f"again in another {option('model')} folder, with a lower {option('learning_rate')} "
+            f"or {option('precision', 'fp32')}."
         )
 
     def _keep_scores_comparable(self) -> None:
-        """Validate the best model again if its score is from other sentences."""
-        best, current = self.folder.best(), self.validator.checksum(self.state.valid_pairs)
-        if best.get("valid_checksum", current) != current:
+        """Validate the best model again if its score is from other sentences or tokenizers."""
+        state, stored = self.state, self.folder.best()
+        best = stored if isinstance(stored, ValidatedFacts) else None
+        current = self.validator.checksum(state.valid_pairs)
+        if best and best.valid_checksum != current:
             model = checkpoint.load(self.folder.path)
-            best |= self.validator(model, self.state.valid_pairs)
-            del best["samples"]
-            checkpoint.save(self.folder.path, model, best)
-        if self.state.best.get("valid_checksum", current) != current:
-            self.state.best, self.state.stale, self.state.losses = best, 0, []
+            best, _ = self._score(model, best)
+            self.folder.save_best(model, best)
+        if state.best and state.best.valid_checksum != current:
+            state.best, state.stale, state.losses = best, 0, []
 
-    def _judge(self, model: Checkpoint, facts: Record) -> Record:
-        facts = facts | self.validator(model, self.state.valid_pairs)
-        if math.isnan(facts["valid_loss"]):
+    def _score(self, model: Checkpoint, facts: Facts) -> tuple[ValidatedFacts, list[Sample]]:
+        size = self.state.valid_pairs
+        if (scores := self.validator(model, size)) is None:
             raise self.diverged("the validation loss is")
-        self.record(facts | {"best": merit(facts) >= merit(self.folder.best())})
-        del facts["samples"]
-        return facts
+        validated = ValidatedFacts(
+            step=facts.step,
+            averaged=facts.averaged,
+            valid_loss=scores.loss,
+            valid_bleu=scores.bleu,
+            valid_pairs=size,
+            valid_checksum=self.validator.checksum(size),
+        )
+        return validated, scores.samples

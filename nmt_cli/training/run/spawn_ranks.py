@@ -17,7 +17,7 @@ from nmt_cli.errors import NmtError, option, option_spelling
 from nmt_cli.model import hardware
 from nmt_cli.reporting import Reporter
 from nmt_cli.training.plan.job import Job
-from nmt_cli.training.run.train import Outcome, follow, lead
+from nmt_cli.training.run.train import Outcome, run_follower, run_leader
 from nmt_cli.training.update.process_group import LostRankError, ProcessGroup
 
 
@@ -34,13 +34,13 @@ def train(job: Job, reporter: Reporter) -> Outcome | None:
             for rank in reversed(range(job.devices)):  # Refuse before any process is started.
                 _device(job, rank, job.devices)
             device, group = _set_up_device(job, 0, job.devices), ProcessGroup(0, job.devices)
-            return lead(job, device, group, _spawn_other_ranks(job, group), stop, reporter)
+            return run_leader(job, device, group, _spawn_other_ranks(job, group), stop, reporter)
         group = ProcessGroup(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]))
         device = _set_up_device(job, int(os.environ.get("LOCAL_RANK", "0")), group.size)
         if group.rank == 0:
-            return lead(job, device, group, group.joined(), stop, reporter)
+            return run_leader(job, device, group, group.joined(), stop, reporter)
         with group.joined():
-            follow(job, device, group, stop)
+            run_follower(job, device, group, stop)
         return None
 
 
@@ -142,7 +142,7 @@ def _spawned_rank(
             leader.send("ready")
             leader.recv()
             with group.joined(rendezvous):
-                follow(job, device, group, stop)
+                run_follower(job, device, group, stop)
     except (LostRankError, EOFError, ConnectionError, KeyboardInterrupt):
         pass  # The leader reports it, unless it is the one that was lost.
     except NmtError as error:

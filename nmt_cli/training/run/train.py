@@ -1,19 +1,17 @@
-"""Setting a run up: new or resumed, as the leader or as one of its followers."""
+"""Setting a run up: new or resumed, on rank 0 (the leader) or on another rank."""
 
-import math
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import asdict, dataclass, replace
-from importlib.util import find_spec
 from threading import Event
 
 import torch
 
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.model import hardware
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
-from nmt_cli.reporting import Record, Reporter
-from nmt_cli.store import checkpoint, writer
+from nmt_cli.reporting import Facts, Reporter
+from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import Checkpoint, ModelConfig
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.metrics_log import require_tensorboard
@@ -21,9 +19,10 @@ from nmt_cli.store.run_folder import RunFolder
 from nmt_cli.training.plan.job import Job, Plan
 from nmt_cli.training.plan.presets import FINE_TUNE
 from nmt_cli.training.plan.state import State
-from nmt_cli.training.run.loop import run_updates
-from nmt_cli.training.run.restore import check_folders, find_start
-from nmt_cli.training.run.supervisor import Supervisor
+from nmt_cli.training.run.loop import prepare_learner, run_updates
+from nmt_cli.training.run.monitor import Monitor
+from nmt_cli.training.run.restore import check_folders, find_start, last_checkpoint
+from nmt_cli.training.run.saving import Saver
 from nmt_cli.training.run.validation import Validator
 from nmt_cli.training.update.batches import Batches
 from nmt_cli.training.update.learner import Learner
@@ -34,20 +33,20 @@ _MIN_SOURCE_LENGTH = 64  # However short the training sources, lines up to this 
 
 @dataclass(frozen=True)
 class Outcome:
-    step: int
+    step: int  # The last that is saved.
     finished: bool  # False after an interruption.
-    best: Record
+    best: Facts | None
 
 
-def lead(
+def run_leader(
     job: Job,
     device: torch.device,
     group: ProcessGroup,
-    gathering: AbstractContextManager[None],
+    joining: AbstractContextManager[None],
     stop: Event,
     reporter: Reporter,
 ) -> Outcome:
-    """`gathering` brings the group together. It is entered once the job is known to be sound."""
+    """`joining` connects the ranks. It is entered once the job is known to be sound."""
     data, folder = DataFolder(job.data), RunFolder(job.model)
     if job.tensorboard:
         require_tensorboard()
@@ -57,49 +56,47 @@ def lead(
         plan, resuming, given = find_start(job, data.info, device.type == "cuda", cores)
         shape = given.architecture if given else None
         learner = build_learner(job, plan, data, device, reporter, shape)
-        model = as_checkpoint(plan, data, learner, given)
-        validator, state = Validator(data, learner, reporter), State()
-        if resuming:
-            shapes = {name: tuple(x.shape) for name, x in learner.optimizer.state.items()}
-            weights, tensors, stored = folder.restore(shapes, reporter)
-            learner.model.load_weights(weights)
-            for name, array in tensors.items():
-                learner.optimizer.state[name].copy_(torch.from_numpy(array))
-            state = State(**stored)
-        elif job.init:
+        config, validator = (
+            model_config(plan, data, learner, given),
+            Validator(data, learner, reporter),
+        )
+        state = _resume(folder, learner, reporter) if resuming else State()
+        if job.init and not resuming:
             learner.model.load_weights(checkpoint.load(job.init).weights)
         _announce(job, plan, data, learner, group, reporter)
-        with gathering:
-            group.from_leader((plan, shape, state.step))
-            _get_ready(job, plan, learner, group)
-            if learner.micro_tokens * group.size < plan.recipe.batch_tokens:
-                reporter.note(f"Accumulating {learner.micro_tokens:,} tokens at a time.")
-            if stop.is_set():  # Nothing has been replaced yet, even under --force.
-                raise KeyboardInterrupt
-            for path in [] if resuming else folder.contents():
-                writer.remove(path)
-            checkpoint.save_config(job.model, model.config)
-            supervisor = Supervisor(job, plan, model, learner, validator, state, reporter)
-            if resuming and supervisor.progress < 1:
-                reporter.note(f"Resuming from step {state.step:,}.")
-            elif resuming and not supervisor.limits.out_of_patience():
-                reporter.note("This run has ended. Raise --max-steps or --max-minutes to go on.")
-            finished = run_updates(plan, learner, group, state.step, supervisor, stop)
-        if finished:
-            supervisor.finish()
-        else:
-            supervisor.interrupt()
-        return Outcome(supervisor.saved_step, finished, folder.best())
+        with closing(Saver(folder, config, learner)) as saver:
+            with joining:
+                group.from_leader((plan, shape, state.step))
+                prepare_learner(job, plan, learner, group)
+                if learner.micro_tokens * group.size < plan.recipe.batch_tokens:
+                    reporter.note(f"Accumulating {learner.micro_tokens:,} tokens at a time.")
+                if stop.is_set():  # Nothing has been written or deleted up to here.
+                    raise KeyboardInterrupt
+                folder.sweep()
+                if resuming:
+                    folder.rewind(state.step)
+                else:
+                    folder.delete_run()
+                checkpoint.save_config(job.model, config)
+                monitor = Monitor(job, plan, saver, validator, state, reporter)
+                if resuming:
+                    _announce_resuming(monitor, reporter)
+                finished = run_updates(plan, learner, group, state.step, monitor, stop)
+            if finished:
+                monitor.finish()
+            else:
+                monitor.interrupt()
+        return Outcome(monitor.saved_step, finished, folder.best())
 
 
-def follow(job: Job, device: torch.device, group: ProcessGroup, stop: Event) -> None:
-    """Followers need the data folder, but get the model from the leader."""
+def run_follower(job: Job, device: torch.device, group: ProcessGroup, stop: Event) -> None:
+    """The other ranks need the data folder, but get the plan and the model from the leader."""
     plan, shape, step = group.from_leader(None)
     data = DataFolder(job.data)
     if data.info.checksum != plan.data_checksum:
         raise NmtError(f"{job.data} on rank {group.rank} differs from rank 0's. Copy it again.")
     learner = build_learner(job, plan, data, device, Reporter(), shape)
-    _get_ready(job, plan, learner, group)
+    prepare_learner(job, plan, learner, group)
     run_updates(plan, learner, group, step, None, stop)
 
 
@@ -113,10 +110,14 @@ def build_learner(
 ) -> Learner:
     """With new weights, in `shape` or else in the recipe's."""
     if job.precision == "int8":
-        raise NmtError("--precision int8 is for decoding. Train in auto, fp32, bf16 or fp16.")
+        raise NmtError(
+            f"{option('precision', 'int8')} is for decoding. Train in auto, fp32, bf16 or fp16."
+        )
     precision = hardware.fastest_float(device) if job.precision == "auto" else job.precision
     if device.type == "cpu" and precision not in ("fp32", hardware.fastest_float(device)):
-        reporter.warn(f"{precision} is likely to be slower on this CPU than --precision auto.")
+        reporter.warn(
+            f"{precision} is likely to be slower on this CPU than {option('precision', 'auto')}."
+        )
     recipe, subwords = plan.recipe, data.subwords()
     sides = data.sentences("source"), data.sentences("target")
     batches = Batches(*sides, subwords, recipe.batch_tokens, plan.seed, recipe.length_band)
@@ -128,30 +129,36 @@ def build_learner(
     return Learner(model.to(device), batches, recipe, precision, reporter)
 
 
-def as_checkpoint(
+def model_config(
     plan: Plan, data: DataFolder, learner: Learner, given: ModelConfig | None = None
-) -> Checkpoint:
+) -> ModelConfig:
+    """`given` is the config of the model that is resumed or fine-tuned."""
     least = given.max_source_length if given else _MIN_SOURCE_LENGTH
     longest = max(least, int(learner.batches.source.lengths.max()) - 1)
     info = data.info
-    config = ModelConfig(learner.model.shape, info.languages, info.subwords, longest, asdict(plan))
+    return ModelConfig(learner.model.shape, info.languages, info.subwords, longest, asdict(plan))
+
+
+def as_checkpoint(plan: Plan, data: DataFolder, learner: Learner) -> Checkpoint:
+    config = model_config(plan, data, learner)
     return Checkpoint(config, learner.model.weights(), learner.batches.subwords)
 
 
-def _get_ready(job: Job, plan: Plan, learner: Learner, group: ProcessGroup) -> None:
-    group.copy_from_leader([learner.optimizer.weights, *learner.optimizer.state.values()])
-    if _compiling_pays(plan, learner.device) if job.compile is None else job.compile:
-        learner.compile()
-    learner.find_micro_batch(group.size, job.micro_batch_tokens)
+def _resume(folder: RunFolder, learner: Learner, reporter: Reporter) -> State:
+    shapes = {name: tuple(tensor.shape) for name, tensor in learner.optimizer.state.items()}
+    weights, tensors, state = last_checkpoint(folder, shapes, reporter)
+    learner.model.load_weights(weights)
+    for name, array in tensors.items():
+        learner.optimizer.state[name].copy_(torch.from_numpy(array))
+    return state
 
 
-def _compiling_pays(plan: Plan, device: torch.device) -> bool:
-    if device.type != "cuda" or torch.cuda.get_device_capability(device)[0] < 8:
-        return False
-    if plan.open_ended or plan.recipe.dropout_ramp:  # It may be short, or compile for each rate.
-        return False
-    steps, minutes = plan.recipe.max_steps or math.inf, plan.max_minutes or math.inf
-    return steps >= 5000 and minutes >= 15 and find_spec("triton") is not None
+def _announce_resuming(monitor: Monitor, reporter: Reporter) -> None:
+    if monitor.progress < 1:
+        reporter.note(f"Resuming from step {monitor.state.step:,}.")
+    elif not monitor.limits.out_of_patience():
+        limits = f"{option('max_steps')} or {option('max_minutes')}"
+        reporter.note(f"This run has ended. Raise {limits} to go on.")
 
 
 def _announce(

@@ -1,22 +1,29 @@
-"""What the leader does between updates: report, validate and save, each when it is due."""
+"""What rank 0 does between updates: report, validate and save, each when it is due."""
 
 import math
 import time
-from dataclasses import asdict
 
 import torch
 from torch import Tensor
 
-from nmt_cli.reporting import Record, Reporter
+from nmt_cli.errors import option
+from nmt_cli.reporting import (
+    MetricsRow,
+    Reporter,
+    Sample,
+    TrainingRow,
+    ValidatedFacts,
+    ValidationRow,
+)
 from nmt_cli.store.checkpoint import Checkpoint
+from nmt_cli.store.facts import quality
 from nmt_cli.store.metrics_log import MetricsLog
-from nmt_cli.store.run_folder import RunFolder
 from nmt_cli.training.plan.job import Job, Plan
 from nmt_cli.training.plan.limits import Limits
 from nmt_cli.training.plan.state import State
+from nmt_cli.training.run.saving import Saver
 from nmt_cli.training.run.selection import Selection
 from nmt_cli.training.run.validation import Validator
-from nmt_cli.training.update.learner import Learner
 
 REPORT_SECONDS = 5
 SAVE_SECONDS = 600  # The most work that a crash can cost.
@@ -25,32 +32,27 @@ MIN_VALIDATIONS = 5
 ASSUMED_STEPS = 10_000  # Of a run with no limit, to size its validations.
 
 
-class Supervisor:
+class Monitor:
     def __init__(
         self,
         job: Job,
         plan: Plan,
-        model: Checkpoint,
-        learner: Learner,
+        saver: Saver,
         validator: Validator,
         state: State,
         reporter: Reporter,
     ) -> None:
-        self.recipe, self.config, self.learner = plan.recipe, model.config, learner
-        self.state, self.reporter = state, reporter
-        self.folder = RunFolder(job.model)
-        self.log = MetricsLog(job.model, state.step, job.tensorboard)
+        self.plan, self.recipe, self.state, self.reporter = plan, plan.recipe, state, reporter
+        self.saver, self.folder, self.learner = saver, saver.folder, saver.learner
+        self.log = MetricsLog(job.model, state.step, job.tensorboard, reporter)
         self.limits = Limits(plan, state, job.started)
-        self.selection = Selection(self.folder, validator, state, self._record, reporter)
-        self.saved_step, self.saved_at = state.step, time.monotonic()
+        self.selection = Selection(self.folder, validator, state, self._log_validation, reporter)
+        self.saved_step, self.saved_at = state.step, time.monotonic()  # Of a resumable checkpoint.
         self.progress = self.limits.progress()
-        self.skipped = int(learner.optimizer.state["skipped"])
+        self.skipped = int(self.learner.optimizer.state["skipped"])
         self.rate = 0.0
-        for record in self.log.earlier:
-            if "valid_bleu" in record:
-                reporter.metrics(record | {"earlier": True})
-        if state.step or state.validated:  # It may have been killed between checkpoint and top.
-            self.selection.offer(self._snapshot(), state.facts)
+        if state.step or state.validated:  # It may have been killed before the best was written.
+            self.folder.save_if_best(saver.snapshot(), state.facts)
         self._open_window()
         if plan.init_checksum and not state.latest:  # The model given is the one to beat.
             self._validate_and_save()
@@ -58,6 +60,7 @@ class Supervisor:
     def after_update(
         self, loss: Tensor, tokens: int, finite: Tensor, rate: float, seconds: float
     ) -> None:
+        self.saver.check()
         state = self.state
         state.step += 1
         state.tokens += tokens
@@ -75,47 +78,48 @@ class Supervisor:
             state.step % self.recipe.valid_every == 0
             or int(self.progress * MIN_VALIDATIONS) > int(before * MIN_VALIDATIONS)
             or self.limits.wants_validation()
-            or (regular and not state.latest)  # So that a model known to be good stands at the top.
+            # Validate at the first checkpoint, so that the folder always holds a usable model.
+            or (regular and not state.latest)
         ):
             self._validate_and_save()
-        elif regular or now - self.saved_at > SAVE_SECONDS:
-            self._save()
+        elif now - self.saved_at > SAVE_SECONDS:
+            self._save(self.saver.snapshot())
+        elif regular:
+            self._save(self.saver.snapshot(), resumable=not self.plan.saves_for_the_average)
         elif now - self.window_start > REPORT_SECONDS or state.step == 1:
             self._report()
 
     def interrupt(self) -> None:
         if self.state.step > self.saved_step:
-            self._save()
+            self._save(self.saver.snapshot())
+        self.saver.wait()
 
     def finish(self) -> None:
-        """Validate, save and average, as far as an earlier sitting has not."""
+        """Validate, save and average, as far as an earlier invocation has not."""
         state, spent = self.state, self.state.spent_minutes
         if self.limits.out_of_patience():
             self.reporter.note(
                 f"Stopping early: {state.stale} validations without a better model. "
-                "A higher --patience goes on."
+                f"A higher {option('patience')} goes on."
             )
         elif self.limits.by_steps() < 1:
-            state.spent_minutes = max(spent, self.limits.plan.max_minutes or 0.0)
+            state.spent_minutes = max(spent, self.plan.max_minutes or 0.0)
         if not state.validated:
-            self._validate()
-            self._save()
+            self._save(self._validate())
         elif state.spent_minutes != spent:
-            self._save()
+            self._save(self.saver.snapshot())
+        self.saver.wait()
         if self.saved_step < state.step:
             raise self.selection.diverged("the last updates were")
         self.selection.average(self.recipe.save_every, self.recipe.average)
-        if self.folder.best()["step"] == 0:
+        if (best := self.folder.best()) and best.step == 0:
             self.reporter.warn(
                 "Fine-tuning did not raise validation BLEU, so the model is kept as it was given. "
-                "Try a lower --learning-rate, or more text."
+                f"Try a lower {option('learning_rate')}, or more text."
             )
 
-    def _snapshot(self) -> Checkpoint:
-        return Checkpoint(self.config, self.learner.model.weights(), self.learner.batches.subwords)
-
     def _open_window(self) -> None:
-        # The sums stay on the device until a report reads them.
+        """Begin the updates that the next report covers. Their sums stay on the device."""
         self.window_loss, self.window_counted = torch.zeros(2, device=self.learner.device)
         self.window_tokens, self.window_start = 0, time.monotonic()
 
@@ -128,61 +132,63 @@ class Supervisor:
         if self.skipped > skipped and not self.learner.optimizer.scaled:  # fp16 expects some.
             self.reporter.warn(f"Skipped non-finite updates: {self.skipped:,} so far.")
         progress = self.progress or None  # Unknown while the run has no end.
-        self._record(
-            {
-                "step": state.step,
-                "epoch": state.step / len(self.learner.batches),
-                "loss": loss if math.isfinite(loss) else None,
-                "learning_rate": self.rate,
-                "tokens_per_second": self.window_tokens / (time.monotonic() - self.window_start),
-                "tokens": state.tokens,
-                "skipped": self.skipped,
-                "progress": progress,
-                "seconds_left": progress and state.update_seconds * (1 - progress) / progress,
-            }
+        row = TrainingRow(
+            step=state.step,
+            epoch=state.step / len(self.learner.batches),
+            loss=loss if math.isfinite(loss) else None,
+            learning_rate=self.rate,
+            tokens_per_second=self.window_tokens / (time.monotonic() - self.window_start),
+            tokens=state.tokens,
+            skipped=self.skipped,
+            progress=progress,
+            seconds_left=progress and state.update_seconds * (1 - progress) / progress,
+            seconds=self.limits.seconds(),
         )
+        self._log(row)
         self._open_window()
         if (in_a_row := int(counters["skipped_in_a_row"])) >= MAX_SKIPPED_IN_A_ROW:
             raise self.selection.diverged(f"{in_a_row} updates in a row were")
 
-    def _record(self, record: Record) -> None:
-        record = record | {"seconds": self.limits.seconds()}
-        self.log.append(record)
-        self.reporter.metrics(record)
+    def _log_validation(self, facts: ValidatedFacts, samples: list[Sample]) -> None:
+        best, seconds = quality(facts) >= quality(self.folder.best()), self.limits.seconds()
+        self._log(ValidationRow(**vars(facts), samples=samples, best=best, seconds=seconds))
+
+    def _log(self, row: MetricsRow) -> None:
+        self.log.append(row)
+        self.reporter.metrics(row)
 
     def _validate_and_save(self) -> None:
         start = time.monotonic()
-        self._validate()
+        model = self._validate()
         self.state.closing_seconds = time.monotonic() - start  # For the checkpoint to store.
-        self._save()
-        self.state.closing_seconds = time.monotonic() - start
+        self._save(model)
+        self.state.closing_seconds = time.monotonic() - start + self.saver.background_seconds
         self.progress = self.limits.progress()
 
-    def _validate(self) -> None:
+    def _validate(self) -> Checkpoint:
+        """Returns the snapshot that it validated, to be saved without a second copy."""
         self._report()
-        state, limits = self.state, self.limits
-        if limits.plan.init_checksum:  # A sample could hide that the model has become worse.
-            self.selection.validate(self._snapshot(), math.inf)
-        elif limits.plan.open_ended:
-            self.selection.validate(self._snapshot(), ASSUMED_STEPS * self.recipe.batch_tokens)
+        state, model = self.state, self.saver.snapshot()
+        if self.plan.init_checksum:  # A sample could hide that the model has become worse.
+            planned_tokens = math.inf
+        elif self.plan.open_ended:
+            planned_tokens = ASSUMED_STEPS * self.recipe.batch_tokens
         else:
-            self.selection.validate(self._snapshot(), state.tokens / self.progress)
-        if limits.undecided() and limits.decide(state.latest["valid_loss"]):
+            planned_tokens = state.tokens / self.progress
+        loss = self.selection.validate(model, planned_tokens).valid_loss
+        if self.limits.has_no_end() and self.limits.end_if_level(loss):
             self.reporter.note(
                 f"Validation has stopped improving: cooling down until step {state.last_step:,}."
             )
+        return model
 
-    def _save(self) -> None:
-        """The checkpoint comes before the top, so that there is always something to resume."""
+    def _save(self, model: Checkpoint, resumable: bool = True) -> None:
         self._report()
         state, optimizer = self.state, self.learner.optimizer
         # Weights that give one non-finite update after another are not worth a checkpoint.
         if optimizer.state["skipped_in_a_row"] < 2 and optimizer.weights.sum().isfinite():
             state.seconds = self.limits.seconds()
-            model = self._snapshot()
-            tensors = {name: x.cpu().numpy() for name, x in optimizer.state.items()}
-            self.folder.save(model, state.facts, tensors, asdict(state))
-            self.selection.offer(model, state.facts)
-            self.folder.prune(self.recipe.save_every, self.recipe.average)
-            self.saved_step, self.saved_at = state.step, time.monotonic()
+            self.saver.save(model, state, resumable)
+            if resumable:
+                self.saved_step, self.saved_at = state.step, time.monotonic()
         self._open_window()

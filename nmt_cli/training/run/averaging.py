@@ -1,0 +1,88 @@
+"""The mean of several models' weights. Free of torch."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nmt_cli.errors import NmtError, option
+from nmt_cli.reporting import Facts, Reporter
+from nmt_cli.store import checkpoint, writer
+from nmt_cli.store.checkpoint import Checkpoint
+from nmt_cli.store.facts import as_json, read_facts
+from nmt_cli.store.run_folder import CHECKPOINTS, RunFolder
+from nmt_cli.training.run.restore import stored_plan, weights_checksum
+
+
+def average(folders: Sequence[Path]) -> Checkpoint:
+    """Of models with one shape and vocabulary, read one at a time."""
+    total = checkpoint.load(folders[0])
+    total = replace(total, weights={k: x.astype(np.float32) for k, x in total.weights.items()})
+    for folder in folders[1:]:
+        for name, array in checkpoint.load(folder).weights.items():
+            total.weights[name][...] += array
+    for array in total.weights.values():
+        array /= len(folders)
+    return total
+
+
+def write_average(folders: Sequence[Path], output: Path, reporter: Reporter) -> None:
+    parents = {folder.resolve().parent for folder in folders}
+    with ExitStack() as stack:
+        for run in sorted(parent.parent for parent in parents if parent.name == CHECKPOINTS):
+            stack.enter_context(RunFolder(run).pruning_paused())
+        _write(folders, output, reporter)
+
+
+def write_average_of_last(run: Path, count: int, output: Path, reporter: Reporter) -> list[Path]:
+    """Returns the checkpoints that it took."""
+    with RunFolder(run).pruning_paused():
+        folders = list(RunFolder(run).checkpoints().values())[-count:]
+        if len(folders) < count:
+            raise NmtError(
+                f"{run} has {len(folders)} checkpoints, fewer than {option('last', count)}. "
+                "nmt train --average N keeps N of them."
+            )
+        _write(folders, output, reporter)
+    return folders
+
+
+def _write(folders: Sequence[Path], output: Path, reporter: Reporter) -> None:
+    with writer.new_folder(output) as aside:
+        for folder in folders[1:]:
+            _check_related(folders[0], folder, reporter)
+        step = max((facts.step for facts in map(read_facts, folders) if facts), default=0)
+        facts = Facts(step=step, averaged=[folder.name for folder in folders])
+        checkpoint.save(aside, average(folders), as_json(facts))
+
+
+def _check_related(first: Path, second: Path, reporter: Reporter) -> None:
+    """A mean makes sense only for weights that were trained on from the same ones."""
+    a, b = checkpoint.load_config(first), checkpoint.load_config(second)
+    remedy = "Average checkpoints of one run, or models fine-tuned from one model."
+    if (a.architecture, a.subwords, a.languages) != (b.architecture, b.subwords, b.languages):
+        raise NmtError(f"{second} and {first} differ in shape, vocabulary or languages. {remedy}")
+    one, other = stored_plan(first, a), stored_plan(second, b)
+    inits = [plan.init_checksum if plan else None for plan in (one, other)]
+    if any(inits):  # Fine-tuned from the same model, or one of them from the other.
+        related = (inits[0] == inits[1]) or any(
+            init and init == weights_checksum(folder)
+            for init, folder in zip(inits, (second, first), strict=True)
+        )
+    elif one and other:
+        if (one.seed, one.recipe.initializer) != (other.seed, other.recipe.initializer):
+            cause = f"seeds {other.seed} and {one.seed}" if one.seed != other.seed else None
+            raise NmtError(
+                f"{second} and {first} began from different random weights "
+                f"({cause or 'other initializers'}), so their mean would be noise. {remedy}"
+            )
+        related = not one.differences(other)
+    else:
+        related = a.training == b.training  # Imported from the same place.
+    if not related:
+        reporter.warn(
+            f"{second} and {first} are neither from one run nor fine-tuned from one model, "
+            "so their mean may be noise. Check it with nmt bleu."
+        )
