@@ -8,7 +8,6 @@ from click.core import ParameterSource
 
 from nmt_cli.cli import options
 from nmt_cli.cli.options import POSITIVE, Real
-from nmt_cli.cli.views.training import TrainingView, describe_model
 from nmt_cli.model.architecture import SIZES
 from nmt_cli.training.plan.presets import PRESETS
 
@@ -106,6 +105,8 @@ def train(model: Path, compile_layers: bool | None, **given: Any) -> None:
     The options from --max-steps on override the preset's values.
     """
     started = time.monotonic()  # Importing torch counts against the budget.
+    from nmt_cli.cli.views.folder import describe_model
+    from nmt_cli.cli.views.training import TrainingView
     from nmt_cli.training.plan.job import Job
     from nmt_cli.training.run import spawn_ranks
 

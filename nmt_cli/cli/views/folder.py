@@ -1,16 +1,43 @@
 """What a model or data folder holds, as lines of text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from nmt_cli.cli.views.display import clock
-from nmt_cli.cli.views.training import describe_model, sparkline, thin
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporting import Facts, Reporter, ValidatedFacts
 
 if TYPE_CHECKING:
     from nmt_cli.store.data_folder import DataInfo
     from nmt_cli.training.run.model_info import ModelInfo
+
+_BLOCKS = "▁▂▃▄▅▆▇█"
+
+Item = TypeVar("Item")
+
+
+def thin(items: Sequence[Item], most: int) -> list[Item]:
+    """Evenly spaced items, the first and the last among them."""
+    if len(items) <= most:
+        return list(items)
+    return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]
+
+
+def sparkline(values: Sequence[float]) -> str:
+    low, span = min(values), max(values) - min(values) or 1
+    return "".join(_BLOCKS[round((value - low) / span * 7)] for value in thin(values, 40))
+
+
+def describe_model(facts: Facts) -> str:
+    """Which weights these are, and how they validated."""
+    name = f"step {facts.step:,}"
+    if facts.averaged:
+        name = f"the average of {len(facts.averaged)} checkpoints up to {name}"
+    elif facts.step == 0:
+        name += ", as given"
+    if not isinstance(facts, ValidatedFacts):
+        return f"{name}, not validated"
+    return f"{name}, validation BLEU {facts.valid_bleu:.2f}, loss {facts.valid_loss:.3f}"
 
 
 def _row(label: str, value: object) -> str:

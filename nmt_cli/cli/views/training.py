@@ -4,42 +4,15 @@ import errno
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from nmt_cli.cli.views.display import Display, bar_line, clock, printable
-from nmt_cli.reporting import Facts, MetricsRow, TrainingRow, ValidatedFacts, ValidationRow
-
-_BLOCKS = "▁▂▃▄▅▆▇█"
-
-Item = TypeVar("Item")
-
-
-def thin(items: Sequence[Item], most: int) -> list[Item]:
-    """Evenly spaced items, the first and the last among them."""
-    if len(items) <= most:
-        return list(items)
-    return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]
-
-
-def sparkline(values: Sequence[float]) -> str:
-    low, span = min(values), max(values) - min(values) or 1
-    return "".join(_BLOCKS[round((value - low) / span * 7)] for value in thin(values, 40))
-
-
-def describe_model(facts: Facts) -> str:
-    """Which weights these are, and how they validated."""
-    name = f"step {facts.step:,}"
-    if facts.averaged:
-        name = f"the average of {len(facts.averaged)} checkpoints up to {name}"
-    elif facts.step == 0:
-        name += ", as given"
-    if not isinstance(facts, ValidatedFacts):
-        return f"{name}, not validated"
-    return f"{name}, validation BLEU {facts.valid_bleu:.2f}, loss {facts.valid_loss:.3f}"
+from nmt_cli.cli.views.folder import describe_model, sparkline
+from nmt_cli.reporting import MetricsRow, TrainingRow, ValidationRow
 
 
 class _Terminal:
