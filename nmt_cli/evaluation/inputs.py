@@ -3,10 +3,13 @@
 Text is never normalised here, so that a score is the one that sacrebleu gives for the same files.
 """
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
+
+import regex
 
 from nmt_cli.corpus.formats import rows, sgml, wmt_xml
 from nmt_cli.corpus.prefixes import language_of
@@ -14,6 +17,7 @@ from nmt_cli.corpus.reading.identify import Format, identify
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.text.lines import align, name_of, split_lines, suffix_of
+from nmt_cli.text.normalization import normalize
 
 
 class Translation(NamedTuple):
@@ -57,7 +61,15 @@ class Reader:
                 "they belong to test suites or have no reference."
             )
         columns: list[Sequence[str]] = list(zip(*align(sides), strict=True))
-        return columns[: len(systems)], columns[len(systems) :]
+        outputs, targets = columns[: len(systems)], columns[len(systems) :]
+        for system, output in zip(systems, outputs, strict=True):
+            if count := sum(map(_differ_in_form, output, *targets)):
+                self._reporter.warn(
+                    f"On {count:,} of its lines, {system.name} spells a letter in another Unicode "
+                    "form than the reference. As in sacrebleu, the two do not match. If they "
+                    "should, convert both files to NFC."
+                )
+        return outputs, targets
 
     def _references_in(self, path: Path, num_refs: int | None) -> Iterator[Translation]:
         name, (kind, _, content) = name_of(path), identify(path)
@@ -147,6 +159,15 @@ class Reader:
             surplus = [True] * (len(lines) - len(xml.sources))  # For `align` to judge.
             return compress(stripped, [*(segment in scored for segment in xml.sources), *surplus])
         return stripped
+
+
+def _differ_in_form(hypothesis: str, *references: str) -> bool:
+    """Whether more of their letters would match in NFC."""
+    sides = hypothesis, " ".join(references)
+    if all(unicodedata.is_normalized("NFC", side) for side in sides):
+        return False
+    ours, theirs = (set(regex.findall(r"\X", side)) for side in sides)
+    return bool(set(map(normalize, ours - theirs)) & set(map(normalize, theirs - ours)) - {""})
 
 
 def _has_columns(lines: Sequence[str]) -> bool:

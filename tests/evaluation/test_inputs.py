@@ -85,6 +85,8 @@ def test_text_is_not_normalised(save):
         (result,) = figures(save(reference), "--hyp", write("hyp", output))
         assert result == expected([output], [reference])
         assert result[0] < 50
+        assert "another Unicode form" in nmt("bleu", save(reference), "--hyp", "hyp").stderr
+        assert nmt("bleu", save(output), "--hyp", "hyp").stderr == ""
 
 
 def test_hypotheses_are_normalised_to_meet_the_stored_test_set(corpus):
@@ -233,9 +235,14 @@ def test_sgml_documents_are_paired_by_id():
 
 
 def test_sgml_text_may_stand_on_its_own_line():
-    segments = (f'<seg id="{n}">\n{line}\n</seg>' for n, line in enumerate(A, 1))
+    segments = (f'<seg\xa0id="{n}">\n{line}\n</seg>' for n, line in enumerate(A, 1))
     path = write("ref", '<refset><doc docid="a">', *segments)
     assert figures(path, "--hyp", write("hyp", *OURS)) == [expected(OURS, A)]
+
+
+def test_a_segment_without_its_start_tag_is_named():
+    path = write("ref.sgm", '<seg id="1">One</seg>', "Two</seg>")
+    assert "ref.sgm, line 2: add the <seg>" in refused("bleu", path, "--hyp", path)
 
 
 @pytest.mark.parametrize("kind", ["xml", "sgml"])

@@ -88,7 +88,7 @@ def _parse(path: Path, content: Iterator[bytes], encoding: str) -> list[Segment]
     parser = _Parser(name_of(path))
     try:
         for line in chain.from_iterable(split_lines(content, path, encoding)):
-            parser.feed(f"{line}\n")
+            parser.feed(" ".join(line.split()) + "\n")  # A no-break space would hide a tag.
             if len(parser.rawdata) > MAX_LINE_BYTES:
                 raise parser.unclosed()
         parser.close()  # Newer Pythons hold back the last lines until now.
@@ -135,7 +135,11 @@ class _Parser(HTMLParser):
             self.text += data
 
     def handle_endtag(self, tag: str) -> None:
-        if tag == "seg" and self.text is not None:
+        if tag == "seg":
+            if self.text is None:
+                raise NmtError(
+                    f"{self.name}, line {self.getpos()[0]}: add the <seg> of this </seg>."
+                )
             if re.search(r"<seg\s+id\s*=", self.text, re.IGNORECASE):
                 raise self.unclosed()
             text = " ".join(re.sub(r"&(#?\w{1,32};)", _unescape, self.text).split())
