@@ -9,14 +9,15 @@ from pathlib import Path
 from sacrebleu.metrics.bleu import BLEU
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
+from nmt_cli.corpus.reading.monolingual import read_lines
 from nmt_cli.evaluation.metrics import evaluate
-from nmt_cli.text.lines import STDIN, read_lines
+from nmt_cli.text.lines import STDIN
 
 
 def tokenized(path: Path, language: str) -> list[str]:
     """Of test2016.de, this makes the published test2016.lc.norm.tok.de, line for line."""
     normalizer, tokenizer = MosesPunctNormalizer(language), MosesTokenizer(language)
-    lines = (normalizer.normalize(line.lower()) for line in read_lines(path, "utf-8"))
+    lines = (normalizer.normalize(line.lower()) for line in read_lines(path, side="target"))
     return [tokenizer.tokenize(line, return_str=True) for line in lines]
 
 

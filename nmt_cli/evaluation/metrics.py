@@ -1,6 +1,5 @@
 """Corpus BLEU and chrF, with their signatures."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -75,10 +74,3 @@ def evaluate(
     precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)
     details = f"n-gram precisions {precisions}, brevity penalty {bleu.bp:.3f}"
     return Evaluation(bleu.score, chrf.score, details, signatures)
-
-
-def needs_segmenting(lines: Sequence[str], metric: BLEU) -> bool:
-    """Whether mostly Chinese or Japanese text is about to be split at its spaces alone."""
-    text = "".join(lines[:100])
-    unspaced = len(re.findall("[\u3040-\u30ff\u4e00-\u9fff]", text))
-    return metric.tokenizer_signature == "13a" and unspaced > len(text) / 2
