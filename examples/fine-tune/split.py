@@ -3,15 +3,15 @@
 import sys
 from pathlib import Path
 
-from nmt_cli.corpus.formats.labels import Request
-from nmt_cli.corpus.formats.readers import open_file
+from nmt_cli.corpus.reading.base import ReadOptions
+from nmt_cli.corpus.reading.bilingual import open_file
 from nmt_cli.text.languages import Languages
 
 BLOCK = 20  # Neighbouring sentences resemble each other, so they stay together.
 
 memory, *languages = sys.argv[1:]
 pairs = {}  # By source, so that none is in two sets.
-for _, source, target in open_file(Path(memory), Request(Languages(*languages))).entries:
+for _, source, target in open_file(Path(memory), ReadOptions(Languages(*languages))).pairs:
     if source and target:
         pairs.setdefault(source, target)
 

@@ -1,1 +1,1 @@
-"""Models from and for other toolkits: Hugging Face Marian and CTranslate2."""
+"""Models from and for other toolkits: a file for each Hugging Face family, and CTranslate2."""

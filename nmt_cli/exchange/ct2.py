@@ -4,12 +4,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
-from nmt_cli.errors import NmtError
-from nmt_cli.exchange.tokenizer_export import write_tokenizer
-from nmt_cli.model.transformer import Transformer, sinusoids
+from nmt_cli.errors import NmtError, option
+from nmt_cli.exchange.huggingface import write_tokenizer
+from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.store.checkpoint import Checkpoint
 
 _ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}
@@ -19,23 +18,37 @@ _NEVER = -1e4  # A bias that bans a token, since a model there has no list of th
 
 def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> None:
     if find_spec("ctranslate2") is None:
-        raise NmtError("--to ctranslate2 needs an extra package: pip install ctranslate2")
+        raise NmtError(
+            f"{option('to', 'ctranslate2')} needs an extra package: pip install ctranslate2"
+        )
     from ctranslate2.specs import Activation, TransformerSpec
 
     shape, subwords = model.config.architecture, model.subwords
-    network = Transformer.from_weights(shape, model.weights)
+    weights = {name: array.astype(np.float32, copy=False) for name, array in model.weights.items()}
     source_names, names = write_tokenizer(folder, model, positions)
     spec = TransformerSpec.from_config(
         (shape.encoder_layers, shape.decoder_layers),
         shape.heads,
-        pre_norm=False,
+        pre_norm=shape.pre_norm,
         activation=Activation[_ACTIVATIONS[shape.activation]],
+        ffn_glu=shape.gated,
+        relative_attention_bias=bool(shape.relative_buckets),
+        rms_norm=shape.norm == "rms",
     )
-    _set_stacks(spec, network, sinusoids(torch.arange(positions), shape))
-    bias = network.masked_bias(torch.tensor(subwords.masked + subwords.banned), _NEVER)
-    _set_linear(spec.decoder.projection, network.output_weight, bias)
+    spec.encoder.embeddings[0].weight = weights.get("source_embedding", weights["embedding"])
+    spec.decoder.embeddings.weight = weights["embedding"]
+    _set_stack(spec.encoder, "encoder", shape, weights, positions)
+    _set_stack(spec.decoder, "decoder", shape, weights, positions)
+    bias = np.array(weights.get("output_bias", np.zeros(shape.vocab_size, np.float32)))
+    bias[[*subwords.masked, *subwords.banned]] = _NEVER
+    spec.decoder.projection.weight = weights.get("output_embedding", weights["embedding"])
+    spec.decoder.projection.bias = bias
+    if shape.scale_output:
+        spec.decoder.scale_outputs = shape.width**-0.5
+
     spec.register_source_vocabulary(source_names)
     spec.register_target_vocabulary(names)
+    spec.config.layer_norm_epsilon = shape.norm_epsilon
     spec.config.unk_token, spec.config.eos_token = names[subwords.unk], names[subwords.eos]
     # From the start token's own row, which its converter for Marian would take to be zero.
     spec.config.bos_token = spec.config.decoder_start_token = names[subwords.bos]
@@ -44,31 +57,53 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
     spec.save(str(folder))
 
 
-def _set_stacks(spec: Any, network: Transformer, positions: Tensor) -> None:
-    spec.encoder.embeddings[0].weight = network.source_weight.detach()
-    spec.decoder.embeddings.weight = network.embedding.detach()
-    for stack, layers in ((spec.encoder, network.encoder), (spec.decoder, network.decoder)):
-        stack.scale_embeddings = network.shape.scale_embedding
-        stack.position_encodings.encodings = positions
-        for theirs, ours in zip(stack.layer, layers, strict=True):
-            _set_block(theirs.self_attention, theirs.self_attention.linear, ours, "self_attention")
-            _set_block(theirs.ffn, [theirs.ffn.linear_0, theirs.ffn.linear_1], ours, "feed_forward")
-            if stack is spec.decoder:
-                _set_block(theirs.attention, theirs.attention.linear, ours, "cross_attention")
+def _set_stack(stack: Any, name: str, shape: Architecture, weights: Weights, length: int) -> None:
+    stack.scale_embeddings = shape.scale_embedding
+    if shape.sinusoids != "none":
+        import torch  # As CTranslate2's specifications do.
+
+        from nmt_cli.model.transformer import sinusoids
+
+        stack.position_encodings.encodings = sinusoids(torch.arange(length), shape).numpy()
+    if shape.pre_norm:
+        _set_norm(stack.layer_norm, f"{name}_norm", weights)
+    for index, layer in enumerate(stack.layer):
+        ours, attention = f"{name}.{index}", layer.self_attention
+        _set_attention(attention, f"{ours}.self_attention", shape, weights)
+        if shape.relative_buckets:
+            attention.relative_attention_bias = weights[f"{name}_position_bias"]
+            attention.relative_attention_max_distance = np.int32(shape.relative_distance)
+        if name == "decoder":
+            _set_attention(layer.attention, f"{ours}.cross_attention", shape, weights)
+        _set_feed_forward(layer.ffn, f"{ours}.feed_forward", shape, weights)
 
 
-def _set_block(block: Any, linears: list[Any], layer: nn.Module, name: str) -> None:
-    """It fuses the projections as we do, and has them in the same order."""
-    ours = (
-        module for module in layer.get_submodule(name).modules() if isinstance(module, nn.Linear)
-    )
-    for theirs, linear in zip(linears, ours, strict=True):
-        _set_linear(theirs, linear.weight, linear.bias)
-    block.layer_norm.gamma = layer.get_parameter(f"{name}_norm.weight").detach()
-    block.layer_norm.beta = layer.get_parameter(f"{name}_norm.bias").detach()
+def _set_attention(block: Any, name: str, shape: Architecture, weights: Weights) -> None:
+    """It fuses the projections as we do."""
+    inputs = ["query", "key_value"] if name.endswith("cross_attention") else ["query_key_value"]
+    for linear, part in zip(block.linear, [*inputs, "output"], strict=True):
+        _set_linears([linear], f"{name}.{part}", weights)
+    _set_norm(block.layer_norm, f"{name}_norm", weights)
+    if not shape.scale_attention:
+        block.queries_scale = 1.0
 
 
-def _set_linear(theirs: Any, weight: Tensor, bias: Tensor | None) -> None:
-    theirs.weight = weight.detach()
-    if bias is not None:
-        theirs.bias = bias.detach()
+def _set_feed_forward(block: Any, name: str, shape: Architecture, weights: Weights) -> None:
+    expand = [block.linear_0, block.linear_0_noact] if shape.gated else [block.linear_0]
+    _set_linears(expand, f"{name}.expand", weights)
+    _set_linears([block.linear_1], f"{name}.output", weights)
+    _set_norm(block.layer_norm, f"{name}_norm", weights)
+
+
+def _set_linears(linears: list[Any], name: str, weights: Weights) -> None:
+    """Ours holds them stacked."""
+    for kind in ("weight", "bias"):
+        if (array := weights.get(f"{name}.{kind}")) is not None:
+            for linear, part in zip(linears, np.split(array, len(linears)), strict=True):
+                setattr(linear, kind, part)
+
+
+def _set_norm(norm: Any, name: str, weights: Weights) -> None:
+    norm.gamma = weights[f"{name}.weight"]
+    if f"{name}.bias" in weights:
+        norm.beta = weights[f"{name}.bias"]

@@ -1,67 +1,97 @@
-"""Export as transformers' MarianMTModel."""
+"""Export for transformers, as a model of the family whose shape it has."""
 
 from pathlib import Path
 from typing import Any
 
-from nmt_cli.errors import NmtError
-from nmt_cli.exchange.marian_weights import ACTIVATIONS, to_marian
-from nmt_cli.exchange.tokenizer_export import write_tokenizer
-from nmt_cli.model.hardware import DTYPES
-from nmt_cli.model.transformer import Transformer
-from nmt_cli.store import checkpoint, manifest
+import numpy as np
+
+from nmt_cli.errors import NmtError, option
+from nmt_cli.exchange import m2m_100, marian, t5
+from nmt_cli.exchange.family import Family
+from nmt_cli.exchange.repository import CONFIG, MODEL_CARD, TOKENIZER_CONFIG
+from nmt_cli.exchange.tensors import DTYPES
+from nmt_cli.model.architecture import Architecture
+from nmt_cli.store import manifest
 from nmt_cli.store.checkpoint import Checkpoint
+from nmt_cli.store.tensor_file import write_safetensors
 from nmt_cli.subwords import KINDS
 
 
 def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> None:
     if precision == "int8":
-        raise NmtError("--precision int8 is for --to ctranslate2. Use fp32, bf16 or fp16.")
+        raise NmtError(
+            f"{option('precision', 'int8')} is for {option('to', 'ctranslate2')}. "
+            "Use fp32, bf16 or fp16."
+        )
     write_tokenizer(folder, model, positions)
-    subwords, dtype = model.subwords, DTYPES[precision]
+    shape, subwords, dtype = model.config.architecture, model.subwords, np.dtype(DTYPES[precision])
+    family = _family(shape)
     ids = {
         "pad_token_id": subwords.pad,
         "decoder_start_token_id": subwords.bos,
         "eos_token_id": subwords.eos,
-        "forced_eos_token_id": subwords.eos,
     }
-    sizes = {"max_position_embeddings": positions, "dtype": str(dtype).removeprefix("torch.")}
-    manifest.write_json(folder / "config.json", _config(model) | sizes | ids)
-    search = {
+    config = family.export_config(shape, positions) | ids
+    config |= {"is_encoder_decoder": True, "dtype": dtype.name, "nmt": _for_import(model)}
+    manifest.write_json(folder / CONFIG, config)
+    manifest.write_json(folder / "generation_config.json", ids | _search(model, positions))
+    theirs = family.export_tensors(shape, model.weights)
+    tensors = {name: array.astype(dtype, copy=False) for name, array in theirs.items()}
+    write_safetensors(folder / "model.safetensors", tensors, {"format": "pt"})
+
+
+def write_tokenizer(folder: Path, model: Checkpoint, longest: int) -> tuple[list[str], list[str]]:
+    """The files that AutoTokenizer loads. Returns their names for each side's tokens, by id."""
+    subwords, languages = model.subwords, model.config.languages
+    own, names = _family(model.config.architecture).write_tokenizer(folder, subwords)
+    config = {
+        "source_lang": languages.source,
+        "target_lang": languages.target,
+        "model_max_length": longest,
+        "model_input_names": ["input_ids", "attention_mask"],
+        "clean_up_tokenization_spaces": False,
+        "split_special_tokens": True,  # A </s> in the text is text.
+        "pad_token": subwords.pieces[subwords.pad],
+        "unk_token": subwords.pieces[subwords.unk],
+        "eos_token": subwords.pieces[subwords.eos],
+    }
+    manifest.write_json(folder / TOKENIZER_CONFIG, config | dict(own))
+    if licence := model.config.training.get("licence"):
+        from huggingface_hub import metadata_save
+
+        metadata_save(folder / MODEL_CARD, {"license": licence})
+    return subwords.source_pieces if subwords.separate else names, names
+
+
+def _family(shape: Architecture) -> Family:
+    if shape.relative_buckets:
+        return t5
+    return m2m_100 if shape.pre_norm else marian
+
+
+def _search(model: Checkpoint, positions: int) -> dict[str, Any]:
+    """Settings for `generate` that forbid what our search does."""
+    subwords, default = model.subwords, model.subwords.directions.default
+    settings = {
+        "forced_eos_token_id": subwords.eos,
+        # transformers forces a first token after it applies this list, so tags may be on it.
         "bad_words_ids": [[token] for token in (*subwords.masked, *subwords.banned)],
         "begin_suppress_tokens": [subwords.eos],
         "renormalize_logits": bool(subwords.masked),
         "max_length": positions // 2,
         "num_beams": 5,
     }
-    manifest.write_json(folder / "generation_config.json", ids | search)
-    theirs = to_marian(Transformer.from_weights(model.config.architecture, model.weights))
-    tensors = {
-        name: x.numpy().astype(str(dtype).removeprefix("torch.")) for name, x in theirs.items()
-    }
-    checkpoint.write_safetensors(folder / "model.safetensors", tensors, {"format": "pt"})
+    if default and default.target_prefix:
+        (settings["forced_bos_token_id"],) = subwords.ids_of(default.target_prefix, "target")
+    return settings
 
 
-def _config(model: Checkpoint) -> dict[str, Any]:
-    shape = model.config.architecture
-    ours: dict[str, Any] = {"max_source_length": model.config.max_source_length}  # For nmt import.
+def _for_import(model: Checkpoint) -> dict[str, Any]:
+    """What nmt import needs to give the same model back."""
+    description = model.config.subwords
+    ours: dict[str, Any] = {"max_source_length": model.config.max_source_length}
     if model.subwords.kind in KINDS:
-        ours["subwords"] = model.config.subwords
-    return {
-        "model_type": "marian",
-        "architectures": ["MarianMTModel"],
-        "is_encoder_decoder": True,
-        "vocab_size": shape.source_vocab_size or shape.vocab_size,
-        "decoder_vocab_size": shape.vocab_size,
-        "share_encoder_decoder_embeddings": not shape.source_vocab_size,
-        "tie_word_embeddings": shape.tied_output,
-        "scale_embedding": shape.scale_embedding,
-        "activation_function": next(k for k, v in ACTIVATIONS.items() if v == shape.activation),
-        "d_model": shape.width,
-        "encoder_layers": shape.encoder_layers,
-        "decoder_layers": shape.decoder_layers,
-        "encoder_ffn_dim": shape.feed_forward,
-        "decoder_ffn_dim": shape.feed_forward,
-        "encoder_attention_heads": shape.heads,
-        "decoder_attention_heads": shape.heads,
-        "nmt": ours,
-    }
+        ours["subwords"] = description
+    if "directions" in description:
+        ours["directions"] = description["directions"]
+    return ours

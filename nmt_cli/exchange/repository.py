@@ -1,108 +1,115 @@
 """The files of a Hugging Face model, in a folder or on the hub."""
 
+import io
 import json
 import re
-import struct
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import Tensor
-
 from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.reporting import Reporter
 from nmt_cli.store import manifest
 
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-_REMEDY = "Download the whole model again; in a git clone, with git lfs pull."
+HUB_PREFIX = "hf:"
+HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+CONFIG, TOKENIZER_CONFIG = "config.json", "tokenizer_config.json"
+MODEL_CARD = "README.md"
+REMEDY = "Download the whole model again; in a git clone, with git lfs pull."
 
 
 class Repository:
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self.folder = Path(source) if Path(source).is_dir() else None
-        if not self.folder and (Path(source).exists() or not _HUB_ID.fullmatch(source)):
-            raise NmtError(
-                f"{source} is neither a folder nor a hub id such as Helsinki-NLP/opus-mt-en-de."
-            )
-        self.name = self.folder.resolve().name if self.folder else source
+    def __init__(self, source: str, reporter: Reporter) -> None:
+        """`source` is a folder or a hub id. With hf: before it, it is never taken for a folder."""
+        self.source, self._reporter = source.removeprefix(HUB_PREFIX), reporter
+        marked = source.startswith(HUB_PREFIX)
+        self.folder = Path(source) if not marked and Path(source).is_dir() else None
+        on_hub = marked or ("/" in source and not Path(source).exists())
+        if not self.folder and not (on_hub and HUB_ID.fullmatch(self.source)):
+            raise NmtError(f"{source} is neither a folder nor a hub id such as google-t5/t5-small.")
+        self.name = self.folder.resolve().name if self.folder else self.source
+        self._found: dict[str, Path | None] = {}
 
     def find(self, name: str) -> Path | None:
         if self.folder:
             return self.folder / name if (self.folder / name).is_file() else None
-        return _download(self.source, name)
+        if name not in self._found:
+            self._found[name] = _download(self.source, name, self._reporter)
+        return self._found[name]
 
     def path(self, name: str) -> Path:
         if not (path := self.find(name)):
-            raise DamagedError(f"{self.source} has no {name}.", _REMEDY)
+            raise DamagedError(f"{self.source} has no {name}.", REMEDY)
         return path
 
     def reading(self, name: str) -> AbstractContextManager[None]:
-        return manifest.reading(Path(self.source, name), _REMEDY)
+        return manifest.reading(Path(self.source, name), REMEDY)
 
     def json(self, name: str) -> dict[str, Any]:
         with self.reading(name):
             return dict(json.loads(self.path(name).read_bytes()))
 
-    def tensors(self) -> dict[str, Tensor]:
-        for name in _WEIGHTS:
-            if self.find(name):
-                return self._load(name)
-            if self.find(index := f"{name}.index.json"):
-                with self.reading(index):
-                    shards = sorted({Path(s).name for s in self.json(index)["weight_map"].values()})
-                return {key: value for shard in shards for key, value in self._load(shard).items()}
-        raise DamagedError(f"{self.source} has no {' or '.join(_WEIGHTS)}.", _REMEDY)
+    def optional_json(self, name: str) -> dict[str, Any]:
+        return self.json(name) if self.find(name) else {}
 
-    def _load(self, name: str) -> dict[str, Tensor]:
-        path = self.path(name)
-        with self.reading(name), _as_value_errors():
-            if name.endswith(".safetensors"):
-                return load_file(path)
-            tensors = torch.load(path, map_location="cpu", weights_only=True)
-            return {key: value for key, value in tensors.items() if isinstance(value, Tensor)}
+    @cached_property
+    def tokenizer_config(self) -> dict[str, Any]:
+        return self.optional_json(TOKENIZER_CONFIG)
 
+    def licence(self) -> str | None:
+        """As the model card names it, such as apache-2.0."""
+        if not (card := self.find(MODEL_CARD)):
+            return None
+        from huggingface_hub import metadata_load
+        from yaml import YAMLError
 
-@contextmanager
-def _as_value_errors() -> Iterator[None]:
-    try:
-        yield
-    except UnpicklingError as error:  # torch's own message advises loading it unsafely.
-        raise ValueError("it is not a file of tensors alone, so it is not safe to load") from error
-    except (
-        SafetensorError,
-        RuntimeError,
-        OSError,
-        AttributeError,
-        IndexError,
-        struct.error,
-    ) as error:
-        raise ValueError("it is not a whole file of weights") from error
+        try:
+            fields = metadata_load(card) or {}
+        except (ValueError, YAMLError):  # A card that cannot be read is no reason to stop.
+            return None
+        name = fields.get("license_name") or fields.get("license")
+        return ", ".join(map(str, name)) if isinstance(name, list) else name and str(name)
+
+    def unsupported(self, what: str) -> NmtError:
+        return NmtError(f"{self.source} has {what}, which nmt cannot run.")
 
 
-def _download(repository: str, name: str) -> Path | None:
+def _download(repository: str, name: str, reporter: Reporter) -> Path | None:
     """Into the hub library's own cache, where an interrupted download goes on."""
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
 
     try:
-        return Path(hf_hub_download(repository, name))
-    except errors.RemoteEntryNotFoundError:
-        return None
-    except errors.RepositoryNotFoundError as error:
-        raise NmtError(
-            f"{repository} is not a folder here, and the hub has no such model that is open to "
-            "you. Check the name, or log in with: hf auth login"
-        ) from error
+        return Path(hf_hub_download(repository, name, tqdm_class=_progress_bar(name, reporter)))
     except Exception as error:  # It passes on those of its HTTP library, which changes.
-        if not isinstance(try_to_load_from_cache(repository, name), str | None):
-            return None  # Offline, and the cache knows that there is no such file.
+        # A mirror of the hub answers with a bare status, which the library takes for a fault.
+        answer = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
+        status = answer.response.status_code if isinstance(answer, errors.HfHubHTTPError) else None
+        if name == CONFIG and status in (401, 403, 404):
+            raise NmtError(
+                f"{repository} is not a folder here, and the hub has no such model that is open "
+                "to you. Check the name, or log in with: hf auth login"
+            ) from error
+        known_absent = not isinstance(try_to_load_from_cache(repository, name), str | None)
+        if status == 404 or known_absent or (constants.HF_HUB_OFFLINE and name != CONFIG):
+            return None
         cause = str(error.__cause__ or error).strip().split("\n")[0]
         raise NmtError(
             f"Cannot get {name} of {repository} from the hub ({cause}). Check the connection, "
             "or download the model elsewhere and name its folder."
         ) from error
+
+
+def _progress_bar(name: str, reporter: Reporter) -> Any:
+    """The hub library reports only through tqdm. This bar draws nothing, and tells `reporter`."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, total: int | None = None, initial: int = 0, **_: object) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO())
+
+        def display(self, *_: object, **__: object) -> None:
+            if megabytes := (self.total or 0) // 10**6:
+                reporter.progress(f"Downloading {name}", int(self.n) // 10**6, megabytes, "MB")
+
+    return Bar

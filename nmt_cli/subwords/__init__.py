@@ -1,21 +1,32 @@
-"""Text to token ids and back: one interface, two kinds to learn, and one to import."""
+"""Text to token ids and back: one interface, two kinds to learn, and two to import.
+
+Each kind imports its library when it is used, since every command starts by importing this.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from nmt_cli.errors import option
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords.base import Lossless, Subwords, checksum
 from nmt_cli.subwords.bpe import Bpe
+from nmt_cli.subwords.directions import Directions
 from nmt_cli.subwords.marian import Marian
+from nmt_cli.subwords.published import Published
 from nmt_cli.subwords.wordpiece import Wordpiece
 
-__all__ = ["FILE_NAMES", "KINDS", "Subwords", "learn_subwords", "load_subwords"]
+__all__ = ["FILE_NAMES", "KINDS", "Subwords", "file_names", "learn_subwords", "load_subwords"]
 
 KINDS: dict[str, type[Lossless]] = {Bpe.kind: Bpe, Wordpiece.kind: Wordpiece}
-_STORED: dict[str, type[Subwords]] = {**KINDS, Marian.kind: Marian}
+_STORED: dict[str, type[Subwords]] = {**KINDS, Marian.kind: Marian, Published.kind: Published}
 FILE_NAMES = tuple(name for kind in _STORED.values() for name in kind.file_names)
 MIN_SIZE = 300  # Control tokens and the 256 bytes take 260.
+
+
+def file_names(kind: str) -> tuple[str, ...]:
+    """The files of a stored kind, or none for a kind that is unknown."""
+    return _STORED[kind].file_names if kind in _STORED else ()
 
 
 def suitable_size(text_bytes: int) -> int:
@@ -38,18 +49,21 @@ def learn_subwords(
     if size is None and len(subwords) < learner.default_size:
         reporter.note(
             f"The corpus is small for {learner.default_size:,} vocabulary entries: "
-            f"using {len(subwords):,}. --vocab-size sets another size."
+            f"using {len(subwords):,}. {option('vocab_size')} sets another size."
         )
     elif size is not None and len(subwords) != size:
         cause = "spelling any text takes" if len(subwords) > size else "the corpus fills only"
-        reporter.warn(f"--vocab-size is {size:,}, but {cause} {len(subwords):,} entries.")
+        reporter.warn(f"{option('vocab_size')} is {size:,}, but {cause} {len(subwords):,} entries.")
     return subwords
 
 
 def load_subwords(folder: Path, description: Mapping[str, Any]) -> Subwords:
-    """Load the files that `Subwords.describe` recorded. A shortened one would still parse."""
+    """Load the files that `Subwords.describe` recorded. A truncated one would still parse."""
     kind = _STORED[description["kind"]]
     files = {name: (folder / name).read_bytes() for name in kind.file_names}
     if checksum(files) != description["checksum"]:
         raise ValueError(f"{' or '.join(kind.file_names)} has changed since it was written")
-    return kind(files)
+    subwords = kind(files)
+    if "directions" in description:
+        subwords.directions = Directions.from_json(description["directions"])
+    return subwords

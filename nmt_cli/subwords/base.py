@@ -9,8 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from nmt_cli.subwords.directions import Direction, Directions, only_direction
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
 
+SPACE = "▁"  # As sentencepiece writes it.
 CONTROLS = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = (*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)))
 
@@ -24,7 +27,6 @@ class Subwords(ABC):
     kind: ClassVar[str]
     file_names: ClassVar[tuple[str, ...]]
 
-    files: dict[str, bytes]
     pieces: list[str]
     source_pieces: list[str]
     pad: int
@@ -35,21 +37,47 @@ class Subwords(ABC):
     masked: tuple[int, ...] = ()  # Nor these, which have no share in the softmax either.
     language_codes: tuple[str, ...] = ()  # At the start of a source, they choose the target.
 
-    @abstractmethod
-    def __init__(self, files: Mapping[str, bytes]) -> None: ...
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.files = dict(files)
+        self.directions = Directions()  # Here, so that data folders and checkpoints have them too.
+        self._prefixes: dict[tuple[tuple[str, ...], str], tuple[int, ...]] = {}
 
     @abstractmethod
-    def encode_clean(self, text: str, side: str = "source") -> list[int]:
-        """`encode`, for text that is normalised already."""
+    def _encode(self, text: str, side: str) -> list[int]:
+        """The ids of normalised text, then end-of-sentence."""
 
     @abstractmethod
     def decode(self, ids: Iterable[int]) -> str:
         """One valid line, whatever the ids: a model can emit a line end or half a character."""
 
-    def encode(self, text: str, side: str = "source") -> list[int]:
-        """The ids of `text`, then end-of-sentence."""
+    def encode(
+        self, text: str, side: str = "source", direction: Direction | None = None
+    ) -> list[int]:
+        """The prefix of `direction` or of the default one, the ids of `text`, end-of-sentence."""
         check_unicode(text)
-        return self.encode_clean(normalize(text), side)
+        return self.encode_clean(normalize(text), side, direction)
+
+    def encode_clean(
+        self, text: str, side: str = "source", direction: Direction | None = None
+    ) -> list[int]:
+        """`encode`, for text that is normalised already."""
+        ids = self._encode(text, side)
+        if direction := direction or self.directions.default:
+            prefix = direction.source_prefix if side == "source" else direction.target_prefix
+            return [*self.ids_of(prefix, side), *ids]
+        return ids
+
+    def direction(self, wanted: Languages | None, named: Languages) -> Direction:
+        """The direction `wanted`, or the default. `named` are the languages of the folder."""
+        if self.directions.groups:
+            return self.directions.pick(wanted)
+        return only_direction(wanted, named)
+
+    def ids_of(self, prefix: tuple[str, ...], side: str) -> tuple[int, ...]:
+        if (prefix, side) not in self._prefixes:
+            pieces = self.source_pieces if side == "source" else self.pieces
+            self._prefixes[prefix, side] = tuple(map(pieces.index, prefix))
+        return self._prefixes[prefix, side]
 
     def split_code(self, text: str) -> tuple[str, str]:
         """A normalised source's language code, which may be empty, and the rest of it."""
@@ -64,8 +92,8 @@ class Subwords(ABC):
         """Of the larger vocabulary, where they are separate."""
         return max(len(self.pieces), len(self.source_pieces))
 
-    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, bytes]]]:
-        return type(self), (self.files,)
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, bytes]], dict[str, Directions]]:
+        return type(self), (self.files,), {"directions": self.directions}
 
     def save(self, folder: Path) -> None:
         for name, content in self.files.items():
@@ -73,7 +101,11 @@ class Subwords(ABC):
 
     def describe(self) -> dict[str, Any]:
         """What a manifest records, to load the files again and to tell vocabularies apart."""
-        return {"kind": self.kind, "size": len(self), "checksum": checksum(self.files)}
+        description = {"kind": self.kind, "size": len(self), "checksum": checksum(self.files)}
+        # A Marian model's directions follow from its codes, unless it has been given a default.
+        if self.directions.default or (self.directions.groups and not self.language_codes):
+            description["directions"] = self.directions.to_json()
+        return description
 
 
 class Lossless(Subwords):
@@ -84,7 +116,7 @@ class Lossless(Subwords):
     banned = (pad, unk, bos)
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        self.files = dict(files)
+        super().__init__(files)
         self.source_pieces = self.pieces = self._load()
         self._bytes = [
             *(b"" for _ in CONTROLS),
@@ -114,7 +146,7 @@ class Lossless(Subwords):
     def _join(self, spelled: str) -> str:
         return spelled
 
-    def encode_clean(self, text: str, side: str = "source") -> list[int]:
+    def _encode(self, text: str, side: str) -> list[int]:
         return [*chain.from_iterable(map(self._cached_word, text.split())), self.eos]
 
     def decode(self, ids: Iterable[int]) -> str:

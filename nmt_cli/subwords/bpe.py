@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stderr
-from typing import Self
-
-import regex
-from subword_nmt.apply_bpe import BPE, encode
-from subword_nmt.learn_bpe import learn_bpe
+from functools import cache
+from typing import TYPE_CHECKING, Self
 
 from nmt_cli.subwords.base import RESERVED, Lossless, alphabet, byte_ids, frequent_words
+
+if TYPE_CHECKING:
+    import regex
 
 END = "</w>"  # subword-nmt's mark on a unit's last symbol.
 JOINER = "￭"  # On the side of a unit that touches its neighbour: "(a)," is "(￭ a ￭) ￭,".
@@ -22,7 +22,6 @@ _HEADER = "#version: 0.2\n"
 # Punctuation stands alone, so no piece can spell "</w>" or "@@". The cap on a run of letters
 # keeps subword-nmt's quadratic merging quick.
 LETTER, LONGEST_RUN = r"[\p{L}\p{M}\p{N}\u200c\u200d]", 64
-_UNIT = regex.compile(f"({LETTER}{{1,{LONGEST_RUN}}})|.", regex.DOTALL)
 
 
 class Bpe(Lossless):
@@ -34,6 +33,8 @@ class Bpe(Lossless):
     def learn(
         cls, counts: Mapping[str, int], size: int, on_progress: Callable[[int], None]
     ) -> Self:
+        from subword_nmt.learn_bpe import learn_bpe
+
         units: Counter[str] = Counter()
         for word, count in counts.items():
             for left, text, right in _split(word):
@@ -54,6 +55,9 @@ class Bpe(Lossless):
         return cls({"bpe.codes": "".join(codes.lines).encode(), "bpe.vocab": vocabulary.encode()})
 
     def _load(self) -> list[str]:
+        from subword_nmt.apply_bpe import BPE, encode
+
+        self._merge = encode
         codes = self.files["bpe.codes"].decode()
         # BPE() calls sys.exit on a file with no merges.
         self.merges = {} if codes == _HEADER else BPE(io.StringIO(codes)).bpe_codes
@@ -71,7 +75,7 @@ class Bpe(Lossless):
             unit = left + text + right
             if unit[-1] + END not in self._ids:  # The end then gets a symbol of its own.
                 unit += _NO_TEXT
-            for piece in _mark_end(encode(unit, self.merges, {}, None, "", (0, 2), cache={})):
+            for piece in _mark_end(self._merge(unit, self.merges, {}, None, "", (0, 2), cache={})):
                 piece = piece.removeprefix(_NO_TEXT)
                 ids += [self._ids[piece]] if piece in self._ids else byte_ids(piece)
         return ids
@@ -104,9 +108,16 @@ class _Codes:
         self._on_progress(len(self._pieces))
 
 
+@cache
+def _unit_pattern() -> "regex.Pattern[str]":
+    import regex
+
+    return regex.compile(f"({LETTER}{{1,{LONGEST_RUN}}})|.", regex.DOTALL)
+
+
 def _split(word: str) -> Iterator[tuple[str, str, str]]:
     """Yield (joiner, unit, joiner). Punctuation carries them, so that "a" and "a," share "a"."""
-    units = [(match[0], bool(match[1])) for match in _UNIT.finditer(word)]
+    units = [(match[0], bool(match[1])) for match in _unit_pattern().finditer(word)]
     joined = True
     for index, (text, letters) in enumerate(units):
         joins_next = not letters and index + 1 < len(units) and units[index + 1][1]

@@ -1,30 +1,20 @@
-"""The subwords of an imported Marian model: sentencepiece cuts, and a vocabulary numbers."""
+"""The subwords of a Marian model: one sentencepiece model for each side, and codes like >>fra<<."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Self
 
-from sentencepiece import SentencePieceProcessor
-
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords.base import Subwords
-from nmt_cli.subwords.wordpiece import SPACE
-from nmt_cli.text.normalization import normalize
+from nmt_cli.subwords.directions import Direction, Directions, Group, only_direction
+from nmt_cli.subwords.published import Segmenter, Vocabulary
+from nmt_cli.text.languages import Languages, likeness, short_code
 
 VOCABULARY = "marian.json"
 LANGUAGE_CODE = re.compile(r">>[^\s<>]+<<")
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    """One side's. The ids that sentencepiece itself has mean nothing to the model."""
-
-    pieces: list[str | None]  # By id. None is a row of the embedding that has no piece.
-    unk: int
-    eos: int
 
 
 class Marian(Subwords):
@@ -41,65 +31,70 @@ class Marian(Subwords):
         return cls({**models, VOCABULARY: json.dumps(content, ensure_ascii=False).encode()})
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        self.files = dict(files)
+        super().__init__(files)
         content = json.loads(files[VOCABULARY])
         self.pad, self.bos = content["pad"], content["bos"]
         self.source, self.target = Vocabulary(**content["source"]), Vocabulary(**content["target"])
         self.unk, self.eos = self.target.unk, self.target.eos
-        self.source_pieces, self.pieces = _named(self.source), _named(self.target)
-        self.masked = (self.pad,)
-        self.banned = tuple(i for i, piece in enumerate(self.target.pieces) if piece is None)
-        self._codes = {p: i for i, p in enumerate(self.source_pieces) if LANGUAGE_CODE.fullmatch(p)}
-        self.language_codes = tuple(self._codes)
-        self._sides = {
-            side: _Side(files[f"{side}.spm"], vocabulary, self.pieces[self.pad])
+        self.source_pieces, self.pieces = self.source.names(), self.target.names()
+        self.masked, self.banned = (self.pad,), tuple(self.target.unused())
+        self.language_codes = _codes(self.source_pieces)
+        if targets := tuple(code[2:-2] for code in self.language_codes):
+            self.directions = Directions((Group((), targets, (">>{target}<<",)),))
+        # The pad id is the target's alone, so the source knows that token by its name.
+        controls = {self.pieces[self.pad], *self.language_codes, *_codes(self.pieces)}
+        self.segmenters = {
+            side: Segmenter(files[f"{side}.spm"], vocabulary, controls)
             for side, vocabulary in (("source", self.source), ("target", self.target))
         }
 
+    def direction(self, wanted: Languages | None, named: Languages) -> Direction:
+        if not wanted:  # With no default, each source brings its own code.
+            return self.directions.default or Direction(named)
+        # OPUS-MT names groups of languages too, such as mul and ROMANCE. Those take any.
+        source, target = (
+            theirs if likeness(ours, theirs) or short_code(theirs) else ours
+            for ours, theirs in zip(wanted, named, strict=True)
+        )
+        if not self.language_codes:
+            return only_direction(wanted, Languages(source, target))
+        if not likeness(wanted.source, source):
+            raise NmtError(f"The model has no direction {wanted}. Its sources are in {source}.")
+        return self.directions.pick(wanted)
+
     def split_code(self, text: str) -> tuple[str, str]:
-        if not self._codes or not (match := LANGUAGE_CODE.match(text)):
+        if not self.language_codes or not (match := LANGUAGE_CODE.match(text)):
             return "", text
-        if match[0] not in self._codes:
+        if match[0] not in self.language_codes:
             raise NmtError(
                 f"{match[0][:40]} is not a language code of this model. nmt info lists them."
             )
         return match[0], text[match.end() :].lstrip(" ")
 
-    def encode_clean(self, text: str, side: str = "source") -> list[int]:
+    def encode_clean(
+        self, text: str, side: str = "source", direction: Direction | None = None
+    ) -> list[int]:
         code, text = self.split_code(text) if side == "source" else ("", text)
-        return ([self._codes[code]] if code else []) + self._sides[side].encode(text)
+        if code:  # It wins over the direction.
+            return [*self.ids_of((code,), side), *self._encode(text, side)]
+        return super().encode_clean(text, side, direction)
+
+    def _encode(self, text: str, side: str) -> list[int]:
+        return self.segmenters[side].encode(text)
 
     def decode(self, ids: Iterable[int]) -> str:
         silent = (self.pad, self.unk, self.eos)
-        pieces = [self.pieces[i] for i in ids if i not in silent]
-        # sentencepiece joins bytes, and leaves the pieces that it does not know as they are.
-        return normalize(self._sides["target"].model.decode_pieces(pieces).replace(SPACE, " "))
-
-
-class _Side:
-    def __init__(self, model: bytes, vocabulary: Vocabulary, pad: str) -> None:
-        """`pad` is a piece, because its id is the target's alone."""
-        self.model = SentencePieceProcessor(model_proto=model)
-        self.unk, self.eos = vocabulary.unk, vocabulary.eos
-        # A run of unknown characters comes back as one piece, which may spell a control token.
-        self.ids = {
-            piece: index
-            for index, piece in enumerate(vocabulary.pieces)
-            if piece and piece != pad and index != self.eos and not LANGUAGE_CODE.fullmatch(piece)
-        }
-
-    def encode(self, text: str) -> list[int]:
-        pieces = self.model.encode(text, out_type=str)
-        return [*(self.ids.get(piece, self.unk) for piece in pieces), self.eos]
+        return self.segmenters["target"].decode([self.pieces[i] for i in ids if i not in silent])
 
 
 def check_codes(codes: tuple[str, ...], sources: list[str], name: str, reporter: Reporter) -> None:
     if len(codes) > 1 and any(source and not source.startswith(codes) for source in sources):
         reporter.warn(
             f"{name} has lines with no language code, so the model will choose one of its "
-            f"{len(codes)}. Start each source with a code, such as {codes[0]}. nmt info lists them."
+            f"{len(codes)}. Start each source with a code, such as {codes[0]}, or choose a "
+            f"direction with {option('langs')}. nmt info lists them."
         )
 
 
-def _named(vocabulary: Vocabulary) -> list[str]:
-    return [f"<unused-{i}>" if p is None else p for i, p in enumerate(vocabulary.pieces)]
+def _codes(pieces: list[str]) -> tuple[str, ...]:
+    return tuple(p for p in pieces if p.startswith(">>") and LANGUAGE_CODE.fullmatch(p))

@@ -2,16 +2,14 @@
 
 import io
 import re
-import struct
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Self
 
-from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+from nmt_cli.subwords.base import SPACE, Lossless, alphabet, byte_ids, frequent_words
+from nmt_cli.subwords.model_proto import parse
 
-from nmt_cli.subwords.base import Lossless, alphabet, byte_ids, frequent_words
-
-SPACE = "▁"
+_SCORE_STEPS = 1024
 _MAX_WORD = 256  # Characters. The trainer skips long words, and in Chinese a word is a line.
 
 
@@ -24,6 +22,8 @@ class Wordpiece(Lossless):
     def learn(
         cls, counts: Mapping[str, int], size: int, on_progress: Callable[[int], None]
     ) -> Self:
+        from sentencepiece import SentencePieceTrainer
+
         # The trainer wants an entry for every character that it sees, so rare ones are cut out.
         letters = re.escape("".join(alphabet(counts.items(), size)))
         runs = re.compile(f"[{letters}]{{1,{_MAX_WORD}}}")
@@ -53,10 +53,14 @@ class Wordpiece(Lossless):
         return cls({"wordpiece.model": _with_round_scores(model.getvalue())})
 
     def _load(self) -> list[str]:
-        self.model = SentencePieceProcessor(
-            model_proto=_with_round_scores(self.files["wordpiece.model"])
-        )
-        return list(self.model.id_to_piece(list(range(self.model.get_piece_size()))))
+        from sentencepiece import SentencePieceProcessor
+
+        model = self.files["wordpiece.model"]
+        self.model = SentencePieceProcessor(model_proto=model)
+        ids = list(range(len(self.model)))
+        if any(score * _SCORE_STEPS % 1 for score in self.model.get_score(ids)):  # An early model.
+            self.model = SentencePieceProcessor(model_proto=_with_round_scores(model))
+        return list(self.model.id_to_piece(ids))
 
     def _encode_word(self, word: str) -> list[int]:
         # sentencepiece would take the user's own ▁ for a space. No piece and no word holds a tab.
@@ -72,11 +76,7 @@ def _with_round_scores(model: bytes) -> bytes:
 
     Otherwise rounding errors decide between equal cuts, such as 0 00 and 00 0.
     """
-    processor, edited, at = SentencePieceProcessor(model_proto=model), bytearray(model), 0
-    ids = list(range(len(processor)))
-    for piece, score in zip(processor.id_to_piece(ids), processor.get_score(ids), strict=True):
-        if (rounded := round(score * 1024) / 1024) != score:
-            fields = piece.encode() + struct.pack("<Bf", 0x15, score)  # As protobuf lays them out.
-            at = edited.index(fields, at) + len(fields)
-            struct.pack_into("<f", edited, at - 4, rounded)
-    return bytes(edited)
+    proto = parse(model)
+    for piece in proto.pieces:
+        piece.score = round(piece.score * _SCORE_STEPS) / _SCORE_STEPS
+    return bytes(proto.SerializeToString())

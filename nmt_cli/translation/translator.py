@@ -5,16 +5,19 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice, starmap
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, Unpack
 
 from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
 from nmt_cli.errors import LineError, NmtError, NotNumbersError, PairTooLongError, option
+from nmt_cli.exchange.hub import locate
+from nmt_cli.reporting import Reporter
 from nmt_cli.search.options import SearchKeywords, SearchOptions, check_whole
 from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.shortlist.table import Shortlist, load_shortlist
 from nmt_cli.store import checkpoint
+from nmt_cli.subwords.directions import Direction
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
 from nmt_cli.translation import splitting
 from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
@@ -26,6 +29,7 @@ MAX_THREADS = 1024
 MAX_SCORED_TOKENS = 16_384  # A side. Attention's time grows with the square of the length.
 
 Result = TypeVar("Result")
+Langs = str | tuple[str, str] | None  # "en-de" or ("en", "de"), in any spelling.
 
 
 class _Line(NamedTuple):
@@ -44,8 +48,12 @@ class Translator:
         shortlist: Shortlist | None = None,
         device: str = "cpu",
         threads: int | None = None,
+        langs: Langs = None,
     ) -> None:
         self._config, self._subwords = loaded.config, loaded.subwords
+        self._langs, self._directions = _parse(langs), dict[Languages | None, Direction]()
+        if self._langs:
+            self.direction()  # An unknown one is refused before the weights are read.
         self._engine = make_engine(loaded, device, precision, shortlist, threads)
         self._scoring = Scheduler(self._engine)
         self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
@@ -60,8 +68,9 @@ class Translator:
         precision: str = "auto",
         shortlist: bool | None = None,
         threads: int | None = None,
+        langs: Langs = None,
     ) -> Self:
-        """Open a model folder. The keywords take the command line's values.
+        """Open a model folder, or hf:ID. The keywords take the command line's values.
 
         By default, a CPU uses the model's shortlist if it has one, unless `precision` is fp32.
         """
@@ -70,16 +79,17 @@ class Translator:
         check_whole(threads=threads or 0)
         if threads is not None and not 1 <= threads <= MAX_THREADS:
             raise NmtError(f"{option('threads')} must be from 1 to {MAX_THREADS}, not {threads}.")
-        folder, where = Path(model), choose_device(device, precision)
+        where = choose_device(device, precision)
+        folder = locate(model, Reporter())
         if shortlist and where != "cpu":
             raise cpu_only(option("shortlist", True))
         if shortlist is None and where == "cpu" and precision != "fp32":
             shortlist = (folder / checkpoint.SHORTLIST).exists()
         with checkpoint.open_lazily(folder) as loaded:
             listed = load_shortlist(folder, loaded.config) if shortlist else None
-            translator = cls(loaded, precision, listed, where, threads)
+            translator = cls(loaded, precision, listed, where, threads, langs)
         settings: dict[str, Any] = {"device": where, "precision": translator.precision}
-        settings |= {"shortlist": bool(shortlist), "threads": threads}
+        settings |= {"shortlist": bool(shortlist), "threads": threads, "langs": langs}
         translator._reload = partial(cls.load, folder.resolve(), **settings)
         return translator
 
@@ -102,18 +112,26 @@ class Translator:
     @property
     def languages(self) -> tuple[str, str]:
         """The source's and the target's."""
-        return self._config.languages
+        return self._langs or self._config.languages
 
     @property
     def language_codes(self) -> tuple[str, ...]:
-        """A multilingual model's codes, such as >>fra<<. One of them starts each source."""
+        """A multilingual model's codes, such as >>fra<<. One of them may start a source."""
         return self._subwords.language_codes
+
+    def direction(self, langs: Langs = None) -> Direction:
+        """The one that `langs` picks, or the default. Raises if the model has no such one."""
+        wanted = _parse(langs) or self._langs
+        if wanted not in self._directions:
+            self._directions[wanted] = self._subwords.direction(wanted, self._config.languages)
+        return self._directions[wanted]
 
     def translate(
         self,
         lines: Iterable[str],
         beam: int = 5,
         *,
+        langs: Langs = None,
         on_progress: Callable[[float], None] | None = None,
         **keywords: Unpack[SearchKeywords],
     ) -> list[Translation]:
@@ -122,13 +140,15 @@ class Translator:
         `on_progress` is called now and then with the share of the work that is done.
         """
         options = SearchOptions(beam, **keywords)
-        return [self._result(line, options) for line in self._search(lines, options, on_progress)]
+        searched = self._search(lines, options, self.direction(langs), on_progress)
+        return [self._result(line, options) for line in searched]
 
     def stream(
         self,
         lines: Iterable[str],
         beam: int = 5,
         *,
+        langs: Langs = None,
         read_ahead: int = 1000,
         **keywords: Unpack[SearchKeywords],
     ) -> Iterator[Translation]:
@@ -139,17 +159,17 @@ class Translator:
         remaining, done = _iterate(lines), 0
         while block := list(islice(remaining, read_ahead)):
             try:
-                yield from self.translate(block, beam, **keywords)
+                yield from self.translate(block, beam, langs=langs, **keywords)
             except LineError as error:
                 raise LineError(done + error.index, error.cause) from error
             done += len(block)
 
     def trace(
-        self, line: str, beam: int = 5, **keywords: Unpack[SearchKeywords]
+        self, line: str, beam: int = 5, *, langs: Langs = None, **keywords: Unpack[SearchKeywords]
     ) -> tuple[Translation, list[Trace]]:
         """One line's translation, and every step of the search for each of its parts."""
         options = SearchOptions(beam, **keywords)
-        (searched,) = self._search([line], options, traced=True)
+        (searched,) = self._search([line], options, self.direction(langs), traced=True)
         traces = [
             Trace(part, self._steps(request), self._rank([request], options, beam))
             for request, part in searched.parts.items()
@@ -161,14 +181,17 @@ class Translator:
         sources: Iterable[str],
         targets: Iterable[str],
         *,
+        langs: Langs = None,
         length_norm: str = "average",
         alpha: float | None = None,
     ) -> list[Score]:
         """The model's log-probability of each target, given its source."""
         options = SearchOptions(length_norm=length_norm, alpha=alpha)
+        direction = self.direction(langs)
+        encode = partial(self._subwords.encode, direction=direction)
         sides = (
-            _each_line(self._subwords.encode, _iterate(sources)),
-            _each_line(partial(self._subwords.encode, side="target"), _iterate(targets)),
+            _each_line(encode, _iterate(sources)),
+            _each_line(partial(encode, side="target"), _iterate(targets)),
         )
         if len(sides[0]) != len(sides[1]):
             raise NmtError(f"There are {len(sides[0])} sources but {len(sides[1])} targets.")
@@ -177,10 +200,10 @@ class Translator:
                 raise PairTooLongError(index, MAX_SCORED_TOKENS)
         requests = [Request(source, prefix=target) for source, target in zip(*sides, strict=True)]
         self._scoring.run(requests)
-        scores = []
+        scores, given = [], len(direction.target_prefix)  # A language tag is given, not predicted.
         for request in requests:
-            logprobs, pieces = request.prefix_logprobs, self._subwords.pieces
-            total, tokens = sum(logprobs), [pieces[token] for token in request.prefix]
+            logprobs, pieces = request.prefix_logprobs[given:], self._subwords.pieces
+            total, tokens = sum(logprobs), [pieces[token] for token in request.prefix[given:]]
             if math.isnan(total):
                 raise NotNumbersError
             score = options.score(total, len(tokens))
@@ -191,29 +214,34 @@ class Translator:
         self,
         texts: Iterable[str],
         options: SearchOptions,
+        direction: Direction,
         on_progress: Callable[[float], None] | None = None,
         traced: bool = False,
     ) -> list[_Line]:
-        lines = _each_line(partial(self._prepare, options=options, traced=traced), _iterate(texts))
+        prepare = partial(self._prepare, options=options, direction=direction, traced=traced)
+        lines = _each_line(prepare, _iterate(texts))
         requests = [request for line in lines for request in line.parts]
         self._searching.run(requests, on_progress)
         if not all(request.finished for request in requests):
             raise NotNumbersError
         return lines
 
-    def _prepare(self, line: str, options: SearchOptions, traced: bool) -> _Line:
-        """Cut a line into parts that fit the model, each with the line's language code."""
+    def _prepare(
+        self, line: str, options: SearchOptions, direction: Direction, traced: bool
+    ) -> _Line:
+        """Cut a line into parts that fit the model. Each gets the direction, or the line's code."""
         code, text = self._subwords.split_code(normalize(line))
-        language, ids = self._config.languages.source, dict[str, list[int]]()
+        language, ids = direction.languages.source, dict[str, list[int]]()
+        prefix = self._subwords.ids_of(direction.target_prefix, "target")
 
         def fits(part: str) -> bool:
-            ids[part] = self._subwords.encode(code + part)
+            ids[part] = self._subwords.encode(code + part, "source", direction)
             return len(ids[part]) - 1 <= self._config.max_source_length
 
         def request(part: str) -> Request:
-            source = ids.get(part) or self._subwords.encode(code + part)
-            cap = options.cap(len(source) - 1)
-            return Request(source, cap, options.beam, (), options.batch_size, traced)
+            source = ids.get(part) or self._subwords.encode(code + part, "source", direction)
+            cap = options.cap(len(source) - 1 - len(direction.source_prefix))
+            return Request(source, cap, options.beam, prefix, options.batch_size, traced)
 
         sentences = splitting.split_sentences(text, language) if options.split_sentences else [text]
         parts = [p for s in sentences for p in splitting.split_to_fit(s, fits, language)]
@@ -252,6 +280,17 @@ class Translator:
             TraceStep([*starmap(extension, step.kept)], [*starmap(extension, step.pruned)])
             for step in request.steps
         ]
+
+
+def _parse(langs: Langs) -> Languages | None:
+    match langs:
+        case None:
+            return None
+        case str():
+            return Languages.parse(langs)
+        case (str(source), str(target)):
+            return Languages(source, target)
+    raise NmtError(f"{option('langs')} takes two codes, such as en-de, not {langs!r}.")
 
 
 def _each_line(work: Callable[[str], Result], lines: Iterable[str]) -> list[Result]:

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from nmt_cli import NmtError, Translator
-from nmt_cli.exchange.tokenizer_json import tokenizer_json
+from nmt_cli.exchange.tokenizers.lossless import tokenizer_json
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint, manifest
 from nmt_cli.subwords import KINDS, learn_subwords

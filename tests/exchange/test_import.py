@@ -171,7 +171,7 @@ def test_a_truncated_or_missing_file_is_named(theirs, name):
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
-        ({"model_type": "t5", "architectures": ["T5Model"]}, "type t5 (T5Model)"),
+        ({"model_type": "bart", "architectures": ["BartModel"]}, "type bart (BartModel)"),
         ({"activation_function": "mish"}, "mish"),
         ({"normalize_before": True}, "pre-norm"),
         ({"decoder_ffn_dim": 64}, "decoder_ffn_dim"),

@@ -21,15 +21,16 @@ _LEAST_POSITIONS = 1024
 )
 def export(to: str, output: Path, model: Path, precision: str) -> None:
     """Write a model for transformers or CTranslate2, with its tokenizer."""
-    options.check_new(output)
-    from nmt_cli.exchange import ct2, huggingface
+    writer.check_new(output)
+    from nmt_cli.exchange import ct2, hub, huggingface
     from nmt_cli.store import checkpoint
 
-    loaded = checkpoint.load(model)
+    with Display() as display:
+        loaded = checkpoint.load(hub.locate(model, display))
     write = huggingface.export if to == "huggingface" else ct2.export
     # Their sinusoids are a table, which must reach past the longest translation.
     positions = max(_LEAST_POSITIONS, 4 * (loaded.config.max_source_length + 1))
-    with writer.staged(output) as aside:
+    with writer.new_folder(output) as aside:
         aside.mkdir()
         write(loaded, aside, "fp32" if precision == "auto" else precision, positions)
-    Display().say(f"Wrote {output}, for {to}.")
+    display.say(f"Wrote {output}, for {to}.")

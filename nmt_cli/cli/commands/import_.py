@@ -17,20 +17,17 @@ from nmt_cli.text.languages import Languages
     "--langs",
     callback=options.parse_languages,
     metavar="SRC-TGT",
-    help="Such as en-de.  [default: from the model's tokenizer]",
+    help="The model's languages, such as en-de. If it has several directions, the default one.",
 )
 def import_(source: str, output: Path, langs: Languages | None) -> None:
-    """Turn a Hugging Face Marian model, such as an OPUS-MT one, into a model folder.
+    """Turn a Hugging Face model into a model folder: OPUS-MT, NLLB, M2M-100 or any T5.
 
-    SOURCE is a folder, or a hub id such as Helsinki-NLP/opus-mt-en-de.
+    SOURCE is a folder, or a hub id such as google-t5/t5-small.
     """
-    options.check_new(output)
+    writer.check_new(output)
     from nmt_cli.exchange.importing import import_model
-    from nmt_cli.store import checkpoint
 
-    model = import_model(source, langs)
-    with writer.staged(output) as aside:
-        checkpoint.save(aside, model, {})
-    display = Display()
+    with Display() as display:
+        import_model(source, output, langs, display)
     display.say("\n".join(describe_folder(output)))
     display.say(f"Wrote {output}. Next: nmt translate --model {shlex.quote(str(output))}")

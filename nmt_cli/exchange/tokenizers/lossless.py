@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import regex
 
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.subwords import Subwords
-from nmt_cli.subwords.base import RESERVED, byte_ids
+from nmt_cli.subwords.base import RESERVED, SPACE, byte_ids
 from nmt_cli.subwords.bpe import END, GLUE, JOINER, LETTER, LONGEST_RUN, Bpe
-from nmt_cli.subwords.wordpiece import SPACE, Wordpiece
+from nmt_cli.subwords.wordpiece import Wordpiece
 
 _MARK = "\t"
 
@@ -36,13 +36,13 @@ def tokenizer_json(subwords: Subwords) -> tuple[dict[str, Any], list[str]]:
     normalizers = [
         {"type": "NFC"},
         {"type": "Prepend", "prepend": " "},
-        *_replacing(clean + scheme.cutting),
+        *replacing(clean + scheme.cutting),
     ]
     decoders = [
-        *_replacing(scheme.spelling),
+        *replacing(scheme.spelling),
         {"type": "ByteFallback"},
         {"type": "Fuse"},
-        *_replacing([*scheme.joining, (r"\s+", " "), (r"\A | \z", "")]),
+        *replacing([*scheme.joining, (r"\s+", " "), (r"\A | \z", "")]),
     ]
     split = {"type": "Split", "pattern": {"String": " "}, "behavior": "Removed", "invert": False}
     content = {
@@ -51,7 +51,7 @@ def tokenizer_json(subwords: Subwords) -> tuple[dict[str, Any], list[str]]:
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
         "pre_tokenizer": split,
         "model": scheme.model | {"byte_fallback": True},
-        "post_processor": _appending(scheme.names[subwords.eos], subwords.eos),
+        "post_processor": appending(scheme.names[subwords.eos], subwords.eos),
         "decoder": {"type": "Sequence", "decoders": decoders},
     }
     return content, scheme.names
@@ -70,7 +70,7 @@ def _bpe(subwords: Bpe) -> _Scheme:
     if lost := [part for merge in merges for part in merge if part not in ids]:
         raise NmtError(
             f"A tokenizer.json cannot express this model's subwords: they merge {lost[0]!r}, "
-            "which has no entry of its own. A larger --vocab-size avoids that."
+            f"which has no entry of its own. A larger {option('vocab_size')} avoids that."
         )
     letter = _one_of(regex.findall(LETTER, _characters()))
     other = f"(?!{letter})[^ {GLUE}]"
@@ -111,11 +111,11 @@ def _wordpiece(subwords: Wordpiece) -> _Scheme:
     )
 
 
-def _replacing(rules: Rules) -> list[dict[str, Any]]:
+def replacing(rules: Rules) -> list[dict[str, Any]]:
     return [{"type": "Replace", "pattern": {"Regex": old}, "content": new} for old, new in rules]
 
 
-def _appending(name: str, index: int) -> dict[str, Any]:
+def appending(name: str, index: int) -> dict[str, Any]:
     first, second = ({"Sequence": {"id": text, "type_id": 0}} for text in "AB")
     end = {"SpecialToken": {"id": name, "type_id": 0}}
     return {

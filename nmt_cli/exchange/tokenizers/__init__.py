@@ -1,0 +1,1 @@
+"""The tokenizer files of transformers, to and from our subwords."""

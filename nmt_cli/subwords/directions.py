@@ -1,0 +1,139 @@
+"""The directions that a model translates in, and the pieces that ask it for each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from nmt_cli.errors import NmtError, option
+from nmt_cli.text.languages import UNNAMED, Languages, identify, likeness
+
+_SHOWN = 5  # Directions in a message.
+
+
+class Direction(NamedTuple):
+    """One pair of languages, and the pieces that go before a source and before a target."""
+
+    languages: Languages
+    source_prefix: tuple[str, ...] = ()
+    target_prefix: tuple[str, ...] = ()
+
+
+class Group(NamedTuple):
+    """The directions from each of `sources` to each of `targets`. No sources means any.
+
+    In a prefix, {source} and {target} stand for the two languages as they are spelled here.
+    """
+
+    sources: tuple[str, ...]
+    targets: tuple[str, ...]
+    source_prefix: tuple[str, ...] = ()
+    target_prefix: tuple[str, ...] = ()
+
+    def direction(self, source: str, target: str) -> Direction:
+        def fill(prefix: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(p.replace("{source}", source).replace("{target}", target) for p in prefix)
+
+        languages = Languages(source, target)
+        return Direction(languages, fill(self.source_prefix), fill(self.target_prefix))
+
+
+@dataclass(frozen=True)
+class Directions:
+    """Empty for a model of one pair of languages, which needs no prefix."""
+
+    groups: tuple[Group, ...] = ()
+    default: Direction | None = None
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> Self:
+        groups = tuple(Group(**{k: tuple(v) for k, v in g.items()}) for g in content["groups"])
+        if not (default := content["default"]):
+            return cls(groups)
+        prefixes = tuple(default["source_prefix"]), tuple(default["target_prefix"])
+        return cls(groups, Direction(Languages(*default["languages"]), *prefixes))
+
+    def to_json(self) -> dict[str, Any]:
+        def fields(row: Group | Direction) -> dict[str, list[str]]:
+            return {name: list(value) for name, value in row._asdict().items()}
+
+        default = fields(self.default) if self.default else None
+        return {"groups": [fields(group) for group in self.groups], "default": default}
+
+    def find(self, wanted: Languages) -> Direction | None:
+        for group in self.groups:  # The model's own spelling first: it needs no slow import.
+            if wanted.source in (group.sources or wanted[:1]) and wanted.target in group.targets:
+                return group.direction(*wanted)
+        found = [
+            group.direction(source, target)
+            for group in self.groups
+            if (source := spelling_among(wanted.source, group.sources or wanted[:1]))
+            and (target := spelling_among(wanted.target, group.targets))
+        ]
+        return max(found, key=lambda d: sum(map(likeness, d.languages, wanted)), default=None)
+
+    def pick(self, wanted: Languages | None) -> Direction:
+        """The default, or the only one, if none is wanted."""
+        if wanted:
+            if found := self.find(wanted):
+                return found
+            nearest = ", ".join(map(str, self._nearest(wanted)))
+            raise NmtError(
+                f"The model has no direction {wanted}. Its nearest are {nearest}. "
+                "nmt info lists them all."
+            )
+        if self.default:
+            return self.default
+        first, *others = self._nearest(Languages("en", "de"))
+        if not others:
+            return self.pick(first)
+        raise NmtError(
+            f"The model has several directions. Choose one, as in {option('langs', str(first))}. "
+            "nmt info lists them all."
+        )
+
+    def _nearest(self, wanted: Languages) -> list[Languages]:
+        def candidates() -> Iterator[Languages]:
+            for group in self.groups:
+                sources, targets = (
+                    sorted(codes, key=lambda code: -_closeness(language, code))[:_SHOWN]
+                    for language, codes in zip(wanted, group[:2], strict=True)
+                )
+                pairs = (Languages(s, t) for s in sources or wanted[:1] for t in targets)
+                yield from (pair for pair in pairs if pair.source != pair.target or not sources)
+
+        ranked = sorted(candidates(), key=lambda pair: -sum(map(_closeness, wanted, pair)))
+        return list(dict.fromkeys(ranked))[:_SHOWN]
+
+
+def only_direction(wanted: Languages | None, named: Languages) -> Direction:
+    """For a model of the one pair `named`."""
+    if wanted and named != UNNAMED and not all(map(likeness, wanted, named)):
+        raise NmtError(f"The model has no direction {wanted}. It translates {named} only.")
+    return Direction(wanted if wanted and named == UNNAMED else named)
+
+
+def spelling_among(language: str, codes: Sequence[str]) -> str | None:
+    """The code that stands for `language`: zho_Hans for zh, and zho_Hant for zh-TW."""
+
+    def rank(code: str) -> tuple[int, bool, bool]:
+        ours, theirs = identify(language), identify(code)
+        if not (ours and theirs):
+            return likeness(language, code), False, False
+        same_script = ours.maximize().script == theirs.maximize().script
+        return likeness(language, code), same_script, not theirs.territory
+
+    return max((code for code in codes if likeness(language, code)), key=rank, default=None)
+
+
+def _closeness(language: str, code: str) -> float:
+    """Above 1 for the same language, and otherwise higher for a related one or a like spelling."""
+    from difflib import SequenceMatcher
+
+    if likeness(language, code):
+        return 3
+    ours, theirs = identify(language), identify(code)
+    related = ours and theirs and ours.distance(theirs) < 25  # As nb is to no.
+    spellings = [code, (theirs and theirs.language) or code]
+    return bool(related) + max(
+        SequenceMatcher(None, language.lower(), spelling.lower()).ratio() for spelling in spellings
+    )

@@ -1,0 +1,160 @@
+"""A model's subwords, extended with what a corpus for fine-tuning needs and they lack.
+
+New entries follow the old ones, so every id keeps its meaning.
+"""
+
+import copy
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from nmt_cli.reporting import Reporter
+from nmt_cli.subwords import model_proto
+from nmt_cli.subwords.base import Subwords
+from nmt_cli.subwords.directions import Direction, Directions, Group, spelling_among
+from nmt_cli.subwords.marian import Marian
+from nmt_cli.subwords.published import MODEL, Published, Segmenter, Vocabulary
+from nmt_cli.text.languages import UNNAMED, Languages, identify
+
+_SIDES = ("source", "target")
+_SHOWN = 40  # New characters in a note.
+
+
+def extend(
+    subwords: Subwords, languages: Languages, pairs: Iterable[Sequence[str]], reporter: Reporter
+) -> Subwords:
+    """With `languages` as the default direction, and an entry for every character of `pairs`."""
+    if not isinstance(subwords, Marian | Published):  # Ours spell any text, in one direction.
+        return subwords
+    characters, needs_direction = _survey(subwords, pairs)
+    directions = subwords.directions
+    if directions.groups and needs_direction:
+        directions = _with_default(subwords, languages, reporter)
+    tags = directions.default[1:] if directions.default else ((), ())
+    extended = _with_entries(subwords, characters, [*tags[0], *tags[1]])
+    extended.directions = directions
+    if new := sorted({*characters[0], *characters[1]}):
+        shown = " ".join(new[:_SHOWN]) + " ..." * (len(new) > _SHOWN)
+        reporter.note(f"Adding {len(new):,} entries for characters that the model lacks: {shown}")
+    return extended
+
+
+def extends(subwords: Subwords, base: Subwords) -> bool:
+    """Whether every id of `base` means the same in `subwords`."""
+    if not isinstance(base, Marian | Published):
+        return subwords.files == base.files
+    sides = (subwords.source_pieces, base.source_pieces), (subwords.pieces, base.pieces)
+    return subwords.kind == base.kind and all(new[: len(old)] == old for new, old in sides)
+
+
+def tag_ids(subwords: Subwords, side: str) -> list[int]:
+    """The ids of the entries that name a language."""
+    tags = {
+        piece
+        for group in subwords.directions.groups
+        for code in {*group.sources, *group.targets}
+        for prefix in group.direction(code, code)[1:]
+        for piece in prefix
+        if code in piece
+    }
+    pieces = subwords.source_pieces if side == "source" else subwords.pieces
+    return [index for index, piece in enumerate(pieces) if piece in tags]
+
+
+def _segmenter(subwords: Marian | Published, side: str) -> Segmenter:
+    return subwords.segmenters[side] if isinstance(subwords, Marian) else subwords.segmenter
+
+
+def _survey(
+    subwords: Marian | Published, pairs: Iterable[Sequence[str]]
+) -> tuple[list[list[str]], bool]:
+    """Each side's unknown characters, and whether any source has no language code of its own."""
+    seen: list[set[str]] = [set(), set()]
+    unknown: list[set[str]] = [set(), set()]
+    uncoded = False
+    for pair in pairs:
+        code, source = subwords.split_code(pair[0])
+        uncoded |= not code
+        for column, text in enumerate((source, pair[1])):
+            if not seen[column].issuperset(text):  # Few lines bring a new character.
+                seen[column].update(text)
+                unknown[column].update(_segmenter(subwords, _SIDES[column]).unknown(text))
+    return [sorted(side) for side in unknown], uncoded
+
+
+def _with_default(
+    subwords: Marian | Published, wanted: Languages, reporter: Reporter
+) -> Directions:
+    directions = subwords.directions
+    if wanted == UNNAMED or (subwords.language_codes and not _names_one_language(wanted.target)):
+        return replace(directions, default=subwords.direction(None, wanted))
+    if found := directions.find(wanted):
+        return replace(directions, default=found)
+    new = _new_direction(subwords, wanted)
+    reporter.note(f"Adding the direction {wanted}, which the model lacks.")
+    group = Group(new.languages[:1], new.languages[1:], new.source_prefix, new.target_prefix)
+    return Directions((*directions.groups, group), new)
+
+
+def _names_one_language(code: str) -> bool:
+    return code not in (*UNNAMED, "mul") and identify(code) is not None
+
+
+def _new_direction(subwords: Marian | Published, wanted: Languages) -> Direction:
+    """With prefixes in the form of those that the model has."""
+    groups = subwords.directions.groups
+    if not any("{target}" in piece for piece in (*groups[0][2], *groups[0][3])):
+        names = [(language.display_name() if (language := identify(c)) else c) for c in wanted]
+        names = [c if n.startswith("Unknown") else n for c, n in zip(wanted, names, strict=True)]
+        task = "translate {} to {}:".format(*names)
+        return Direction(wanted, tuple(_segmenter(subwords, "source").model.encode_as_pieces(task)))
+
+    known = [code for group in groups for code in (*group.sources, *group.targets)]
+    bare = "{target}" in groups[0].target_prefix  # As NLLB's are.
+
+    def spell(code: str) -> str:
+        if not bare:
+            return code
+        language = identify(code)  # With its script, the tag cannot be a piece of ordinary text.
+        script = (language and language.maximize().script) or "Latn"
+        return code if code.endswith(f"_{script}") else f"{code}_{script}"
+
+    codes = [spelling_among(code, known) or spell(code) for code in wanted]
+    return groups[0].direction(*codes)
+
+
+def _with_entries(
+    subwords: Marian | Published, characters: list[list[str]], tags: list[str]
+) -> Subwords:
+    def longer(vocabulary: Vocabulary, pieces: list[str]) -> Vocabulary:
+        return replace(vocabulary, pieces=[*vocabulary.pieces, *new_among(vocabulary, pieces)])
+
+    def new_among(vocabulary: Vocabulary, pieces: list[str]) -> list[str]:
+        known = set(vocabulary.pieces)
+        return [piece for piece in dict.fromkeys(pieces) if piece not in known]
+
+    both = [*characters[0], *characters[1]]
+    if not both and set(subwords.source_pieces).issuperset(tags):
+        return copy.copy(subwords)
+    if isinstance(subwords, Published):
+        old = subwords.vocabulary
+        first, new_tags = len(old.pieces), new_among(old, tags)
+        controls = [*subwords.controls, *range(first, first + len(new_tags))]
+        model = _with_characters(subwords.files[MODEL], both)
+        return Published.of(model, longer(old, tags + both), subwords.pad, subwords.bos, controls)
+    models = {
+        f"{side}.spm": _with_characters(subwords.files[f"{side}.spm"], new)
+        for side, new in zip(_SIDES, characters, strict=True)
+    }
+    added = [tags + characters[0], characters[1]] if subwords.separate else [tags + both] * 2
+    source, target = map(longer, (subwords.source, subwords.target), added)
+    return Marian.of(models, source, target, subwords.pad, subwords.bos)
+
+
+def _with_characters(model: bytes, characters: list[str]) -> bytes:
+    """No longer piece holds them, so other text is cut as before."""
+    proto = model_proto.parse(model)
+    lowest, known = min(p.score for p in proto.pieces), {p.piece for p in proto.pieces}
+    for character in dict.fromkeys(characters):
+        if character not in known:
+            proto.pieces.add(piece=character, score=lowest)
+    return bytes(proto.SerializeToString())

@@ -1,0 +1,105 @@
+"""The subwords of a published model: sentencepiece cuts the text, and a vocabulary numbers it."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Self
+
+from nmt_cli.subwords.base import SPACE, Subwords
+from nmt_cli.text.normalization import normalize
+
+MODEL, VOCABULARY = "sentencepiece.model", "vocabulary.json"
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The ids that sentencepiece itself has mean nothing to the model."""
+
+    pieces: list[str | None]  # By id. None is a row of the embedding that has no piece.
+    unk: int
+    eos: int
+
+    def names(self) -> list[str]:
+        return [f"<unused-{i}>" if p is None else p for i, p in enumerate(self.pieces)]
+
+    def unused(self) -> list[int]:
+        return [index for index, piece in enumerate(self.pieces) if piece is None]
+
+
+class Segmenter:
+    """One side's text to ids. Text never becomes one of the pieces in `controls`."""
+
+    def __init__(self, model: bytes, vocabulary: Vocabulary, controls: Collection[str]) -> None:
+        from sentencepiece import SentencePieceProcessor
+
+        self.model, self.vocabulary = SentencePieceProcessor(model_proto=model), vocabulary
+        self._controls = controls
+        self._ids = dict(zip(vocabulary.pieces, range(len(vocabulary.pieces)), strict=True))
+        for piece in (*controls, vocabulary.pieces[vocabulary.eos]):
+            self._ids.pop(piece, None)
+
+    def encode(self, text: str) -> list[int]:
+        ids, unk = [], self.vocabulary.unk
+        for piece in self.model.encode(text, out_type=str):
+            if piece in self._controls:  # Such as <2de>, which sentencepiece keeps in one piece.
+                ids += [self._ids.get(character, unk) for character in piece]
+            else:
+                ids.append(self._ids.get(piece, unk))
+        return [*ids, self.vocabulary.eos]
+
+    def unknown(self, text: str) -> set[str]:
+        """What would need entries of its own, for `text` to have no unknown token."""
+        found: set[str] = set()
+        for piece in self.model.encode(text, out_type=str):
+            if piece in self._controls:
+                continue
+            if self.model.is_unknown(self.model.piece_to_id(piece)):  # A run of characters.
+                found.update(() if piece in self._ids else piece)
+            elif piece not in self._ids:
+                found.add(piece)
+        return found
+
+    def decode(self, pieces: list[str]) -> str:
+        # sentencepiece joins bytes, and leaves the pieces that it does not know as they are.
+        return normalize(self.model.decode_pieces(pieces).replace(SPACE, " "))
+
+
+class Published(Subwords):
+    """One vocabulary for both sides, as T5 and M2M-100 have.
+
+    It is lossy, as in training: sentencepiece normalises, and unseen characters are unknown.
+    """
+
+    kind = "sentencepiece"
+    file_names = (MODEL, VOCABULARY)
+
+    @classmethod
+    def of(
+        cls, model: bytes, vocabulary: Vocabulary, pad: int, bos: int, controls: Iterable[int]
+    ) -> Self:
+        """`controls` are the language tags and other special tokens, which spell no text."""
+        content = {"pad": pad, "bos": bos, "controls": sorted(controls), **asdict(vocabulary)}
+        return cls({MODEL: model, VOCABULARY: json.dumps(content, ensure_ascii=False).encode()})
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        super().__init__(files)
+        content = json.loads(files[VOCABULARY])
+        self.pad, self.bos, self.controls = (content.pop(k) for k in ("pad", "bos", "controls"))
+        self.vocabulary = Vocabulary(**content)
+        self.unk, self.eos = self.vocabulary.unk, self.vocabulary.eos
+        self.source_pieces = self.pieces = self.vocabulary.names()
+        self._silent = {self.pad, self.unk, self.eos, *self.controls, *self.vocabulary.unused()}
+        # The unknown token stays: the model has learned to emit it for a character that it lacks.
+        self.banned = tuple(sorted(self._silent - {self.unk, self.eos}))
+
+    @cached_property
+    def segmenter(self) -> Segmenter:
+        controls = {self.pieces[i] for i in (self.pad, self.unk, self.eos, *self.controls)}
+        return Segmenter(self.files[MODEL], self.vocabulary, controls)
+
+    def _encode(self, text: str, side: str) -> list[int]:
+        return self.segmenter.encode(text)
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return self.segmenter.decode([self.pieces[i] for i in ids if i not in self._silent])
