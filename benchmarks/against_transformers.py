@@ -29,13 +29,13 @@ def packed(ids):
 @torch.no_grad()
 def largest_difference(ours, theirs, pairs):
     network = Transformer.from_weights(ours.config.architecture, ours.weights).eval()
-    largest = 0.0
+    differences = []
     for source, target in pairs:
         previous = [ours.subwords.bos, *target[:-1]]
         logits = network(packed(source), packed(previous)) @ network.output_weight.T
         expected = theirs(torch.tensor([source]), decoder_input_ids=torch.tensor([previous])).logits
-        largest = max(largest, (logits - expected[0]).abs().max().item())
-    return largest
+        differences.append((logits - expected[0]).abs().max())
+    return torch.stack(differences).max().item()
 
 
 def greedy(model, tokenizer, lines):
@@ -87,7 +87,7 @@ def main():
         wanted = greedy(theirs, tokenizer, prompted[:count])
         same = sum(result.text == text for result, text in zip(found, wanted, strict=True))
         print(f"Greedy translations: the same on {same} of {count} lines")
-    sys.exit(same_ids < len(expected) or difference > 1e-3 or same < 0.99 * count)
+    sys.exit(same_ids < len(expected) or not difference <= 1e-3 or same < 0.99 * count)
 
 
 if __name__ == "__main__":
