@@ -1,13 +1,11 @@
-"""metrics.jsonl, and its optional copy for TensorBoard."""
+"""metrics.jsonl, and where its copy for TensorBoard is."""
 
 import codecs
 import json
-from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
 
-from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import MetricsRow, Reporter, TrainingRow, ValidationRow
 from nmt_cli.store import writer
 from nmt_cli.store.facts import as_json
@@ -26,11 +24,6 @@ def read_validations(folder: Path, reporter: Reporter | None = None) -> list[Val
     return [row for row in read_metrics(folder, reporter) if isinstance(row, ValidationRow)]
 
 
-def require_tensorboard() -> None:
-    if find_spec("tensorboard") is None:
-        raise NmtError(f"{option('tensorboard')} needs an extra package: pip install tensorboard")
-
-
 def our_event_files(folder: Path) -> list[Path]:
     """TensorBoard's files do not say who wrote them, but ours begin with these figures."""
 
@@ -44,7 +37,7 @@ def our_event_files(folder: Path) -> list[Path]:
 
 
 class MetricsLog:
-    def __init__(self, folder: Path, step: int, tensorboard: bool, reporter: Reporter) -> None:
+    def __init__(self, folder: Path, step: int, reporter: Reporter) -> None:
         """Open the log of a run that goes on from `step`, and drop the rows of later steps."""
         self.path = folder / METRICS
         lines = _read(self.path, reporter)
@@ -52,21 +45,10 @@ class MetricsLog:
         with writer.staged(self.path) as aside:
             aside.write_bytes(b"".join(line + b"\n" for line, _ in kept))
         reporter.history([row for _, row in kept if isinstance(row, ValidationRow)])
-        self.board = None
-        if tensorboard:
-            from torch.utils.tensorboard import SummaryWriter
-
-            self.board = SummaryWriter(str(folder / TENSORBOARD), purge_step=step + 1)
 
     def append(self, row: MetricsRow) -> None:
-        fields = as_json(row)
         with writer.writing(self.path), self.path.open("ab") as file:
-            file.write(json.dumps(fields, ensure_ascii=False).encode() + b"\n")
-        if self.board:
-            for name, value in fields.items():
-                if isinstance(value, float):
-                    self.board.add_scalar(name, value, row.step)
-            self.board.flush()
+            file.write(json.dumps(as_json(row), ensure_ascii=False).encode() + b"\n")
 
 
 def _read(path: Path, reporter: Reporter) -> list[tuple[bytes, MetricsRow | None]]:

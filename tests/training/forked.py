@@ -20,7 +20,9 @@ from nmt_cli.training.plan.job import Job, make_plan
 from nmt_cli.training.run.train import build_learner
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["pytest", "nmt_cli.cli.main", "nmt_cli.training.run.spawn_ranks"])
+_CONTEXT.set_forkserver_preload(
+    ["pytest", "nmt_cli.cli.views.training", "nmt_cli.training.run.spawn_ranks"]
+)
 
 
 class Forked:
@@ -54,6 +56,7 @@ class Forked:
 def _run(arguments, stderr, nohup, file_size_limit):
     os.dup2(stderr.fileno(), 2)
     stderr.close()
+    sys.stderr = os.fdopen(2, "w", buffering=1)  # The server's takes it for a file that can seek.
     if os.isatty(2):
         os.setsid()
         fcntl.ioctl(2, termios.TIOCSCTTY, 0)

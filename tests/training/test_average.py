@@ -66,14 +66,14 @@ def test_models_fine_tuned_from_one_model_average_and_doubtful_ones_warn(train):
 @pytest.mark.parametrize("named", [False, True])
 def test_a_run_prunes_nothing_while_its_checkpoints_are_averaged(train, monkeypatch, named):
     run = RunFolder(train("nmt-model", "--max-steps", 3))
-    folders, load = list(run.checkpoints().values()), checkpoint.load
+    folders, load = list(run.checkpoints().values()), checkpoint.open_lazily
     monkeypatch.setattr("nmt_cli.store.run_folder.RESUMABLE", 1)
 
     def load_while_pruning(folder):
         run.prune(every=100, count=1)
         return load(folder)
 
-    monkeypatch.setattr(checkpoint, "load", load_while_pruning)
+    monkeypatch.setattr(checkpoint, "open_lazily", load_while_pruning)
     nmt("average", *(folders if named else ["--last", 3]), "-o", "mean")
     assert list(run.checkpoints()) == [1, 2, 3]
     run.prune(every=100, count=1)

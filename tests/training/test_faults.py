@@ -36,6 +36,11 @@ def _data_here(data, tmp_path):
 
 
 @pytest.fixture
+def scripted(monkeypatch):
+    script_bleu(monkeypatch, range(99))
+
+
+@pytest.fixture
 def start():
     started = []
 
@@ -76,16 +81,20 @@ def followers(process):
 
 
 @pytest.mark.parametrize("preset", ["tiny", "base"])
-def test_kills_and_interruptions_change_no_bit(start, preset):
-    """Over more than an epoch, with dropout. Saving takes much of the time, so kills land in it."""
-    options = ["--preset", preset, "--max-steps", 50, "--save-every", 2, "--batch-tokens", 1200]
+def test_kills_and_interruptions_change_no_bit(start, corpus, preset):
+    """Over several epochs, with dropout. Saving takes much of the time, so kills land in it."""
+    for language in ("en", "de"):
+        Path(f"valid.{language}").write_text("A dog.\nA cat.\n")
+    sides = corpus / "test.en", corpus / "test.de"
+    nmt("preprocess", *sides, "--valid", "valid.en,valid.de", "--data", "few")
+    options = ["--data", "few", "--preset", preset, "--max-steps", 50, "--save-every", 2]
     assert start(*options, "--model", "alone").wait()[0] == 0
     rng = random.Random(0)
     for step, number in (
         (2, signal.SIGKILL),
-        (10, signal.SIGKILL),
-        (18, signal.SIGINT),
-        (26, signal.SIGKILL),
+        (8, signal.SIGKILL),
+        (14, signal.SIGINT),
+        (20, signal.SIGKILL),
     ):
         process = start(*options)
         wait_for_step(step, process)
@@ -98,7 +107,7 @@ def test_kills_and_interruptions_change_no_bit(start, preset):
         torch.testing.assert_close(weights(MODEL, step), weights("alone", step), atol=0, rtol=0)
     curves = [[row.valid_loss for row in read_validations(Path(m))] for m in (MODEL, "alone")]
     assert curves[0] == curves[1]
-    assert read_metrics(MODEL)[-2 if preset == "tiny" else -3].epoch > 1
+    assert max(getattr(row, "epoch", 0) for row in read_metrics(MODEL)) > 4
     assert not list(MODEL.rglob(".*.partial"))
 
 
@@ -134,8 +143,7 @@ def test_a_run_under_nohup_outlives_sighup(start):
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "trainer.safetensors", "config.json"])
-def test_a_truncated_checkpoint_is_passed_over(monkeypatch, name):
-    script_bleu(monkeypatch, range(99))
+def test_a_truncated_checkpoint_is_passed_over(scripted, name):
     command = ["train", *MICRO, "--max-steps", 10]
     nmt(*command)
     expected = {key: tensor.clone() for key, tensor in weights(MODEL, 10).items()}
@@ -147,7 +155,7 @@ def test_a_truncated_checkpoint_is_passed_over(monkeypatch, name):
     torch.testing.assert_close(weights(MODEL, 10), expected, atol=0, rtol=0)
 
 
-def test_a_truncated_best_model_is_written_again():
+def test_a_truncated_best_model_is_written_again(scripted):
     nmt("train", *MICRO, "--max-steps", 2)
     os.truncate(MODEL / "model.safetensors", 100)
     nmt("train", *MICRO, "--max-steps", 2)
@@ -162,13 +170,13 @@ def check_after_failed_write(log, cause):
     assert "Resuming from step 2" in nmt("train", *MICRO, "--max-steps", 4).stderr
 
 
-def test_a_file_size_limit_leaves_the_last_model(start):
+def test_a_file_size_limit_leaves_the_last_model(scripted, start):
     nmt("train", *MICRO, "--max-steps", 2)
     _, log = start("--max-steps", 4, file_size_limit=20_000).wait()
     check_after_failed_write(log, "File too large")
 
 
-def test_a_full_disk_leaves_the_last_model():
+def test_a_full_disk_leaves_the_last_model(scripted):
     """On a small file system in a mount namespace of the test's own."""
     private = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
     mount = "mkdir -p disk; mount -t tmpfs -o size=2m tmpfs disk"
@@ -215,8 +223,7 @@ COMPARABLE = [*MICRO, "--preset", "base", "--dropout", 0, "--warmup", 20, "--ada
 
 
 @pytest.mark.parametrize("batch_tokens", [256, 20], ids=["even", "a rank without sentences"])
-def test_two_ranks_match_one_and_resume_as_one(monkeypatch, batch_tokens):
-    script_bleu(monkeypatch, range(99))
+def test_two_ranks_match_one_and_resume_as_one(scripted, batch_tokens):
     options = ["train", *COMPARABLE, "--batch-tokens", batch_tokens]
     nmt(*options, "--max-steps", 12, "--model", "alone")
     nmt(*options, "--max-steps", 4)

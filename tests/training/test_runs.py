@@ -191,6 +191,7 @@ def test_resuming_keeps_the_seed_and_force_does_not(monkeypatch):
 
 
 def test_a_run_resumes_with_its_own_recipe_after_the_preset_has_changed(monkeypatch):
+    script_bleu(monkeypatch, range(99))
     nmt("train", *MICRO, "--max-steps", 1, "--label-smoothing", 0.25)
     before = checkpoint.load_config(MODEL).training["recipe"]
     monkeypatch.setitem(PRESETS, "tiny", replace(PRESETS["tiny"], learning_rate=0.5))
@@ -198,12 +199,11 @@ def test_a_run_resumes_with_its_own_recipe_after_the_preset_has_changed(monkeypa
     assert checkpoint.load_config(MODEL).training["recipe"] == before | {"max_steps": 2}
 
 
-def test_tensorboard_has_the_figures_of_the_log():
+def test_tensorboard_has_the_figures_of_the_log(monkeypatch):
+    script_bleu(monkeypatch, [3, 1, 2])
     nmt("train", *MICRO, "--max-steps", 3, "--tensorboard")
-    events = EventAccumulator(str(MODEL / "tensorboard")).Reload().Scalars("valid_loss")
-    logged = {row.step: row.valid_loss for row in validations()}
-    assert {event.step: event.value for event in events} == pytest.approx(logged)
-    assert list(logged) == [1, 2, 3]
+    events = EventAccumulator(str(MODEL / "tensorboard")).Reload().Scalars("valid_bleu")
+    assert {event.step: event.value for event in events} == {1: 3, 2: 1, 3: 2}
 
 
 @pytest.mark.parametrize(
@@ -283,7 +283,8 @@ def test_the_rule_in_the_manual(data, pairs, gpu, minutes, cores, preset):
     assert plan.open_ended == (minutes is None and preset != "base")
 
 
-def test_a_run_too_short_to_average_says_so():
+def test_a_run_too_short_to_average_says_so(monkeypatch):
+    script_bleu(monkeypatch, range(99))
     assert "No average" in nmt("train", *MICRO, "--max-steps", 2, "--average", 3).stderr
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +16,16 @@ from nmt_cli.training.run.restore import stored_plan, weights_checksum
 
 
 def average(folders: Sequence[Path]) -> Checkpoint:
-    """Of models with one shape and vocabulary, read one at a time."""
-    total = checkpoint.load(folders[0])
-    total = replace(total, weights={k: x.astype(np.float32) for k, x in total.weights.items()})
+    """Of models with one shape and vocabulary. Beside the sums, it holds one tensor at a time."""
+    with checkpoint.open_lazily(folders[0]) as first:
+        sums = {name: array.astype(np.float32) for name, array in first.weights.items()}
     for folder in folders[1:]:
-        for name, array in checkpoint.load(folder).weights.items():
-            total.weights[name][...] += array
-    for array in total.weights.values():
+        with checkpoint.open_lazily(folder) as model:
+            for name, array in model.weights.items():
+                sums[name] += array
+    for array in sums.values():
         array /= len(folders)
-    return total
+    return Checkpoint(first.config, sums, first.subwords)
 
 
 def write_average(folders: Sequence[Path], output: Path, reporter: Reporter) -> None:

@@ -23,6 +23,7 @@ from nmt_cli.training.plan.limits import Limits
 from nmt_cli.training.plan.state import State
 from nmt_cli.training.run.saving import Saver
 from nmt_cli.training.run.selection import Selection
+from nmt_cli.training.run.tensorboard_log import TensorBoardLog
 from nmt_cli.training.run.validation import Validator
 
 REPORT_SECONDS = 5
@@ -44,7 +45,8 @@ class Monitor:
     ) -> None:
         self.plan, self.recipe, self.state, self.reporter = plan, plan.recipe, state, reporter
         self.saver, self.folder, self.learner = saver, saver.folder, saver.learner
-        self.log = MetricsLog(job.model, state.step, job.tensorboard, reporter)
+        self.log = MetricsLog(job.model, state.step, reporter)
+        self.board = TensorBoardLog(job.model, state.step) if job.tensorboard else None
         self.limits = Limits(plan, state, job.started)
         self.selection = Selection(self.folder, validator, state, self._log_validation, reporter)
         self.saved_step, self.saved_at = state.step, time.monotonic()  # Of a resumable checkpoint.
@@ -155,6 +157,8 @@ class Monitor:
 
     def _log(self, row: MetricsRow) -> None:
         self.log.append(row)
+        if self.board:
+            self.board.append(row)
         self.reporter.metrics(row)
 
     def _validate_and_save(self) -> None:

@@ -14,7 +14,6 @@ from nmt_cli.reporting import Facts, Reporter
 from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import Checkpoint, ModelConfig
 from nmt_cli.store.data_folder import DataFolder
-from nmt_cli.store.metrics_log import require_tensorboard
 from nmt_cli.store.run_folder import RunFolder
 from nmt_cli.training.plan.job import Job, Plan
 from nmt_cli.training.plan.presets import FINE_TUNE
@@ -23,6 +22,7 @@ from nmt_cli.training.run.loop import prepare_learner, run_updates
 from nmt_cli.training.run.monitor import Monitor
 from nmt_cli.training.run.restore import check_folders, find_start, last_checkpoint
 from nmt_cli.training.run.saving import Saver
+from nmt_cli.training.run.tensorboard_log import require_tensorboard
 from nmt_cli.training.run.validation import Validator
 from nmt_cli.training.update.batches import Batches
 from nmt_cli.training.update.learner import Learner
