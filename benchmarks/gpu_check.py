@@ -1,6 +1,7 @@
-"""Check the CUDA path against the CPU, then time it. Offline, on generated data.
+"""Check the CUDA path against the plain model on the CPU, then time it.
 
-With --small, the same steps run with a small model on any device, which is how the tests run it.
+It works offline, on generated data. With --small, the same steps run with small models on any
+device, which is how the tests run it.
 """
 
 import os
@@ -9,28 +10,37 @@ import runpy
 import signal
 import tempfile
 import time
+from collections.abc import Sequence
+from contextlib import redirect_stderr
 from dataclasses import replace
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
-from unittest.mock import patch
 
 import click
+import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from nmt_cli import NmtError, Translator
-from nmt_cli.corpus.locate import Languages, locate
-from nmt_cli.corpus.prepare import Preparation, prepare
-from nmt_cli.engines.pytorch import engine
-from nmt_cli.engines.pytorch.decoder import CachedDecoder
+from nmt_cli.cli.commands.preprocess import preprocess
+from nmt_cli.engines.choice import make_engine
 from nmt_cli.evaluation.metrics import bleu_metric, evaluate
 from nmt_cli.model import hardware
-from nmt_cli.reporting import Record, Reporter
+from nmt_cli.model.layout import Packed
+from nmt_cli.model.transformer import Transformer
+from nmt_cli.reporting import MetricsRow, Reporter, ValidationRow
+from nmt_cli.search.request import Request
+from nmt_cli.search.scheduler import Scheduler
+from nmt_cli.store import checkpoint
+from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.training.plan.job import Job, make_plan
 from nmt_cli.training.run.spawn_ranks import train
-from nmt_cli.training.run.train import as_checkpoint, build_learner
+from nmt_cli.training.run.train import build_learner, model_config
 from nmt_cli.training.update.learner import Learner
 
 GENERATOR = Path(__file__).parent.parent / "examples/quickstart/generate.py"
@@ -38,7 +48,9 @@ CPU = torch.device("cpu")
 SMALL = {"width": 64, "feed_forward": 128, "encoder_layers": 2, "decoder_layers": 1, "heads": 4}
 # Rated dense 16-bit TFLOP/s. The first name that matches counts.
 PEAKS = {"H100 PCIe": 756, "H100 NVL": 835, "H100": 989, "H200": 989, "A100": 312, "V100": 125}
-DECODERS = {"eager": CachedDecoder, "graphs on CUDA": engine.GraphDecoder}
+# The relative error allowed in a gradient, and the error in a token's log-probability.
+TOLERANCES = {"fp32": 1e-3, "bf16": 0.08, "fp16": 0.03}
+NO_DROPOUT = {"dropout": 0.0, "word_dropout": 0.0}
 PAPER_VOCABULARY = 37_000
 TARGETS = {"base": 600_000, "big": 250_000}  # Target tokens a second, on one H100.
 
@@ -50,11 +62,11 @@ def check(passed: bool, finding: str) -> None:
 
 
 def make_data(corpus: Path, vocab_size: int) -> DataFolder:
-    corpora = locate(
-        [f"{corpus}/train"], f"{corpus}/valid", f"{corpus}/test", Languages("en", "de")
-    )
-    # Wordpiece, because it learns in seconds.
-    prepare(corpora, corpus / "data", Preparation("wordpiece", vocab_size), False, Reporter())
+    sets = [corpus / "train", "--valid", corpus / "valid", "--test", corpus / "test"]
+    subwords = ["--subword", "wordpiece", "--vocab-size", vocab_size]  # It learns in seconds.
+    arguments = [*sets, *subwords, "--langs", "en-de", "--data", corpus / "data"]
+    with redirect_stderr(StringIO()):
+        preprocess.main(list(map(str, arguments)), standalone_mode=False)
     return DataFolder(corpus / "data")
 
 
@@ -63,97 +75,133 @@ def learner_for(job: Job, device: torch.device) -> Learner:
     return build_learner(job, make_plan(job, data.info, True, None), data, device, Reporter())
 
 
+def plain_logits(model: Transformer, source: Sequence[int], previous: Sequence[int]) -> Tensor:
+    """The reference: one pair on the CPU in fp32, with no batch, cache or fused loss."""
+    sides = (Packed.of(torch.tensor(ids), torch.tensor([len(ids)])) for ids in (source, previous))
+    return F.linear(model(*sides), model.output_weight, model.output_bias)
+
+
 def check_gradients(job: Job, device: torch.device) -> None:
-    def loss_and_gradient(
-        where: torch.device, precision: str, compiled: bool = False
-    ) -> tuple[float, torch.Tensor]:
-        overrides = job.overrides | {"dropout": 0.0, "word_dropout": 0.0}
-        learner = learner_for(replace(job, precision=precision, overrides=overrides), where)
+    job = replace(job, overrides=job.overrides | NO_DROPOUT)
+    plain = learner_for(replace(job, precision="fp32"), CPU)
+    batches, smoothing, expected = plain.batches, plain.recipe.label_smoothing, 0.0
+    rows = next(batches.starting_at(0))
+    for row in rows:
+        source, target = (side.take(row[None])[0] for side in (batches.source, batches.target))
+        logits = plain_logits(plain.model, source, np.append(batches.subwords.bos, target[:-1]))
+        loss = F.cross_entropy(
+            logits, torch.tensor(target), reduction="sum", label_smoothing=smoothing
+        )
+        loss.backward()
+        expected += loss.item()
+    reference = plain.optimizer.gradients
+
+    cases = [(precision, False) for precision in TOLERANCES]
+    cases += [(hardware.fastest_float(device), True)] if job.compile else []
+    for precision, compiled in cases:
+        learner = learner_for(replace(job, precision=precision), device)
         if compiled:
             learner.compile()
-        loss, tokens = learner.accumulate(next(learner.batches.starting_at(0)), [0], lambda: False)
-        return float(loss) / tokens, learner.optimizer.gradients.cpu()
-
-    expected, reference = loss_and_gradient(CPU, "fp32")
-    cases = [("fp32", False, 1e-3), ("bf16", False, 0.08), ("fp16", False, 0.03)]
-    if job.compile:
-        cases.append((hardware.fastest_float(device), True, 0.08))
-    for precision, compiled, tolerance in cases:
-        loss, gradient = loss_and_gradient(device, precision, compiled)
-        error = float((gradient - reference).norm() / reference.norm())
+        loss, tokens = learner.accumulate(rows, [0], lambda: False)
+        error = float((learner.optimizer.gradients.cpu() - reference).norm() / reference.norm())
+        tolerance = TOLERANCES[precision]
         check(
-            abs(loss / expected - 1) < tolerance / 10 and error < tolerance,
-            f"{precision}, {'compiled' if compiled else 'eager'}: loss {loss:.4f}, "
-            f"the CPU's {expected:.4f}; gradient off by {error:.1e}",
+            abs(float(loss) / expected - 1) < tolerance / 10 and error < tolerance,
+            f"{precision}, {'compiled' if compiled else 'eager'}: loss {loss / tokens:.4f}, "
+            f"the plain model's {expected / tokens:.4f}; gradient off by {error:.1e}",
         )
 
 
 class InterruptAtValidation(Reporter):
-    def metrics(self, record: Record) -> None:
-        if "valid_bleu" in record:
+    def metrics(self, row: MetricsRow) -> None:
+        if isinstance(row, ValidationRow):
             os.kill(os.getpid(), signal.SIGTERM)
 
 
-class Steps(Reporter):
+class History(Reporter):
     def __init__(self) -> None:
-        self.steps: list[int] = []
+        self.rows: list[MetricsRow] = []
 
-    def metrics(self, record: Record) -> None:
-        if "earlier" not in record:
-            self.steps.append(record["step"])
+    def metrics(self, row: MetricsRow) -> None:
+        self.rows.append(row)
 
 
-def check_training(job: Job) -> None:
+def final_loss(job: Job, name: str, first_step: int = 1) -> float:
+    """On the validation set, after training in a folder called `name`."""
+    history = History()
+    train(replace(job, model=job.model.with_name(name)), history)
+    if (step := history.rows[0].step) < first_step:
+        check(False, f"a resumed run went back to step {step}")
+    return [row.valid_loss for row in history.rows if isinstance(row, ValidationRow)][-1]
+
+
+def check_resuming(job: Job) -> None:
     """A GPU's sums are not ordered, so the two runs need only stay close."""
-    short = replace(job, overrides=job.overrides | {"max_steps": 20})
-    alone, resumed = (replace(short, model=job.model.with_name(n)) for n in ("alone", "resumed"))
-    first = train(resumed, InterruptAtValidation())
-    seen = Steps()
-    outcomes = train(alone, Reporter()), train(resumed, seen)
-    losses = [outcome.best["valid_loss"] for outcome in outcomes if outcome]
-    went_on = first is not None and not first.finished and min(seen.steps) > first.step
+    job = replace(job, overrides=job.overrides | {"max_steps": 10})
+    first = train(replace(job, model=job.model.with_name("resumed")), InterruptAtValidation())
+    assert first is not None
+    resumed, alone = final_loss(job, "resumed", first.step + 1), final_loss(job, "alone")
     check(
-        went_on and abs(losses[0] - losses[1]) < 0.02,
-        f"validation loss {losses[1]:.4f} after resuming, {losses[0]:.4f} without",
+        not first.finished and abs(resumed - alone) < 0.02,
+        f"validation loss {resumed:.4f} after resuming, {alone:.4f} without",
     )
+
+
+def check_ranks(job: Job, devices: int) -> None:
+    """Wide enough for the gradient to be sent in several buckets."""
+    recipe = {"max_steps": 5, "width": 512, "feed_forward": 8192, "learning_rate": 1e-3}
+    job = replace(job, precision="fp32", overrides=job.overrides | NO_DROPOUT | recipe)
+    job = replace(job, overrides=job.overrides | {"optimizer": "adam", "negatives": 0})
+    one, several = (final_loss(replace(job, devices=n), f"{n} ranks") for n in (1, devices))
+    check(
+        abs(several - one) < 0.02,
+        f"validation loss {several:.4f} on {devices} devices, {one:.4f} on one",
+    )
+
+
+def trained_model(job: Job) -> Checkpoint:
     train(job, Reporter())
+    return checkpoint.load(job.model)
 
 
-def check_translations(job: Job) -> None:
-    sources, references = DataFolder(job.data).text("test")
-
-    def translations(device: str, precision: str, batch_size: int | None = None) -> list[str]:
-        translator = Translator.load(job.model, device=device, precision=precision)
-        return [result.text for result in translator.translate(sources, batch_size=batch_size)]
-
-    expected = translations("cpu", "fp32")
-    bleu = evaluate(expected, [references], bleu_metric("de")).bleu
-    check(bleu > 70, f"a small model learns: BLEU {bleu:.1f} on synthetic text")
-    for precision, share in (("fp32", 0.98), ("bf16", 0.9), ("fp16", 0.9)):
-        for steps, decoder in DECODERS.items():
-            with patch.object(engine, "GraphDecoder", decoder):
-                same = sum(map(str.__eq__, translations(job.device, precision, 20), expected))
-            check(
-                same >= share * len(sources),
-                f"{precision}, {steps}: {same} of {len(sources)} translations are the CPU's",
-            )
+def check_translations(loaded: Checkpoint, data: DataFolder, device: torch.device) -> None:
+    sources, references = data.text("test")
+    for precision in TOLERANCES:
+        results = Translator(loaded, precision, device=str(device)).translate(sources)
+        bleu = evaluate([r.text for r in results], [references], bleu_metric("de")).bleu
+        check(bleu > 70, f"{precision}: a small model learns, BLEU {bleu:.1f} on synthetic text")
 
 
-def check_long_search(job: Job, device: torch.device) -> None:
-    """Untrained weights run to the cap, so the cache grows and the graph is captured again."""
-    data, learner = DataFolder(job.data), learner_for(job, device)
-    model = as_checkpoint(make_plan(job, data.info, True, None), data, learner)
-    totals = []
-    for decoder in DECODERS.values():
-        with patch.object(engine, "GraphDecoder", decoder):
-            results = Translator(model, "fp32", device=str(device)).translate(
-                data.text("test")[0][:3], max_length=150
-            )
-        totals.append(sum(result.hypotheses[0].logprob for result in results))
+def check_search(
+    loaded: Checkpoint, lines: list[str], cap: int, precision: str, device: torch.device
+) -> None:
+    """Each hypothesis's log-probability must be the one that the plain model gives its tokens.
+
+    Batches are small, so that new sentences take the rows and cache slots of finished ones.
+    """
+    subwords = loaded.subwords
+    requests = [Request(subwords.encode(line), cap, beam=3, batch_size=4) for line in lines]
+    Scheduler(make_engine(loaded, str(device), precision, None, None)).run(requests)
+    model = Transformer.from_weights(loaded.config.architecture, loaded.weights)
+    model.requires_grad_(False)
+    errors, lengths = [], []
+    for request in requests:
+        for tokens, logprob in request.finished:
+            logits = plain_logits(model, request.source, [subwords.bos, *tokens[:-1]])
+            expected = -F.cross_entropy(logits, torch.tensor(tokens), reduction="sum")
+            errors.append(abs(logprob - float(expected)) / len(tokens))
+            lengths.append(len(tokens))
     check(
-        abs(totals[1] / totals[0] - 1) < 0.01,
-        f"long searches: log-probability {totals[1]:.2f} with graphs, {totals[0]:.2f} without",
+        len(errors) == 3 * len(lines) and all(error < TOLERANCES[precision] for error in errors),
+        f"{precision}: {len(errors)} hypotheses of up to {max(lengths)} tokens, with "
+        f"log-probabilities within {max(errors):.1e} a token of the plain model's",
     )
+
+
+def checkpoint_of(job: Job, learner: Learner) -> Checkpoint:
+    data = DataFolder(job.data)
+    config = model_config(make_plan(job, data.info, True, None), data, learner)
+    return Checkpoint(config, learner.model.weights(), learner.batches.subwords)
 
 
 def write_noise(folder: Path, pairs: int, distinct: int) -> None:
@@ -216,53 +264,59 @@ def time_preset(job: Job, device: torch.device, small: bool, peak: float | None)
 
 def time_decoding(job: Job, learner: Learner) -> None:
     """Untrained weights never end a sentence, so each runs to a typical length."""
-    data = DataFolder(job.data)
-    model = as_checkpoint(make_plan(job, data.info, True, None), data, learner)
-    translator = Translator(model, learner.precision, device=str(learner.device))
-    sources, _ = data.text("test")
+    translator = Translator(
+        checkpoint_of(job, learner), learner.precision, device=str(learner.device)
+    )
+    sources, _ = DataFolder(job.data).text("test")
 
     def timed(lines: list[str]) -> tuple[float, int]:
         start = time.perf_counter()
         results = translator.translate(lines, 4, max_length=28)
         return time.perf_counter() - start, sum(r.hypotheses[0].length for r in results)
 
-    for steps, decoder in DECODERS.items():
-        with patch.object(engine, "GraphDecoder", decoder):
-            _, (seconds, tokens), (alone, _) = map(timed, (sources[:4], sources, sources[:1]))
-        click.echo(
-            f"{job.preset} decoding, beam 4, {steps}: {tokens / seconds:,.0f} tokens/s; "
-            f"one sentence in {1000 * alone:,.0f} ms"
-        )
+    # Each is run twice, so that capturing graphs is not timed.
+    _, (seconds, tokens), _, (alone, _) = map(timed, (sources, sources, sources[:1], sources[:1]))
+    click.echo(
+        f"{job.preset} decoding, beam 4: {tokens / seconds:,.0f} tokens/s; "
+        f"one sentence in {1000 * alone:,.0f} ms"
+    )
 
 
 @click.command(help=__doc__)
 @click.option("--device", default="cuda")
+@click.option(
+    "--devices", type=click.IntRange(1), help="Ranks to compare with one.  [default: every GPU]"
+)
 @click.option("--small", is_flag=True)
 @click.option("--compile/--no-compile", "compiled", default=True)
 @click.option("--peak-tflops", type=float, help="For a GPU that this script does not know.")
-def main(device: str, small: bool, compiled: bool, peak_tflops: float | None) -> None:
+def main(
+    device: str, devices: int | None, small: bool, compiled: bool, peak_tflops: float | None
+) -> None:
     try:
         where = hardware.choose_device(device)
     except NmtError as error:
         raise click.ClickException(str(error)) from error
+    os.environ["NMT_ENGINE"] = "torch"  # A GPU's engine, on a CPU too.
     name = torch.cuda.get_device_name(where) if where.type == "cuda" else device
     click.echo(f"torch {torch.__version__} on {name}")
     peak = peak_tflops or next((value for key, value in PEAKS.items() if key in name), None)
     with tempfile.TemporaryDirectory() as temporary:
         work = Path(temporary)
-        runpy.run_path(str(GENERATOR))["write_corpus"](work / "grammar", 3000, 20, 50)
+        runpy.run_path(str(GENERATOR))["write_corpus"](work / "grammar", 3000, 20, 20)
         recipe = {"max_steps": 400, "batch_tokens": 600, "learning_rate": 0.008, "dropout": 0.05}
-        job = Job(
-            make_data(work / "grammar", 600).path,
-            work / "model",
-            "tiny",
-            SMALL | recipe,
-            device=device,
-        )
+        data = make_data(work / "grammar", 600)
+        job = Job(data.path, work / "model", "tiny", SMALL | recipe, device=device)
         check_gradients(replace(job, compile=compiled), where)
-        check_training(job)
-        check_translations(job)
-        check_long_search(job, where)
+        check_resuming(job)
+        if (devices := devices or (torch.cuda.device_count() if device == "cuda" else 1)) > 1:
+            check_ranks(job, devices)
+        loaded, (lines, _) = trained_model(job), data.text("test")
+        check_translations(loaded, data, where)
+        for precision in TOLERANCES:
+            check_search(loaded, lines[:10], 50, precision, where)
+        # Untrained weights run to the cap, so the cache has to grow.
+        check_search(checkpoint_of(job, learner_for(job, CPU)), lines[:2], 150, "fp32", where)
 
         pairs, vocab_size = (200, 600) if small else (40_000, PAPER_VOCABULARY)
         write_noise(work / "noise", pairs, vocab_size)

@@ -50,7 +50,7 @@ class ProcessGroup:
             store = None
             if rendezvous:  # Not a file:// URL, which torch does not unquote.
                 name: Any = os.fsencode(rendezvous)
-                store = dist.FileStore(name, self.size)
+                store = dist.FileStore(name, self.size)  # type: ignore[attr-defined]
             dist.init_process_group(
                 "gloo", timeout=_GLOO_TIMEOUT, world_size=self.size, rank=self.rank, store=store
             )

@@ -72,7 +72,7 @@ def _split(model: Transformer, gradients: Tensor) -> tuple[list[_Bucket], list[T
 
     The remainder holds the embeddings and the vectors, which are complete only at the very end.
     """
-    layers = [*model.encoder.parameters(), *model.decoder.parameters()]
+    layers: list[Tensor] = [*model.encoder.parameters(), *model.decoder.parameters()]
     depth = {parameter: index for index, parameter in enumerate(layers) if parameter.dim() == 2}
     # The weights are views of one tensor too, at the same offsets as their gradients.
     matrices = sorted(depth, key=lambda matrix: matrix.storage_offset())
