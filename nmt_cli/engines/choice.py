@@ -1,14 +1,21 @@
 """Which engine runs a model, on which device and in which precision."""
 
+import os
+import sys
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from nmt_cli.cores import available_cores, default_threads
 from nmt_cli.engines.interface import Engine
+from nmt_cli.engines.native import library
+from nmt_cli.engines.native.engine import NativeEngine
 from nmt_cli.errors import NmtError, option
 from nmt_cli.shortlist.table import Shortlist
 from nmt_cli.store.checkpoint import Checkpoint
 
 _PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
+_INT8_WIDTH = 128  # A narrower model spends too little of its time in products to gain.
 # NVIDIA's on Linux, AMD's, any under WSL, and NVIDIA's on Windows.
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
 
@@ -39,16 +46,55 @@ def make_engine(
     shortlist: Shortlist | None,
     threads: int | None,
 ) -> Engine:
+    """The native engine on a CPU, in int8 or fp32. Otherwise, or if it is not built, torch's."""
+    level = _native_level() if device == "cpu" and precision not in ("bf16", "fp16") else None
+    if not level:
+        return _torch_engine(loaded, device, precision, shortlist, threads)
+    if precision == "auto":
+        pays = level != "plain" and loaded.config.architecture.width >= _INT8_WIDTH
+        precision = "int8" if pays else "fp32"
+    count = partial(_count_threads, threads)
+    return NativeEngine(loaded, precision, shortlist, library.load(level), count)
+
+
+def _native_level() -> str | None:
+    usable, forced = library.usable_levels(), os.environ.get("NMT_ENGINE")
+    if forced and forced not in (*usable, "torch"):
+        raise NmtError(
+            f"NMT_ENGINE is {forced!r}, and this machine runs {', '.join([*usable, 'torch'])}."
+        )
+    return None if forced == "torch" or not usable else forced or usable[-1]
+
+
+def _count_threads(given: int | None) -> int:
+    """A program that uses torch has always limited a Translator with `torch.set_num_threads`."""
+    if given or not (torch := sys.modules.get("torch")):
+        return given or default_threads()
+    return min(int(torch.get_num_threads()), available_cores())
+
+
+def _torch_engine(
+    loaded: Checkpoint,
+    device: str,
+    precision: str,
+    shortlist: Shortlist | None,
+    threads: int | None,
+) -> Engine:
+    if precision == "int8":
+        raise NmtError(
+            f"{option('precision', 'int8')} needs the native engine. Build it by installing nmt "
+            "with pip, and leave NMT_ENGINE unset."
+        )
+    _require_torch(option("precision", precision) if library.usable_levels() else "A source tree")
     import torch
 
     from nmt_cli.engines.pytorch.engine import TorchEngine
     from nmt_cli.model import hardware
 
     if threads:
-        torch.set_num_threads(threads)
-    hardware.keep_freed_memory()
+        hardware.set_threads(threads)
     where = torch.device(device)
-    if precision in ("auto", "int8"):
+    if precision == "auto":
         precision = "fp32" if where.type == "cpu" else hardware.fastest_float(where)
         if precision == "fp16" and loaded.config.architecture.overflows_fp16:
             precision = "fp32"

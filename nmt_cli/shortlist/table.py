@@ -42,4 +42,6 @@ def load_shortlist(folder: Path, config: ModelConfig) -> Shortlist:
         whole = common.dtype.kind == table.dtype.kind == "i"
         if not (shaped and whole and common.min() >= 0 and max(common.max(), table.max()) < size):
             raise ValueError("it lists entries that the model lacks")
+        if len(set(common.tolist())) < len(common):
+            raise ValueError("it lists an entry twice")
         return Shortlist(common.astype(np.int64), table.astype(np.int32))

@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
+from nmt_cli.engines.native import library
+from nmt_cli.engines.native.engine import NativeEngine
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.search.request import Request
@@ -100,3 +102,8 @@ def forward_logprobs(loaded, pairs):
         logits[:, IDS.masked] = -torch.inf
         targets = torch.tensor([token for r in pairs for token in r.prefix])
         return logits.log_softmax(1).gather(1, targets[:, None])[:, 0].numpy()
+
+
+def native_engine(level, precision, loaded, shortlist=None, threads=1):
+    kernels = library.load(level) if isinstance(level, str) else level
+    return NativeEngine(loaded, precision, shortlist, kernels, lambda: threads)

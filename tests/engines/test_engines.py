@@ -1,9 +1,12 @@
 """Every engine against the model's plain forward pass and the plain search."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
+from nmt_cli.engines.native import library
 from nmt_cli.engines.pytorch.engine import TorchEngine
 from nmt_cli.engines.slots import Slots
 from nmt_cli.model.transformer import Transformer
@@ -15,6 +18,7 @@ from tests.search.table import expected_for, found_for
 
 ENGINES = {
     "torch": lambda loaded, shortlist: TorchEngine(loaded, "fp32", shortlist, torch.device("cpu")),
+    **{level: partial(reference.native_engine, level, "fp32") for level in library.usable_levels()},
 }
 
 

@@ -1,0 +1,98 @@
+"""A model, packed for the kernels."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from nmt_cli.engines.interface import Capacity, Floats, Ints
+from nmt_cli.engines.native.cache import packed_weights
+from nmt_cli.engines.native.decoder import NativeDecoder, Step
+from nmt_cli.engines.native.library import Library
+from nmt_cli.engines.native.memory import Arena
+from nmt_cli.engines.native.packing import Array, Sizes, filled, select_outputs
+from nmt_cli.engines.native.program import Program
+from nmt_cli.shortlist.table import Shortlist
+from nmt_cli.store.checkpoint import Checkpoint
+
+_MOST_STREAMS = 8  # They share Python's lock, and each holds a batch in memory.
+
+
+class NativeEngine:
+    def __init__(
+        self,
+        loaded: Checkpoint,
+        precision: str,
+        shortlist: Shortlist | None,
+        library: Library,
+        threads: Callable[[], int],
+    ) -> None:
+        subwords, self.shape = loaded.subwords, loaded.config.architecture
+        self.bos, self.eos, self.precision = subwords.bos, subwords.eos, precision
+        self.library, self.int8, self.sizes = library, precision == "int8", Sizes(self.shape)
+        self._count_threads, self._threads = threads, threads()
+        self._weights = packed_weights(loaded, self.int8, library.short_sum_words)
+        self._programs: list[Program] = []
+
+        entries = np.arange(filled(size := self.shape.vocab_size), dtype=np.int32)
+        bias = self._weights["output.vectors"][0]
+        bias[size:] = bias[list(subwords.masked)] = -np.inf
+        entries[size:] = entries[[*subwords.masked, *subwords.banned, self.eos]] = -1
+        encoder = self._program(self._weights)
+        encoder.encoder()
+        self.encoder = encoder.calls()
+        self._steps = {False: self._step(self._weights, entries, np.arange(size))}
+        if shortlist:
+            self._steps[True] = self._listed_step(shortlist, entries, bias)
+        self._busy: list[NativeDecoder] = []
+        self._idle: list[NativeDecoder] = []  # They keep their buffers for the next batch.
+
+    def capacity(self) -> Capacity:
+        self._threads = self._count_threads()
+        rows = max(128, min(512, (1 << 16) // self.shape.width))
+        return Capacity(min(self._threads, _MOST_STREAMS), rows, tokens=64 * rows)
+
+    def threads_for_each(self) -> int:
+        """Batches share the threads. When one ends, the others get its share."""
+        return max(1, self._threads // len(self._busy))
+
+    @contextmanager
+    def decoder(self, shortlist: bool) -> Iterator[NativeDecoder]:
+        try:
+            decoder = self._idle.pop()
+        except IndexError:
+            decoder = NativeDecoder(self)
+        decoder.use(self._steps[shortlist])
+        self._busy.append(decoder)
+        try:
+            yield decoder
+        finally:
+            self._busy.remove(decoder)
+            decoder.workspace.set_threads(1)
+        self._idle.append(decoder)
+
+    def _listed_step(self, shortlist: Shortlist, entries: Ints, bias: Floats) -> Step:
+        common, names = shortlist.common, ("output.panels", "output.vectors")
+        selected = select_outputs(self._weights[names[0]], self._weights[names[1]], common)
+        layer = dict(zip(names, map(Arena().copy, selected), strict=True))
+        layer["output.vectors"][0, len(common) :] = -np.inf
+        listed = np.pad(entries[common], (0, -len(common) % 64), constant_values=-1)
+        return self._step(self._weights | layer, listed, common, bias)._replace(shortlist=shortlist)
+
+    def _step(
+        self,
+        weights: dict[str, Array],
+        entries: Ints,
+        tokens: Sequence[int] | Array,
+        own_bias: Floats | None = None,
+    ) -> Step:
+        """`tokens` are those of the output layer's columns, and `entries` the same less the banned."""
+        program = self._program(weights)
+        program.decoder(entries, own_bias)
+        columns = np.full(self.shape.vocab_size, -1, np.int32)
+        columns[tokens] = np.arange(len(tokens))
+        return Step(program.calls(), columns, None)
+
+    def _program(self, weights: dict[str, Array]) -> Program:
+        self._programs.append(Program(self.shape, weights, self.int8))
+        return self._programs[-1]

@@ -1,0 +1,93 @@
+// Linear layers. Scale, bias, ReLU and the residual sum are applied as the sums leave the registers.
+#pragma once
+#include "rows.h"
+
+enum Epilogue { WRITE, WRITE_RELU, ADD };
+enum { BLOCK_ROWS = 128 };  // Their inputs stay in the cache while the weights pass.
+
+// Some rows of the inputs of a layer.
+typedef struct {
+    const Call *call;
+    const char *x;
+    long x_stride;  // In bytes.
+    const float *ranges;
+    long y_stride;
+} Product;
+
+// `vectors` are the bias and, for int8, each output's scale and the sum of its scaled weights.
+INLINE void finish(Product p, int int8, long row, long column, float *y, floats sums) {
+    const float *bias = p.call->vectors + column, *scale = bias + p.call->outputs;
+    floats result = AT(bias);
+    if (int8) {
+        result += AT(scale + p.call->outputs) * p.ranges[2 * row];
+        result += __builtin_convertvector((ints)sums, floats) * AT(scale) * p.ranges[2 * row + 1];
+    } else result += sums;
+    if (p.call->mode == WRITE_RELU) result = larger(ZEROS, result);
+    AT(y) = p.call->mode == ADD ? AT(y) + result : result;
+}
+
+// `rows` and `int8` are constants wherever this is inlined. Meanwhile, memory is fetched from
+// `ahead` on, `pace` bytes for each step.
+INLINE void tile(Product p, int int8, int rows, long row, long column, float *y, const char *weights,
+                 const char *ahead, long pace) {
+    floats sums[TILE_ROWS][TILE_VECTORS] = {0};
+    const char *x = p.x + row * p.x_stride;
+    long length = int8 ? p.call->inputs / 4 : p.call->inputs;
+    for (long word = 0; word < length; word += int8 ? DEPTH : 1, ahead += pace) {
+        __builtin_prefetch(ahead, 0, 2);
+        UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            const char *in = x + r * p.x_stride + 4 * word, *w = weights + word * PANEL_WORD + 64 * v;
+            if (int8) sums[r][v] = (floats)dot((ints)sums[r][v], in, w);
+            else sums[r][v] += AT(w) * *(const float *)in;
+        }
+    }
+    UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+        finish(p, int8, row + r, column + v * LANES, y + (row + r) * p.y_stride + v * LANES, sums[r][v]);
+}
+
+INLINE void panel(Product p, int int8, int rows, long column, float *y) {
+    long length = int8 ? p.call->inputs / 4 : p.call->inputs, size = length * PANEL_WORD;
+    const char *weights = p.call->weight + column / PANEL * size;
+#if defined(__AMX_INT8__)
+    for (int row = 0; int8 && row < rows; row += 32) {
+        ints sums[32][2] __attribute__((aligned(64)));
+        amx_sums(sums, rows - row, p.x + row * p.x_stride, p.x_stride, weights, p.call->inputs);
+        for (int r = row; r < MIN(row + 32, rows); r++)
+            for (int v = 0; v < 2; v++)
+                finish(p, 1, r, column + v * LANES, y + r * p.y_stride + v * LANES, (floats)sums[r - row][v]);
+    }
+    if (int8) return;
+#endif
+    // The next panel is fetched evenly over the tiles of this one.
+    int tiles = (rows + TILE_ROWS - 1) / TILE_ROWS * (2 / TILE_VECTORS);
+    long pace = (int8 ? DEPTH : 1) * PANEL_WORD / tiles + 1;
+    const char *ahead = weights + size;
+    for (int at = 0; at < PANEL; at += TILE_VECTORS * LANES)
+        for (int row = 0; row < rows; row += TILE_ROWS, ahead += (int)size / tiles) {
+#define TILE(n) \
+    if (n <= TILE_ROWS && n == MIN(TILE_ROWS, rows - row)) \
+        tile(p, int8, n, row, column + at, y + at, weights + 4 * at, ahead, pace);
+            TILE(1) TILE(2) TILE(3) TILE(4) TILE(5) TILE(6) TILE(7) TILE(8)
+        }
+}
+
+// Outputs `first` to `end` of `rows` rows from `row` on.
+static void multiply(const Call *call, const Batch *batch, long row, int rows, long first, long end,
+                     float *y, long y_stride) {
+    const Call own = *call;  // The compiler then knows that no output overwrites it.
+    Product p = {&own, (const char *)row_of(batch, call->input, row), 4 * batch->stride,
+                 batch->ranges + 2 * row, y_stride};
+    if (batch->int8) p.x = (const char *)quantized_row(call, batch, row), p.x_stride = call->inputs + 64;
+    for (long column = first; column < end; column += PANEL) {
+        if (batch->int8) panel(p, 1, rows, column, y + column - first);
+        else panel(p, 0, rows, column, y + column - first);
+    }
+}
+
+static void linear(const Call *call, const Batch *batch, long first_panel, long end_panel) {
+    int blocks = (batch->rows + BLOCK_ROWS - 1) / BLOCK_ROWS;
+    int size = ((batch->rows + blocks - 1) / blocks + 15) / 16 * 16;
+    for (long row = 0; row < batch->rows; row += size)
+        multiply(call, batch, row, MIN(size, batch->rows - row), first_panel * PANEL, end_panel * PANEL,
+                 row_of(batch, call->output, row) + first_panel * PANEL, batch->stride);
+}

@@ -1,0 +1,95 @@
+// The kernels that take one row at a time, but for attention.
+#pragma once
+#include "int8.h"
+#include "program.h"
+
+static void embed(const Call *call, const Batch *batch, long row) {
+    long width = call->outputs;
+    const char *entry = call->weight + batch->tokens[row] * stored_bytes(width, batch->int8);
+    float *y = row_of(batch, call->output, row);
+    for (long at = 0; at < width; at += PAIR) {
+        floats first, second;
+        load_pair(entry, at, batch->int8, &first, &second);
+        AT(y + at) = first * call->scale, AT(y + at + LANES) = second * call->scale;
+    }
+    if (batch->sinusoids)
+        for (long at = 0; at < width; at += LANES)
+            AT(y + at) += AT(batch->sinusoids + batch->positions[row] * width + at);
+}
+
+enum Norm { LAYER_NORM, RMS_NORM };
+
+// `vectors` are the gain and the bias.
+static void norm(const Call *call, const Batch *batch, long row) {
+    const float *x = row_of(batch, call->input, row), *gain = call->vectors;
+    float *y = row_of(batch, call->output, row);
+    int width = call->outputs;
+    floats sums = ZEROS, squares = ZEROS;
+    if (call->mode == LAYER_NORM)
+        for (int at = 0; at < width; at += LANES) sums += AT(x + at);
+    float mean = sum_of(sums) / batch->width;
+    for (int at = 0; at < width; at += LANES) {
+        floats centred = where(LANE + at < batch->width, AT(x + at) - mean, ZEROS);
+        squares += centred * centred;
+    }
+    float scale = 1 / __builtin_sqrtf(sum_of(squares) / batch->width + call->scale);
+    for (int at = 0; at < width; at += LANES)
+        AT(y + at) = (AT(x + at) - mean) * scale * AT(gain + at) + AT(gain + width + at);
+}
+
+INLINE uint8_t *quantized_row(const Call *call, const Batch *batch, long row) {
+    return batch->quantized + row * (call->inputs + 64);  // Rows 2^n apart would share cache sets.
+}
+
+// Each row has a range of its own, so that no sentence affects its neighbours.
+static void quantize(const Call *call, const Batch *batch, long row) {
+    const float *x = row_of(batch, call->input, row);
+    floats lows = ZEROS, highs = ZEROS, poison = ZEROS;
+    for (int at = 0; at < call->inputs; at += PAIR) {
+        floats first = AT(x + at), second = AT(x + at + LANES);
+        lows = smaller(lows, smaller(first, second)), highs = larger(highs, larger(first, second));
+        poison += (first + second) * 0;  // NaN if any input is not finite.
+    }
+    float lowest = -max_of(-lows), step = (max_of(highs) - lowest) / 255 + 1e-30f, inverse = 1 / step;
+    uint8_t *y = quantized_row(call, batch, row);
+    for (int at = 0; at < call->inputs; at += LANES) {
+        words levels = (words)((AT(x + at) - lowest) * inverse + ROUNDER) - INPUT_OFFSET;
+        *(bytes *)(y + at) = __builtin_convertvector(levels, bytes);
+    }
+    batch->ranges[2 * row] = lowest + step * INPUT_OFFSET;
+    batch->ranges[2 * row + 1] = step + sum_of(poison);
+}
+
+enum Activation { RELU, SWISH, GELU, GELU_TANH };
+
+INLINE floats sigmoid(floats x) { return 1 / (1 + exponential(smaller(splat(60), -x))); }
+
+// The normal distribution's, to 1e-7 (Abramowitz and Stegun 1964, 7.1.26).
+INLINE floats cumulative(floats x) {
+    floats t = 1 / (1 + 0.3275911f * 0.70710678f * larger(-x, x));
+    floats series = ((1.061405429f * t - 1.453152027f) * t + 1.421413741f) * t - 0.284496736f;
+    floats tail = 0.5f * (series * t + 0.254829592f) * t * exponential(-0.5f * x * x);
+    return where(x < 0, tail, 1 - tail);
+}
+
+// In place. With twice as many inputs as outputs, the second half is a gate.
+static void activate(const Call *call, const Batch *batch, long row) {
+    float *y = row_of(batch, call->output, row);
+    for (int at = 0; at < call->outputs; at += LANES) {
+        floats x = AT(y + at);
+        if (call->mode == RELU) x = larger(ZEROS, x);
+        else if (call->mode == SWISH) x *= sigmoid(x);
+        else if (call->mode == GELU) x *= cumulative(x);
+        else x *= sigmoid(1.59576912f * (x + 0.044715f * x * x * x));
+        AT(y + at) = call->inputs > call->outputs ? x * AT(y + call->outputs + at) : x;
+    }
+}
+
+// The last `outputs` of a row are its keys and values, which go to its slot.
+static void store(const Call *call, const Batch *batch, long row) {
+    const float *x = row_of(batch, call->input, row) + call->inputs - call->outputs;
+    char *slot = batch->pool + batch->slots[row] * batch->slot_bytes;
+    slot += call->layer * stored_bytes(call->outputs, batch->int8);
+    for (int at = 0; at < call->outputs; at += PAIR)
+        store_pair(slot, at, batch->int8, AT(x + at), AT(x + at + LANES));
+}

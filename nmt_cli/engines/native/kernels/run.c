@@ -1,0 +1,73 @@
+// The library's entry points. It is compiled once for each instruction set.
+//
+// The caller's thread runs a program. Helper threads, which Python starts, take chunks of each
+// call if they get there first. So a helper that has lost its core holds up one chunk at most.
+#include "attention.h"
+#include "cpu.h"
+#include "output.h"
+
+enum { SPINS = 200, CHUNKS_A_THREAD = 4 };
+
+static void run_chunk(const Call *call, const Batch *batch, long chunk, long chunks) {
+    static void (*const on_row[])(const Call *, const Batch *, long) = {
+        [EMBED] = embed, [NORM] = norm,     [QUANTIZE] = quantize, [ACTIVATE] = activate,
+        [STORE] = store, [ATTEND] = attend, [SELECT] = select_best};
+    long panels = call->outputs / PANEL, rows = batch->rows;
+    if (call->kernel == OUTPUT) output(call, batch, chunk);
+    else if (call->kernel == LINEAR)
+        linear(call, batch, panels * chunk / chunks, panels * (chunk + 1) / chunks);
+    else
+        for (long row = rows * chunk / chunks; row < rows * (chunk + 1) / chunks; row++)
+            on_row[call->kernel](call, batch, row);
+}
+
+static int chunks_of(const Call *call, const Batch *batch) {
+    if (batch->threads == 1 || call->kernel == OUTPUT) return batch->threads;
+    int items = call->kernel == LINEAR   ? call->outputs / PANEL
+                : call->kernel == ATTEND ? batch->rows
+                                         : batch->rows / 8 + 1;
+    return MIN(items, CHUNKS_A_THREAD * batch->threads);
+}
+
+// Returns whether there was one. The call cannot change while a chunk is unfinished.
+static int take_chunk(Batch *batch) {
+    int left = batch->unclaimed > 0 ? batch->unclaimed-- : 0;
+    if (left <= 0) return 0;
+    run_chunk(batch->call, batch, batch->chunks - left, batch->chunks);
+    batch->unfinished--;
+    return 1;
+}
+
+// After a moment, let another process have the core.
+static void wait_a_little(int *spins) {
+    if (*spins < SPINS) ++*spins, pause_core();
+    else yield_core();
+}
+
+EXPORT void nmt_run(const Call *calls, int count, Batch *batch) {
+    begin_thread();
+    for (const Call *call = calls; call < calls + count; call++) {
+        int chunks = chunks_of(call, batch), spins = 0;
+        if (chunks == 1) {
+            run_chunk(call, batch, 0, 1);
+            continue;
+        }
+        batch->call = call, batch->chunks = chunks, batch->unfinished = chunks;
+        batch->unclaimed = chunks;
+        while (take_chunk(batch)) continue;
+        while (batch->unfinished) wait_a_little(&spins);
+    }
+    end_thread();
+}
+
+EXPORT void nmt_help(Batch *batch) {
+    begin_thread();
+    for (int spins = 0; !batch->dismissed;) {
+        if (take_chunk(batch)) spins = 0;
+        else wait_a_little(&spins);
+    }
+    end_thread();
+}
+
+// The words of inputs whose products share a 16-bit sum, or 0 if all sums have 32 bits.
+EXPORT int nmt_short_sum_words(void) { return SHORT_SUMS * DEPTH; }

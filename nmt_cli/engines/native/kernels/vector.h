@@ -1,0 +1,96 @@
+// Vectors of 16 lanes. The compiler maps them to the registers of each instruction set.
+#pragma once
+#include <stdint.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 32")
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define INFINITE __builtin_inff()
+
+enum { LANES = 16 };
+typedef float floats __attribute__((vector_size(64), aligned(4), may_alias));
+typedef int32_t ints __attribute__((vector_size(64), aligned(4), may_alias));
+typedef uint32_t words __attribute__((vector_size(64), aligned(4), may_alias));
+typedef uint8_t bytes __attribute__((vector_size(16), aligned(1), may_alias));
+
+#define AT(pointer) (*(floats *)(pointer))
+static const ints LANE = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const floats ZEROS = {0};
+// Adding this rounds a small float to a whole number, which its low bits then hold.
+static const float ROUNDER = 3 << 22;
+
+INLINE floats splat(float x) { return x - ZEROS; }
+INLINE floats where(ints mask, floats a, floats b) {
+    return (floats)((mask & (ints)a) | (~mask & (ints)b));
+}
+// A NaN in `b` is passed on.
+INLINE floats larger(floats a, floats b) { return where(a > b, a, b); }
+INLINE floats smaller(floats a, floats b) { return where(a < b, a, b); }
+
+// The even and the odd lanes of two vectors.
+#define EVEN(a, b) \
+    __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30)
+#define ODD(a, b) \
+    __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31)
+// Lane i gets lane i ^ n.
+#define SWAP(x, n)                                                                            \
+    __builtin_shufflevector(x, x, 0 ^ n, 1 ^ n, 2 ^ n, 3 ^ n, 4 ^ n, 5 ^ n, 6 ^ n, 7 ^ n, 8 ^ n, \
+                            9 ^ n, 10 ^ n, 11 ^ n, 12 ^ n, 13 ^ n, 14 ^ n, 15 ^ n)
+
+INLINE float sum_of(floats x) {
+    x += SWAP(x, 8), x += SWAP(x, 4), x += SWAP(x, 2), x += SWAP(x, 1);
+    return x[0];
+}
+
+INLINE float max_of(floats x) {
+    x = larger(x, SWAP(x, 8)), x = larger(x, SWAP(x, 4)), x = larger(x, SWAP(x, 2));
+    return larger(x, SWAP(x, 1))[0];
+}
+
+// Lane i gets the sum of x[i]: a quarter of the work of 16 calls to sum_of. It overwrites x.
+INLINE floats sums_of(floats x[LANES]) {
+    UNROLLED for (int count = LANES / 2; count; count /= 2)
+        UNROLLED for (int i = 0; i < count; i++)
+            x[i] = EVEN(x[2 * i], x[2 * i + 1]) + ODD(x[2 * i], x[2 * i + 1]);
+    return x[0];
+}
+
+// e^x as 2^n e^r, where |r| <= ln(2) / 2 lets a short Taylor series serve. For x up to 88.
+INLINE floats exponential(floats x) {
+    x = larger(splat(-60), x);  // Small enough, and no product with it is subnormal and slow.
+    floats shifted = x * 1.44269504f + ROUNDER;
+    floats r = x - (shifted - ROUNDER) * 0.693147181f;
+    floats series = ((((r * (1.f / 720) + 1.f / 120) * r + 1.f / 24) * r + 1.f / 6) * r + 0.5f);
+    return ((series * r + 1) * r + 1) * (floats)(((words)shifted + 127) << 23);
+}
+
+// Embeddings, keys and values are stored as floats, or beside int8 weights as bfloat16. Then word
+// i of each 32 numbers holds number i below number 16 + i, which one shift and one mask part.
+enum { PAIR = 2 * LANES };
+
+INLINE long stored_bytes(long count, int narrow) { return count * (narrow ? 2 : 4); }
+
+INLINE void load_pair(const char *row, long at, int narrow, floats *first, floats *second) {
+    const words *stored = (const words *)(row + stored_bytes(at, narrow));
+    *first = (floats)(narrow ? stored[0] << 16 : stored[0]);
+    *second = (floats)(narrow ? stored[0] & 0xffff0000 : stored[1]);
+}
+
+INLINE void store_pair(char *row, long at, int narrow, floats first, floats second) {
+    words *stored = (words *)(row + stored_bytes(at, narrow)), low = (words)first, high = (words)second;
+    if (narrow) stored[0] = (low + 0x8000) >> 16 | ((high + 0x8000) & 0xffff0000);
+    else stored[0] = low, stored[1] = high;
+}
+
+// The dot product of `x` with a stored row, still spread over the lanes.
+INLINE floats products(const float *x, const char *row, long count, int narrow) {
+    floats sums = ZEROS, first, second;
+    for (long at = 0; at < count; at += PAIR) {
+        load_pair(row, at, narrow, &first, &second);
+        sums += AT(x + at) * first;
+        sums += AT(x + at + LANES) * second;
+    }
+    return sums;
+}
