@@ -59,6 +59,19 @@ class Directions:
         default = fields(self.default) if self.default else None
         return {"groups": [fields(group) for group in self.groups], "default": default}
 
+    def describe(self) -> list[str]:
+        """A line for each group, and one for all the single pairs."""
+        pairs, lines = [], []
+        for sources, targets, *_ in self.groups:
+            if len(sources) == len(targets) == 1:
+                pairs.append(str(Languages(*sources, *targets)))
+            elif sources == targets:
+                lines.append(f"between any two of {' '.join(targets)}")
+            else:
+                lines.append(f"from {' '.join(sources) or 'any source'} into {' '.join(targets)}")
+        lines += [", ".join(pairs)] if pairs else []
+        return lines + ([f"{self.default.languages} by default"] if self.default else [])
+
     def find(self, wanted: Languages) -> Direction | None:
         for group in self.groups:  # The model's own spelling first: it needs no slow import.
             if wanted.source in (group.sources or wanted[:1]) and wanted.target in group.targets:

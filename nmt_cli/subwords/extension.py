@@ -6,16 +6,18 @@ New entries follow the old ones, so every id keeps its meaning.
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords import model_proto
 from nmt_cli.subwords.base import Subwords
 from nmt_cli.subwords.directions import Direction, Directions, Group, spelling_among
-from nmt_cli.subwords.marian import Marian
+from nmt_cli.subwords.marian import Marian, check_codes
 from nmt_cli.subwords.published import MODEL, Published, Segmenter, Vocabulary
 from nmt_cli.text.languages import UNNAMED, Languages, identify
 
 _SIDES = ("source", "target")
+_SAMPLE, _MOST_UNKNOWN = 1000, 0.01  # Pairs, and a share of their tokens.
 _SHOWN = 40  # New characters in a note.
 
 
@@ -25,10 +27,15 @@ def extend(
     """With `languages` as the default direction, and an entry for every character of `pairs`."""
     if not isinstance(subwords, Marian | Published):  # Ours spell any text, in one direction.
         return subwords
-    characters, needs_direction = _survey(subwords, pairs)
+    remaining = iter(pairs)
+    sample = list(islice(remaining, _SAMPLE))
+    _check_coverage(subwords, sample, reporter)
+    characters, uncoded = _survey(subwords, chain(sample, remaining))
     directions = subwords.directions
-    if directions.groups and needs_direction:
+    if directions.groups and uncoded:
         directions = _with_default(subwords, languages, reporter)
+        if not directions.default:
+            check_codes(subwords.language_codes, [uncoded], "The corpus", reporter)
     tags = directions.default[1:] if directions.default else ((), ())
     extended = _with_entries(subwords, characters, [*tags[0], *tags[1]])
     extended.directions = directions
@@ -64,16 +71,30 @@ def _segmenter(subwords: Marian | Published, side: str) -> Segmenter:
     return subwords.segmenters[side] if isinstance(subwords, Marian) else subwords.segmenter
 
 
+def _check_coverage(
+    subwords: Marian | Published, pairs: list[Sequence[str]], reporter: Reporter
+) -> None:
+    for column, side in enumerate(_SIDES):
+        segmenter = _segmenter(subwords, side)
+        texts = (pair[1] if column else subwords.split_code(pair[0])[1] for pair in pairs)
+        ids = [token for text in texts for token in segmenter.encode(text)]
+        if (share := ids.count(segmenter.vocabulary.unk) / max(1, len(ids))) > _MOST_UNKNOWN:
+            reporter.warn(
+                f"{share:.0%} of the {side}'s tokens are unknown to the model, so it has much to "
+                "learn. Is it a model of these languages, in this direction?"
+            )
+
+
 def _survey(
     subwords: Marian | Published, pairs: Iterable[Sequence[str]]
-) -> tuple[list[list[str]], bool]:
-    """Each side's unknown characters, and whether any source has no language code of its own."""
+) -> tuple[list[list[str]], str]:
+    """Each side's unknown characters, and a source with no language code, if there is one."""
     seen: list[set[str]] = [set(), set()]
     unknown: list[set[str]] = [set(), set()]
-    uncoded = False
+    uncoded = ""
     for pair in pairs:
         code, source = subwords.split_code(pair[0])
-        uncoded |= not code
+        uncoded = uncoded if code else source
         for column, text in enumerate((source, pair[1])):
             if not seen[column].issuperset(text):  # Few lines bring a new character.
                 seen[column].update(text)

@@ -1,0 +1,44 @@
+"""A model with rows for the entries that `preprocess --reuse` has added to its subwords."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nmt_cli.store.checkpoint import Checkpoint
+from nmt_cli.subwords import Subwords
+from nmt_cli.subwords.extension import tag_ids
+
+_TABLES = {
+    "embedding": "target",
+    "output_embedding": "target",
+    "output_bias": "target",
+    "source_embedding": "source",
+}
+
+
+def grown(model: Checkpoint, subwords: Subwords) -> Checkpoint:
+    """`subwords` must extend the model's own. The weights come back in fp32.
+
+    A new language starts as the mean of the others. A new character starts halfway from the mean
+    entry to the unknown token, which has stood for it so far.
+    """
+    weights = {name: array.astype(np.float32, copy=False) for name, array in model.weights.items()}
+    sizes = {"source": len(subwords.source_pieces), "target": len(subwords.pieces)}
+    for name, side in _TABLES.items():
+        if name not in weights or (old := len(table := weights[name])) == sizes[side]:
+            continue
+        pieces = subwords.source_pieces if side == "source" else subwords.pieces
+        unknown = table[pieces.index(subwords.pieces[subwords.unk])]
+        rows = np.stack([(unknown + table.mean(0)) / 2] * (sizes[side] - old))
+        tags = np.array(tag_ids(subwords, side), np.int64)
+        if (tags < old).any():
+            rows[tags[tags >= old] - old] = table[tags[tags < old]].mean(0)
+        weights[name] = np.concatenate([table, rows])
+    shape = model.config.architecture
+    shape = replace(
+        shape,
+        vocab_size=sizes["target"],
+        source_vocab_size=shape.source_vocab_size and sizes["source"],
+    )
+    config = replace(model.config, architecture=shape, subwords=subwords.describe())
+    return Checkpoint(config, weights, subwords)
