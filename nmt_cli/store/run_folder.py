@@ -22,8 +22,7 @@ from nmt_cli.store import checkpoint, writer
 from nmt_cli.store.checkpoint import CONFIG, SHORTLIST, WEIGHTS, Checkpoint
 from nmt_cli.store.facts import as_json, quality, read_facts
 from nmt_cli.store.metrics_log import METRICS, TENSORBOARD, our_event_files
-from nmt_cli.subwords import FILE_NAMES, KINDS
-from nmt_cli.subwords.marian import Marian
+from nmt_cli.subwords import FILE_NAMES, file_names
 
 CHECKPOINTS = "checkpoints"
 TRAINER = "trainer.safetensors"
@@ -195,7 +194,7 @@ def _our_files(folder: Path) -> list[Path]:
 
 
 def _model_files(subwords: str) -> list[str]:
-    return [TRAINER, WEIGHTS, SHORTLIST, *KINDS.get(subwords, Marian).file_names, CONFIG]
+    return [TRAINER, WEIGHTS, SHORTLIST, *file_names(subwords), CONFIG]
 
 
 def _write_model(

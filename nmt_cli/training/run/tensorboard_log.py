@@ -1,0 +1,27 @@
+"""A copy of the metrics for TensorBoard, which is an optional package."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from nmt_cli.errors import NmtError, option
+from nmt_cli.reporting import MetricsRow
+from nmt_cli.store.metrics_log import TENSORBOARD
+
+
+def require_tensorboard() -> None:
+    if find_spec("tensorboard") is None:
+        raise NmtError(f"{option('tensorboard')} needs an extra package: pip install tensorboard")
+
+
+class TensorBoardLog:
+    def __init__(self, folder: Path, step: int) -> None:
+        """For a run that goes on from `step`. TensorBoard hides the events of later steps."""
+        from torch.utils.tensorboard import SummaryWriter
+
+        self._writer = SummaryWriter(str(folder / TENSORBOARD), purge_step=step + 1)
+
+    def append(self, row: MetricsRow) -> None:
+        for name, value in vars(row).items():
+            if isinstance(value, float):
+                self._writer.add_scalar(name, value, row.step)
+        self._writer.flush()
