@@ -5,9 +5,6 @@ The records' field names are stored as JSON keys, so they are part of the folder
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)

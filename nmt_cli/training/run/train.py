@@ -12,7 +12,7 @@ from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Facts, Reporter
 from nmt_cli.store import checkpoint
-from nmt_cli.store.checkpoint import Checkpoint, ModelConfig
+from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.run_folder import RunFolder
 from nmt_cli.training.plan.job import Job, Plan
@@ -137,11 +137,6 @@ def model_config(
     longest = max(least, int(learner.batches.source.lengths.max()) - 1)
     info = data.info
     return ModelConfig(learner.model.shape, info.languages, info.subwords, longest, asdict(plan))
-
-
-def as_checkpoint(plan: Plan, data: DataFolder, learner: Learner) -> Checkpoint:
-    config = model_config(plan, data, learner)
-    return Checkpoint(config, learner.model.weights(), learner.batches.subwords)
 
 
 def _resume(folder: RunFolder, learner: Learner, reporter: Reporter) -> State:
