@@ -3,14 +3,17 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test test-oldest test-newest lint gpu-check bench-decode bench-train
+.PHONY: install wheel demo test test-oldest test-newest lint gpu-check bench-decode bench-train
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml $(CONSTRAINTS)
+.venv/installed: pyproject.toml $(CONSTRAINTS) hatch_build.py $(wildcard nmt_cli/engines/native/kernels/*)
 	$(PYTHON) -m venv .venv
 	"$(BIN)/python" -m pip install --constraint $(CONSTRAINTS) --editable ".[dev]"
 	touch $@
+
+wheel: install
+	"$(BIN)/python" -m pip wheel --no-deps --wheel-dir dist .
 
 demo: install
 	sh examples/quickstart/run.sh

@@ -15,6 +15,17 @@ def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _scratch_cache(tmp_path_factory):
+    """Keeps the tests out of the user's nmt cache. Downloads and the compiler keep theirs."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    with pytest.MonkeyPatch.context() as patch:
+        for name, folder in (("HF_HOME", "huggingface"), ("ZIG_GLOBAL_CACHE_DIR", "zig")):
+            patch.setenv(name, os.environ.get(name, str(usual / folder)))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def once(tmp_path_factory):
     """Builds a folder once for all workers. NMT_TEST_FIXTURES names a place to keep them longer."""
