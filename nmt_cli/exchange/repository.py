@@ -62,11 +62,10 @@ class Repository:
         if not (card := self.find(MODEL_CARD)):
             return None
         from huggingface_hub import metadata_load
-        from yaml import YAMLError
 
         try:
             fields = metadata_load(card) or {}
-        except (ValueError, YAMLError):  # A card that cannot be read is no reason to stop.
+        except Exception:  # Those of its YAML library. An unreadable card is no reason to stop.
             return None
         name = fields.get("license_name") or fields.get("license")
         return ", ".join(map(str, name)) if isinstance(name, list) else name and str(name)
@@ -102,9 +101,9 @@ def _download(repository: str, name: str, reporter: Reporter) -> Path | None:
 
 def _progress_bar(name: str, reporter: Reporter) -> Any:
     """The hub library reports only through tqdm. This bar draws nothing, and tells `reporter`."""
-    from tqdm import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):
         def __init__(self, total: int | None = None, initial: int = 0, **_: object) -> None:
             super().__init__(total=total, initial=initial, file=io.StringIO())
 

@@ -142,7 +142,8 @@ def _pickle(path: Path) -> dict[str, Callable[[], Array]]:
 
     def read(tensor: torch.Tensor) -> Array:
         if tensor.dtype == torch.bfloat16:  # torch cannot hand this type to numpy.
-            return tensor.detach().view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+            bits = tensor.detach().view(torch.int16).numpy()
+            return np.asarray(bits.view(ml_dtypes.bfloat16))
         return tensor.detach().numpy()
 
     try:

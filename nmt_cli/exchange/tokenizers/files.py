@@ -71,7 +71,7 @@ def special_tokens(repository: Repository) -> list[str]:
     """Those beyond the usual ones, in order, under any of the keys that transformers has used."""
     settings = repository.optional_json("special_tokens_map.json"), repository.tokenizer_config
     keys = "additional_special_tokens", "extra_special_tokens"
-    tokens = next((file[key] for file in settings for key in keys if file.get(key)), [])
+    tokens: list[Any] = next((file[key] for file in settings for key in keys if file.get(key)), [])
     return list(map(_content, tokens))
 
 
