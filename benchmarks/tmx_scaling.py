@@ -10,15 +10,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from nmt_cli.corpus.formats.labels import Request
-from nmt_cli.corpus.formats.readers import open_file
+from nmt_cli.corpus.reading.base import ReadOptions
+from nmt_cli.corpus.reading.bilingual import open_file
 
 
 def read(path: Path) -> str:
     seconds = []
     for _ in range(3):
         start = time.process_time()
-        pairs = sum(1 for _ in open_file(path, Request()).entries)
+        pairs = sum(1 for _ in open_file(path, ReadOptions()).pairs)
         seconds.append(time.process_time() - start)
     peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
     size = path.stat().st_size / 1e6

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container
 
 import numpy as np
 
-from nmt_cli.corpus.spool import Spool
+from nmt_cli.corpus.staging import StagedPairs
 from nmt_cli.corpus.status import PairStatus
 
 _SLACK_BYTES = 15  # Added to both sides: `UN` is a fine translation of `Nations unies`.
@@ -12,11 +12,11 @@ _RATIO_SAMPLE = 100_000
 _HASHES_AT_ONCE = 1 << 21
 
 
-def first_judge(reserved: Container[str], max_length: int) -> Callable[[str, str], PairStatus]:
-    """What can be told from one pair alone. `reserved` are the validation and test sources."""
+def pair_filter(reserved: Container[str], max_length: int) -> Callable[[str, str], PairStatus]:
+    """The checks that need only one pair. `reserved` are the validation and test sources."""
     kept, longest = PairStatus.KEPT, 2 * max_length
 
-    def judge(source: str, target: str) -> PairStatus:
+    def status_of(source: str, target: str) -> PairStatus:
         if not (source and target):
             return PairStatus.EMPTY
         long = len(source) > longest or len(target) > longest
@@ -24,31 +24,31 @@ def first_judge(reserved: Container[str], max_length: int) -> Callable[[str, str
             return PairStatus.TOO_LONG  # A word is at least a token. Encoding finds the others.
         return PairStatus.OVERLAP if source in reserved else kept
 
-    return judge
+    return status_of
 
 
-def drop_lopsided(spool: Spool, max_ratio: float) -> None:
+def drop_by_length_ratio(staged: StagedPairs, max_ratio: float) -> None:
     """Lengths are measured against the corpus's own median ratio, which suits any two scripts."""
-    step = 1 + spool.pairs // _RATIO_SAMPLE
-    ratios = [facts["target"][::step] / facts["source"][::step] for _, facts in spool.facts()]
+    step = 1 + staged.pairs // _RATIO_SAMPLE
+    ratios = [index["target"][::step] / index["source"][::step] for _, index in staged.index()]
     usual = float(np.median(np.concatenate(ratios)))
-    for rows, facts in spool.facts():
-        source = facts["source"] * min(1.0, usual) + _SLACK_BYTES
-        target = facts["target"] / max(1.0, usual) + _SLACK_BYTES
-        spool.statuses[rows[np.maximum(source / target, target / source) > max_ratio]] = (
+    for rows, index in staged.index():
+        source = index["source"] * min(1.0, usual) + _SLACK_BYTES
+        target = index["target"] / max(1.0, usual) + _SLACK_BYTES
+        staged.statuses[rows[np.maximum(source / target, target / source) > max_ratio]] = (
             PairStatus.RATIO
         )
 
 
-def drop_duplicates(spool: Spool) -> None:
+def drop_duplicates(staged: StagedPairs) -> None:
     """Keep the first of equal pairs. A share of the hashes at a time bounds the memory."""
-    shares = 1 + spool.pairs // _HASHES_AT_ONCE
+    shares = 1 + staged.pairs // _HASHES_AT_ONCE
     for share in range(shares):
         parts = []
-        for rows, facts in spool.facts():
-            mine = facts["hash"] % shares == share
-            parts.append((rows[mine], facts["hash"][mine]))
+        for rows, index in staged.index():
+            mine = index["hash"] % shares == share
+            parts.append((rows[mine], index["hash"][mine]))
         rows, hashes = map(np.concatenate, zip(*parts, strict=True))
-        spool.statuses[np.delete(rows, np.unique(hashes, return_index=True)[1])] = (
+        staged.statuses[np.delete(rows, np.unique(hashes, return_index=True)[1])] = (
             PairStatus.DUPLICATE
         )

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.corpus.status import PairStatus
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.store.data_folder import LENGTH_TYPE, SIDES, token_type
 from nmt_cli.subwords import Subwords
 
@@ -115,7 +115,9 @@ def _in_parallel(encoder: _Encoder, blocks: Iterable[bytes], workers: int) -> It
                     yield running.popleft().result()
             yield from (future.result() for future in running)
     except BrokenExecutor as error:
-        raise NmtError("A worker was killed, perhaps for its memory. Lower --threads.") from error
+        raise NmtError(
+            f"A worker was killed, perhaps for its memory. Lower {option('threads')}."
+        ) from error
 
 
 _worker_encoder: _Encoder  # One a process, so that its word cache lasts from block to block.

@@ -3,11 +3,12 @@
 import json
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from nmt_cli.corpus.formats import Remarks
 from nmt_cli.corpus.shift import Shift
-from nmt_cli.corpus.spool import Spool
+from nmt_cli.corpus.staging import StagedPairs
 from nmt_cli.corpus.status import PairStatus
 
 _EXAMPLES = 2  # For each reason.
@@ -15,12 +16,11 @@ _CONTROLS = re.compile("[\x7f-\x9f]")  # JSON leaves these as they are, and term
 
 
 @dataclass
-class Reading:
-    """Of one corpus."""
-
+class CorpusSummary:
     split: str
     files: list[str]
-    how: str = ""
+    layout: str = ""
+    remarks: Remarks = field(default_factory=Remarks)
     pairs: int = 0
     has_text: bool = False  # On both sides of any pair.
     shift: Shift | None = None
@@ -36,13 +36,15 @@ class Example:
 
 @dataclass(frozen=True)
 class Findings:
-    readings: list[Reading]
+    summaries: list[CorpusSummary]
     dropped: dict[PairStatus, int]
     examples: dict[PairStatus, list[Example]]
     lengths: dict[str, list[int]]  # By side: how many kept sentences have 0, 1, 2... tokens.
 
 
-def save_dropped(spool: Spool, names: list[str], path: Path) -> dict[PairStatus, list[Example]]:
+def save_dropped(
+    staged: StagedPairs, names: list[str], path: Path
+) -> dict[PairStatus, list[Example]]:
     """Write every dropped pair, and return the first few for each reason.
 
     JSON, as a spreadsheet would run a cell that starts with `=`. It names no file or line, so
@@ -51,12 +53,12 @@ def save_dropped(spool: Spool, names: list[str], path: Path) -> dict[PairStatus,
     examples: dict[PairStatus, list[Example]] = {}
     encode = json.JSONEncoder(ensure_ascii=False).encode
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for row, status, (source, target) in spool.dropped():
+        for row, status, (source, target) in staged.dropped():
             record = encode(
                 {"reason": status.key, "pair": row + 1, "source": source, "target": target}
             )
             file.write(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", record) + "\n")
             if len(shown := examples.setdefault(status, [])) < _EXAMPLES:
-                name = names[bisect_right(spool.ends, row)]
-                shown.append(Example(name, spool.line_of(row), source, target))
+                name = names[bisect_right(staged.ends, row)]
+                shown.append(Example(name, staged.line_of(row), source, target))
     return examples

@@ -5,10 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nmt_cli.corpus.formats import readers
-from nmt_cli.corpus.formats.labels import OneFile, Request
-from nmt_cli.corpus.formats.readers import AnyCorpus, Corpus, open_file
-from nmt_cli.corpus.formats.table import NoTableError
 from nmt_cli.corpus.prefixes import (
     codes_of,
     find_side,
@@ -17,171 +13,186 @@ from nmt_cli.corpus.prefixes import (
     is_file,
     language_of,
 )
-from nmt_cli.errors import NmtError
+from nmt_cli.corpus.reading.base import BilingualFile, Corpus, FilePair, ReadOptions, paths_of
+from nmt_cli.corpus.reading.bilingual import open_file
+from nmt_cli.corpus.reading.identify import TABLE_SUFFIXES, holds_both_sides
+from nmt_cli.corpus.reading.labels import ask_direction
+from nmt_cli.corpus.reading.table import NoTableError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import (
     UNNAMED,
     Languages,
     are_reversed,
     fits,
+    is_code,
     short_code,
     usual_spelling,
 )
-from nmt_cli.text.lines import suffix_of
+from nmt_cli.text.lines import name_of, suffix_of
 
-__all__ = ["UNNAMED", "Corpora", "Corpus", "Languages", "language_of", "locate"]
-
-_Named = Corpus | Path | str  # Two files, one that holds both sides, or a prefix.
+_Named = FilePair | Path | str  # Two files, one that holds both sides, or a prefix.
 
 
 @dataclass(frozen=True)
 class Corpora:
     languages: Languages
-    train: list[AnyCorpus]
-    valid: AnyCorpus | list[AnyCorpus] | None
-    test: AnyCorpus | list[AnyCorpus] | None
-    warnings: Sequence[str] = ()
+    train: list[Corpus]
+    valid: list[Corpus]
+    test: list[Corpus]
+    warnings: list[str]
+
+    def paths(self) -> list[Path]:
+        return [path for corpus in self.train + self.valid + self.test for path in paths_of(corpus)]
 
 
 def locate(
-    train: Sequence[str],
-    valid: str | Sequence[str] | None,
-    test: str | Sequence[str] | None,
-    languages: Languages | None,
-    expected: Languages = UNNAMED,
-    *,
-    columns: tuple[str, ...] = (),
-    encoding: str = "utf-8",
+    train: Sequence[str], valid: Sequence[str], test: Sequence[str], options: ReadOptions
 ) -> Corpora:
-    """With no `train`, look for the usual names in the current folder.
-
-    `expected` are the languages where neither `languages` nor the first corpus gives a direction.
-    """
-    request = Request(languages, expected, columns, encoding)
-    first, *others = _group(train, request) if train else ["train"]
-    languages, corpus = _open_first(first, request)
-    request = replace(request, languages=languages)
+    """With no `train`, look for the usual names in the current folder."""
+    first, *others = _group(train, options) if train else ["train"]
+    languages, corpus = _open_first(first, options)
+    options = replace(options, languages=languages)
     if not train:
-        like = corpus.path.name if isinstance(corpus, OneFile) else ""
+        like = corpus.path.name if isinstance(corpus, BilingualFile) else ""
         valid = valid or first_present(["valid", "val", "dev"], languages, like)
         test = test or first_present(["test"], languages, like)
-    training = [corpus, *(_resolve(named, languages, request) for named in others)]
-    held = [
-        [_resolve(named, languages, request) for name in names for named in _parse(name, request)]
-        for names in ([given] if isinstance(given, str) else given or [] for given in (valid, test))
-    ]
-    every = [*training, *held[0], *held[1]]
-    files = [one for one in every if isinstance(one, OneFile)]
-    if columns and not any(file.took_columns for file in files):
+    training = [corpus, *(_resolve(named, languages, options) for named in others)]
+    validation, testing = (
+        [_resolve(named, languages, options) for name in names for named in _parse(name, options)]
+        for names in (valid, test)
+    )
+    every = training + validation + testing
+    files = [one for one in every if isinstance(one, BilingualFile)]
+    if options.columns and not any(file.took_columns for file in files):
         raise NmtError(
-            f"No file has the columns {' and '.join(columns)}. --columns takes a table's titles, "
-            "its column numbers from 1, or the keys of JSON lines."
+            f"No file has the columns {' and '.join(options.columns)}. {option('columns')} takes "
+            "a table's titles, its column numbers from 1, or the keys of JSON lines."
         )
-    validation, testing = (s[0] if len(s) == 1 else s or None for s in held)
-    return Corpora(languages, training, validation, testing, [*_other_languages(every, languages)])
+    return Corpora(languages, training, validation, testing, list(_warnings(every, languages)))
 
 
-def _other_languages(corpora: list[AnyCorpus], languages: Languages) -> Iterator[str]:
-    """Only warnings: a name can be wrong, and one model can learn several languages."""
+def _warnings(corpora: list[Corpus], languages: Languages) -> Iterator[str]:
+    """These are no errors: a name can be wrong, and one model can learn several languages."""
     for corpus in corpora:
-        if isinstance(corpus, OneFile):
-            named = corpus.named
+        names = " and ".join(map(name_of, paths_of(corpus)))
+        if isinstance(corpus, BilingualFile):
+            named = corpus.named_languages
         else:
-            source, target = (short_code(language_of(path) or "") for path in corpus)
-            named = Languages(source, target) if source and target and source != target else None
+            named = _languages_in_names(corpus)
+            if _are_one_file(*corpus):
+                yield f"{names} are one file, so the model will learn to copy."
         if named and languages == UNNAMED:
             languages = named
         if named and not fits(named, languages):
             yield (
-                f"{' and '.join(readers.files_of(corpus))}: named as {named}, but read as "
-                f"{languages}. Leave it out if it is in other languages."
+                f"{names}: named as {named}, but read as {languages}. "
+                "Leave it out if it is in other languages."
             )
 
 
-def _group(arguments: Sequence[str], request: Request) -> Iterator[_Named]:
+def _languages_in_names(files: FilePair) -> Languages | None:
+    source, target = (language_of(path) or "" for path in files)
+    if not (is_code(source) and is_code(target)):
+        return None
+    source, target = short_code(source) or source, short_code(target) or target
+    return Languages(source, target) if source != target else None
+
+
+def _are_one_file(source: Path, target: Path) -> bool:
+    return source.is_file() and target.is_file() and source.samefile(target)
+
+
+def _group(arguments: Sequence[str], options: ReadOptions) -> Iterator[_Named]:
     remaining = list(arguments)
     while remaining:
         name = remaining.pop(0)
-        if remaining and is_file(name) and _are_sides(Path(name), Path(remaining[0]), request):
-            yield Corpus(Path(name), Path(remaining.pop(0)))
+        if remaining and is_file(name) and _are_sides(Path(name), Path(remaining[0]), options):
+            yield FilePair(Path(name), Path(remaining.pop(0)))
         else:
-            yield from _parse(name, request)
+            yield from _parse(name, options)
 
 
-def _parse(name: str, request: Request) -> list[_Named]:
+def _parse(name: str, options: ReadOptions) -> list[_Named]:
     """One file, or two if `name` is FIRST,SECOND, and otherwise a prefix."""
-    if is_file(name) and suffix_of(Path(name)) in readers.SUFFIXES:
+    if is_file(name) and holds_both_sides(Path(name)):
         return [Path(name)]
     for comma in re.finditer(",", name):  # A folder's name may hold commas too.
         first, second = name[: comma.start()], name[comma.end() :]
         if is_file(first) or is_file(second):
-            if _are_sides(Path(first), Path(second), request):
-                return [Corpus(Path(first), Path(second))]
-            return [*_parse(first, request), *_parse(second, request)]
+            if _are_sides(Path(first), Path(second), options):
+                return [FilePair(Path(first), Path(second))]
+            return [*_parse(first, options), *_parse(second, options)]
     return [name]
 
 
-def _are_sides(first: Path, second: Path, request: Request) -> bool:
+def _are_sides(first: Path, second: Path, options: ReadOptions) -> bool:
     """Two files in a row are a source and a target, unless one is a corpus by itself."""
-    if not any(suffix_of(path) in readers.SUFFIXES for path in (first, second)):
+    if not any(map(holds_both_sides, (first, second))):
         return True
+    if suffix_of(first) not in TABLE_SUFFIXES:
+        return False
     if suffix_of(first) != suffix_of(second) or not (first.is_file() and second.is_file()):
         return False
     codes = {short_code(language_of(path) or "") for path in (first, second)} - {None}
     if len(codes) == 2 and suffix_of(first) == ".csv":  # train.en.csv: its commas are prose.
         return True
-    return all(_is_one_column(path, request) for path in (first, second))
+    return all(_is_one_column(path, options) for path in (first, second))
 
 
-def _is_one_column(path: Path, request: Request) -> bool:
+def _is_one_column(path: Path, options: ReadOptions) -> bool:
     """A spreadsheet saves one side of a corpus as .csv too."""
     try:
-        open_file(path, request)
+        open_file(path, options)
     except NmtError as error:
         return isinstance(error, NoTableError)
     return False
 
 
-def _open_first(named: _Named, request: Request) -> tuple[Languages, AnyCorpus]:
+def _open_first(named: _Named, options: ReadOptions) -> tuple[Languages, Corpus]:
     """The first corpus gives the languages of all, unless the user has."""
     if isinstance(named, str) and len(codes_of(named)) < 2:
         named = find_single(named) or named
     if isinstance(named, Path):
-        file = open_file(named, request)
+        file = open_file(named, options)
         return file.languages, file
-    languages = request.languages or _infer_languages(named, request.expected)
-    return languages, _resolve(named, languages, replace(request, languages=languages))
+    languages = options.languages or _infer_languages(named, options.default_languages)
+    return languages, _resolve(named, languages, replace(options, languages=languages))
 
 
-def _infer_languages(corpus: Corpus | str, expected: Languages) -> Languages:
-    if isinstance(corpus, Corpus):
+def _infer_languages(corpus: FilePair | str, default: Languages) -> Languages:
+    if isinstance(corpus, FilePair):
         source, target = (code and usual_spelling(code) for code in map(language_of, corpus))
-        return Languages(source, target) if source and target and source != target else expected
+        return Languages(source, target) if source and target and source != target else default
     found = codes_of(corpus)
     if len(found) > 1 and not any(
-        all(find_side(corpus, c) for c in two) for two in (UNNAMED, expected)
+        all(find_side(corpus, c) for c in two) for two in (UNNAMED, default)
     ):
-        raise NmtError(
-            f"Found {corpus}.* in {', '.join(found)}. Say which way to translate, "
-            f"such as --langs {Languages(*found[:2])} or --langs {Languages(*found[1::-1])}."
-        )
-    return expected
+        question = ask_direction(Languages(*found[:2]))
+        raise NmtError(f"Found {corpus}.* in {', '.join(found)}. {question}")
+    return default
 
 
-def _resolve(named: _Named, languages: Languages, request: Request) -> AnyCorpus:
+def _resolve(named: _Named, languages: Languages, options: ReadOptions) -> Corpus:
     if isinstance(named, Path):
-        return open_file(named, request)
+        return open_file(named, options)
     if isinstance(named, str):
         for codes in (languages, UNNAMED):
             source, target = (find_side(named, code) for code in codes)
+            if source and source == target and codes.source != codes.target:
+                raise NmtError(
+                    f"{source} would be both the source and the target, as it fits both "
+                    f"{codes.source} and {codes.target}. {option('langs')} takes the two "
+                    "languages of one direction, such as es-bzd."
+                )
             if source and target:
-                return Corpus(source, target)
+                return FilePair(source, target)
         if path := find_single(named):
-            return open_file(path, request)
+            return open_file(path, options)
         looked = " and ".join(f"{named}.{code}" for code in languages)
         raise NmtError(
             f"{named} is no file, nor a prefix of {looked}. A corpus is two line-aligned files "
-            "(SOURCE,TARGET in an option), their prefix with --langs, or one TSV, CSV, JSONL or "
-            "TMX file."
+            f"(SOURCE,TARGET in an option), their prefix with {option('langs')}, or one file with "
+            "both sides, such as a table or a TMX memory."
         )
     for path in named:
         if not is_file(str(path)):
@@ -189,6 +200,6 @@ def _resolve(named: _Named, languages: Languages, request: Request) -> AnyCorpus
     if are_reversed(Languages(*(language_of(path) or "" for path in named)), languages):
         raise NmtError(
             f"{named.source} and {named.target} are the wrong way round for {languages}. "
-            "Name the source first, or change --langs."
+            f"Name the source first, or change {option('langs')}."
         )
     return named

@@ -1,25 +1,27 @@
-"""The search of the disk for the files that a prefix stands for."""
+"""Finding the files that a prefix stands for."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from nmt_cli.corpus.formats import readers, rows, sgml
+from nmt_cli.corpus.reading.identify import TABLE_SUFFIXES, holds_both_sides
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import UNNAMED, Languages, direction_of, fits, likeness
-from nmt_cli.text.lines import DECOMPRESSORS, STDIN, suffix_of
+from nmt_cli.text.lines import DECOMPRESSORS, STDIN
 
 # A region or script may follow, as in pt-BR. `zh-en` is a direction, and names no one language.
 _CODE = re.compile(r"[A-Za-z]{2,3}(_[A-Za-z0-9]{2,4}|-([A-Z0-9]\w{1,3}|br|cn|tw|hk|han[st]))?")
 _ENDINGS = [
-    text + packed for text in ("", ".txt", *sgml.SUFFIXES) for packed in ("", *DECOMPRESSORS)
+    text + packed
+    for text in ("", ".txt", ".sgm", ".sgml", ".xml")
+    for packed in ("", *DECOMPRESSORS)
 ]
 
 
 def language_of(path: Path) -> str | None:
     """`de` for train.de, train.de.gz, train.de.txt and train.de.csv."""
     parts = path.name.split(".")
-    while parts and f".{parts[-1].lower()}" in (*_ENDINGS, *rows.SUFFIXES):
+    while parts and f".{parts[-1].lower()}" in (*_ENDINGS, *TABLE_SUFFIXES):
         parts.pop()
     return parts[-1] if len(parts) > 1 and _CODE.fullmatch(parts[-1]) else None
 
@@ -36,7 +38,7 @@ def _siblings(prefix: str) -> list[Path]:
 
 def codes_of(prefix: str) -> list[str]:
     """The codes for which there is a file."""
-    texts = (path for path in _siblings(prefix) if suffix_of(path) not in readers.SUFFIXES)
+    texts = (path for path in _siblings(prefix) if not holds_both_sides(path))
     return sorted({code for p in texts if (code := language_of(p)) and _spelled(prefix, code)})
 
 
@@ -56,25 +58,25 @@ def find_single(prefix: str) -> Path | None:
     """The file with both sides that `prefix` is, or stands for."""
     if is_file(prefix):
         return Path(prefix)
-    found = [path for path in _siblings(prefix) if suffix_of(path) in readers.SUFFIXES]
+    found = [path for path in _siblings(prefix) if holds_both_sides(path)]
     if len(found) > 1:
         raise NmtError(f"{prefix} could be {' or '.join(map(str, found))}. Name the file.")
     return found[0] if found else None
 
 
-def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> str | None:
+def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> list[str]:
     """A lone `test.en` is something to translate, not a test set. `like` names the train file."""
     targets = (languages.target, UNNAMED.target)
     for prefix in prefixes:
         if any(find_side(prefix, code) for code in targets):
-            return prefix
+            return [prefix]
     for prefix in prefixes:
-        files = (path for path in _siblings(prefix) if suffix_of(path) in readers.SUFFIXES)
+        files = (path for path in _siblings(prefix) if holds_both_sides(path))
         for path in sorted(files, key=lambda path: len(path.name)):
             named = direction_of(path)
             if _middle(path.name) in ([], _middle(like)) or (named and fits(named, languages)):
-                return str(path)
-    return None
+                return [str(path)]
+    return []
 
 
 def _middle(name: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nmt_cli.corpus.formats.labels import Entry
+from nmt_cli.corpus.reading.base import NumberedPair
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.store.data_folder import SIDES, Pair
@@ -13,8 +13,8 @@ _UNKNOWN_SHARE = 0.01
 
 
 def with_checked_codes(
-    pairs: Iterator[Entry], name: str, subwords: Subwords | None, reporter: Reporter
-) -> Iterator[Entry]:
+    pairs: Iterator[NumberedPair], name: str, subwords: Subwords | None, reporter: Reporter
+) -> Iterator[NumberedPair]:
     if not (subwords and subwords.language_codes):
         yield from pairs
         return

@@ -1,4 +1,4 @@
-"""Noticing where the two sides of a corpus slip against each other.
+"""Noticing where one side of a corpus has shifted against the other.
 
 Long sentences have long translations, and questions stay questions. Where a source fits the
 target a few lines away better than its own, pair after pair, a line is missing on one side.
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_cli.corpus.formats.labels import Entry
+from nmt_cli.corpus.reading.base import NumberedPair
 from nmt_cli.errors import NmtError
 
 MAX_OFFSET = 10
@@ -22,7 +22,7 @@ _DOUBT = 0.3  # For each pair, so that chance does not add up.
 _EVIDENCE = 60.0
 _QUESTION_MARKS = ("?", "？", "؟")
 
-_Shape = tuple[int, int, int, bool, bool]  # The line, both lengths, and whether each side asks.
+_Shape = tuple[int, int, int, bool, bool]  # The line, both lengths, and whether each is a question.
 _Floats = NDArray[np.float64]
 
 
@@ -33,13 +33,15 @@ class Shift:
     until: int | None  # The line where the sides agree again, if that is near.
 
 
-def watch(entries: Iterator[Entry], on_shift: Callable[[Shift], None]) -> Iterator[Entry]:
-    """Pass `entries` through, and tell of the first shift among them."""
+def watch_for_shift(
+    pairs: Iterator[NumberedPair], on_shift: Callable[[Shift], None]
+) -> Iterator[NumberedPair]:
+    """Pass `pairs` through, and report the first shift among them."""
     window: list[_Shape] = []
     try:
-        for entry in entries:
-            yield entry
-            line, source, target = entry
+        for pair in pairs:
+            yield pair
+            line, source, target = pair
             asks = source.endswith(_QUESTION_MARKS), target.endswith(_QUESTION_MARKS)
             window.append((line, len(source), len(target), *asks))
             if len(window) == _WINDOW:
@@ -51,7 +53,7 @@ def watch(entries: Iterator[Entry], on_shift: Callable[[Shift], None]) -> Iterat
     except NmtError:  # If the sides differ in length, this says where to look.
         _check(window, on_shift)
         raise
-    yield from entries
+    yield from pairs
 
 
 def _check(window: list[_Shape], on_shift: Callable[[Shift], None]) -> bool:

@@ -1,17 +1,23 @@
 """Languages as people spell them: `en`, `EN`, `eng`, `en-US` or `English`."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
 
 if TYPE_CHECKING:
     from langcodes import Language
 
 _TAG = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{1,8})*")
 _TWO_CODES = re.compile(r"(?<![A-Za-z])(?=([A-Za-z]{2,3})[-_2]([A-Za-z]{2,3})(?![A-Za-z]))")
+_DIRECTION_PART = re.compile(r"\.([a-z]{2,3})-([a-z]{2,3})(?=\.)")
+# Nearly any three letters are some language's code. In a file's name, these are words.
+_NO_CODES = re.compile(
+    "all|bpe|csv|dev|hyp|new|old|out|raw|ref|spm|src|sys|tgt|tok|trg|tst|tsv|txt|val|xml|yes"
+)
 
 
 class Languages(NamedTuple):
@@ -25,7 +31,9 @@ class Languages(NamedTuple):
     def parse(cls, text: str) -> "Languages":
         codes = text.split("," if "," in text else "-")
         if len(codes) != 2 or not all(re.fullmatch(r"[\w-]+", code) for code in codes):
-            raise NmtError(f"--langs takes two codes, such as en-de or en,pt-BR, not {text!r}.")
+            raise NmtError(
+                f"{option('langs')} takes two codes, such as en-de or en,pt-BR, not {text!r}."
+            )
         return cls(*codes)
 
     def reverse(self) -> "Languages":
@@ -53,12 +61,31 @@ def identify(spelling: str) -> "Language | None":
 
 
 def short_code(spelling: str) -> str | None:
-    """The code of a well-known language. Nearly any three letters are some language's code."""
+    """The code of a well-known language: one that has a two-letter code."""
     language = identify(spelling)
     if not (language and language.is_valid()):
         return None
     code = "tl" if language.language == "fil" else language.language  # Corpora still say tl.
     return code if code and len(code) == 2 else None
+
+
+def is_code(spelling: str) -> bool:
+    """Whether this is the code of any language, such as `de`, `pt-BR` or `bzd` for Bribri."""
+    if not _TAG.fullmatch(spelling.lower()) or _NO_CODES.fullmatch(spelling.lower()):
+        return False
+    language = identify(re.split("[-_]", spelling)[0])
+    return bool(language and language.is_valid())
+
+
+def spellings(languages: Languages) -> set[str]:
+    """Their codes, and their names in English and in either of them."""
+    found = set(languages)
+    known = [identify(base_code(code)) for code in languages if is_code(code)]
+    for language in filter(None, known):
+        with suppress(LookupError):
+            found |= {language.to_alpha3(), language.to_alpha3("B"), str(language)}
+        found |= {language.language_name(other) for other in ("en", *filter(None, known))}
+    return found
 
 
 def usual_spelling(code: str) -> str:
@@ -102,4 +129,13 @@ def direction_of(path: Path) -> Languages | None:
         source, target = short_code(first), short_code(second)
         if source and target and source != target and first.isupper() == second.isupper():
             return Languages(source, target)
+    # A rare language counts only as in train.es-bzd.tsv, since `web-en` is no direction.
+    for first, second in _DIRECTION_PART.findall(name):
+        if (
+            first != second
+            and is_code(first)
+            and is_code(second)
+            and 2 in map(len, (first, second))
+        ):
+            return Languages(first, second)
     return None

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.normalization import normalize
@@ -58,6 +58,18 @@ def read_bytes(path: Path) -> Iterator[bytes]:
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged or misnamed ({error})"
         raise NmtError(f"Cannot read {name_of(path)}: {cause}.") from error
+
+
+def open_seekable(path: Path, content: Iterator[bytes]) -> IO[bytes]:
+    """For a format that keeps its index at the end. A pipe or a compressed file is copied."""
+    if path != STDIN and path.is_file() and path.suffix.lower() not in DECOMPRESSORS:
+        return path.open("rb")
+    from tempfile import TemporaryFile
+
+    file = TemporaryFile()  # noqa: SIM115
+    file.writelines(content)
+    file.seek(0)
+    return file
 
 
 def split_lines(content: Iterator[bytes], path: Path, encoding: str) -> Iterator[list[str]]:
@@ -184,8 +196,8 @@ def _fault(line: str, number: int, encoding: str) -> str | None:
     wide = number == 1 and line.count("\0") > max(1, len(line) // 3)
     if wide or (not line.isascii() and _UNDECODED.search(line)):
         return (
-            f"this is not {encoding.upper()} text. Name the file's encoding with "
-            f"{option('encoding')}, such as cp1252 or utf-16."
+            f"this is not {encoding.upper()} text. Name the file's encoding, such as "
+            f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}."
         )
     if _is_too_long(line):
         cause = _CR_ONLY if line.count("\r") > 1 else "put one sentence on each line."

@@ -3,79 +3,48 @@
 import bz2
 import csv
 import gzip
-import io
-import json
 import lzma
 import os
 import random
 import threading
 import unicodedata
-from pathlib import Path
 from xml.sax.saxutils import escape
 
 import pytest
 
 from nmt_cli import NmtError
-from nmt_cli.corpus.formats import sgml
-from nmt_cli.corpus.formats.readers import read_pairs
-from nmt_cli.corpus.locate import Languages, locate
-
-PAIRS = [
-    ("Hi.", "Hallo!"),
-    ('"Look," she said.', '"Schau", sagte sie.'),
-    ("Salt, oil; and <b> & more", "Salz, Öl; und <b> & mehr"),
-    ('"An open quote', "„Ein offenes Zitat"),
-    ("It ends here.", 'Es endet hier."'),
-    ("=1+1 [/red] </s>", "NA"),
-]
-SWAPPED = [pair[::-1] for pair in PAIRS]
-BROKEN = [tuple(side.replace(" ", "\n", 1) for side in pair) for pair in PAIRS]
-NUMBERED = [(n, *pair) for n, pair in enumerate(PAIRS)]
-
-
-def tsv(rows):
-    return "".join("\t".join(map(str, row)) + "\n" for row in rows)
-
-
-def sheet(rows, delimiter=",", **options):
-    csv.writer(text := io.StringIO(), delimiter=delimiter, **options).writerows(rows)
-    return text.getvalue()
-
-
-def jsonl(pairs, keys=("en", "de"), wrap=lambda sides: sides, **options):
-    records = (wrap(dict(zip(keys, pair, strict=True))) for pair in pairs)
-    return "".join(json.dumps(record, **options) + "\n" for record in records)
-
-
-def unit(sides, codes=("en", "de"), text=escape):
-    both = zip(codes, sides, strict=True)
-    variants = (f'<tuv xml:lang="{code}"><seg>{text(side)}</seg></tuv>' for code, side in both)
-    return f"<tu><note>No text</note>{''.join(variants)}</tu>\n"
-
-
-def tmx(pairs, codes=("en", "de"), text=escape, source="en", prologue="", more=""):
-    units = "".join(unit(pair, codes, text) for pair in pairs)
-    return f'{prologue}<tmx><header srclang="{source}"/><body>\n{units}{more}</body></tmx>\n'
-
-
-def document(lines, name="a", system="ref"):
-    segments = "".join(f'<seg id="{n}">{line}</seg>\n' for n, line in enumerate(lines, 1))
-    return f'<doc sysid="{system}" docid="{name}">\n<p>\n{segments}</p>\n</doc>\n'
-
-
-def saved(name, content):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Path(name)
-
-
-def opened(*names, langs=None, **options):
-    corpora = locate(list(map(str, names)), None, None, langs and Languages.parse(langs), **options)
-    pairs = [entry[1:] for corpus in corpora.train for entry in read_pairs(corpus)]
-    return str(corpora.languages), pairs
+from nmt_cli.corpus.reading.bilingual import read_pairs
+from nmt_cli.corpus.reading.monolingual import read_lines
+from nmt_cli.text.languages import Languages
+from tests.corpus.writers import (
+    BROKEN,
+    NUMBERED,
+    PAIRS,
+    SWAPPED,
+    document,
+    hub_parquet,
+    jsonl,
+    located,
+    opened,
+    opus,
+    parquet,
+    po,
+    saved,
+    sdlxliff,
+    sheet,
+    tmx,
+    tsv,
+    unit,
+    wmt_xml,
+    workbook,
+    xliff1,
+    xliff2,
+    zipped,
+)
 
 
 def with_tags(text):
-    codes = '<bpt i="1">&lt;a title="<sub>Tip</sub>"&gt;</bpt><ph>{1}</ph>'
+    codes = '<bpt i="1">&lt;a title="<sub>Tip</sub>"&gt;</bpt><ph>&lt;img/&gt;</ph>'
     return f'{codes}{escape(text[:1])}<hi>{escape(text[1:])}</hi><ept i="1">&lt;/a&gt;</ept>'
 
 
@@ -117,6 +86,59 @@ SPELLINGS = {
     "tags.tmx": tmx(BROKEN, text=with_tags),
     "three.tmx": tmx([("Oui", *pair) for pair in SWAPPED], ("fr", "DE-de", "eng")),
     "mixed.tmx": tmx(PAIRS[:5], ("en-US", "de"), more=unit(SWAPPED[5], ("deu", "EN-GB"))),
+    "one.xlf": xliff1(BROKEN),
+    "reversed.xliff": xliff1(SWAPPED, ("de", "en")),
+    "tags.mqxliff": xliff1(PAIRS, text=with_tags).encode("utf-16"),
+    "two.xliff": xliff2(PAIRS),
+    "xliff.xml": xliff2(PAIRS),
+    "trados.sdlxliff": sdlxliff(PAIRS),
+    "de.po": po(BROKEN),
+    "windows.po": "\ufeff" + po(PAIRS, "de_DE").replace("\n", "\r\n"),
+    "wmt.xml": wmt_xml(PAIRS),
+    "de-en.txt.zip": opus(PAIRS),
+    "folder.zip": zipped(
+        {"a/t.en": tsv(p[:1] for p in PAIRS), "a/t.de": tsv(p[1:] for p in PAIRS)}
+    ),
+    "hub.parquet": hub_parquet(PAIRS),
+    "flat.parquet": parquet({"n": n, "audio": b"\xff", "de": b, "en": a} for n, a, b in NUMBERED),
+    "variable.parquet": parquet(
+        {"translation": {"language": ["de", "en"], "translation": list(pair)}} for pair in SWAPPED
+    ),
+    "plain.xlsx": workbook(A=BROKEN),
+    "title.xlsx": workbook(
+        A=[["Phrases"], [], ["No", "German", "English"], *((1, *p) for p in SWAPPED)]
+    ),
+    "sheets.xlsx": workbook(
+        Notes=[["Saved by", "the office"]],
+        Hidden=[("en", "de"), ("No", "Nein")],
+        A=[("en", "de"), *PAIRS[:2]],
+        B=[("de", "en"), *SWAPPED[2:]],
+    ),
+    "languages-first.tsv": tsv(("en", "de", *pair) for pair in PAIRS),
+    "languages-between.csv": sheet(("deu", de, "eng", en) for en, de in PAIRS),
+    "languages-last.tsv": tsv((*row, "English", "German") for row in NUMBERED),
+    "languages-literal.tsv": tsv(
+        [("en", "de", "source", "target"), *(("en", "de", *p) for p in PAIRS)]
+    ),
+    "languages-mixed.tsv": tsv(
+        [
+            ("tgt_lang", "src_lang", "source", "target"),
+            *(("de", "en", *pair) for pair in PAIRS[:3]),
+            ("fr", "en", "Yes", "Oui"),
+            *(("en", "de", *pair) for pair in SWAPPED[3:]),
+        ]
+    ),
+    "languages.jsonl": jsonl(
+        [("de", "en", *pair) for pair in SWAPPED], ("src_lang", "tgt_lang", "src", "tgt")
+    ),
+    "turned.tsv": tsv([("en", "de"), *PAIRS[:2], ("de", "en"), *SWAPPED[2:]]),
+    "turned-names.tsv": tsv([("EN", "DE"), *PAIRS[:2], ("Deutsch", "English"), *SWAPPED[2:]]),
+    "turned-roles.csv": sheet([("src", "tgt"), *PAIRS[:2], ("Target", "Source"), *SWAPPED[2:]]),
+    "turned-late.tsv": tsv([*PAIRS, ("deu", "eng")]),
+    "ended.csv": sheet([("en", "de"), *((*pair, "") for pair in PAIRS)]),
+    "all-columns.csv": sheet((*pair, *[""] * 16_382) for pair in PAIRS),
+    "packed.po.gz": gzip.compress(po(PAIRS).encode()),
+    "packed.parquet.gz": gzip.compress(hub_parquet(PAIRS)),
     "packed.tsv.xz": lzma.compress(tsv(PAIRS).encode()),
     "packed.csv.bz2": bz2.compress(sheet(PAIRS).encode()),
     "packed.jsonl.gz": gzip.compress(jsonl(PAIRS).encode()),
@@ -132,7 +154,21 @@ def test_same_as_the_clean_files(name):
     assert opened(saved(name, SPELLINGS[name]), langs="en-de") == clean == ("en-de", PAIRS)
 
 
-@pytest.mark.parametrize("name", ["no-header.tsv", "windows.csv", "hub.json", "wide.tmx"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "no-header.tsv",
+        "windows.csv",
+        "hub.json",
+        "wide.tmx",
+        "one.xlf",
+        "de.po",
+        "wmt.xml",
+        "de-en.txt.zip",
+        "hub.parquet",
+        "plain.xlsx",
+    ],
+)
 def test_a_pipe_is_known_by_its_content(name):
     os.mkfifo("pipe")
     threading.Thread(target=saved, args=("pipe", SPELLINGS[name]), daemon=True).start()
@@ -156,7 +192,39 @@ def test_a_pipe_is_known_by_its_content(name):
         ("a.jsonl", jsonl(PAIRS, "qa"), {"columns": ("q", "a")}, ("src-tgt", PAIRS)),
         ("a.tmx", tmx(PAIRS, ("EN-US", "de-DE"), source="de-DE"), {}, ("de-en", SWAPPED)),
         ("a.tmx", tmx(PAIRS, ("pt-BR", "pt-PT"), source="pt-BR"), {}, ("pt-BR,pt-PT", PAIRS)),
-        ("a.tmx", tmx(PAIRS), {"expected": Languages("de", "en")}, ("de-en", SWAPPED)),
+        ("a.tmx", tmx(PAIRS).replace("<tu>", '<tu srclang="de">'), {}, ("de-en", SWAPPED)),
+        (
+            "a.tmx",
+            tmx(PAIRS, source="*all*").replace("<tu>", '<tu srclang="EN">'),
+            {},
+            ("en-de", PAIRS),
+        ),
+        ("a.tmx", tmx(PAIRS).replace("<tu>", '<tu srclang="de">', 1), {}, ("en-de", PAIRS)),
+        ("a.xlf", xliff1(PAIRS), {}, ("en-de", PAIRS)),
+        (
+            "a.xlf",
+            xliff1(PAIRS, ("pt-BR", "pt-PT")),
+            {"langs": "pt-PT,pt-BR"},
+            ("pt-PT,pt-BR", SWAPPED),
+        ),
+        ("a.xlf", xliff1(PAIRS, ("en", "")), {"langs": "de-en"}, ("de-en", SWAPPED)),
+        ("a.po", po(PAIRS, "sr@latin"), {}, ("en-sr", PAIRS)),
+        ("pt_BR.po", po(PAIRS, ""), {}, ("en-pt", PAIRS)),
+        ("a.po", po(PAIRS), {"langs": "de-en"}, ("de-en", SWAPPED)),
+        ("a.po", po(PAIRS, header='"X-Source-Language: fr\\n"'), {}, ("fr-de", PAIRS)),
+        ("a.zip", opus(PAIRS), {}, ("de-en", SWAPPED)),
+        ("a.xml", wmt_xml(PAIRS), {}, ("en-de", PAIRS)),
+        ("a.tsv", tsv(("en", "de", *pair) for pair in PAIRS), {}, ("en-de", PAIRS)),
+        ("a.tsv", tsv([("es", "bzd", *PAIRS[0])]), {}, ("es-bzd", PAIRS[:1])),
+        (
+            "a.tsv",
+            tsv(("en", "de", *p) for p in PAIRS),
+            {"columns": ("4", "3")},
+            ("de-en", SWAPPED),
+        ),
+        ("a.bzd-es.tsv", tsv(PAIRS), {"langs": "es-bzd"}, ("es-bzd", SWAPPED)),
+        ("a.de-dev.tsv", tsv(PAIRS), {}, ("src-tgt", PAIRS)),
+        ("a.tmx", tmx(PAIRS), {"default_languages": Languages("de", "en")}, ("de-en", SWAPPED)),
     ],
 )
 def test_the_direction(name, content, options, expected):
@@ -192,7 +260,7 @@ def test_stray_quotes_are_text(pairs):
     ],
 )
 def test_a_missing_side_is_empty_and_has_its_line(name, content):
-    (corpus,) = locate([str(saved(name, content))], None, None, Languages("en", "de")).train
+    (corpus,) = located(saved(name, content), langs="en-de").train
     assert list(read_pairs(corpus)) == [(2, "Yes", "Ja"), (3, "Alone", "")]
 
 
@@ -216,6 +284,34 @@ EN_DE = {"langs": "en-de"}
         ("a.csv", "en,de\nYes,Ja\nWell, no,Nein\n", {}, "line 3: 3 cells.*quotation marks"),
         ("a.csv", 'en,de\nYes,Ja\n"Open,Auf\nNo,Nein\n', {}, "line 3: .*quotation mark"),
         ("a.csv", 'Yes,Ja\n"Open,Auf\nNo,Nein\n', {}, "line 2: .*quotation mark"),
+        ("a.csv", "en,de\nYes, please.,\n", {}, "line 2: 3 cells.*quotation marks"),
+        ("a.csv", "en;de;\nA;B;\nYes; please.;;\nC;D;\n", {}, "line 3: 4 cells"),
+        ("a.csv", "Yes,Ja\nYes, please.,\nNo,Nein\n", {}, "line 2: 3 cells"),
+        ("a.tsv", tsv([("en", "de"), *PAIRS, ("en", "fr")]), {}, "line 8: a header for other"),
+        ("a.tsv", tsv([("en", "de", "A", "B"), ("en", "fr", "A", "C")]), {}, "which way"),
+        ("a.xlf", xliff1(PAIRS, ("en", "fr")), EN_DE, "no pairs of en and de: it has 'en-fr'"),
+        ("a.xlf", xliff1([("Yes", "")]), {}, "no pair.*untranslated segments left out: 1"),
+        ("a.xlf", xliff1(PAIRS)[:-30], {}, "line 7: this is not well-formed"),
+        ("a.xlf", xliff1([("<g>" * 200, "")], text=str), {}, "line 2: .*nested"),
+        ("a.po", po(PAIRS, "en"), EN_DE, "no pairs of en and de"),
+        ("a.po", 'msgid "Yes"\nmsgstr "Ja\n', {}, "line 2: this is not PO syntax"),
+        ("a.po", 'msgid "Yes"\nmsgid "No"\nmsgstr "Nein"', {}, "line 2: msgid is out of place"),
+        ("a.po", 'msgid "Yes"\nmsgstr "Ja"\n\nmsgid "No"', {}, "line 4: .*no msgstr"),
+        ("a.po", po(PAIRS).encode("cp1252"), {}, "line 23: .*--encoding"),
+        ("a.po", 'msgid ""\n' + f'"{"a" * 1000}"\n' * 1001, {}, "1,000,000 bytes"),
+        ("a.zip", zipped({"word/document.xml": "x"}), {}, "zip archive with 'document.xml'"),
+        ("a.zip", opus(PAIRS)[:-30], {}, "damaged"),
+        ("a.zip", zipped({"t.en": "a\nb", "t.de": "a"}), EN_DE, "t.en in a.zip has 2 lines"),
+        ("a.zip", zipped({"t.en": "a", "t.de": "a"}), {}, "which way"),
+        ("a.parquet", hub_parquet(PAIRS), {}, "which way.*--langs de-en"),
+        ("a.parquet", hub_parquet(PAIRS)[:-30], {}, "Cannot read a.parquet as Parquet"),
+        ("a.parquet", "version https://git-lfs.github.com/spec/v1\noid sha256:0", {}, "git lfs"),
+        ("a.xlsx", tsv(PAIRS), {}, "as an Excel workbook"),
+        ("a.xlsx", workbook(A=[["Yes"], ["No"]]), {}, "no sheet with two columns"),
+        ("a.xls", b"\xd0\xcf\x11\xe0\xa1", {}, "old or password-protected"),
+        ("a.tsv", gzip.compress(b"a"), {}, "gzip data. End its name in .gz"),
+        ("a.tar.gz", gzip.compress(b"a" * 257 + b"ustar\0"), {}, "a tar archive"),
+        ("a.xml", "<resources>\n<string>\tYes</string></resources>", {}, "markup.*<resources>"),
         ("a.jsonl", jsonl(PAIRS), {}, "which way.*--langs en-de"),
         ("a.jsonl", jsonl(PAIRS, "qa"), EN_DE, "keys 'q', 'a'.*--columns"),
         ("a.jsonl", jsonl(PAIRS) + '{"en": "Cut', EN_DE, "line 7: this is no JSON object"),
@@ -249,7 +345,7 @@ def test_no_outside_entity_is_expanded(doctype):
 
 def test_a_memory_is_read_as_it_arrives():
     """The pairs before a cut come out first, so the file was not loaded whole."""
-    (corpus,) = locate([str(saved("a.tmx", tmx(PAIRS * 900)[:-30]))], None, None, None).train
+    (corpus,) = located(saved("a.tmx", tmx(PAIRS * 900)[:-30])).train
     pairs = read_pairs(corpus)
     assert next(pairs)[1:] == PAIRS[0]
     with pytest.raises(NmtError, match="not well-formed"):
@@ -284,21 +380,20 @@ def test_sgml_pairs_documents_by_name():
 def test_sgml_unescapes_whole_entities_only():
     lines = ["R&D &amp; a?b&copy=1 &#228;&nope;", "", "two\nlines"]
     expected = ["R&D & a?b&copy=1 ä&nope;", "", "two lines"]
-    assert list(sgml.read_segments(saved("a.sgm", document(lines)))) == expected
+    assert list(read_lines(saved("a.sgm", document(lines)))) == expected
 
 
 def test_sgml_with_several_references():
     documents = (document([name + system], name, system) for name in "ab" for system in "12")
     path = saved("a.sgm", "".join(documents))
-    assert sgml.read_references(path) == [["a1", "b1"], ["a2", "b2"]]
     with pytest.raises(NmtError, match="line 8: a second translation"):
-        list(sgml.read_segments(path))
+        list(read_lines(path))
 
 
 @pytest.mark.parametrize("rest", ["", '<seg id="2">Two</seg>\n'])
 def test_an_unclosed_segment_is_named(rest):
     with pytest.raises(NmtError, match=r"line 2: .*</seg>"):
-        list(sgml.read_segments(saved("a.sgm", f'<doc>\n<seg id="1">One\n{rest}')))
+        list(read_lines(saved("a.sgm", f'<doc>\n<seg id="1">One\n{rest}')))
 
 
 PIECES = [
@@ -412,14 +507,14 @@ def test_to_between_two_words_is_not_tongan(name, languages):
 def test_held_out_sets_named_like_the_training_file(middle):
     for name in (f"train.{middle}", f"valid.{middle}", f"test.{middle}", "test.en-fr", "test.a"):
         saved(f"{name}.tsv", tsv(PAIRS))
-    found = locate([], None, None, None)
-    assert found.valid.path.name == f"valid.{middle}.tsv"
-    assert found.test.path.name == f"test.{middle}.tsv"
+    found = located()
+    assert found.valid[0].path.name == f"valid.{middle}.tsv"
+    assert found.test[0].path.name == f"test.{middle}.tsv"
 
 
 @pytest.mark.parametrize("other", ["b.en-fr.tsv", "b.en,b.fr"])
 def test_a_corpus_named_for_other_languages_is_warned_of(other):
     for name in ("a.en-de.tsv", "c.de-en.tsv", *other.split(",")):
         saved(name, tsv(PAIRS))
-    (warning,) = locate(["a.en-de.tsv", other, "c.de-en.tsv"], None, None, None).warnings
+    (warning,) = located("a.en-de.tsv", other, "c.de-en.tsv").warnings
     assert "named as en-fr, but read as en-de" in warning

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,17 @@ import pytest
 from click.testing import CliRunner
 
 from nmt_cli.cli.main import nmt as commands
-from nmt_cli.corpus import cleaning, prepare, spool
-from nmt_cli.corpus.locate import Languages
+from nmt_cli.corpus import cleaning, prepare, staging
 from nmt_cli.store.data_folder import SIDES, DataFolder
-from tests.corpus.test_corpus_formats import jsonl, saved, sheet, tmx, tsv
+from nmt_cli.text.languages import Languages
 from tests.corpus.test_shift import sides
+from tests.corpus.writers import (
+    jsonl,
+    saved,
+    sheet,
+    tmx,
+    tsv,
+)
 from tests.helpers import NMT, ROOT, nmt, refused
 
 
@@ -105,9 +112,10 @@ def test_what_a_killed_preprocess_left_is_removed():
     write("train", PAIRS)
     os.mkfifo("stalled.en")
     process = subprocess.Popen([*NMT, "preprocess", "stalled.en", "train.de"])
-    with Path("stalled.en").open("w"):  # Returns once the process is reading.
-        process.kill()
-        process.wait()
+    while process.poll() is None and not list(Path().glob(".nmt-data*/*")):
+        time.sleep(0.02)
+    process.kill()
+    process.wait()
     assert not Path("nmt-data").exists()
     assert list(Path().glob(".nmt-data*"))
     nmt("preprocess", "train.en", "train.de")
@@ -233,7 +241,7 @@ def test_tables_are_found_in_the_current_folder():
 
 
 def test_the_report_names_every_dropped_pair(monkeypatch):
-    monkeypatch.setattr(spool, "_CHUNK", 16)
+    monkeypatch.setattr(staging, "_CHUNK", 16)
     monkeypatch.setattr(cleaning, "_HASHES_AT_ONCE", 30)
     bad = {
         "empty": ("=1+1 [/red] \x1b[2J\x9b", ""),

@@ -16,7 +16,7 @@ def sides(count, ratio=1.1, seed=0):
 def shifts(sources, targets):
     entries = [(n, *pair) for n, pair in enumerate(zip(sources, targets, strict=True), 1)]
     found = []
-    assert list(shift.watch(iter(entries), found.append)) == entries
+    assert list(shift.watch_for_shift(iter(entries), found.append)) == entries
     return found
 
 

@@ -8,8 +8,6 @@ from nmt_cli.cli import options
 from nmt_cli.cli.views.display import Display
 from nmt_cli.cli.views.folder import describe_data
 from nmt_cli.cores import available_cores
-from nmt_cli.corpus.formats.labels import OneFile
-from nmt_cli.corpus.locate import locate
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import UNNAMED, Languages, are_reversed
 
@@ -111,18 +109,21 @@ def preprocess(
 ) -> None:
     """Learn subwords from parallel text and write a data folder.
 
-    A CORPUS is one TSV, CSV, JSONL or TMX file; two line-aligned or SGML files (SOURCE TARGET,
-    or SOURCE,TARGET in an option); or a prefix P that stands for P.en and P.de. Files may be
-    compressed (gz, xz, bz2). Several corpora are joined, and --valid and --test may be repeated.
+    A CORPUS is two line-aligned or SGML files (SOURCE TARGET, or SOURCE,TARGET in an option); a
+    prefix P that stands for P.en and P.de; or one file with both sides: TSV, CSV, Excel, JSONL,
+    Parquet, TMX, XLIFF, PO, WMT's XML or an OPUS zip. Files may be compressed (gz, xz, bz2).
+    Several corpora are joined, and --valid and --test may be repeated.
     With no CORPUS, train.*, valid.* and test.* are taken from the current folder.
     """
     from nmt_cli.cli.views.corpus import describe_findings
     from nmt_cli.corpus.findings import Findings
+    from nmt_cli.corpus.locate import locate
     from nmt_cli.corpus.prepare import Preparation, prepare
+    from nmt_cli.corpus.reading.base import BilingualFile, ReadOptions
     from nmt_cli.store.data_folder import DROPPED
 
     subwords, known = _model_vocabulary(reuse) if reuse else (None, UNNAMED)
-    corpora = locate(corpus, valid, test, langs, known, columns=columns, encoding=encoding)
+    corpora = locate(corpus, valid, test, ReadOptions(langs, known, columns, encoding))
     settings = Preparation(
         subword,
         vocab_size,
@@ -142,7 +143,7 @@ def preprocess(
         if UNNAMED != known != corpora.languages:  # Perhaps only spelled otherwise, as eng for en.
             tell = display.warn if are_reversed(corpora.languages, known) else display.note
             tell(f"{reuse} translates {known}, and this corpus is {corpora.languages}.")
-        if not langs and isinstance(corpora.train[0], OneFile):
+        if not langs and isinstance(corpora.train[0], BilingualFile):
             display.note(_direction_note(corpora.languages))
         info = prepare(corpora, data, settings, force, display, found.append)
     report = describe_findings(found[0], data / DROPPED, display.console.width)

@@ -24,7 +24,7 @@ _BINS = 8
 
 
 def describe_findings(findings: Findings, dropped_file: Path, width: int) -> Iterator[str]:
-    yield from _section("Read", _readings(findings))
+    yield from _section("Read", _corpora(findings))
     yield from _section("Lengths", _histogram(findings.lengths))
     yield from _section("Dropped", _dropped(findings, dropped_file, max(40, width - len(_INDENT))))
 
@@ -39,14 +39,15 @@ def _section(label: str, lines: Iterator[str]) -> Iterator[str]:
     yield from (_INDENT + line for line in lines)
 
 
-def _readings(findings: Findings) -> Iterator[str]:
-    for reading in findings.readings:
-        pairs = f"{_SPLITS[reading.split]} pair{'' if reading.pairs == 1 else 's'}"
-        yield f"{reading.pairs:,} {pairs} from {' and '.join(reading.files)}"
-        if reading.how:
-            yield f"  {reading.how}"
-        if reading.shift:
-            yield f"  shifted from about line {reading.shift.line}: see the warning above"
+def _corpora(findings: Findings) -> Iterator[str]:
+    for corpus in findings.summaries:
+        pairs = f"{_SPLITS[corpus.split]} pair{'' if corpus.pairs == 1 else 's'}"
+        yield f"{corpus.pairs:,} {pairs} from {' and '.join(corpus.files)}"
+        if corpus.layout:
+            yield f"  {corpus.layout}"
+        yield from (f"  {what}: {count:,}" for what, count in corpus.remarks.items())
+        if corpus.shift:
+            yield f"  shifted from about line {corpus.shift.line}: see the warning above"
 
 
 def _histogram(lengths: dict[str, list[int]]) -> Iterator[str]:

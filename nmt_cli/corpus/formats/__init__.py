@@ -1,1 +1,33 @@
-"""A reader for each format of parallel text."""
+"""A parser for each file format. They yield these types, and leave the direction to `reading`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    """Of a table."""
+
+    line: int
+    cells: list[str]  # Normalised, without the empty ones at the end.
+    width: int  # With them.
+
+
+class LabelledTexts(NamedTuple):
+    """A JSON object, a Parquet row or a TMX unit: unnormalised values by key or by language."""
+
+    line: int
+    texts: Mapping[str, object]
+
+
+class Unit(NamedTuple):
+    """An unnormalised pair that has its own direction. A language is empty if it is not stated."""
+
+    line: int
+    source: str
+    target: str
+    source_language: str
+    target_language: str
+
+
+Remarks = Counter[str]  # What a parser left out or changed, and how often, for the user to see.

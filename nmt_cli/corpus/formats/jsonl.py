@@ -3,13 +3,11 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from nmt_cli.corpus.formats.labels import OneFile, Request
-from nmt_cli.corpus.formats.records import Record, open_records
+from nmt_cli.corpus.formats import LabelledTexts
 from nmt_cli.errors import NmtError
 from nmt_cli.text.lines import name_of
-
-SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 # A number is a text as it was spelled, and NaN is what Python writes for a missing cell.
 _DECODER = json.JSONDecoder(
@@ -17,22 +15,31 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def open_jsonl(path: Path, lines: Iterator[str], request: Request) -> OneFile:
-    return open_records(path, _records(path, lines), request)
-
-
-def _records(path: Path, lines: Iterator[str]) -> Iterator[Record]:
+def read_objects(path: Path, lines: Iterator[str]) -> Iterator[LabelledTexts]:
     for number, line in enumerate(lines, 1):
         if not (line := line.strip()):
             continue
         try:
-            record = _DECODER.decode(line)
+            fields = _DECODER.decode(line)
         except (json.JSONDecodeError, RecursionError) as error:
             raise _no_object(path, number, getattr(error, "msg", "nested too deeply")) from error
-        if not isinstance(record, dict):
+        if not isinstance(fields, dict):
             raise _no_object(path, number, "it does not start with {")
-        inner = record.get("translation")
-        yield number, inner if isinstance(inner, dict) else record
+        yield LabelledTexts(number, texts_in(fields))
+
+
+def texts_in(fields: dict[str, Any]) -> dict[str, Any]:
+    """Unwrap Hugging Face's `Translation` and `TranslationVariableLanguages` features."""
+    inner = fields.get("translation")
+    if not isinstance(inner, dict):
+        return fields
+    languages, texts = inner.get("language"), inner.get("translation")
+    if isinstance(languages, list) and isinstance(texts, list) and len(languages) == len(texts):
+        by_language: dict[str, Any] = {}
+        for language, text in zip(languages, texts, strict=True):
+            by_language.setdefault(str(language), text)
+        return by_language
+    return inner
 
 
 def _no_object(path: Path, line: int, cause: str) -> NmtError:

@@ -4,27 +4,27 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from statistics import mean, mode
 
+from nmt_cli.corpus.formats import Row
 from nmt_cli.errors import LineError
 from nmt_cli.text.lines import MAX_LINE_BYTES
 from nmt_cli.text.normalization import normalize
 
-Row = tuple[int, list[str]]  # The line that it starts on, and its normalised cells.
+_RawRow = tuple[int, list[str]]  # The line that it starts on, and its cells as written.
 
-SUFFIXES = (".tsv", ".tab", ".csv")
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Rarest in prose first.
-SAMPLE = 200  # Lines or rows that show how a file is laid out.
+_SAMPLE = 200  # Lines that show how a file is quoted.
 _CELL_LINES = 100  # In a TSV, a quote still open after this many lines was part of the text.
 
 
 def find_separator(
-    sample: list[str], suffix: str, has_header: Callable[[list[Row]], bool]
+    sample: list[str], is_table: bool, is_csv: bool, has_header: Callable[[list[Row]], bool]
 ) -> str | None:
     """The one that gives a header, or else the most even table. None for plain text."""
-    # Elsewhere, a comma or a semicolon is more likely that of a sentence.
-    any_will_do = suffix in SUFFIXES or sample[0].startswith("#separator:")  # As Anki writes.
+    # Unless the file's ending says that it is a table, a comma is more likely that of a sentence.
+    any_will_do = is_table or sample[0].startswith("#separator:")  # As Anki writes.
     merits: dict[str, tuple[bool, float, int]] = {}
     for separator in SEPARATORS:
         rows: list[Row] = []
@@ -33,12 +33,12 @@ def find_separator(
             rows.extend(read_rows(iter(sample), separator))
         except LineError as error:  # Or the sample ends inside a cell.
             unread = len(sample) - error.index
-        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+        widths = Counter(row.width for row in rows if row.width > 1)
         titled, tabular = has_header(rows), widths.total() * 2 >= len(rows) > 0
-        if separator == "\t" and suffix != ".csv" and (titled or tabular):
+        if separator == "\t" and not is_csv and (titled or tabular):
             return separator
         if titled or (tabular and any_will_do):
-            quotes = sum(cell.count('"') for _, cells in rows for cell in cells)
+            quotes = sum(cell.count('"') for row in rows for cell in row.cells)
             merits[separator] = titled, max(widths.values()) / (len(rows) + unread), -quotes
     return max(merits, key=merits.__getitem__, default=None)
 
@@ -46,21 +46,31 @@ def find_separator(
 def read_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
     """The rows that hold any text."""
     csv.field_size_limit(MAX_LINE_BYTES)
-    lines = (line.rstrip("\r").replace("\r", " ") for line in lines)  # csv ends a row at any CR.
-    sample = list(islice(lines, SAMPLE))
+    lines = (line.replace("\r", " ") for line in lines)  # csv ends a row at any CR.
+    sample = list(islice(lines, _SAMPLE))
     lines = chain(sample, lines)
     plain = separator == "\t" and not _is_quoted_throughout(sample)
     for number, raw in _tab_rows(lines, sample) if plain else _quoted_rows(lines, separator):
-        if any(cells := list(map(normalize, raw))):
-            yield number, cells
+        if (row := make_row(number, raw)).cells:
+            yield row
+
+
+def make_row(line: int, raw: list[str]) -> Row:
+    width = len(raw)
+    if width > 8:  # A spreadsheet may write all of its 16,384 columns.
+        raw = raw[: max(compress(range(1, width + 1), raw), default=0)]
+    cells = list(map(normalize, raw))
+    while cells and not cells[-1]:
+        cells.pop()
+    return Row(line, cells, width)
 
 
 def read_column(lines: Iterator[str]) -> Iterator[str]:
     """The cells of a one-column CSV, empty ones too. Its commas are those of prose."""
     csv.field_size_limit(MAX_LINE_BYTES)
-    lines = (line.rstrip("\r").replace("\r", " ") for line in lines)
+    lines = (line.replace("\r", " ") for line in lines)
     for _, cells in _lenient_rows(lines, _first_row):
-        yield " ".join(cells)
+        yield "\t".join(cells)
 
 
 def _first_row(lines: list[str]) -> tuple[list[str], int] | None:
@@ -71,7 +81,7 @@ def _first_row(lines: list[str]) -> tuple[list[str], int] | None:
     return cells, 1 + sum(cell.count("\n") for cell in cells)
 
 
-def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[_RawRow]:
     ended = (f"{line}\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
@@ -89,7 +99,7 @@ def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 def _is_quoted_throughout(sample: list[str]) -> bool:
     """Some programs quote every cell of a TSV, and some every cell with a comma."""
-    cells = [cell for line in sample if "\t" in line for cell in line.split("\t")]
+    cells = [cell for line in sample if "\t" in line for cell in filter(None, line.split("\t"))]
     with_words = [cell for cell in cells if re.search(r"[^\W\d]", cell)]
     with_commas = [cell for cell in cells if "," in cell]
     if not (_are_quoted(with_words, least=4) or _are_quoted(with_commas, least=20)):
@@ -105,7 +115,7 @@ def _are_quoted(cells: list[str], least: int) -> bool:
     return len(cells) >= least and mean('"' in (cell[0], cell[-1]) for cell in cells) >= 0.75
 
 
-def _tab_rows(lines: Iterator[str], sample: list[str]) -> Iterator[Row]:
+def _tab_rows(lines: Iterator[str], sample: list[str]) -> Iterator[_RawRow]:
     """Quotation marks are text, except in a row that could not be written without quoting."""
     tabs = mode([line.count("\t") for line in sample if "\t" in line and '"' not in line] or [1])
     return _lenient_rows(lines, lambda ahead: _needs_quoting(ahead, tabs))
@@ -113,7 +123,7 @@ def _tab_rows(lines: Iterator[str], sample: list[str]) -> Iterator[Row]:
 
 def _lenient_rows(
     lines: Iterator[str], unquote: Callable[[list[str]], tuple[list[str], int] | None]
-) -> Iterator[Row]:
+) -> Iterator[_RawRow]:
     """A line is a row, unless `unquote` finds a quoted one and its number of lines there."""
     ahead: deque[str] = deque()
     number = 1

@@ -11,9 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt_cli.errors import NmtError
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of, read_bytes, split_lines, suffix_of
-
-SUFFIXES = (".sgm", ".sgml")
+from nmt_cli.text.lines import MAX_LINE_BYTES, name_of, read_bytes, split_lines
 
 
 class Segment(NamedTuple):
@@ -21,15 +19,6 @@ class Segment(NamedTuple):
     line: int
     document: str
     reference: int  # 0 for a document's first translation, 1 for its second, and so on.
-
-
-def is_sgml(path: Path) -> bool:
-    return suffix_of(path) in SUFFIXES
-
-
-def read_segments(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """The segments of a file that holds one set of them."""
-    return (segment.text for segment in read_set(path, read_bytes(path), encoding))
 
 
 def read_set(path: Path, content: Iterator[bytes], encoding: str) -> Iterator[Segment]:

@@ -1,106 +1,49 @@
 """Translation memories in TMX, a unit at a time."""
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
-from xml.parsers import expat
 
-from nmt_cli.corpus.formats.labels import OneFile, Request
-from nmt_cli.corpus.formats.records import Record, open_records
-from nmt_cli.errors import NmtError
+from nmt_cli.corpus.formats import LabelledTexts, Remarks
+from nmt_cli.corpus.formats.inline_codes import segment_text, without_numbered_tags
+from nmt_cli.corpus.formats.xml_elements import read_elements
 from nmt_cli.text.languages import likeness, short_code
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of
-
-SUFFIXES = (".tmx",)
-
-_CODES = {"bpt", "ept", "it", "ph", "ut"}  # These hold the original document's markup, not text.
 
 
-def open_tmx(path: Path, blocks: Iterator[bytes], request: Request) -> OneFile:
-    memory = _Memory(path)
-    return open_records(path, memory.read(blocks), request, memory.direction)
+class Memory:
+    def __init__(self, remarks: Remarks) -> None:
+        self._remarks = remarks
+        self._header: dict[str, str] = {}
+        self._source_languages: set[str] = set()  # Of the units read so far.
 
-
-class _Memory:
-    """expat itself, as ElementTree gives no line numbers. It takes the encoding from the file."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._parser = expat.ParserCreate()
-        self._parser.buffer_text = True
-        self._parser.StartElementHandler = self._start
-        self._parser.EndElementHandler = self._end
-        self._parser.CharacterDataHandler = self._text
-        self._parser.EntityDeclHandler = self._parser.SkippedEntityHandler = self._entity
-        self._units: list[Record] = []
-        self._unit: Record = 0, {}
-        self._source_language = self._language = ""
-        self._segment: list[str] | None = None
-        self._open_codes = 0
-        self._last_end = 0  # In bytes: of the last <seg>, or of any element outside one.
-
-    def read(self, blocks: Iterator[bytes]) -> Iterator[Record]:
-        size = 0
-        for block in chain(blocks, [b""]):
-            try:
-                self._parser.Parse(block, not block)
-            except expat.ExpatError as error:
-                cause = expat.ErrorString(error.code)
-                raise self._fault(
-                    f"this is not well-formed XML ({cause}). Mend it, or export the memory again."
-                ) from error
-            except (LookupError, ValueError) as error:
-                raise self._fault(f"{error}. Export the memory as UTF-8 or UTF-16.") from error
-            size += len(block)
-            if size - self._last_end > 3 * MAX_LINE_BYTES:  # Stop early. UTF-16 doubles a size.
-                raise self._too_long()
-            yield from self._units
-            self._units.clear()
+    def read(self, path: Path, content: Iterator[bytes]) -> Iterator[LabelledTexts]:
+        by_omegat = False
+        for element in read_elements(path, content, {"header", "tu"}):
+            if element.tag == "header":
+                self._header = element.attributes
+                by_omegat = "omegat" in self._header.get("creationtool", "").lower()
+                continue
+            stated = element.attributes.get("srclang") or self._header.get("srclang", "")
+            self._source_languages.add(stated)
+            texts: dict[str, str] = {}
+            for variant in element.children("tuv"):
+                # TMX 1.1 says `lang`.
+                language = variant.attributes.get("xml:lang") or variant.attributes.get("lang", "")
+                for segment in variant.children("seg"):
+                    if language in texts:
+                        self._remarks["further translations in a unit left out"] += 1
+                        continue
+                    text = segment_text(segment, self._remarks)
+                    if "<" in text:
+                        text = without_numbered_tags(text, self._remarks, by_omegat)
+                    texts[language] = text
+            yield LabelledTexts(element.line, texts)
 
     def direction(self, tags: list[str]) -> list[str]:
-        """From the header's `srclang` to the only other language."""
+        """The languages, source first. Where the units' `srclang` differ, the header's decides."""
         codes = list(dict.fromkeys(short_code(tag) or tag for tag in tags))
         codes = codes if len(codes) > 1 else tags  # From en-US to en-GB.
-        sources = [code for code in codes if likeness(code, self._source_language)]
-        return sources + [c for c in codes if c not in sources] if len(sources) == 1 else []
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        if self._segment is not None:
-            self._open_codes += tag in _CODES
-        elif tag == "seg":
-            self._segment = []
-        elif tag == "tuv":
-            self._language = attributes.get("xml:lang") or attributes.get("lang", "")  # TMX 1.1.
-        elif tag == "tu":
-            self._unit = self._parser.CurrentLineNumber, {}
-        elif tag == "header":
-            self._source_language = attributes.get("srclang", "")
-
-    def _text(self, text: str) -> None:
-        if self._segment is not None and not self._open_codes:
-            self._segment.append(text)
-
-    def _end(self, tag: str) -> None:
-        if self._segment is not None:
-            if tag != "seg":
-                self._open_codes -= tag in _CODES
-                return
-            text, self._segment = "".join(self._segment), None
-            if len(text.encode()) > MAX_LINE_BYTES:
-                raise self._too_long()
-            self._unit[1].setdefault(self._language, text)
-        elif tag == "tu":
-            self._units.append(self._unit)
-        self._last_end = self._parser.CurrentByteIndex
-
-    def _entity(self, name: str, *_: object) -> None:
-        raise self._fault(
-            f"TMX allows no entities of a file's own, and &{name}; is not expanded. "
-            "Put its text in its place."
-        )
-
-    def _too_long(self) -> NmtError:
-        return self._fault(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split the segment.")
-
-    def _fault(self, cause: str) -> NmtError:
-        return NmtError(f"{name_of(self._path)}, line {self._parser.CurrentLineNumber}: {cause}")
+        for stated in (self._source_languages, [self._header.get("srclang", "")]):
+            sources = [code for code in codes if any(likeness(code, each) for each in stated)]
+            if len(sources) == 1:
+                return sources + [code for code in codes if code not in sources]
+        return []

@@ -57,7 +57,7 @@ _UNREADABLE = {
     rb"7z\xbc\xaf\x27\x1c": f"a 7z archive. {_UNPACK}",
     rb"Rar!\x1a\x07": f"a RAR archive. {_UNPACK}",
     rb"(?s).{257}ustar(\0|  \0)": f"a tar archive. {_UNPACK}",
-    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as plain .xlsx or .txt",
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or .txt",
     rb"(?s)PK\x03\x04.{26}mimetype": "an OpenDocument or EPUB file. Save it as .xlsx or .txt",
     rb"%PDF-\d": "a PDF document. Save its text as .txt",
     rb"\{\\rtf1": "an RTF document. Save its text as .txt",

@@ -54,7 +54,9 @@ def read_pairs(
 
 def count_lines(path: Path) -> int | None:
     """About how many segments there are, for a progress bar. None if that is not quick to tell."""
-    return None if format_on_disk(path) in (Format.SGML, Format.WMT_XML) else lines.count_lines(path)
+    return (
+        None if format_on_disk(path) in (Format.SGML, Format.WMT_XML) else lines.count_lines(path)
+    )
 
 
 def _raw_blocks(path: Path, encoding: str, side: Side) -> Iterator[list[str]]:
@@ -62,13 +64,18 @@ def _raw_blocks(path: Path, encoding: str, side: Side) -> Iterator[list[str]]:
     if found == Format.SGML:
         from nmt_cli.corpus.formats import sgml
 
-        if format_on_disk(path) != Format.SGML:
-            raise NmtError(f"{name_of(path)} is {found.value}. Save it as .sgm, and name the file.")
-        return _in_blocks(sgml.read_segments(path, encoding))
+        return _in_blocks(segment.text for segment in sgml.read_set(path, content, encoding))
     if found == Format.WMT_XML:
         from nmt_cli.corpus.formats import wmt_xml
 
         return _in_blocks(wmt_xml.read_side(path, content, side))
+    return text_blocks(path, found, content, encoding)
+
+
+def text_blocks(
+    path: Path, found: Format, content: Iterator[bytes], encoding: str
+) -> Iterator[list[str]]:
+    """The unnormalised lines of an identified file, or its cells if it is a CSV."""
     if found not in (Format.TEXT, Format.TABLE, Format.JSONL):
         raise NmtError(
             f"{name_of(path)} is {found.value}, where the text of one language is wanted. "

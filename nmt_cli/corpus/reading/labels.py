@@ -1,11 +1,11 @@
 """Which of a file's labels (column titles, JSON keys, TMX languages) are its source and target."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-from nmt_cli.errors import NmtError
+from nmt_cli.corpus.reading.base import ReadOptions
+from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import (
     UNNAMED,
     Languages,
@@ -16,34 +16,11 @@ from nmt_cli.text.languages import (
 )
 from nmt_cli.text.lines import name_of
 
-Entry = tuple[int, str, str]  # The line that a pair starts on, and its normalised sides.
-
+LONGEST_TITLE = 40
 _ROLES = ("source|src|original|input|front", "target|tgt|trg|translation|reference|output|back")
 _FILLER = "text|sentences?|segments?|phrases?|words?|columns"
 _NUMBERING = ("id", "no", "nr")  # Also the codes of Indonesian, Norwegian and Ndebele.
 _LISTED = 12
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user has said about the files."""
-
-    languages: Languages | None = None
-    expected: Languages = UNNAMED  # Where neither `languages` nor a file says otherwise.
-    columns: tuple[str, ...] = ()
-    encoding: str = "utf-8"
-
-
-@dataclass(frozen=True)
-class OneFile:
-    """An open file that holds both sides. It is read once, as it may be a pipe."""
-
-    path: Path
-    languages: Languages
-    entries: Iterator[Entry]
-    reading: str  # How it was understood, for the user to check.
-    took_columns: bool = False
-    named: Languages | None = None  # By its titles or its name, whatever it is read as.
 
 
 def language_in(label: str) -> str:
@@ -53,7 +30,7 @@ def language_in(label: str) -> str:
 
 def languages_in(labels: Sequence[str]) -> list[str]:
     """The codes of the well-known languages among `labels`, in order."""
-    names = [language_in(label) for label in labels if _may_be_title(label)]
+    names = [language_in(label) for label in labels if may_be_title(label)]
     if len(labels) > 2:
         names = [name for name in names if name.lower() not in _NUMBERING]
     return list(dict.fromkeys(filter(None, map(short_code, names))))
@@ -61,8 +38,12 @@ def languages_in(labels: Sequence[str]) -> list[str]:
 
 def is_header(cells: Sequence[str], languages: Languages) -> bool:
     """Whether `cells` name these two languages, or a source and a target."""
+    return names_both(cells, languages) or bool(by_role(cells))
+
+
+def names_both(cells: Sequence[str], languages: Languages) -> bool:
     source, target = (_candidates(cells, language) for language in languages)
-    return bool((source and target and len({*source, *target}) > 1) or by_role(cells))
+    return bool(source and target and len({*source, *target}) > 1)
 
 
 def by_name(labels: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -79,6 +60,19 @@ def by_role(labels: Sequence[str]) -> list[int]:
     return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
 
 
+def language_titles(labels: Sequence[str]) -> list[int]:
+    """Where `src_lang` and `tgt_lang` or their like are, or nothing unless each is there once."""
+    roles = [re.subn("(?i)lang(uage)?|locale", "", label) for label in labels]
+    return by_role([role if found else "" for role, found in roles])
+
+
+def require_both(labels: Sequence[str], languages: Languages, path: Path) -> list[int]:
+    source, target = by_language(labels, languages, path)
+    if source is None or target is None:
+        raise lacking(labels, languages, path)
+    return [source, target]
+
+
 def by_language(labels: Sequence[str], languages: Languages, path: Path) -> list[int | None]:
     """Where each language is, if it is there."""
     source, target = (_candidates(labels, language) for language in languages)
@@ -89,29 +83,36 @@ def by_language(labels: Sequence[str], languages: Languages, path: Path) -> list
         if len(places) > 1:
             raise NmtError(
                 f"{name_of(path)} has {language} more than once: "
-                f"{listed([labels[place] for place in places])}. Name the region in --langs, "
-                "as in en-GB,de, or name the source and the target with --columns."
+                f"{listed([labels[place] for place in places])}. Name the region, as in "
+                f"{option('langs', 'en-GB,de')}, or name the source and the target with "
+                f"{option('columns')}."
             )
     return [places[0] if places else None for places in (source, target)]
 
 
 def choose_direction(
-    labels: Sequence[str], path: Path, request: Request, stated: Sequence[str]
+    labels: Sequence[str], path: Path, options: ReadOptions, stated: Sequence[str]
 ) -> Languages:
     """`stated` is the direction that the file itself suggests, if it has two codes."""
-    if request.languages and request.languages != UNNAMED:
-        return request.languages
-    if not request.languages:
+    if options.languages and options.languages != UNNAMED:
+        return options.languages
+    if not options.languages:
         own = Languages(*stated) if len(stated) == 2 else None
-        for languages in (request.expected, direction_of(path), own):
+        for languages in (options.default_languages, direction_of(path), own):
             if languages and all(_candidates(labels, language) for language in languages):
                 return languages
+    raise no_direction(labels, path)
+
+
+def no_direction(labels: Sequence[str], path: Path) -> NmtError:
     found = languages_in(labels)
     example = Languages(*found[:2]) if len(found) > 1 else Languages("en", "de")
-    raise NmtError(
-        f"{name_of(path)} has {listed(labels)}. Say which way to translate, "
-        f"such as --langs {example} or --langs {example.reverse()}."
-    )
+    return NmtError(f"{name_of(path)} has {listed(labels)}. {ask_direction(example)}")
+
+
+def ask_direction(example: Languages) -> str:
+    one, other = (option("langs", str(two)) for two in (example, example.reverse()))
+    return f"Say which way to translate, such as {one} or {other}."
 
 
 def titled_as(places: Sequence[int], labels: Sequence[str]) -> Languages | None:
@@ -121,22 +122,22 @@ def titled_as(places: Sequence[int], labels: Sequence[str]) -> Languages | None:
 
 
 def orient(
-    places: Sequence[int], labels: Sequence[str], path: Path, request: Request, chosen: bool
+    places: Sequence[int], labels: Sequence[str], path: Path, options: ReadOptions, chosen: bool
 ) -> tuple[Languages, Sequence[int]]:
     """The languages and the order of two columns that were not found by their languages."""
     titled = titled_as(places, labels)
     own = titled or direction_of(path)
     if own and chosen and not titled and places[0] > places[1]:
         own = own.reverse()
-    if own and not (chosen or request.languages) and are_reversed(own, request.expected):
-        return request.expected, places[::-1]
-    languages = request.languages or own or request.expected
+    if own and not (chosen or options.languages) and are_reversed(own, options.default_languages):
+        return options.default_languages, places[::-1]
+    languages = options.languages or own or options.default_languages
     if not (own and are_reversed(own, languages)):
         return languages, places
     if chosen and titled:
         raise NmtError(
-            f"--columns takes {name_of(path)} as {own}, the wrong way round for {languages}. "
-            "Name the source first, or change --langs."
+            f"{option('columns')} takes {name_of(path)} as {own}, the wrong way round for "
+            f"{languages}. Name the source first, or change {option('langs')}."
         )
     return languages, places if chosen else places[::-1]
 
@@ -144,7 +145,7 @@ def orient(
 def lacking(labels: Sequence[str], languages: Languages, path: Path) -> NmtError:
     return NmtError(
         f"{name_of(path)} has no pairs of {languages.source} and {languages.target}: it has "
-        f"{listed(labels)}. Name two of those with --langs or --columns."
+        f"{listed(labels)}. Name two of those with {option('langs')} or {option('columns')}."
     )
 
 
@@ -157,16 +158,18 @@ def _without(words: str, label: str) -> str:
     return re.sub(rf"(?i)(?<![a-z])({words})(?![a-z])", "", label).strip(" _-.:#*()[]")
 
 
-def _may_be_title(label: str) -> bool:
+def may_be_title(label: str) -> bool:
     """`Hi.` and `No!` are sentences, not Hindi and Norwegian."""
-    return len(label) <= 40 and label.count(" ") < 3 and not label.endswith((".", "!", "?"))
+    return (
+        len(label) <= LONGEST_TITLE and label.count(" ") < 3 and not label.endswith((".", "!", "?"))
+    )
 
 
 def _candidates(labels: Sequence[str], language: str) -> list[int]:
     def fit(label: str) -> float:
         if label.casefold() in _NUMBERING:
             return likeness(label, language) / 4
-        return _may_be_title(label) and likeness(language_in(label), language)
+        return may_be_title(label) and likeness(language_in(label), language)
 
     fits = list(map(fit, labels))
     best = max(fits, default=0)

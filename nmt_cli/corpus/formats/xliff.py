@@ -1,0 +1,80 @@
+"""XLIFF 1.2 and 2, a segment at a time. Trados's .sdlxliff and memoQ's .mqxliff are 1.2."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt_cli.corpus.formats import Remarks, Unit
+from nmt_cli.corpus.formats.inline_codes import segment_text
+from nmt_cli.corpus.formats.xml_elements import Element, read_elements
+
+
+class Segment(NamedTuple):
+    source: Element
+    target: Element | None
+    state: str
+
+
+def read_units(path: Path, content: Iterator[bytes], remarks: Remarks) -> Iterator[Unit]:
+    """The segments that have been translated."""
+    for unit in read_elements(path, content, {"trans-unit", "unit"}):
+        inherited: dict[str, str] = {}
+        for element in (unit, *unit.ancestors()):
+            inherited = element.attributes | inherited
+        if inherited.get("translate") == "no":
+            remarks["units marked as not to be translated left out"] += 1
+            continue
+        originals = (
+            each for group in unit.children("originalData") for each in group.children("data")
+        )
+        data = {each.attributes.get("id", ""): each.text() for each in originals}
+        for segment in segments_of(unit):
+            source = segment_text(segment.source, remarks, data)
+            target = segment_text(segment.target, remarks, data) if segment.target else ""
+            # Tools fill an untranslated target with its source. Few ever change `initial`.
+            pending = segment.state in ("new", "needs-translation")
+            if pending or not target.strip() or (segment.state == "initial" and target == source):
+                remarks["untranslated segments left out"] += 1
+                continue
+            assert segment.target
+            yield Unit(
+                segment.source.line,
+                source,
+                target,
+                _language(segment.source, inherited, "source-language", "srcLang"),
+                _language(segment.target, inherited, "target-language", "trgLang"),
+            )
+
+
+def segments_of(unit: Element) -> Iterator[Segment]:
+    if unit.tag == "unit":
+        for segment in unit.children("segment"):
+            if source := _child(segment, "source"):
+                state = segment.attributes.get("state", "")
+                yield Segment(source, _child(segment, "target"), state)
+        return
+    target = _child(unit, "target")
+    state = target.attributes.get("state", "") if target else ""
+    sources, targets = (dict(_marked(side)) for side in (_child(unit, "seg-source"), target))
+    if sources and targets:
+        yield from (Segment(each, targets.get(mid), state) for mid, each in sources.items())
+    elif source := _child(unit, "source") or _child(unit, "seg-source"):
+        yield Segment(source, target, state)
+
+
+def _marked(element: Element | None) -> Iterator[tuple[str, Element]]:
+    """The <mrk mtype="seg"> that divide a paragraph into sentences, by id. <g> may enclose them."""
+    for child in element.children("mrk", "g") if element else []:
+        if child.attributes.get("mtype") == "seg":
+            yield child.attributes.get("mid", ""), child
+        else:
+            yield from _marked(child)
+
+
+def _child(element: Element, tag: str) -> Element | None:
+    return next(iter(element.children(tag)), None)
+
+
+def _language(side: Element, inherited: dict[str, str], *names: str) -> str:
+    stated = (*map(inherited.get, names), side.attributes.get("xml:lang"))
+    return next(filter(None, stated), "")

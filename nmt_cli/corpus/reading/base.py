@@ -1,0 +1,53 @@
+"""What the user has said about a corpus, and what an opened one is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt_cli.corpus.formats import Remarks
+from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import UNNAMED, Languages
+from nmt_cli.text.lines import name_of
+
+NumberedPair = tuple[int, str, str]  # The line that a pair starts on, and its normalised sides.
+
+SAMPLE = 200  # The rows or units at the start that show how a file is laid out.
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    languages: Languages | None = None
+    default_languages: Languages = UNNAMED  # Where neither `languages` nor a file says otherwise.
+    columns: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+
+
+class FilePair(NamedTuple):
+    source: Path
+    target: Path
+
+
+@dataclass(frozen=True)
+class BilingualFile:
+    """An open file that holds both sides. It is read once, as it may be a pipe."""
+
+    path: Path
+    languages: Languages
+    pairs: Iterator[NumberedPair]
+    layout: str  # How it was understood, for the user to check.
+    took_columns: bool = False
+    named_languages: Languages | None = None  # In its titles or its name, whatever it is read as.
+    remarks: Remarks = field(default_factory=Remarks)  # Complete once the pairs have been read.
+
+
+Corpus = FilePair | BilingualFile
+
+
+def paths_of(corpus: Corpus) -> list[Path]:
+    return [corpus.path] if isinstance(corpus, BilingualFile) else list(corpus)
+
+
+def no_pairs(path: Path, remarks: Remarks | None = None) -> NmtError:
+    why = "".join(f" ({what}: {count:,})" for what, count in (remarks or {}).items())
+    return NmtError(f"{name_of(path)} has no pair with text on both sides{why}.")

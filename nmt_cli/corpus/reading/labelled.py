@@ -1,0 +1,87 @@
+"""Pairs from texts that each have a label: a JSON key, a Parquet column or a TMX language."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+
+from nmt_cli.corpus.formats import LabelledTexts, Remarks, Unit
+from nmt_cli.corpus.reading import labels
+from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, NumberedPair, ReadOptions, no_pairs
+from nmt_cli.corpus.reading.units import open_units
+from nmt_cli.errors import NmtError, option
+from nmt_cli.text.languages import Languages, direction_of
+from nmt_cli.text.lines import MAX_LINE_BYTES, name_of
+from nmt_cli.text.normalization import check_unicode, normalize
+
+
+def open_labelled(
+    path: Path,
+    items: Iterator[LabelledTexts],
+    options: ReadOptions,
+    own_direction: Callable[[list[str]], list[str]] | None = None,
+) -> BilingualFile:
+    """`own_direction` is for a format whose labels are all languages: it puts the source first."""
+    head = list(islice(items, SAMPLE))
+    if not (keys := list(dict.fromkeys(key for item in head for key in item.texts))):
+        raise no_pairs(path)
+    items = chain(head, items)
+    found = labels.languages_in(keys)
+    chosen = labels.by_name(keys, options.columns)
+    if places := chosen or (labels.by_role(keys) if len(found) < 2 else []):
+        sides = [keys[place] for place in places]  # The order of keys says nothing.
+        if not chosen and (stated := labels.language_titles(keys)):
+            fields = [*sides, *(keys[place] for place in stated)]
+            units = (Unit(item.line, *(_text(path, item, key) for key in fields)) for item in items)
+            file = open_units(path, units, options, Remarks())
+            return replace(file, layout=f"keys {' and '.join(sides)}: {file.layout}")
+        languages, order = labels.orient([0, 1], sides, path, options, bool(chosen))
+        source, target = (sides[place] for place in order)
+        pairs = ((i.line, _text(path, i, source), _text(path, i, target)) for i in items)
+        named = labels.titled_as(places, keys) or direction_of(path)
+        return BilingualFile(path, languages, pairs, f"{source} → {target}", bool(chosen), named)
+    wanted = options.languages or options.default_languages
+    if not (found or own_direction or labels.is_header(keys, wanted)):
+        raise NmtError(
+            f"{name_of(path)} has the keys {labels.listed(keys)}. Name the source's and the "
+            f"target's with {option('columns', 'SOURCE,TARGET')}."
+        )
+    direction = own_direction(keys) if own_direction else []
+    languages = labels.choose_direction(keys, path, options, direction)
+    by_language = _by_language(path, items, languages)
+    return BilingualFile(path, languages, by_language, " → ".join(languages))
+
+
+def _by_language(
+    path: Path, items: Iterator[LabelledTexts], languages: Languages
+) -> Iterator[NumberedPair]:
+    """Each item is matched anew: a memory may say en-US here and en-GB there."""
+    seen: dict[str, None] = {}
+
+    @lru_cache(1024)
+    def sides(keys: Sequence[str]) -> list[str | None]:
+        seen.update(dict.fromkeys(keys[: max(0, SAMPLE - len(seen))]))
+        return [None if n is None else keys[n] for n in labels.by_language(keys, languages, path)]
+
+    paired = False
+    for item in items:
+        source, target = sides(tuple(item.texts))
+        paired = paired or bool(source and target)
+        yield item.line, _text(path, item, source), _text(path, item, target)
+    if not paired:
+        raise labels.lacking(list(seen), languages, path)
+
+
+def _text(path: Path, item: LabelledTexts, key: str | None) -> str:
+    if key is None or (value := item.texts.get(key)) is None:
+        return ""
+    try:
+        if not isinstance(value, str):
+            raise NmtError(f"{key!r} is no string. Make it one sentence.")
+        check_unicode(value)  # JSON can escape half of a surrogate pair.
+        if len(value) > MAX_LINE_BYTES // 4 and len(value.encode()) > MAX_LINE_BYTES:
+            raise NmtError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split it.")
+    except NmtError as error:
+        raise NmtError(f"{name_of(path)}, line {item.line}: {error}") from error
+    return normalize(value)
