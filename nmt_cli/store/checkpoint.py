@@ -1,15 +1,13 @@
 """The one model format: config.json, model.safetensors and the subword files."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from nmt_cli.errors import DamagedError, NmtError, option
+from nmt_cli.errors import DamagedError, option
 from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.store import manifest, writer
 from nmt_cli.store.tensor_file import TensorFile, write_safetensors
@@ -125,24 +123,6 @@ def _check_weights(weights: TensorFile, architecture: Architecture) -> None:
         scales = (weights[name] for name in weights if name.endswith("norm.weight"))
         if weights.ends_in_zeros() or not all(scale.any() for scale in scales):
             raise ValueError("part of it is zeros")
-
-
-def average(folders: Sequence[Path]) -> Checkpoint:
-    """The mean of the models' weights, reading one model at a time."""
-    first = load(folders[0])
-    sums = {name: array.astype(np.float32) for name, array in first.weights.items()}
-    for folder in folders[1:]:
-        other = load(folder)
-        if replace(other.config, training=first.config.training) != first.config:
-            raise NmtError(
-                f"{folder} and {folders[0]} differ in shape or vocabulary. "
-                "Average checkpoints of one run."
-            )
-        for name, array in other.weights.items():
-            sums[name] += array
-    for array in sums.values():
-        array /= len(folders)
-    return replace(first, weights=sums)
 
 
 def save_tensors(path: Path, tensors: Weights, facts: Mapping[str, Any]) -> None:

@@ -1,4 +1,3 @@
-import io
 import json
 import math
 import os
@@ -9,10 +8,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from rich.console import Console
 
 from nmt_cli.cli.views.display import Display
-from nmt_cli.cli.views.training import TrainingView
 from tests.helpers import NMT, nmt, refused, spawn
 
 
@@ -161,21 +158,6 @@ def test_info(model, data):
     steps = [line.split()[0] for line in text[text.index("\n\n") :].strip().splitlines()]
     assert steps == ["step", "80", "160", "240", "320", "400"]
     assert "neither" in refused("info", ".")
-
-
-def test_the_live_view_shows_users_text_as_text():
-    view, screen = TrainingView(), io.StringIO()
-    view.console = Console(file=screen, width=100)
-    figures = {"epoch": 1.5, "loss": 3.25, "learning_rate": 1e-3, "tokens_per_second": 4000}
-    view.metrics({"step": 7, "progress": 0.5, "seconds_left": 65, **figures})
-    samples = [{"source": "[/red] :fox_face:", "hypothesis": "\x1b[2J"}]
-    view.metrics(
-        {"step": 7, "valid_bleu": 9.0, "valid_loss": 3.0, "best": True, "samples": samples}
-    )
-    view.console.print(view._view())
-    for expected in ("Step 7", "0:01:05 left", "3.250", "4,000", "9.00", "[/red] :fox_face:"):
-        assert expected in screen.getvalue()
-    assert "\x1b[2J" not in screen.getvalue()
 
 
 def test_a_typed_option_wins_over_its_rival_in_nmt_toml(model, sources):

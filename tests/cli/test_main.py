@@ -50,5 +50,5 @@ def imported_by(*arguments):
 def test_start_up_imports_only_what_it_uses():
     slow = {"torch", "numpy", "rich", "filelock", "sacrebleu"}
     assert not imported_by("--help") & {*slow, "nmt_cli.cli.commands"}
-    Path("nmt.toml").write_text("[bleu]")
-    assert not imported_by("score", "--help") & slow
+    Path("nmt.toml").write_text("".join(f"[{name}]\n" for name in COMMANDS))
+    assert not imported_by("translate", "--help") & slow

@@ -1,21 +1,21 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from nmt_cli.cli import options, streams
 from nmt_cli.cli.prompt import typed_lines
 from nmt_cli.cli.views.display import Display, json_line, printable
-from nmt_cli.cli.views.trace import trace_view
+from nmt_cli.corpus.reading.monolingual import count_lines, read_blocks
 from nmt_cli.errors import LineError, NmtError
 from nmt_cli.search.options import MAX_BEAM, SearchOptions
-from nmt_cli.text.lines import STDIN, count_lines, name_of, read_blocks
+from nmt_cli.text.lines import STDIN, name_of
 from nmt_cli.translation.results import Translation
 
 if TYPE_CHECKING:
@@ -64,7 +64,6 @@ if TYPE_CHECKING:
 def translate(
     input: Path,
     output: Path | None,
-    model: Path,
     beam: int,
     greedy: bool,
     nbest: int | None,
@@ -76,118 +75,116 @@ def translate(
     trace: bool,
     output_format: str,
     encoding: str,
-    **hardware: Any,
+    **model: Any,
 ) -> None:
     """Translate INPUT, or standard input: one line out for each line in.
 
+    INPUT is plain text, a one-column CSV, or a WMT test set in SGML or XML.
     At a terminal with no input, it is a prompt.
     """
     streams.check_output(output, [input])
-
-    settings = SearchOptions(
-        _width(beam, greedy),
-        nbest or 1,
-        length_norm,
-        alpha,
-        max_length,
-        batch_size,
-        split_sentences,
+    search = SearchOptions(
+        beam=_width(beam, greedy),
+        nbest=nbest or 1,
+        length_norm=length_norm,
+        alpha=alpha,
+        max_length=max_length,
+        batch_size=batch_size,
+        split_sentences=split_sentences,
     )
-    translator = options.load_translator(model, **hardware)
-    search = _Search(translator, settings, trace)
     render = partial(_render, output_format=output_format, nbest=nbest is not None)
     on_screen = output in (None, STDIN) and sys.stdout.isatty()
     with Display(bars=not (on_screen or trace)) as display:
+        streams.warn_of_unused_input(display, input=input)
+        translator = options.load_translator(**model)
+        job = _Job(translator, search, trace, render, on_screen, display)
         if on_screen and input == STDIN and os.isatty(0):
-            return _converse(search, render, encoding, display)
-        if input != STDIN and not options.typed("input") and options.stdin_is_given():
-            display.note(f"Translating {input}, as configured. For standard input, add -")
-        done, tokens, start = 0, 0, time.monotonic()
+            return job.prompt(encoding)
+        start = time.monotonic()
         with streams.open_output(output, display) as file:
-            for results in _translate_file(search, input, encoding, display):
-                for result in results:
-                    done += 1
-                    tokens += result.hypotheses[0].length
-                    _warn_if_cut(result, f"{name_of(input)}, line {done}", display)
-                    file.write(
-                        printable(render(result, done)) if on_screen else render(result, done)
-                    )
-                file.flush()
+            lines, tokens = job.translate_file(input, encoding, file)
     if not on_screen:
         seconds = time.monotonic() - start
         display.say(
-            f"Translated {done:,} lines in {seconds:.1f} s, in {translator.precision}"
+            f"Translated {lines:,} lines in {seconds:.1f} s, in {translator.precision}"
             f"{' with the shortlist' if translator.shortlist else ''}: "
-            f"{tokens / seconds:,.0f} tokens/s."
+            f"{tokens / max(seconds, 1e-3):,.0f} tokens/s."
         )
 
 
 @dataclass(frozen=True)
-class _Search:
+class _Job:
     translator: "Translator"
-    settings: SearchOptions
+    search: SearchOptions
     trace: bool
+    render: Callable[[Translation, int], str]
+    on_screen: bool
+    display: Display
 
-    def __call__(
-        self, lines: list[str], display: Display, on_progress: Callable[[float], None] | None = None
+    def translate_file(self, input: Path, encoding: str, file: TextIO) -> tuple[int, int]:
+        """Write each block of lines as soon as it is translated. Counts lines and tokens."""
+
+        def advance(share: float) -> None:
+            self.display.progress("Translating", done + int(share * len(block)), total, "lines")
+
+        total, done, tokens = count_lines(input), 0, 0
+        blocks = read_blocks(input, encoding)
+        for block in ([line] for lines in blocks for line in lines) if self.trace else blocks:
+            advance(0)
+            try:
+                results = self._translate(block, advance)
+            except LineError as error:
+                raise error.in_file(name_of(input), done) from error
+            if not done:
+                self._check_codes(block, name_of(input))
+            for result in results:
+                done, tokens = done + 1, tokens + result.hypotheses[0].length
+                self._write(result, done, name_of(input), file)
+            file.flush()
+        return done, tokens
+
+    def prompt(self, encoding: str) -> None:
+        """A line with a mistake gets its error, and the prompt goes on."""
+        source, target = self.translator.languages
+        self.display.note(f"Type a line to translate it from {source} to {target}. Ctrl-D ends.")
+        for number, line in enumerate(typed_lines(f"{source}> ", encoding), 1):
+            try:
+                (result,) = self._translate([line])
+            except LineError as error:
+                self.display.say(f"Error: {error.cause}", "red")
+                continue
+            if number == 1:
+                self._check_codes([line.strip()], "The input")
+            self._write(result, number, "The input", sys.stdout)
+            sys.stdout.flush()
+
+    def _translate(
+        self, lines: list[str], on_progress: Callable[[float], None] | None = None
     ) -> list[Translation]:
-        """A trace takes one line at a time."""
-        keywords = asdict(self.settings)
         if not self.trace:
-            return self.translator.translate(lines, on_progress=on_progress, **keywords)
-        result, traces = self.translator.trace(lines[0], **keywords)
+            return self.translator.translate(lines, on_progress=on_progress, **asdict(self.search))
+        from nmt_cli.cli.views.trace import trace_view
+
+        (line,) = lines
+        result, traces = self.translator.trace(line, **asdict(self.search))
         for trace in traces:
-            display.console.print(trace_view(trace))
+            self.display.console.print(trace_view(trace))
         return [result]
 
+    def _check_codes(self, lines: list[str], name: str) -> None:
+        if codes := self.translator.language_codes:
+            from nmt_cli.subwords.marian import check_codes
 
-def _translate_file(
-    search: _Search, input: Path, encoding: str, display: Display
-) -> Iterator[list[Translation]]:
-    from nmt_cli.subwords.marian import check_codes
+            check_codes(codes, lines, name, self.display)
 
-    def advance(share: float) -> None:
-        display.progress("Translating", done + int(share * len(block)), total, "lines")
-
-    total, done, blocks = count_lines(input), 0, read_blocks(input, encoding)
-    for block in ([line] for lines in blocks for line in lines) if search.trace else blocks:
-        advance(0)
-        try:
-            results = search(block, display, advance)
-        except LineError as error:
-            raise error.in_file(name_of(input), done) from error
-        if not done:
-            check_codes(search.translator.language_codes, block, name_of(input), display)
-        done += len(block)
-        yield results
-
-
-def _converse(
-    search: _Search, render: Callable[[Translation, int], str], encoding: str, display: Display
-) -> None:
-    """A mistake costs one line, not the prompt."""
-    from nmt_cli.subwords.marian import check_codes
-
-    source, target = search.translator.languages
-    display.note(f"Type a line to translate it from {source} to {target}. Ctrl-D ends.")
-    for number, line in enumerate(typed_lines(f"{source}> ", encoding), 1):
-        try:
-            (result,) = search([line], display)
-        except LineError as error:
-            display.say(f"Error: {error.cause}", "red")
-            continue
-        if number == 1:
-            check_codes(search.translator.language_codes, [line.strip()], "The input", display)
-        _warn_if_cut(result, f"Line {number}", display)
-        click.echo(printable(render(result, number)), nl=False)
-
-
-def _warn_if_cut(result: Translation, where: str, display: Display) -> None:
-    if result.parts > result.sentences:
-        display.warn(
-            f"{where}: too long for this model, so it was split, translated in "
-            f"{result.parts} parts and rejoined."
-        )
+    def _write(self, result: Translation, number: int, name: str, file: TextIO) -> None:
+        if result.parts > result.sentences:
+            self.display.warn(
+                f"{name}, line {number}: too long for this model, so it was split, translated in "
+                f"{result.parts} parts and rejoined."
+            )
+        text = self.render(result, number)
+        file.write(printable(text) if self.on_screen else text)
 
 
 def _width(beam: int, greedy: bool) -> int:
