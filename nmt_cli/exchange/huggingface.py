@@ -14,7 +14,7 @@ from nmt_cli.model.architecture import Architecture
 from nmt_cli.store import manifest
 from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.tensor_file import write_safetensors
-from nmt_cli.subwords import KINDS
+from nmt_cli.subwords.marian import Marian
 
 
 def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> None:
@@ -90,7 +90,7 @@ def _for_import(model: Checkpoint) -> dict[str, Any]:
     """What nmt import needs to give the same model back."""
     description = model.config.subwords
     ours: dict[str, Any] = {"max_source_length": model.config.max_source_length}
-    if model.subwords.kind in KINDS:
+    if _family(model.config.architecture) is marian and not isinstance(model.subwords, Marian):
         ours["subwords"] = description
     if "directions" in description:
         ours["directions"] = description["directions"]

@@ -10,15 +10,15 @@ import numpy as np
 from nmt_cli.exchange import bart_layout
 from nmt_cli.exchange.bart_layout import BIAS, OUTPUT, SHARED, SOURCE, TARGET
 from nmt_cli.exchange.family import Config, special_ids
-from nmt_cli.exchange.repository import Repository
+from nmt_cli.exchange.repository import CONFIG, Repository
 from nmt_cli.exchange.tensors import Tensors, unstack
 from nmt_cli.exchange.tokenizers import files
 from nmt_cli.exchange.tokenizers.lossless import tokenizer_json
 from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.store import manifest
-from nmt_cli.subwords import KINDS, Subwords, load_subwords
+from nmt_cli.subwords import Subwords, file_names, load_subwords
 from nmt_cli.subwords.marian import LANGUAGE_CODE, Marian
-from nmt_cli.subwords.published import Vocabulary
+from nmt_cli.subwords.published import Published, Vocabulary
 
 MODEL_TYPES: tuple[str, ...] = ("marian",)
 DEFAULTS: Config = {
@@ -43,9 +43,10 @@ def check_config(repository: Repository, config: Config) -> None:
 
 def read_subwords(repository: Repository, config: Config) -> Subwords:
     if description := config.get("nmt", {}).get("subwords"):  # An export of a model of ours.
-        paths = [repository.path(name) for name in KINDS[description["kind"]].file_names]
+        for name in file_names(description["kind"]):
+            repository.path(name)  # Downloads it.
         with repository.reading(""):
-            return load_subwords(paths[0].parent, description)
+            return load_subwords(repository.path(CONFIG).parent, description)
 
     models = {name: files.read_sentencepiece(repository, name) for name in _MODELS}
     added = files.added_tokens(repository, LANGUAGE_CODE)
@@ -111,9 +112,12 @@ def export_tensors(shape: Architecture, weights: Weights) -> Weights:
 
 def write_tokenizer(folder: Path, subwords: Subwords) -> tuple[Config, list[str]]:
     if not isinstance(subwords, Marian):
+        subwords.save(folder)  # For nmt import.
+        if isinstance(subwords, Published):  # Trained from scratch, on another model's subwords.
+            files.write_tokenizer_json(folder, subwords)
+            return {"tokenizer_class": files.GENERIC_CLASS}, subwords.pieces
         content, names = tokenizer_json(subwords)
         manifest.write_json(folder / files.TOKENIZER_JSON, content)
-        subwords.save(folder)
         return {"tokenizer_class": files.GENERIC_CLASS, "bos_token": names[subwords.bos]}, names
     for name in _MODELS:
         (folder / name).write_bytes(subwords.files[name])

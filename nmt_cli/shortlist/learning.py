@@ -46,16 +46,19 @@ def learn_shortlist(data: DataFolder, common: int, each: int) -> Shortlist:
     best = (rank < each) & (probability[order] >= _LEAST_PROBABILITY)
     table[sources[best], 1 + rank[best]] = targets[order][best]
     table[:, 0] = _copies(subwords, rare)
-    return Shortlist(shared, table)
+    default = subwords.directions.default
+    prefixes = (*default.source_prefix, *default.target_prefix) if default else ()
+    return Shortlist(shared, table, prefixes)
 
 
 def coverage(shortlist: Shortlist, data: DataFolder) -> tuple[float, float]:
     """The share of the validation targets' tokens that is listed, and a list's mean length."""
     subwords, common = data.subwords(), set(shortlist.common.tolist())
-    listed, lengths = [], []
+    banned, listed, lengths = set(subwords.banned), [], []
     for source, target in zip(*data.text("valid"), strict=True):
-        own = set(shortlist.entries_for(subwords.encode(source)).tolist())
-        listed += [token in common or token in own for token in subwords.encode(target, "target")]
+        ids = [token for token in subwords.encode(source) if token < len(shortlist.translations)]
+        own, wanted = set(shortlist.entries_for(ids).tolist()), subwords.encode(target, "target")
+        listed += [token in common or token in own for token in wanted if token not in banned]
         lengths.append(len(common) + len(own))
     return sum(listed) / len(listed), sum(lengths) / len(lengths)
 

@@ -1,7 +1,7 @@
 """A model's shortlist, and its file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +10,24 @@ from numpy.typing import NDArray
 from nmt_cli.errors import DamagedError, option
 from nmt_cli.store import checkpoint, manifest
 from nmt_cli.store.checkpoint import SHORTLIST, ModelConfig
+from nmt_cli.subwords.directions import Direction
 
 
 @dataclass(frozen=True)
 class Shortlist:
     common: NDArray[np.int64]  # The entries that every sentence gets, end-of-sentence first.
     translations: NDArray[np.int32]  # A row of further entries for each source token, then -1s.
+    # The pieces that start a source and a target in the one direction that it was learned for.
+    prefixes: tuple[str, ...] = ()
+
+    def suits(self, direction: Direction) -> bool:
+        return self.prefixes in ((), (*direction.source_prefix, *direction.target_prefix))
+
+    def within(self, size: int) -> "Shortlist":
+        """Without the entries that a data folder has added to a model's `size`."""
+        table = self.translations[:size]
+        table = np.where(table < size, table, -1)
+        return replace(self, common=self.common[self.common < size], translations=table)
 
     def entries_for(self, source: Sequence[int]) -> NDArray[np.int32]:
         """A sentence's own entries, in order. None is among the common ones."""
@@ -24,7 +36,9 @@ class Shortlist:
 
 
 def save_shortlist(folder: Path, config: ModelConfig, shortlist: Shortlist) -> None:
-    checkpoint.save_tensors(folder / SHORTLIST, vars(shortlist), config.subwords)
+    tensors = {"common": shortlist.common, "translations": shortlist.translations}
+    facts = config.subwords | ({"prefixes": shortlist.prefixes} if shortlist.prefixes else {})
+    checkpoint.save_tensors(folder / SHORTLIST, tensors, facts)
 
 
 def load_shortlist(folder: Path, config: ModelConfig) -> Shortlist:
@@ -35,6 +49,7 @@ def load_shortlist(folder: Path, config: ModelConfig) -> Shortlist:
     except DamagedError as error:
         raise DamagedError(error.cause, remedy) from error
     with manifest.reading(path, remedy):
+        prefixes = tuple(facts.pop("prefixes", ()))
         if facts != config.subwords:
             raise ValueError("it is of another vocabulary")
         common, table = tensors["common"], tensors["translations"]
@@ -44,4 +59,4 @@ def load_shortlist(folder: Path, config: ModelConfig) -> Shortlist:
             raise ValueError("it lists entries that the model lacks")
         if len(set(common.tolist())) < len(common):
             raise ValueError("it lists an entry twice")
-        return Shortlist(common.astype(np.int64), table.astype(np.int32))
+        return Shortlist(common.astype(np.int64), table.astype(np.int32), prefixes)

@@ -166,8 +166,7 @@ def _with_entries(
         f"{side}.spm": _with_characters(subwords.files[f"{side}.spm"], new)
         for side, new in zip(_SIDES, characters, strict=True)
     }
-    added = [tags + characters[0], characters[1]] if subwords.separate else [tags + both] * 2
-    source, target = map(longer, (subwords.source, subwords.target), added)
+    source, target = longer(subwords.source, tags + both), longer(subwords.target, tags + both)
     return Marian.of(models, source, target, subwords.pad, subwords.bos)
 
 

@@ -57,6 +57,7 @@ class Translator:
         self._engine = make_engine(loaded, device, precision, shortlist, threads)
         self._scoring = Scheduler(self._engine)
         self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
+        self._shortlist = shortlist
         self._reload: Callable[[], Self] | None = None
 
     @classmethod
@@ -221,7 +222,8 @@ class Translator:
         prepare = partial(self._prepare, options=options, direction=direction, traced=traced)
         lines = _each_line(prepare, _iterate(texts))
         requests = [request for line in lines for request in line.parts]
-        self._searching.run(requests, on_progress)
+        listed = self._shortlist and self._shortlist.suits(direction)
+        (self._searching if listed else self._scoring).run(requests, on_progress)
         if not all(request.finished for request in requests):
             raise NotNumbersError
         return lines

@@ -201,5 +201,5 @@ def test_the_json_keys_are_those_of_the_stored_release():
     assert info.pop("validations") == [row for row in rows if "valid_bleu" in row]
     assert info.pop("weights") == checkpoint.load_facts(old / "model.safetensors")
     assert (info.pop("checkpoints"), info.pop("shortlist")) == ([300], False)
-    assert info.keys() - config.keys() == {"parameters", "language_codes"}
+    assert info.keys() - config.keys() == {"parameters", "language_codes", "directions"}
     assert config.keys() - info.keys() == {"format_version"}

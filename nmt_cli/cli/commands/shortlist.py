@@ -37,8 +37,8 @@ def shortlist(data: Path, model: Path, common: int, translations: int) -> None:
     from nmt_cli.training.run.restore import check_vocabulary
 
     config, folder, display = checkpoint.load_config(model), DataFolder(data), Display()
-    check_vocabulary(model, config, data, folder.info)
-    learned = learn_shortlist(folder, common, translations)
+    check_vocabulary(model, config, folder)
+    learned = learn_shortlist(folder, common, translations).within(config.subwords["size"])
     share, length = coverage(learned, folder)
     save_shortlist(model, config, learned)
     display.say(

@@ -107,16 +107,22 @@ def train(model: Path, compile_layers: bool | None, **given: Any) -> None:
     started = time.monotonic()  # Importing torch counts against the budget.
     from nmt_cli.cli.views.folder import describe_model
     from nmt_cli.cli.views.training import TrainingView
+    from nmt_cli.exchange.hub import locate
     from nmt_cli.training.plan.job import Job
     from nmt_cli.training.run import spawn_ranks
 
+    if model.as_posix().startswith("hf:"):
+        raise click.UsageError(f"--model names the folder to write. To fine-tune: --init {model}")
     if options.typed("init"):  # What nmt.toml has of these is meant for a new model.
         given |= {name: None for name in ("preset", *SIZES) if not options.typed(name)}
     if click.get_current_context().get_parameter_source("seed") == ParameterSource.DEFAULT:
         given["seed"] = None  # A run that is resumed keeps its own.
     overrides = {name: value for name in OVERRIDES if (value := given.pop(name)) is not None}
-    job = Job(model=model, overrides=overrides, compile=compile_layers, started=started, **given)
     with TrainingView() as view:
+        given["init"] = given["init"] and locate(given["init"], view)
+        job = Job(
+            model=model, overrides=overrides, compile=compile_layers, started=started, **given
+        )
         outcome = spawn_ranks.train(job, view)
     if outcome is None:
         return

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from nmt_cli.cli.views.display import clock
 from nmt_cli.reporting import Facts, Reporter, ValidatedFacts
+from nmt_cli.text.languages import UNNAMED
 
 if TYPE_CHECKING:
     from nmt_cli.store.data_folder import DataInfo
@@ -74,7 +75,10 @@ def describe_folder(model: Path) -> Iterator[str]:
 
 def describe_model_info(info: "ModelInfo") -> Iterator[str]:
     config, shape = info.config, info.config.architecture
-    yield _row("Languages", config.languages)
+    if config.languages != UNNAMED or not info.directions.groups:
+        yield _row("Languages", config.languages)
+    for index, line in enumerate(info.directions.describe()):
+        yield _row("" if index else "Directions", line)
     if info.language_codes:
         yield _row("Codes", " ".join(info.language_codes))
     yield _vocabulary(config.subwords)
@@ -86,6 +90,8 @@ def describe_model_info(info: "ModelInfo") -> Iterator[str]:
         yield _row("Shortlist", "yes")
     if source := config.training.get("imported_from"):
         yield _row("Imported", source)
+    if licence := config.training.get("licence"):
+        yield _row("Licence", licence)
     if info.plan:
         recipe = info.plan.recipe
         batch = f"{recipe.batch_tokens:,} tokens an update"

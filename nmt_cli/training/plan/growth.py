@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nmt_cli.model.architecture import Architecture
 from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.extension import tag_ids
@@ -34,11 +35,11 @@ def grown(model: Checkpoint, subwords: Subwords) -> Checkpoint:
         if (tags < old).any():
             rows[tags[tags >= old] - old] = table[tags[tags < old]].mean(0)
         weights[name] = np.concatenate([table, rows])
-    shape = model.config.architecture
-    shape = replace(
-        shape,
-        vocab_size=sizes["target"],
-        source_vocab_size=shape.source_vocab_size and sizes["source"],
-    )
+    shape = grown_shape(model.config.architecture, subwords)
     config = replace(model.config, architecture=shape, subwords=subwords.describe())
     return Checkpoint(config, weights, subwords)
+
+
+def grown_shape(shape: Architecture, subwords: Subwords) -> Architecture:
+    source_size = shape.source_vocab_size and len(subwords.source_pieces)
+    return replace(shape, vocab_size=len(subwords.pieces), source_vocab_size=source_size)

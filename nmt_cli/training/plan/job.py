@@ -104,6 +104,8 @@ def make_plan(
     if name == presets.FINE_TUNE:
         tokens = max(data.tokens.values())
         recipe = presets.fine_tuning(given["width"], tokens, given.get("batch_tokens"), gpu)
+        if initial and initial.architecture.relative_buckets:
+            recipe = presets.for_t5(recipe)
     else:
         recipe = presets.recipe_for(name, *data.languages, gpu)
     minutes = job.max_minutes

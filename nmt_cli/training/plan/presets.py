@@ -148,6 +148,12 @@ def fine_tuning(width: int, tokens: int, batch_tokens: int | None, gpu: bool) ->
     return replace(recipe, negatives=0) if gpu else recipe
 
 
+def for_t5(recipe: Recipe) -> Recipe:
+    """T5's weights are about ten times the size of ours, and it never had label smoothing."""
+    assert recipe.learning_rate
+    return replace(recipe, learning_rate=10 * recipe.learning_rate, label_smoothing=0.0)
+
+
 def recipe_for(name: str, source: str, target: str, gpu: bool) -> Recipe:
     """The preset, adjusted to the languages and the device."""
     if (name, source, target) == ("big", "en", "fr"):  # As in the paper.

@@ -10,6 +10,7 @@ from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.store.facts import as_json, read_facts
 from nmt_cli.store.metrics_log import read_validations
 from nmt_cli.store.run_folder import RunFolder
+from nmt_cli.subwords.directions import Directions
 from nmt_cli.training.plan.job import Plan
 from nmt_cli.training.run.restore import stored_plan
 
@@ -21,20 +22,23 @@ class ModelInfo:
     parameters: int
     weights: Facts | None
     language_codes: list[str]
+    directions: Directions
     shortlist: bool
     checkpoints: list[int]
     validations: list[ValidationRow]
 
     @classmethod
     def read(cls, folder: Path, reporter: Reporter) -> Self:
-        """It loads the whole model, so that damage shows."""
-        model = checkpoint.load(folder)
+        """It reads every weight, so that damage shows."""
+        with checkpoint.open_lazily(folder) as model:
+            parameters = sum(array.size for array in model.weights.values())
         return cls(
             config=model.config,
             plan=stored_plan(folder, model.config),
-            parameters=sum(array.size for array in model.weights.values()),
+            parameters=parameters,
             weights=read_facts(folder),
             language_codes=list(model.subwords.language_codes),
+            directions=model.subwords.directions,
             shortlist=(folder / checkpoint.SHORTLIST).exists(),
             checkpoints=list(RunFolder(folder).checkpoints()),
             validations=read_validations(folder, reporter),
@@ -46,6 +50,7 @@ class ModelInfo:
             "parameters": self.parameters,
             "weights": as_json(self.weights),
             "language_codes": self.language_codes,
+            "directions": self.directions.to_json(),
             "shortlist": self.shortlist,
             "checkpoints": self.checkpoints,
             "validations": [as_json(row) for row in self.validations],

@@ -30,6 +30,7 @@ REPORT_SECONDS = 5
 SAVE_SECONDS = 600  # The most work that a crash can cost.
 MAX_SKIPPED_IN_A_ROW = 20
 MIN_VALIDATIONS = 5
+VALIDATION_TIME = 0.1  # The share of a fine-tuning budget that those may take.
 ASSUMED_STEPS = 10_000  # Of a run with no limit, to size its validations.
 
 
@@ -76,9 +77,10 @@ class Monitor:
         if self.progress >= 1:
             return  # `finish` validates and saves.
         now, regular = time.monotonic(), state.step % self.recipe.save_every == 0
+        validations = self._planned_validations()
         if (
             state.step % self.recipe.valid_every == 0
-            or int(self.progress * MIN_VALIDATIONS) > int(before * MIN_VALIDATIONS)
+            or int(self.progress * validations) > int(before * validations)
             or self.limits.wants_validation()
             # Validate at the first checkpoint, so that the folder always holds a usable model.
             or (regular and not state.latest)
@@ -119,6 +121,13 @@ class Monitor:
                 "Fine-tuning did not raise validation BLEU, so the model is kept as it was given. "
                 f"Try a lower {option('learning_rate')}, or more text."
             )
+
+    def _planned_validations(self) -> int:
+        """Fine-tuning validates on the whole set, so under a time budget it does so less often."""
+        if not (self.plan.init_checksum and self.plan.max_minutes and self.state.closing_seconds):
+            return MIN_VALIDATIONS
+        affordable = VALIDATION_TIME * 60 * self.plan.max_minutes / self.state.closing_seconds
+        return min(MIN_VALIDATIONS, max(1, int(affordable)))
 
     def _open_window(self) -> None:
         """Begin the updates that the next report covers. Their sums stay on the device."""

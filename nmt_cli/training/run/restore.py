@@ -6,6 +6,7 @@ Nothing here writes, so a job that is refused changes nothing.
 import hashlib
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +15,10 @@ from nmt_cli.model.architecture import Weights
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint, manifest
 from nmt_cli.store.checkpoint import ModelConfig
-from nmt_cli.store.data_folder import MANIFEST, DataInfo
+from nmt_cli.store.data_folder import MANIFEST, DataFolder
 from nmt_cli.store.run_folder import TRAINER, RunFolder
+from nmt_cli.subwords.extension import extends
+from nmt_cli.training.plan.growth import grown_shape
 from nmt_cli.training.plan.job import InitialModel, Job, Plan, make_plan
 from nmt_cli.training.plan.state import State
 
@@ -39,9 +42,9 @@ def check_folders(job: Job) -> None:
             )
 
 
-def find_start(job: Job, data: DataInfo, gpu: bool, cores: int) -> Start:
-    config, initial = _initial_model(job.init, job.data, data) if job.init else (None, None)
-    folder, earlier = RunFolder(job.model), None
+def find_start(job: Job, data_folder: DataFolder, gpu: bool, cores: int) -> Start:
+    config, initial = _initial_model(job.init, data_folder) if job.init else (None, None)
+    data, folder, earlier = data_folder.info, RunFolder(job.model), None
     if not job.force and folder.holds_a_model():
         config = checkpoint.load_config(job.model)
         earlier = stored_plan(job.model, config)
@@ -95,19 +98,22 @@ def weights_checksum(model: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def check_vocabulary(model: Path, config: ModelConfig, data_path: Path, data: DataInfo) -> None:
-    if config.subwords != data.subwords:
-        options = shlex.join(["--reuse", str(model), "--data", str(data_path), "--force"])
+def check_vocabulary(model: Path, config: ModelConfig, data: DataFolder) -> None:
+    """The data must have the model's subwords, to which `preprocess` may have added entries."""
+    same = config.subwords == data.info.subwords
+    if not same and not extends(data.subwords(), checkpoint.subwords_of(model, config)):
+        options = shlex.join(["--reuse", str(model), "--data", str(data.path), "--force"])
         raise NmtError(
-            f"{data_path} was prepared with another vocabulary than {model}'s. "
+            f"{data.path} was prepared with another vocabulary than {model}'s. "
             f"Prepare it again: nmt preprocess CORPUS {options}"
         )
 
 
-def _initial_model(init: Path, data_path: Path, data: DataInfo) -> tuple[ModelConfig, InitialModel]:
+def _initial_model(init: Path, data: DataFolder) -> tuple[ModelConfig, InitialModel]:
     config = checkpoint.load_config(init, "init")
-    check_vocabulary(init, config, data_path, data)
-    return config, InitialModel(config.architecture, weights_checksum(init))
+    check_vocabulary(init, config, data)
+    shape = grown_shape(config.architecture, data.subwords())
+    return replace(config, architecture=shape), InitialModel(shape, weights_checksum(init))
 
 
 def _cannot_resume(model: Path, cause: str) -> NmtError:

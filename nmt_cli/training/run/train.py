@@ -15,6 +15,7 @@ from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.run_folder import RunFolder
+from nmt_cli.training.plan.growth import grown
 from nmt_cli.training.plan.job import Job, Plan
 from nmt_cli.training.plan.presets import FINE_TUNE
 from nmt_cli.training.plan.state import State
@@ -53,7 +54,7 @@ def run_leader(
     check_folders(job)
     with folder.locked():
         cores = torch.get_num_threads() * group.size
-        plan, resuming, given = find_start(job, data.info, device.type == "cuda", cores)
+        plan, resuming, given = find_start(job, data, device.type == "cuda", cores)
         shape = given.architecture if given else None
         learner = build_learner(job, plan, data, device, reporter, shape)
         config, validator = (
@@ -62,7 +63,8 @@ def run_leader(
         )
         state = _resume(folder, learner, reporter) if resuming else State()
         if job.init and not resuming:
-            learner.model.load_weights(checkpoint.load(job.init).weights)
+            subwords = learner.batches.subwords
+            learner.model.load_weights(grown(checkpoint.load(job.init), subwords).weights)
         _announce(job, plan, data, learner, group, reporter)
         with closing(Saver(folder, config, learner)) as saver:
             with joining:
@@ -114,6 +116,11 @@ def build_learner(
             f"{option('precision', 'int8')} is for decoding. Train in auto, fp32, bf16 or fp16."
         )
     precision = hardware.fastest_float(device) if job.precision == "auto" else job.precision
+    if precision == "fp16" and shape and shape.overflows_fp16:
+        if job.precision == "auto":
+            precision = "fp32"
+        else:
+            reporter.warn(f"This model overflows in fp16. Use {option('precision', 'auto')}.")
     if device.type == "cpu" and precision not in ("fp32", hardware.fastest_float(device)):
         reporter.warn(
             f"{precision} is likely to be slower on this CPU than {option('precision', 'auto')}."
@@ -135,8 +142,10 @@ def model_config(
     """`given` is the config of the model that is resumed or fine-tuned."""
     least = given.max_source_length if given else _MIN_SOURCE_LENGTH
     longest = max(least, int(learner.batches.source.lengths.max()) - 1)
-    info = data.info
-    return ModelConfig(learner.model.shape, info.languages, info.subwords, longest, asdict(plan))
+    info, training = data.info, asdict(plan)
+    if given and "licence" in given.training:  # It covers a tuned copy too.
+        training["licence"] = given.training["licence"]
+    return ModelConfig(learner.model.shape, info.languages, info.subwords, longest, training)
 
 
 def _resume(folder: RunFolder, learner: Learner, reporter: Reporter) -> State:
