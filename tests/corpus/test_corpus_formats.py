@@ -518,3 +518,27 @@ def test_a_corpus_named_for_other_languages_is_warned_of(other):
         saved(name, tsv(PAIRS))
     (warning,) = located("a.en-de.tsv", other, "c.de-en.tsv").warnings
     assert "named as en-fr, but read as en-de" in warning
+
+
+def test_rare_languages_are_not_joined_in_silence():
+    names = [f"train.es-{rare}.{code}" for rare in ("bzd", "shp") for code in ("es", rare)]
+    for name in (*names, "b.src", "b.tgt"):
+        saved(name, "One\n")
+    (warning,) = located(*names, "b.src", "b.tgt").warnings
+    assert "train.es-shp.shp: named as es-shp, but read as es-bzd" in warning
+    for name in ("a.es-bzd.tsv", "a.es-shp.tsv"):
+        saved(name, tsv(PAIRS))
+    assert "named as es-shp" in located("a.es-bzd.tsv", "a.es-shp.tsv").warnings[0]
+
+
+def test_one_file_is_not_both_sides_in_silence():
+    for name in ("train.es-bzd.es", "train.es-bzd.bzd"):
+        saved(name, "One\n")
+    with pytest.raises(NmtError, match=r"es-bzd\.es would be both the source and the target"):
+        located("train.es-bzd", langs="es-bzd,es-cni")
+    assert "are one file" in located("train.es-bzd.es", "train.es-bzd.es").warnings[0]
+
+
+@pytest.mark.parametrize("name", ["de.po", "one.xlf", "wmt.xml", "plain.xlsx"])
+def test_two_bilingual_files_are_two_corpora(name):
+    assert opened(saved(name, SPELLINGS[name]), saved(f"b.{name}", SPELLINGS[name]))[1] == PAIRS * 2

@@ -19,11 +19,17 @@ from nmt_cli.store.data_folder import SIDES, DataFolder
 from nmt_cli.text.languages import Languages
 from tests.corpus.test_shift import sides
 from tests.corpus.writers import (
+    hub_parquet,
     jsonl,
+    opus,
+    po,
     saved,
     sheet,
     tmx,
     tsv,
+    wmt_xml,
+    workbook,
+    xliff1,
 )
 from tests.helpers import NMT, ROOT, nmt, refused
 
@@ -127,19 +133,11 @@ def test_regional_codes():
     assert Languages.parse("zh_TW-en") == ("zh_TW", "en")
 
 
-def test_the_result_does_not_depend_on_the_number_of_workers(corpus, monkeypatch):
-    monkeypatch.setattr(prepare, "_BLOCK_BYTES", 10_000)
+def test_the_result_does_not_depend_on_the_number_of_workers(monkeypatch):
+    monkeypatch.setattr(prepare, "_BLOCK_BYTES", 200)
+    write("train", PAIRS)
     for threads in (1, 2):
-        nmt(
-            "preprocess",
-            corpus / "train",
-            "--langs",
-            "en-de",
-            "--threads",
-            threads,
-            "--data",
-            threads,
-        )
+        nmt("preprocess", "train.en", "train.de", "--threads", threads, "--data", threads)
     assert contents("1") == contents("2")
 
 
@@ -228,9 +226,20 @@ def test_every_format_gives_the_same_folder():
     saved("one.tmx", tmx(PAIRS[:1]))
     saved("two.tsv", tsv(PAIRS[1:2]))
     held = ["--valid", "one.tmx,two.tsv", "--test", "one.tmx", "--test", "two.tsv"]
-    for corpus in (["a.tsv"], ["b.tmx"], ["first.csv", "rest.jsonl", "--langs", "en-de"]):
+    writers = {"xlf": xliff1, "po": po, "xml": wmt_xml, "zip": opus, "parquet": hub_parquet}
+    parts = [
+        saved(f"c.{end}", form(pairs[n * 7 : n * 7 + 7]))
+        for n, (end, form) in enumerate(writers.items())
+    ]
+    parts += [saved("c.xlsx", workbook(A=pairs[35:])), "--langs", "en-de"]
+    for corpus in (["a.tsv"], ["b.tmx"], ["first.csv", "rest.jsonl", "--langs", "en-de"], parts):
         nmt("preprocess", *corpus, *held, "--data", "other", "--force")
         assert contents("other") == contents("nmt-data")
+
+
+def test_the_report_says_what_a_reader_left_out():
+    saved("de.po", po([*PAIRS, ("Alone", "")]))
+    assert "untranslated messages left out: 1" in nmt("preprocess", "de.po").stderr
 
 
 def test_tables_are_found_in_the_current_folder():

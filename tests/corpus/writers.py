@@ -99,7 +99,8 @@ def po(pairs, language="de", header="", more=""):
         return json.dumps(text, ensure_ascii=False)
 
     messages = (
-        f'#: a.c:1\nmsgid {quoted(source)}\nmsgstr ""\n{quoted(target[:2])}\n{quoted(target[2:])}\n\n'
+        f'#: a.c:1\nmsgid {quoted(source)}\nmsgstr ""\n'
+        f"{quoted(target[:2])}\n{quoted(target[2:])}\n\n"
         for source, target in pairs
     )
     top = f'# Title\n#, fuzzy\nmsgid ""\nmsgstr ""\n"Language: {language}\\n"\n{header}\n'

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import os
+import random
 import threading
 import unicodedata
 from pathlib import Path
@@ -9,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from nmt_cli import NmtError
+from nmt_cli.corpus.reading.monolingual import read_lines, read_pairs
 from nmt_cli.text import lines
-from nmt_cli.text.lines import read_aligned, read_lines
+from nmt_cli.text.normalization import normalize
 
 CLEAN = "Größe zählt\n\nà la carte\n"
 
@@ -18,6 +20,10 @@ CLEAN = "Größe zählt\n\nà la carte\n"
 def saved(content, name="text"):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return Path(name)
+
+
+def read_aligned(paths):
+    return (pair[1:] for pair in read_pairs(*paths))
 
 
 @pytest.fixture(params=[3, 1 << 18])
@@ -52,16 +58,39 @@ def test_only_lf_ends_a_line():
     assert list(pairs) == [("red car", "up down left"), ("blue", "x")]
 
 
-@pytest.mark.parametrize("content", ["one\rtwo\r", "one\rtwo", "a line\r" * 200_000], ids=len)
+@pytest.mark.parametrize(
+    "content",
+    [
+        "one\rtwo\r",
+        "one\rtwo",
+        "a line\r" * 200_000,
+        "A dog.\rA cat.\rA man.\n",
+        "A dog.\rA cat.\r\n\n",
+        "one\r" * 20 + "\ntwo\n",
+    ],
+    ids=len,
+)
 def test_cr_only_line_ends_are_named(content):
     with pytest.raises(NmtError, match="CR alone"):
         list(read_lines(saved(content)))
 
 
+def test_stray_crs_are_spaces(block_size):
+    assert list(read_lines(saved("Red.\rCar.\rx\nblue\n"))) == ["Red. Car. x", "blue"]
+    assert list(read_lines(saved("red\rcar\n"))) == ["red car"]
+
+
+def test_long_runs_of_marks_are_normalised_as_unicodedata_does():
+    marks = "\u0301\u0323\u0344\u0345\u05b0\u0f73\u093c\u09c7\u09be\u034f\u2260"
+    for seed in range(20):
+        text = "a" + "".join(random.Random(seed).choices(marks, k=1500))
+        assert normalize(text) == unicodedata.normalize("NFC", text)
+
+
 def test_bad_bytes_name_the_line_after_the_good_ones_are_read(block_size):
     reader = read_lines(saved(b"one\ntwo\ncaf\xe9\nfour\n"))
     assert [next(reader), next(reader)] == ["one", "two"]
-    with pytest.raises(NmtError, match=r"text, line 3: .*--encoding"):
+    with pytest.raises(NmtError, match=r"text, line 3: .*encoding="):
         next(reader)
 
 
@@ -69,7 +98,7 @@ def test_bad_bytes_name_the_line_after_the_good_ones_are_read(block_size):
     ("written", "read"), [("utf-16", "utf-8"), ("utf-16-le", "utf-8"), ("utf-8", "utf-16")]
 )
 def test_the_wrong_width_is_not_guessed(written, read):
-    with pytest.raises(NmtError, match=r"line 1: .*--encoding"):
+    with pytest.raises(NmtError, match=r"line 1: .*encoding="):
         list(read_lines(saved("plain words\n".encode(written)), read))
 
 
