@@ -1,4 +1,4 @@
-"""CorpusSummary corpora for `preprocess`, with the checks that every one of them gets."""
+"""Reading corpora for `preprocess`, with the checks that every one of them gets."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,7 +6,6 @@ from functools import partial
 from nmt_cli.corpus.findings import CorpusSummary
 from nmt_cli.corpus.reading.base import BilingualFile, Corpus, NumberedPair, paths_of
 from nmt_cli.corpus.reading.bilingual import read_pairs
-from nmt_cli.corpus.reuse import with_checked_codes
 from nmt_cli.corpus.shift import Shift, watch_for_shift
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
@@ -26,7 +25,12 @@ class CheckedReader:
             summary.layout, summary.remarks = corpus.layout, corpus.remarks
         self.summaries.append(summary)
         pairs = watch_for_shift(read_pairs(corpus, self._encoding), partial(self._warn, summary))
-        for pair in with_checked_codes(pairs, summary.files[0], self._reused, self._reporter):
+        for pair in pairs:
+            if self._reused:
+                try:
+                    self._reused.split_code(pair[1])  # Refuses a language code that it lacks.
+                except NmtError as error:
+                    raise NmtError(f"{summary.files[0]}, line {pair[0]}: {error}") from error
             summary.pairs += 1
             summary.has_text = summary.has_text or all(pair)
             yield pair

@@ -14,7 +14,6 @@ from nmt_cli.corpus.checks import CheckedReader
 from nmt_cli.corpus.encode import encode_corpus
 from nmt_cli.corpus.findings import Findings, save_dropped
 from nmt_cli.corpus.locate import Corpora
-from nmt_cli.corpus.reuse import check_coverage
 from nmt_cli.corpus.staging import StagedPairs
 from nmt_cli.corpus.status import PairStatus
 from nmt_cli.errors import NmtError, option
@@ -22,6 +21,7 @@ from nmt_cli.reporting import Reporter
 from nmt_cli.store import data_folder
 from nmt_cli.store.data_folder import DataInfo, Pair
 from nmt_cli.subwords import Subwords, learn_subwords
+from nmt_cli.subwords.extension import extend
 
 # The most text that subwords are learned from. sentencepiece takes 20 bytes for each.
 SAMPLE_BYTES = 100_000_000
@@ -71,8 +71,9 @@ def prepare(
                 f"No {option('valid')} given: holding out {len(valid):,} pairs for validation."
             )
 
-        if subwords := settings.reuse:
-            check_coverage(subwords, valid + test, reporter)
+        if settings.reuse:
+            training = (pair for pair in staged.sample(1.0, 0) if pair[0] not in held_out)
+            subwords = extend(settings.reuse, corpora.languages, training, reporter)
         else:
             counts = _count_words(staged, held_out, settings.seed, reporter)
             subwords = learn_subwords(settings.subword, counts, settings.vocab_size, reporter)

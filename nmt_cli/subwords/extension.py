@@ -106,8 +106,10 @@ def _with_default(
     subwords: Marian | Published, wanted: Languages, reporter: Reporter
 ) -> Directions:
     directions = subwords.directions
-    if wanted == UNNAMED or (subwords.language_codes and not _names_one_language(wanted.target)):
-        return replace(directions, default=subwords.direction(None, wanted))
+    if subwords.language_codes and not _names_one_language(wanted.target):
+        return directions
+    if wanted == UNNAMED:
+        return replace(directions, default=directions.pick(None))
     if found := directions.find(wanted):
         return replace(directions, default=found)
     new = _new_direction(subwords, wanted)

@@ -84,6 +84,7 @@ def build(folder, corpus, **options):
         model.final_logits_bias.normal_(std=0.2)
         model.final_logits_bias[0, 5] = 3  # Padding would win, if it were not banned.
     model.generation_config.bad_words_ids = [[5]]
+    model.generation_config.forced_eos_token_id = eos
     model.save_pretrained(folder)
     return folder
 

@@ -22,18 +22,6 @@ UNTAGGED = {"additional_special_tokens": [], "added_tokens_decoder": {}}
 TARGET = "Der Hund läuft. ☃"
 
 
-@pytest.fixture(scope="module")
-def built(corpus, once):
-    """A model that transformers built, and its import with English to German as the default."""
-
-    def folders(kind):
-        theirs = once(f"theirs-{kind}", lambda folder: families.build(folder, corpus, kind))
-        command = "import", theirs, "--langs", "en-de", "-o"
-        return theirs, once(f"ours-{kind}", lambda folder: nmt(*command, folder))
-
-    return folders
-
-
 def copy_of(built, kind):
     return Path(shutil.copytree(built(kind)[0], "theirs"))
 

@@ -157,7 +157,12 @@ def test_options_that_contradict_the_model_are_refused(corpus, imported):
 
 def test_a_corpus_that_does_not_suit_the_vocabulary_is_noticed(corpus, imported):
     notes = prepare(corpus, imported, lambda _: "Собака бежит.")
-    assert "of the target's tokens are unknown" in notes and "with a code" in notes
+    assert "of the target's tokens are unknown" in notes and "with a code" not in notes
+    subwords = DataFolder(Path("nmt-data")).subwords()
+    assert subwords.encode("A dog") == subwords.encode(">>deu<< A dog")
+    assert subwords.decode(subwords.encode("Собака бежит.", "target")) == "Собака бежит."
+    unnamed = "train.en", "train.de", "--langs", "src-tgt", "--force"
+    assert "with a code" in nmt("preprocess", *unnamed, "--reuse", imported).stderr
     backwards = nmt("preprocess", "--reuse", imported, "--langs", "de-en", "--force")
     assert "translates en-de" in backwards.stderr
     Path("valid.en").write_text(">>deu<< A dog\n>>xyz<< A dog\n" * 10)

@@ -81,7 +81,7 @@ def _check_ratio(_ctx: click.Context, _option: click.Parameter, value: float) ->
     "--reuse",
     type=options.PATH,
     metavar="MODEL",
-    help="Take this model's subwords, to fine-tune it with nmt train --init.",
+    help="Take the subwords of this model or hf:ID, to fine-tune it with nmt train --init.",
 )
 @options.data
 @options.encoding
@@ -140,7 +140,9 @@ def preprocess(
     with Display() as display:
         for warning in corpora.warnings:
             display.warn(warning)
-        if UNNAMED != known != corpora.languages:  # Perhaps only spelled otherwise, as eng for en.
+        # Its languages may only be spelled otherwise, as eng for en. Several directions are fine.
+        several = subwords and subwords.directions.groups and not subwords.language_codes
+        if UNNAMED != known != corpora.languages and not several:
             tell = display.warn if are_reversed(corpora.languages, known) else display.note
             tell(f"{reuse} translates {known}, and this corpus is {corpora.languages}.")
         if not langs and isinstance(corpora.train[0], BilingualFile):
@@ -163,7 +165,10 @@ def _direction_note(languages: Languages) -> str:
 def _model_vocabulary(model: Path) -> tuple["Subwords", Languages]:
     if options.typed("subword") or options.typed("vocab_size"):
         raise NmtError("--reuse takes the model's subwords. Leave out --subword and --vocab-size.")
+    from nmt_cli.exchange import hub
     from nmt_cli.store import checkpoint
 
-    config = checkpoint.load_config(model, "--reuse")
+    with Display() as display:
+        model = hub.locate(model, display)
+    config = checkpoint.load_config(model, "reuse")
     return checkpoint.subwords_of(model, config), config.languages
