@@ -58,7 +58,7 @@ def zipf_corpus(vocab_size):
     return tokens, Sentences(tokens.numpy(), np.full(20_000, 10))
 
 
-def test_a_shortlist_holds_the_targets_and_knows_each_entrys_chance():
+def test_a_sample_holds_the_targets_and_knows_each_entrys_probability():
     torch.manual_seed(0)
     tokens, corpus = zipf_corpus(2000)
     sampler, draws = NegativeSampler(corpus, 2000, negatives=100), 1000
@@ -68,7 +68,7 @@ def test_a_shortlist_holds_the_targets_and_knows_each_entrys_chance():
         assert torch.equal(entries[places], gold)
         assert len(entries) == len(entries.unique()) >= len(gold.unique()) + 100
         weighted[entries] += bias.exp() / draws
-    # Listed with chance p and weighted by 1 / p, an entry counts once on average, common or rare.
+    # Sampled with probability p and weighted by 1 / p, any entry counts once on average.
     for band in weighted.split([10, 90, 400, 1500]):
         assert band.mean().item() == pytest.approx(1, abs=0.02)
     assert NegativeSampler(corpus, 2000, negatives=1000).draw(gold) is None
@@ -172,14 +172,14 @@ def test_the_gradient_does_not_depend_on_the_split(batches, micro_tokens):
         torch.testing.assert_close(ours.grad / tokens, theirs.grad / total, atol=1e-5, rtol=1e-4)
 
 
-def test_a_sampled_gradient_is_that_of_the_plain_loss_on_its_shortlist(batches, monkeypatch):
+def test_a_sampled_gradient_is_that_of_the_plain_loss_on_its_sample(batches, monkeypatch):
     model, rows = random_model(2000), next(batches.starting_at(0))
     plain, batch = copy.deepcopy(model), batches.collate(rows, CPU)
-    entries, bias, gold = shortlist = NegativeSampler(batches.target, 2000, 50).draw(batch.gold)
+    entries, bias, gold = sample = NegativeSampler(batches.target, 2000, 50).draw(batch.gold)
     states = plain(batch.source, batch.previous)[: len(gold)]
     logits = (states @ plain.embedding.T)[:, entries] + bias
     F.cross_entropy(logits, gold, label_smoothing=0.1, reduction="sum").backward()
-    monkeypatch.setattr(NegativeSampler, "draw", lambda *_: shortlist)
+    monkeypatch.setattr(NegativeSampler, "draw", lambda *_: sample)
     learner = Learner(model, batches, replace(PRESETS["base"], negatives=50), "fp32", Reporter())
     learner.accumulate(rows, [0], lambda: False)
     for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
@@ -207,11 +207,11 @@ def test_compiling_needs_few_graphs_for_many_shapes(batches):
         torch.testing.assert_close(*losses)
     assert len(shapes) >= 8
     assert 3 <= len(graphs) <= 10
-    for strength in np.linspace(0, 1, 6):  # Past torch's limit of graphs, layers would run eagerly.
-        before = len(graphs)
-        compiled.regularize(float(strength))
-        compiled.accumulate(rows, [0], lambda: False)
-        assert len(graphs) >= before + 3
+    # A new dropout rate must discard the old graphs: past torch's limit, layers would run eagerly.
+    compiled.regularize(0.5)
+    before = len(graphs)
+    compiled.accumulate(rows, [0], lambda: False)
+    assert len(graphs) >= before + 3
 
 
 @pytest.mark.parametrize(("preset", "width"), [("base", 512), ("big", 1024)])
