@@ -11,8 +11,8 @@ import click
 from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
+from nmt_cli.cli.views.display import Display
 from nmt_cli.search.options import DEFAULT_ALPHA, MAX_ALPHA
-from nmt_cli.store import writer
 from nmt_cli.text.languages import Languages
 
 if TYPE_CHECKING:
@@ -110,6 +110,12 @@ langs = click.option(
     metavar="SRC-TGT",
     help="Such as en-de.  [default: from the file names]",
 )
+direction = click.option(
+    "--langs",
+    callback=parse_languages,
+    metavar="SRC-TGT",
+    help="Such as en-de. Needed if the model has several directions and no default.",
+)
 length_norm = click.option(
     "--length-norm",
     type=click.Choice(list(DEFAULT_ALPHA)),
@@ -122,10 +128,6 @@ alpha = click.option(
     metavar="X",
     help="The exponent.  [default: 1 for average, 0.6 for wu]",
 )
-
-
-def check_new(output: Path) -> None:
-    writer.check_new(output)
 
 
 def typed(name: str) -> bool:
@@ -141,11 +143,31 @@ def stdin_is_given() -> bool:
         return False
 
 
+def locate_model(model: Path) -> Path:
+    """The model's folder. One named hf:ID is imported first if need be, with a progress bar."""
+    from nmt_cli.exchange.hub import locate
+
+    with Display() as display:
+        return locate(model, display)
+
+
 def load_translator(
-    model: Path, device: str, precision: str, threads: int | None, shortlist: bool | None = None
+    model: Path,
+    device: str,
+    precision: str,
+    threads: int | None,
+    shortlist: bool | None = None,
+    langs: Languages | None = None,
 ) -> "Translator":
     from nmt_cli.translation.translator import Translator
 
-    return Translator.load(
-        model, device=device, precision=precision, shortlist=shortlist, threads=threads
+    translator = Translator.load(
+        locate_model(model),
+        device=device,
+        precision=precision,
+        shortlist=shortlist,
+        threads=threads,
+        langs=langs,
     )
+    translator.direction()  # So that a missing --langs is refused before any input is read.
+    return translator

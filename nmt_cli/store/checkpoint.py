@@ -43,14 +43,11 @@ class OpenCheckpoint(Checkpoint):
     weights: TensorFile
 
 
-def is_model_folder(folder: Path) -> bool:
-    return manifest.has_keys(folder / CONFIG, "architecture")
-
-
 def owns(path: Path) -> bool:
     """Whether `path` is one of the files of a model folder or a run."""
     names = (CONFIG, "metrics.jsonl", *FILE_NAMES)
-    return (path.name in names or path.suffix == ".safetensors") and is_model_folder(path.parent)
+    named_so = path.name in names or path.suffix == ".safetensors"
+    return named_so and manifest.has_keys(path.parent / CONFIG, "architecture")
 
 
 def save(folder: Path, checkpoint: Checkpoint, facts: Mapping[str, Any]) -> None:
@@ -71,8 +68,7 @@ def load_config(folder: Path, option_name: str = "model") -> ModelConfig:
     if not (folder / CONFIG).is_file():
         raise DamagedError(
             f"{folder} is not a model folder: it has no {CONFIG}.",
-            "Run nmt train or nmt import first, or name the folder with "
-            f"{option(option_name.lstrip('-'))}.",
+            f"Run nmt train or nmt import first, or name the folder with {option(option_name)}.",
         )
     with manifest.reading(folder / CONFIG, _REMEDY):
         if "model_type" in manifest.parse((folder / CONFIG).read_bytes()):
@@ -116,8 +112,7 @@ def open_lazily(folder: Path) -> Iterator[OpenCheckpoint]:
 
 
 def _check_weights(weights: TensorFile, architecture: Architecture) -> None:
-    layers = architecture.encoder_layers + architecture.decoder_layers
-    if layers > len(weights) or weights.shapes != architecture.shapes():
+    if weights.shapes != architecture.shapes():
         raise ValueError(_MISFIT)
     if not weights.checksums:  # Versions 1 and 2. No working model has a norm that scales by 0.
         scales = (weights[name] for name in weights if name.endswith("norm.weight"))

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from nmt_cli import Translator
 from nmt_cli.cli.views.display import Display
 from tests.helpers import NMT, nmt, refused, spawn
 
@@ -110,6 +111,18 @@ def test_translate_refuses(model, options, message):
     assert message in refused("translate", "-m", model, *options)
 
 
+def test_langs_picks_a_direction_as_a_language_code_does(imported, sources):
+    code = Translator.load(imported).language_codes[-1]
+    plain, coded = write("plain", sources[:2]), write("coded", [f"{code} {s}" for s in sources[:2]])
+    langs = "--langs", f"en-{code.strip('<>')}"
+    for command, *rest in (["translate", "--max-length", 5, "--nbest", 1], ["score", plain]):
+        picked = nmt(command, plain, *rest, "-m", imported, *langs)
+        assert picked.stdout == nmt(command, coded, *rest, "-m", imported).stdout
+        assert picked.stdout != nmt(command, plain, *rest, "-m", imported).stdout
+        assert "Warning" not in picked.stderr
+        assert "no direction" in refused(command, plain, *rest, "-m", imported, "--langs", "ja-ko")
+
+
 def test_nmt_toml_gives_defaults_and_the_command_line_wins(model, sources):
     write("in", sources[:1])
     settings = [
@@ -171,9 +184,10 @@ def test_info_does_not_hide_a_mistyped_model(data):
     assert "typo is neither" in refused("info", "-m", "typo", "--data", data)
 
 
-@pytest.mark.parametrize("no_color", ["", "1"])
+@pytest.mark.parametrize("no_color", [{}, {"NO_COLOR": "1"}])
 def test_a_terminal_gets_a_live_bar_in_colour_unless_asked(no_color, monkeypatch, capsys):
-    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", "NO_COLOR": no_color}.items():
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    for name, value in {"FORCE_COLOR": "1", "TERM": "xterm", **no_color}.items():
         monkeypatch.setenv(name, value)
     with Display() as display:
         display.progress("Reading", 1, 4, "pairs")

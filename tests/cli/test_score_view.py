@@ -14,7 +14,8 @@ PLAIN = "Ein 0.0000 [/red] -0.7133 \x1b[2J -2.4079 </s> -inf"
 
 def rendered(monkeypatch, terminal, **variables):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
-    for name, value in {"TERM": "xterm", "NO_COLOR": "", "FORCE_COLOR": "1", **variables}.items():
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    for name, value in {"TERM": "xterm", "FORCE_COLOR": "1", **variables}.items():
         monkeypatch.setenv(name, value)
     return TokenView().render(SCORE)
 

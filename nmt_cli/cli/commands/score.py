@@ -23,6 +23,7 @@ _PAIRS_AT_A_TIME = 2000
 @click.argument("source", type=options.PATH)
 @click.argument("target", type=options.PATH)
 @options.model
+@options.direction
 @options.length_norm
 @options.alpha
 @click.option("--per-token", is_flag=True, help="Add each token and its log-probability.")
@@ -35,14 +36,13 @@ _PAIRS_AT_A_TIME = 2000
 def score(
     source: Path,
     target: Path,
-    model: Path,
     length_norm: str,
     alpha: float | None,
     per_token: bool,
     summary: bool,
     output_format: str,
     encoding: str,
-    **hardware: Any,
+    **model: Any,
 ) -> None:
     """Print the model's log-probability of each line of TARGET, given that line of SOURCE.
 
@@ -54,7 +54,7 @@ def score(
         summary = options.typed("summary")
     streams.check_output(None, [source, target])
     pairs = read_pairs(source, target, encoding)
-    translator = options.load_translator(model, shortlist=False, **hardware)
+    translator = options.load_translator(shortlist=False, **model)
 
     def scores(display: Display) -> Iterator[Score]:
         total, done = count_lines(source), 0

@@ -36,6 +36,7 @@ def shortlist(data: Path, model: Path, common: int, translations: int) -> None:
     from nmt_cli.store.data_folder import DataFolder
     from nmt_cli.training.run.restore import check_vocabulary
 
+    model = options.locate_model(model)
     config, folder, display = checkpoint.load_config(model), DataFolder(data), Display()
     check_vocabulary(model, config, folder)
     learned = learn_shortlist(folder, common, translations).within(config.subwords["size"])

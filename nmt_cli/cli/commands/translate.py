@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     "-o", "--output", type=options.PATH, metavar="FILE", help="[default: standard output]"
 )
 @options.model
+@options.direction
 @click.option(
     "--beam", type=int, default=5, metavar="K", help=f"The beam's width, up to {MAX_BEAM}."
 )
@@ -145,7 +146,7 @@ class _Job:
 
     def prompt(self, encoding: str) -> None:
         """A line with a mistake gets its error, and the prompt goes on."""
-        source, target = self.translator.languages
+        source, target = self.translator.direction().languages
         self.display.note(f"Type a line to translate it from {source} to {target}. Ctrl-D ends.")
         for number, line in enumerate(typed_lines(f"{source}> ", encoding), 1):
             try:
@@ -172,7 +173,8 @@ class _Job:
         return [result]
 
     def _check_codes(self, lines: list[str], name: str) -> None:
-        if codes := self.translator.language_codes:
+        codes = self.translator.language_codes
+        if codes and not self.translator.direction().source_prefix:
             from nmt_cli.subwords.marian import check_codes
 
             check_codes(codes, lines, name, self.display)
