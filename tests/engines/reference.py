@@ -26,7 +26,7 @@ def random_architecture(seed):
         encoder_layers=rng.randint(1, 2),
         decoder_layers=rng.randint(1, 3),
         width=2 * heads * rng.choice([3, 8, 13, 32]),
-        feed_forward=rng.choice([5, 64, 131]),
+        feed_forward=2050 if seed % 8 == 0 else rng.choice([5, 64, 131]),
         heads=heads,
         activation=["relu", "swish", "gelu", "gelu_tanh"][seed % 4],
         sinusoids=["interleaved", "halves", "fairseq", "none"][seed // 2 % 4],

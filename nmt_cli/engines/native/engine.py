@@ -86,7 +86,7 @@ class NativeEngine:
         tokens: Sequence[int] | Array,
         own_bias: Floats | None = None,
     ) -> Step:
-        """`tokens` are those of the output layer's columns, and `entries` the same less the banned."""
+        """`tokens` are the output layer's, by column. `entries` has -1 for the banned ones."""
         program = self._program(weights)
         program.decoder(entries, own_bias)
         columns = np.full(self.shape.vocab_size, -1, np.int32)

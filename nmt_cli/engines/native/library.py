@@ -9,13 +9,15 @@ from pathlib import Path
 from nmt_cli.engines.native import targets
 
 Kernel = IntEnum(
-    "Kernel", "EMBED NORM QUANTIZE LINEAR ACTIVATE STORE ATTEND OUTPUT SELECT", start=0
+    "Kernel",
+    "EMBED ROTATE NORM QUANTIZE LINEAR LIST SPARSE ACTIVATE STORE ATTEND OUTPUT SELECT",
+    start=0,
 )
 Epilogue = IntEnum("Epilogue", "WRITE WRITE_RELU ADD", start=0)
 Keys = IntEnum("Keys", "SOURCE TARGET", start=0)
 NORMS = ("layer", "rms")
 ACTIVATIONS = ("relu", "swish", "gelu", "gelu_tanh")
-LANES, PANEL, BLOCK, SPARE_ROWS = 16, 32, 256, 32
+LANES, PANEL, STRIP, BLOCK, SPARE_ROWS = 16, 32, 64, 256, 32
 
 
 def _fields(kind: type, names: str) -> list[tuple[str, type]]:

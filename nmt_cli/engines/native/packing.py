@@ -5,19 +5,22 @@ of 32, and the others to multiples of 64.
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.engines.interface import Floats
-from nmt_cli.engines.native.library import LANES, PANEL
+from nmt_cli.engines.native.library import LANES, PANEL, STRIP
 from nmt_cli.model.architecture import Architecture, Weights
 
 Array = NDArray[Any]
 Places = NDArray[np.intp]
 
+SPARSE_FROM = 2048
 _ROWS_AT_ONCE = 2048
+_HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6)  # [64, 64]
 
 
 def filled(size: int, multiple: int = 64) -> int:
@@ -32,6 +35,8 @@ class Sizes:
         self.head = filled(shape.attention_width // shape.heads, 2 * LANES)
         self.attention = filled(shape.heads * self.head)
         self.widest = max(self.width, 3 * self.attention, (1 + shape.gated) * self.feed_forward)
+        # In a trained model, a ReLU this wide leaves some 5% of its outputs above zero.
+        self.sparse = shape.activation == "relu" and shape.feed_forward >= SPARSE_FROM
 
 
 def pack(
@@ -46,8 +51,13 @@ def pack(
     def bias_of(name: str, size: int) -> Floats:
         return np.asarray(weights[name] if name in names else np.zeros(size), np.float32)
 
-    def linear(name: str, weight: Array, bias: Floats) -> Iterator[tuple[str, Array]]:
-        panels, vectors = _linear(weight, bias, int8, short_sum_words)
+    def stored(table: Array) -> Array:
+        return _bfloat16_pairs(table) if int8 else np.asarray(table, np.float32)
+
+    def linear(
+        name: str, weight: Array, bias: Floats, smoothing: Floats | None = None
+    ) -> Iterator[tuple[str, Array]]:
+        panels, vectors = _linear(weight, bias, int8, short_sum_words, smoothing)
         yield from ((f"{name}.panels", panels), (f"{name}.vectors", vectors))
 
     for name in names:
@@ -55,8 +65,11 @@ def pack(
         if name.endswith("embedding"):
             table = _widened(weights[name], sizes.width)
             if name == output_table:
-                yield from linear("output", table, bias_of("output_bias", len(table)))
-            yield name, _bfloat16_pairs(table) if int8 else np.asarray(table, np.float32)
+                smoothing = _smoothing(weights[f"{last_norm}.weight"], sizes.width)
+                yield "output.smoothing", smoothing
+                bias = bias_of("output_bias", len(table))
+                yield from linear("output", table, bias, smoothing if int8 else None)
+            yield name, stored(table)
         elif name.endswith("position_bias"):
             buckets = np.pad(shape.buckets(causal=name.startswith("decoder")), LANES, "edge")
             yield name, weights[name][buckets].T.astype(np.float32)
@@ -72,7 +85,11 @@ def pack(
             weight, bias = np.zeros((height, width), np.float32), np.zeros(height, np.float32)
             weight[rows] = _scattered(weights[name], columns, width)
             bias[rows] = bias_of(f"{module}.bias", outputs)
-            yield from linear(module, weight, bias)
+            if sizes.sparse and module.endswith("feed_forward.output"):
+                strips = weight.reshape(-1, STRIP, width).swapaxes(1, 2).reshape(-1, STRIP)
+                yield from ((f"{module}.strips", stored(strips)), (f"{module}.vectors", bias))
+            else:
+                yield from linear(module, weight, bias)
 
 
 def select_outputs(panels: Array, vectors: Floats, outputs: Places) -> tuple[Array, Floats]:
@@ -100,7 +117,9 @@ def _places(
     return ((np.arange(parts)[:, None] * size + part).ravel(), parts * size), states
 
 
-def _linear(weight: Array, bias: Floats, int8: bool, short_sum_words: int) -> tuple[Array, Floats]:
+def _linear(
+    weight: Array, bias: Floats, int8: bool, short_sum_words: int, smoothing: Floats | None
+) -> tuple[Array, Floats]:
     """Panels [outputs / 32, words, 32, inputs of a word], and the vectors of linear.h."""
     (outputs, inputs), word = weight.shape, 4 if int8 else 1
     size = filled(outputs) // PANEL, inputs // word, PANEL, word
@@ -109,6 +128,8 @@ def _linear(weight: Array, bias: Floats, int8: bool, short_sum_words: int) -> tu
     vectors[0, :outputs] = bias
     for start in range(0, outputs, _ROWS_AT_ONCE):
         rows = np.asarray(weight[start : start + _ROWS_AT_ONCE], np.float32)
+        if smoothing is not None:
+            rows = ((rows / smoothing).reshape(-1, 64) @ _HADAMARD / 64).reshape(rows.shape)
         rows, end = np.pad(rows, ((0, -len(rows) % 64), (0, 0))), start + filled(len(rows))
         if int8:
             rows, scales = quantize(rows, short_sum_words)
@@ -116,6 +137,19 @@ def _linear(weight: Array, bias: Floats, int8: bool, short_sum_words: int) -> tu
         words = rows.reshape(-1, PANEL, inputs // word, word)
         panels[start // PANEL : end // PANEL] = words.swapaxes(1, 2)
     return panels, vectors
+
+
+def _smoothing(gain: Array, width: int) -> Floats:
+    """A factor for each input of the output layer, which its weights are divided by.
+
+    T5's last norm gives a few inputs a hundred times the others' gain. Inputs and weights each
+    take the root of that, as in SmoothQuant (Xiao et al. 2023).
+    """
+    size = np.abs(gain.astype(np.float32))
+    usual = np.sort(size)[len(size) // 2] + np.float32(1e-30)
+    factors = np.ones(width, np.float32)
+    factors[: len(size)] = np.maximum(size / usual, 1) ** -0.5
+    return factors
 
 
 def quantize(weight: Floats, short_sum_words: int) -> tuple[Floats, Floats]:

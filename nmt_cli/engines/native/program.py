@@ -11,6 +11,7 @@ from nmt_cli.engines.native.library import (
     LANES,
     NORMS,
     PANEL,
+    STRIP,
     Call,
     Epilogue,
     Kernel,
@@ -58,19 +59,23 @@ class Program:
         self._end_stack("decoder")
         if len(entries) > filled(shape.vocab_size):
             raise ValueError("The output layer has more entries than the vocabulary.")
-        self._linear("output", STATES, width, WIDE, len(entries), kernel=Kernel.OUTPUT)
+        if self._int8:
+            factors = self._address(self._weights["output.smoothing"], (width,), np.float32)
+            self._add(Kernel.ROTATE, input=STATES, output=NARROW, inputs=width, vectors=factors)
+        source = NARROW if self._int8 else STATES
+        self._linear("output", source, width, WIDE, len(entries), kernel=Kernel.OUTPUT)
         self._calls[-1].entries = self._address(entries, (filled(len(entries)),), np.int32)
         self._add(Kernel.SELECT, input=STATES, inputs=width, outputs=len(entries))
         if own_bias is not None:
             table = "embedding" if shape.tied_output else "output_embedding"
-            self._calls[-1].weight = self._table(table, shape.vocab_size)
+            self._calls[-1].weight = self._table(table, shape.vocab_size, width)
             self._calls[-1].vectors = self._address(
                 own_bias, (filled(shape.vocab_size),), np.float32
             )
 
     def _embed(self, table: str, size: int) -> None:
         scale = self._shape.width**0.5 if self._shape.scale_embedding else 1.0
-        weight, width = self._table(table, size), self._sizes.width
+        weight = self._table(table, size, width := self._sizes.width)
         self._add(Kernel.EMBED, output=STATES, outputs=width, scale=scale, weight=weight)
 
     def _self_attention(self, name: str, layer: int, keys: Keys) -> None:
@@ -108,7 +113,10 @@ class Program:
 
     def _end(self, name: str, source: int, size: int) -> None:
         """A sub-layer's last linear layer, the residual sum, and its post-norm."""
-        self._linear(f"{name}.output", source, size, STATES, self._sizes.width, Epilogue.ADD)
+        if self._sizes.sparse and name.endswith("feed_forward"):
+            self._sparse_linear(f"{name}.output", size, self._sizes.width)
+        else:
+            self._linear(f"{name}.output", source, size, STATES, self._sizes.width, Epilogue.ADD)
         if not self._shape.pre_norm:
             self._norm(f"{name}_norm", STATES)
 
@@ -135,6 +143,15 @@ class Program:
         call = Call(kernel, mode, source, target, inputs, outputs, weight=weight, vectors=vectors)
         self._calls.append(call)
 
+    def _sparse_linear(self, name: str, inputs: int, outputs: int) -> None:
+        weight = self._table(f"{name}.strips", outputs // STRIP * inputs, STRIP)
+        bias = self._address(self._weights[f"{name}.vectors"], (outputs,), np.float32)
+        self._add(Kernel.LIST, input=WIDE, output=NARROW, inputs=inputs)
+        call = Call(
+            Kernel.SPARSE, NARROW, WIDE, STATES, inputs, outputs, weight=weight, vectors=bias
+        )
+        self._calls.append(call)
+
     def _norm(self, name: str, target: int) -> None:
         width, mode = self._sizes.width, NORMS.index(self._shape.norm)
         vectors = self._address(self._weights[name], (2, width), np.float32)
@@ -155,9 +172,9 @@ class Program:
     def _add(self, kernel: Kernel, **fields: float) -> None:
         self._calls.append(Call(kernel, **fields))
 
-    def _table(self, name: str, size: int) -> int:
+    def _table(self, name: str, size: int, width: int) -> int:
         words, dtype = (2, np.uint32) if self._int8 else (1, np.float32)
-        return self._address(self._weights[name], (size, self._sizes.width // words), dtype)
+        return self._address(self._weights[name], (size, width // words), dtype)
 
     def _address(self, array: Array, size: tuple[int, ...], dtype: type) -> int:
         """The only way from an array to a call, so that no kernel can read past one."""

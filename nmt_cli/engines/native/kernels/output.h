@@ -37,7 +37,7 @@ static void summarize(const float *logits, const int32_t *entries, int count, Ca
 }
 
 // One of `batch->threads` parts of the vocabulary. `named` are columns here, or -1.
-static void output(const Call *call, const Batch *batch, int part) {
+static void output(const Call *call, const Batch *batch, long part) {
     long blocks = blocks_of(call), k = batch->k;
     Candidate *best = batch->best + part * batch->rows * k;
     for (long i = 0; i < batch->rows * k; i++) best[i] = (Candidate){-INFINITE, 0};

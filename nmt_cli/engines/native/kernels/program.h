@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum Kernel { EMBED, NORM, QUANTIZE, LINEAR, ACTIVATE, STORE, ATTEND, OUTPUT, SELECT };
+enum Kernel { EMBED, ROTATE, NORM, QUANTIZE, LINEAR, LIST, SPARSE, ACTIVATE, STORE, ATTEND, OUTPUT, SELECT };
 
 // One call of a kernel on all rows. Sizes are filled up to multiples of 64.
 typedef struct {

@@ -37,6 +37,22 @@ static void norm(const Call *call, const Batch *batch, long row) {
         AT(y + at) = (AT(x + at) - mean) * scale * AT(gain + at) + AT(gain + width + at);
 }
 
+// Scale by `vectors`, and apply a Hadamard matrix to each 64 inputs. An outlier, which would make
+// the steps of int8 coarse, is then spread over 64. packing.py gives the weights the inverse.
+static void rotate(const Call *call, const Batch *batch, long row) {
+    const float *input = row_of(batch, call->input, row);
+    for (int at = 0; at < call->inputs; at += 64) {
+        floats x[4], *y = &AT(row_of(batch, call->output, row) + at);
+        UNROLLED for (int v = 0; v < 4; v++) {
+            x[v] = AT(input + at + v * LANES) * AT(call->vectors + at + v * LANES);
+#define BUTTERFLY(n) x[v] = SWAP(x[v], n) + where((LANE & n) == 0, x[v], -x[v]);
+            BUTTERFLY(1) BUTTERFLY(2) BUTTERFLY(4) BUTTERFLY(8)
+        }
+        y[0] = x[0] + x[1] + (x[2] + x[3]), y[1] = x[0] - x[1] + (x[2] - x[3]);
+        y[2] = x[0] + x[1] - (x[2] + x[3]), y[3] = x[0] - x[1] - (x[2] - x[3]);
+    }
+}
+
 INLINE uint8_t *quantized_row(const Call *call, const Batch *batch, long row) {
     return batch->quantized + row * (call->inputs + 64);  // Rows 2^n apart would share cache sets.
 }

@@ -5,28 +5,34 @@
 #include "attention.h"
 #include "cpu.h"
 #include "output.h"
+#include "sparse.h"
 
 enum { SPINS = 200, CHUNKS_A_THREAD = 4 };
 
+// A chunk is a part of the vocabulary, some of a linear layer's outputs, or some rows.
+static long items_of(const Call *call, const Batch *batch) {
+    return call->kernel == OUTPUT   ? batch->threads
+           : call->kernel == LINEAR ? call->outputs / PANEL
+           : call->kernel == SPARSE ? call->outputs / STRIP
+                                    : batch->rows;
+}
+
 static void run_chunk(const Call *call, const Batch *batch, long chunk, long chunks) {
-    static void (*const on_row[])(const Call *, const Batch *, long) = {
-        [EMBED] = embed, [NORM] = norm,     [QUANTIZE] = quantize, [ACTIVATE] = activate,
-        [STORE] = store, [ATTEND] = attend, [SELECT] = select_best};
-    long panels = call->outputs / PANEL, rows = batch->rows;
-    if (call->kernel == OUTPUT) output(call, batch, chunk);
-    else if (call->kernel == LINEAR)
-        linear(call, batch, panels * chunk / chunks, panels * (chunk + 1) / chunks);
+    static void (*const on_item[])(const Call *, const Batch *, long) = {
+        [EMBED] = embed,       [ROTATE] = rotate,        [NORM] = norm,         [QUANTIZE] = quantize,
+        [LIST] = list_nonzero, [SPARSE] = sparse_linear, [ACTIVATE] = activate, [STORE] = store,
+        [ATTEND] = attend,     [OUTPUT] = output,        [SELECT] = select_best};
+    long items = items_of(call, batch), first = items * chunk / chunks, end = items * (chunk + 1) / chunks;
+    if (call->kernel == LINEAR) linear(call, batch, first, end);
     else
-        for (long row = rows * chunk / chunks; row < rows * (chunk + 1) / chunks; row++)
-            on_row[call->kernel](call, batch, row);
+        for (long item = first; item < end; item++) on_item[call->kernel](call, batch, item);
 }
 
 static int chunks_of(const Call *call, const Batch *batch) {
-    if (batch->threads == 1 || call->kernel == OUTPUT) return batch->threads;
-    int items = call->kernel == LINEAR   ? call->outputs / PANEL
-                : call->kernel == ATTEND ? batch->rows
-                                         : batch->rows / 8 + 1;
-    return MIN(items, CHUNKS_A_THREAD * batch->threads);
+    int heavy = call->kernel == OUTPUT || call->kernel == LINEAR || call->kernel == SPARSE ||
+                call->kernel == ATTEND;
+    long worthwhile = heavy ? items_of(call, batch) : batch->rows / 8 + 1;
+    return batch->threads == 1 ? 1 : MIN(worthwhile, CHUNKS_A_THREAD * batch->threads);
 }
 
 // Returns whether there was one. The call cannot change while a chunk is unfinished.
