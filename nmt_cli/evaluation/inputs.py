@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import regex
 
-from nmt_cli.corpus.formats import rows, sgml, wmt_xml
+from nmt_cli.corpus.formats import sgml, wmt_xml
 from nmt_cli.corpus.prefixes import language_of
 from nmt_cli.corpus.reading.identify import Format, identify
+from nmt_cli.corpus.reading.monolingual import text_blocks
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
-from nmt_cli.text.lines import align, name_of, split_lines, suffix_of
+from nmt_cli.text.lines import align, name_of
 from nmt_cli.text.normalization import normalize
 
 
@@ -103,13 +104,8 @@ class Reader:
             yield Translation(name, lines)
 
     def _plain(self, path: Path, kind: Format, content: Iterator[bytes]) -> list[str]:
-        if kind not in (Format.TEXT, Format.TABLE, Format.JSONL):
-            raise NmtError(
-                f"{name_of(path)} is {kind.value}, where the text of one language is wanted. "
-                "Save that as .txt, one sentence on each line."
-            )
-        lines: Iterator[str] = chain.from_iterable(split_lines(content, path, self._encoding))
-        if not (found := list(rows.read_column(lines) if suffix_of(path) == ".csv" else lines)):
+        blocks = text_blocks(path, kind, content, self._encoding)
+        if not (found := list(chain.from_iterable(blocks))):
             raise NmtError(f"Nothing to score: {name_of(path)} is empty.")
         texts = [text for line in found if (text := line.strip())]
         if texts and all(text.startswith('{"') and text.endswith("}") for text in texts):

@@ -19,7 +19,7 @@ class StoredTestSet:
             )
         self.sources, targets = data.text("test")
         self.reference = Translation(f"the test set in {path}", targets)
-        self.language = data.info.languages.target
+        self.languages = data.info.languages
 
     def normalized(self, system: Translation, reporter: Reporter) -> Translation:
         """The stored reference is normalised, so a copy of the original would not match it."""

@@ -6,11 +6,13 @@ import click
 from nmt_cli.cli import options
 from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import DamagedError, NmtError
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import UNNAMED, Languages, are_reversed
 from nmt_cli.text.lines import STDIN
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.bleu import BLEU
+
+    from nmt_cli.translation.translator import Translator
 
 _TOKENIZERS = ["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
 _FEW_LINES = 100
@@ -101,13 +103,15 @@ def bleu(
         if num_refs not in (None, 1) and options.typed("num_refs"):
             raise NmtError("A stored test set has one reference. For --num-refs, name a file.")
         stored = StoredTestSet(data)
-        references, language = [stored.reference], stored.language
+        references, language = [stored.reference], stored.languages.target
         systems = [stored.normalized(system, display) for system in reader.systems(hyp)]
     metric = _metric(langs.target if langs else language, tokenize, lowercase, paper, display)
     if warning := tokenizer_warning([line for each in references for line in each.lines], metric):
         display.warn(warning)
     if not systems:
-        systems = [Translation(str(model), _translate(stored.sources, model, hardware, display))]
+        translator = _load(model, langs or stored.languages, hardware, display)
+        display.note(f"No hypotheses given: translating the test set with {model}, beam 5.")
+        systems = [Translation(str(model), _translate(stored.sources, translator, display))]
     outputs, targets = reader.pair(systems, references)
     names = [system.name for system in systems]
     if len(outputs) == 1:
@@ -132,17 +136,27 @@ def _metric(
     return PaperBLEU(language or "en", lowercase)
 
 
-def _translate(
-    lines: list[str], model: Path, hardware: dict[str, Any], display: Display
-) -> list[str]:
+def _load(
+    model: Path, languages: Languages, hardware: dict[str, Any], display: Display
+) -> "Translator":
+    from nmt_cli.store import checkpoint
+
+    folder = options.locate_model(model)
+    # A model of one pair is not asked for a direction, as it may name its languages otherwise.
+    directions = checkpoint.subwords_of(folder, checkpoint.load_config(folder)).directions
+    langs = languages if directions.groups and languages != UNNAMED else None
     try:
-        translator = options.load_translator(model, **hardware)
+        translator = options.load_translator(folder, langs=langs, **hardware)
     except DamagedError as error:
         # If more than the shortlist is damaged, this fails too.
-        translator = options.load_translator(model, shortlist=False, **hardware)
+        translator = options.load_translator(folder, langs=langs, shortlist=False, **hardware)
         display.warn(f"{error.cause} Translating without it. Learn it again with nmt shortlist.")
-    display.note(f"No hypotheses given: translating the test set with {model}, beam 5.")
+    if are_reversed(Languages(*translator.languages), languages):
+        display.warn(f"The test set is {languages}, but {model} translates the other way.")
+    return translator
 
+
+def _translate(lines: list[str], translator: "Translator", display: Display) -> list[str]:
     def advance(share: float) -> None:
         display.progress("Translating", int(share * len(lines)), len(lines), "lines")
 
