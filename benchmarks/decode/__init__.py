@@ -1,1 +1,1 @@
-"""Decoding beside CTranslate2 and transformers: `make bench-decode`."""
+"""Decoding beside CTranslate2: `make bench-decode`."""

@@ -1,139 +1,198 @@
-"""Decode SOURCE with nmt, CTranslate2 and transformers, on the weights of MODEL, one at a time.
+"""Decode SOURCE with nmt and with CTranslate2, on the weights of MODEL, one at a time.
 
-The peers get the best of their threadings and batch sizes, tried with beam 4 on the first lines.
-nmt runs with its defaults. Every time includes the subwords.
+CTranslate2 gets the best of its threadings, libraries and batch sizes, and nmt has its defaults.
+Every time includes the subwords, and is the best of the repeats, which take turns.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
-from benchmarks.decode.systems import Threading
-from benchmarks.decode.worker import Worker
+from benchmarks.decode.worker import Answer, Worker
+from nmt_cli.corpus.reading.monolingual import read_blocks
 from nmt_cli.evaluation.metrics import bleu_metric
-from nmt_cli.text.lines import read_aligned
+from nmt_cli.shortlist.table import load_shortlist
+from nmt_cli.store import checkpoint
 
 CORES = len(os.sched_getaffinity(0))
-TOGETHER, APART = Threading(1, CORES), Threading(CORES, 1)
-THREADINGS = {
-    "nmt": [TOGETHER],
-    "ctranslate2": [APART, TOGETHER, APART._replace(mkl=True), TOGETHER._replace(mkl=True)],
-    "transformers": [TOGETHER],
-}
-EXPORTS = {"ctranslate2": "ctranslate2", "transformers": "huggingface"}
-HYPOTHESES = (64, 128, 256, 512, 1024, 2048)  # In a batch: its sentences times the beam.
-TUNING_BEAM = 4
-COLUMNS = (
-    "Toolkit | Precision | Beam | Sentences/s | Tokens/s | One sentence, ms: median | 95th "
-    "| Start-up, s | Peak GiB | Tokens a sentence | BLEU | Setting"
-)
+NMT = [sys.executable, "-m", "nmt_cli"]
 FILE = click.Path(exists=True, path_type=Path)
-
-Start = Callable[[Threading], Worker]
-
-
-def best_for_throughput(
-    start: Start, threadings: list[Threading], lines: list[str]
-) -> tuple[Threading, int]:
-    """The threading at a middling batch size, then that threading's batch size."""
-
-    def seconds(threading: Threading, hypotheses: int) -> float:
-        with start(threading) as worker:
-            worker.translate(lines[:2], TUNING_BEAM)
-            return worker.translate(lines, TUNING_BEAM, hypotheses // TUNING_BEAM).seconds
-
-    middling = HYPOTHESES[1]
-    times = {(threading, middling): seconds(threading, middling) for threading in threadings}
-    best, _ = min(times, key=times.__getitem__)
-    for size in HYPOTHESES:
-        if size != middling and size // TUNING_BEAM * best.streams <= len(lines):
-            times[best, size] = seconds(best, size)
-    return min(times, key=times.__getitem__)
+AVX2 = {
+    "NMT_ENGINE": "avx2",
+    "CT2_FORCE_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
 
 
-def latencies(start: Start, threading: Threading, lines: list[str], beam: int) -> list[float]:
-    with start(threading) as worker:
-        worker.translate(lines[-1:], beam)
-        return [1000 * worker.translate([line], beam).seconds for line in lines]
+class Case(NamedTuple):
+    beam: int = 4
+    precision: str = "int8"
+    alone: bool = False  # One sentence at a time.
+    shortlist: bool = False
+    avx2: bool = False
 
 
-def measure(
-    system: str, start: Start, pairs: list[tuple[str, ...]], beams: list[int], sizes: dict[str, int]
-) -> Iterator[list[str]]:
-    sources, references = map(list, zip(*pairs, strict=True))
-    threading = alone = TOGETHER
-    hypotheses, setting = 0, "Its defaults"
-    if system != "nmt":
-        threadings = THREADINGS[system]
-        threading, hypotheses = best_for_throughput(start, threadings, sources[: sizes["tuning"]])
-        alone = min(threadings, key=lambda t: sum(latencies(start, t, sources[:5], TUNING_BEAM)))
-        setting = f"{threading}, {hypotheses} hypotheses a batch; one sentence: {alone}"
-    for beam in beams:
-        with start(threading) as worker:
-            worker.translate(sources[:1], beam)
-            start_up = time.perf_counter() - worker.started
-            answer = worker.translate(sources, beam, hypotheses // beam)
-        texts, lengths = zip(*answer.translations, strict=True)
-        single = latencies(start, alone, sources[: sizes["latency"]], beam)
-        yield [
-            str(beam),
-            f"{len(texts) / answer.seconds:,.1f}",
-            f"{sum(lengths) / answer.seconds:,.0f}",
-            f"{statistics.median(single):.0f}",
-            f"{statistics.quantiles(single, n=20, method='inclusive')[-1]:.0f}",
-            f"{start_up:.2f}",
-            f"{answer.peak_bytes / 2**30:.2f}",
-            f"{statistics.mean(lengths):.1f}",
-            f"{bleu_metric(None).corpus_score(texts, [references]).score:.2f}",
-            setting,
-        ]
+CASES = {
+    "greedy": Case(1),
+    "beam-4": Case(),
+    "beam-10": Case(10),
+    "one-greedy": Case(1, alone=True),
+    "one-beam-4": Case(alone=True),
+    "shortlist": Case(shortlist=True),
+    "avx2": Case(avx2=True),
+    "fp32": Case(precision="fp32"),
+}
 
 
-def seconds_to_import_torch() -> float:
-    """To the end of the import, as start-up is: leaving takes time too."""
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-c", "import os, torch; os._exit(0)"], check=True)
-    return time.perf_counter() - start
+class Setting(NamedTuple):
+    """CTranslate2's."""
+
+    streams: int = CORES
+    mkl: bool = False  # It uses MKL only on Intel's CPUs, unless it is told to.
+    hypotheses: int = 128  # In a batch: its sentences times the beam.
+
+    def environment(self) -> dict[str, str]:
+        return {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"} if self.mkl else {}
+
+    def __str__(self) -> str:
+        threads = f"{self.streams} x {CORES // self.streams} threads"
+        return f"{threads}, {'MKL, ' * self.mkl}{self.hypotheses} hypotheses"
+
+
+class Contest:
+    def __init__(self, model: Path, work: Path) -> None:
+        self.model, self.config = model, checkpoint.load_config(model)
+        self.subwords = checkpoint.subwords_of(model, self.config)
+        self.prefix = " ".join(self.subwords.direction(None, self.config.languages).source_prefix)
+        self.work, self.exported = work, cache(self._export)
+        self.last = Setting()
+
+    def ours(self, case: Case, lines: list[str]) -> Answer:
+        settings = {"folder": self.model, "precision": case.precision, "shortlist": case.shortlist}
+        with Worker("nmt", AVX2 if case.avx2 else {}, **settings) as worker:
+            return _run(worker, case, lines)
+
+    def theirs(self, case: Case, lines: list[str], setting: Setting) -> Answer:
+        threading = {"streams": setting.streams, "threads": CORES // setting.streams}
+        environment = setting.environment() | (AVX2 if case.avx2 else {})
+        folder = self.exported(case.precision, case.shortlist)
+        with Worker("peer", environment, folder=folder, prefix=self.prefix, **threading) as worker:
+            batch = max(1, setting.hypotheses // case.beam)
+            return _run(worker, case, lines, batch=batch, listed=case.shortlist)
+
+    def tune(self, case: Case, lines: list[str]) -> Setting:
+        """From the last case's best, change one thing at a time for as long as that is faster."""
+        seconds = cache(lambda setting: self.theirs(case, lines, setting).seconds)
+
+        def neighbours(setting: Setting) -> Iterator[Setting]:
+            yield setting._replace(mkl=not setting.mkl)
+            yield setting._replace(streams=CORES // setting.streams)
+            for size in () if case.alone else (setting.hypotheses * 2, setting.hypotheses // 2):
+                if case.beam <= size <= case.beam * len(lines):
+                    yield setting._replace(hypotheses=size)
+
+        best = self.last
+        while better := next((s for s in neighbours(best) if seconds(s) < seconds(best)), None):
+            best = better
+        self.last = self.last if case.alone else best
+        return best
+
+    def first_lines(self, line: str) -> list[float]:
+        """The seconds from each one's command to its first line: ours, then its best."""
+        ours = [*NMT, "translate", "-m", self.model, "--beam", "4", "--no-shortlist"]
+        script = Path(__file__).with_name("peer.py")
+        theirs = [sys.executable, script, self.exported("int8", False), self.prefix]
+        runs = [(ours, {}), (theirs, {}), (theirs, Setting(mkl=True).environment())]
+        times = [[_first_line(*run, line) for run in runs] for _ in range(7)]
+        best = [min(column) for column in zip(*times, strict=True)]
+        return [best[0], min(best[1:])]
+
+    def _export(self, precision: str, listed: bool) -> Path:
+        folder = self.work / f"{precision}-{listed}"
+        options = ["--to", "ctranslate2", "--precision", precision, "-m", self.model, "-o", folder]
+        subprocess.run([*NMT, "export", *options], check=True, stderr=subprocess.DEVNULL)
+        if listed:  # As a vocabulary map. Its line with no source token is for every sentence.
+            shortlist, pieces = load_shortlist(self.model, self.config), self.subwords.pieces
+            sources = zip(self.subwords.source_pieces, shortlist.translations, strict=False)
+            rows = [("", shortlist.common), *((piece, row[row >= 0]) for piece, row in sources)]
+            lines = [
+                f"{key}\t{' '.join(pieces[i] for i in ids)}\n" for key, ids in rows if len(ids)
+            ]
+            (folder / "vmap.txt").write_text("".join(lines), encoding="utf-8")
+        return folder
+
+
+def _run(worker: Worker, case: Case, lines: list[str], **options: object) -> Answer:
+    worker.translate([lines[:2]], case.beam, **options)  # It loads, and warms up.
+    calls = [[line] for line in lines] if case.alone else [lines]
+    return worker.translate(calls, case.beam, **options)
+
+
+def _first_line(command: list[object], environment: dict[str, str], line: str) -> float:
+    start, pipes = time.perf_counter(), dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    environment = os.environ | environment | {"PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL, **pipes) as process:
+        with process.stdin:
+            process.stdin.write(f"{line}\n".encode())
+        if not process.stdout.readline():
+            raise SystemExit(f"This printed nothing: {command}")
+        return time.perf_counter() - start
+
+
+def _sample(path: Path, count: int | None) -> list[str]:
+    """Spread evenly over the file."""
+    lines = [line for block in read_blocks(path, "utf-8") for line in block]
+    return lines[:: max(1, len(lines) // (count or len(lines)))][:count]
 
 
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("model", type=FILE)
 @click.argument("source", type=FILE)
 @click.argument("reference", type=FILE)
-@click.option(
-    "--systems",
-    default="nmt:fp32,ctranslate2:fp32,nmt:int8,ctranslate2:int8,transformers:fp32",
-    help="Toolkits and precisions. nmt:int8+shortlist needs a model that has one.",
-)
-@click.option("--beams", default="1,4,10")
+@click.option("--cases", default=",".join([*CASES, "start-up"]), help="shortlist needs one.")
 @click.option("--lines", type=click.IntRange(2), help="Of SOURCE.  [default: all]")
-@click.option("--tuning-lines", "tuning", type=click.IntRange(2), default=256)
-@click.option("--latency-lines", "latency", type=click.IntRange(2), default=40)
-def main(
-    model: Path, source: Path, reference: Path, systems: str, beams: str, lines: int, **sizes: int
-) -> None:
-    pairs = list(read_aligned([source, reference]))[:lines]
-    widths = [int(beam) for beam in beams.split(",")]
-    click.echo(f"{len(pairs):,} sentences on {CORES} cores.")
-    click.echo(f"import torch takes {min(seconds_to_import_torch() for _ in range(2)):.2f} s.\n")
-    click.echo(f"| {COLUMNS} |\n{'|---' * (COLUMNS.count('|') + 1)}|")
+@click.option("--tuning-lines", type=click.IntRange(2), default=256)
+@click.option("--latency-lines", type=click.IntRange(2), default=40)
+@click.option("--repeats", type=click.IntRange(1), default=2)
+def main(model: Path, source: Path, reference: Path, cases: str, **counts: int) -> None:
+    click.echo("| Case | nmt | CTranslate2 | Ratio | BLEU | Peak MiB | CTranslate2's setting |")
+    click.echo("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as work:
-        for system, precision in (name.split(":") for name in systems.split(",")):
-            folder = Path(work, system) if system in EXPORTS else model
-            if not folder.exists():
-                export = ["export", "--to", EXPORTS[system], "-m", model, "-o", folder]
-                subprocess.run([sys.executable, "-m", "nmt_cli", *export], check=True)
-            start = partial(Worker, system, precision, folder)
-            for cells in measure(system, start, pairs, widths, sizes):
-                click.echo(f"| {' | '.join([system, precision, *cells])} |")
+        contest = Contest(model, Path(work))
+        for name in cases.split(","):
+            if name == "start-up":
+                ours, theirs = contest.first_lines(_sample(source, 1)[0])
+                click.echo(
+                    f"| {name} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} | | | |"
+                )
+                continue
+            case = CASES[name]
+            count = counts["latency_lines" if case.alone else "lines"]
+            lines, references = _sample(source, count), _sample(reference, count)
+            trial = _sample(source, count // 4 + 1 if case.alone else counts["tuning_lines"])
+            setting = contest.tune(case, trial)
+            turns = [
+                (contest.ours(case, lines), contest.theirs(case, lines, setting))
+                for _ in range(counts["repeats"])
+            ]
+            both = [min(answers) for answers in zip(*turns, strict=True)]
+            scores = (bleu_metric(None).corpus_score(a.translations, [references]) for a in both)
+            cells = [
+                *(f"{len(lines) / answer.seconds:,.1f}/s" for answer in both),
+                f"{both[1].seconds / both[0].seconds:.2f}",
+                ", ".join(f"{score.score:.2f}" for score in scores),
+                ", ".join(f"{answer.peak_bytes >> 20}" for answer in both),
+            ]
+            click.echo(f"| {name} | {' | '.join(cells)} | {setting} |")
 
 
 if __name__ == "__main__":

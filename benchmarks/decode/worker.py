@@ -1,4 +1,4 @@
-"""A toolkit in a process of its own, so that its start-up and memory are its alone. Linux only."""
+"""A toolkit in a process of its own, so that its memory is its alone. Linux only."""
 
 import json
 import os
@@ -7,24 +7,20 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import NamedTuple, Self
-
-from benchmarks.decode.systems import SYSTEMS, Threading
+from typing import Any, NamedTuple, Self
 
 
 class Answer(NamedTuple):
     seconds: float
-    translations: list[tuple[str, int]]
+    translations: list[str]
     peak_bytes: int  # Since the process began.
 
 
 class Worker:
-    def __init__(self, system: str, precision: str, folder: Path, threading: Threading) -> None:
-        self.started = time.perf_counter()
-        settings = json.dumps([system, precision, str(folder), threading])
+    def __init__(self, system: str, environment: dict[str, str], **settings: Any) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-m", __name__, settings],
-            env=os.environ | threading.environment() | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"},
+            [sys.executable, "-m", __name__, system, json.dumps(settings, default=str)],
+            env=os.environ | environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -37,18 +33,30 @@ class Worker:
         self.process.kill()
         self.process.communicate()
 
-    def translate(self, lines: list[str], beam: int, batch: int = 1) -> Answer:
-        print(json.dumps([lines, beam, batch]), file=self.process.stdin, flush=True)
+    def translate(self, calls: list[list[str]], beam: int, **options: Any) -> Answer:
+        """Each list of lines is one call."""
+        print(json.dumps([calls, beam, options]), file=self.process.stdin, flush=True)
         if not (answer := self.process.stdout.readline()):
             raise SystemExit(f"This ended early: {self.process.args}")
         return Answer(*json.loads(answer))
 
 
-def serve(system: str, precision: str, folder: str, threading: list[int]) -> None:
-    translate = SYSTEMS[system](Path(folder), precision, Threading(*threading))
-    for request in sys.stdin:
+def serve(system: str, settings: dict[str, Any]) -> None:
+    folder = Path(settings.pop("folder"))
+    if system == "nmt":
+        from nmt_cli import Translator
+
+        translator = Translator.load(folder, device="cpu", **settings)
+
+        def translate(lines: list[str], beam: int) -> list[str]:
+            return [result.text for result in translator.translate(lines, beam)]
+    else:
+        from benchmarks.decode.peer import load
+
+        translate = load(folder, **settings)
+    for calls, beam, options in map(json.loads, sys.stdin):
         start = time.perf_counter()
-        translations = translate(*json.loads(request))
+        translations = [text for lines in calls for text in translate(lines, beam, **options)]
         seconds = time.perf_counter() - start
         # Not getrusage, whose peak starts from the parent's.
         peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
@@ -56,4 +64,4 @@ def serve(system: str, precision: str, folder: str, threading: list[int]) -> Non
 
 
 if __name__ == "__main__":
-    serve(*json.loads(sys.argv[1]))
+    serve(sys.argv[1], json.loads(sys.argv[2]))
