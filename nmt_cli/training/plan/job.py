@@ -105,7 +105,7 @@ def make_plan(
         tokens = max(data.tokens.values())
         recipe = presets.fine_tuning(given["width"], tokens, given.get("batch_tokens"), gpu)
         if initial and initial.architecture.relative_buckets:
-            recipe = presets.for_t5(recipe)
+            recipe = presets.for_t5(recipe, initial.architecture.tied_output)
     else:
         recipe = presets.recipe_for(name, *data.languages, gpu)
     minutes = job.max_minutes

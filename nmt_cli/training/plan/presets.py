@@ -148,10 +148,14 @@ def fine_tuning(width: int, tokens: int, batch_tokens: int | None, gpu: bool) ->
     return replace(recipe, negatives=0) if gpu else recipe
 
 
-def for_t5(recipe: Recipe) -> Recipe:
-    """T5's weights are about ten times the size of ours, and it never had label smoothing."""
+def for_t5(recipe: Recipe, tied_output: bool) -> Recipe:
+    """T5's weights are about ten times the size of ours, and it never had label smoothing.
+
+    Its embedding is larger still. As the output layer, it must move enough to learn new entries.
+    """
     assert recipe.learning_rate
-    return replace(recipe, learning_rate=10 * recipe.learning_rate, label_smoothing=0.0)
+    rate, factor = 10 * recipe.learning_rate, 10.0 if tied_output else 1.0
+    return replace(recipe, learning_rate=rate, embedding_rate=factor, label_smoothing=0.0)
 
 
 def recipe_for(name: str, source: str, target: str, gpu: bool) -> Recipe:
