@@ -6,6 +6,7 @@ import numpy as np
 
 from nmt_cli.corpus.staging import StagedPairs
 from nmt_cli.corpus.status import PairStatus
+from nmt_cli.subwords.bpe import LONGEST_RUN
 
 _SLACK_BYTES = 15  # Added to both sides: `UN` is a fine translation of `Nations unies`.
 _RATIO_SAMPLE = 100_000
@@ -14,14 +15,18 @@ _HASHES_AT_ONCE = 1 << 21
 
 def pair_filter(reserved: Container[str], max_length: int) -> Callable[[str, str], PairStatus]:
     """The checks that need only one pair. `reserved` are the validation and test sources."""
-    kept, longest = PairStatus.KEPT, 2 * max_length
+    kept, short = PairStatus.KEPT, 2 * max_length
+
+    def cannot_fit(text: str) -> bool:
+        """Whatever the subwords. Learning them from such text is slow, so it is dropped first."""
+        return text.count(" ") >= max_length or len(text) > (LONGEST_RUN + 1) * max_length
 
     def status_of(source: str, target: str) -> PairStatus:
         if not (source and target):
             return PairStatus.EMPTY
-        long = len(source) > longest or len(target) > longest
-        if long and max(source.count(" "), target.count(" ")) >= max_length:
-            return PairStatus.TOO_LONG  # A word is at least a token. Encoding finds the others.
+        long = len(source) > short or len(target) > short
+        if long and (cannot_fit(source) or cannot_fit(target)):
+            return PairStatus.TOO_LONG  # Encoding finds the others that are too long.
         return PairStatus.OVERLAP if source in reserved else kept
 
     return status_of

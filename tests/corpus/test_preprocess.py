@@ -70,6 +70,13 @@ def test_training_pairs_are_dropped_and_counted_but_no_others(subword):
         assert targets == [PAIRS[0][1], "leer", "", "kurz"]
 
 
+def test_subwords_are_not_learned_from_a_word_that_cannot_fit():
+    """That took seconds, and filled the vocabulary with the word's pieces."""
+    write("train", [*PAIRS, ("qx" * 10_000, "xq" * 10_000)])
+    assert "1 too long" in nmt("preprocess", "train.en", "train.de").stderr
+    assert "qx" not in Path("nmt-data/bpe.vocab").read_text(encoding="utf-8")
+
+
 def test_a_held_out_set_shares_no_source_with_training():
     write("train", PAIRS * 3 + [(source, "Anders.") for source, _ in PAIRS])
     nmt("preprocess", "train.en", "train.de", "--keep-duplicates")
