@@ -79,7 +79,7 @@ def load_config(folder: Path, option_name: str = "model") -> ModelConfig:
         return ModelConfig(
             architecture=Architecture(**fields["architecture"]),
             languages=Languages(*fields["languages"]),
-            subwords=dict(fields["subwords"]),
+            subwords={**fields["subwords"], "size": int(fields["subwords"]["size"])},
             max_source_length=int(fields["max_source_length"]),
             training=dict(fields["training"]),
         )

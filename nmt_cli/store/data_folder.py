@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64
@@ -84,7 +85,7 @@ def _check_replaceable(folder: Path, force: bool, inputs: Iterable[Path]) -> Non
     names = {path.name for path in folder.iterdir()} - {".DS_Store"}
     if foreign := sorted(names - FILES if is_data_folder(folder) else names):
         raise NmtError(
-            f"{folder} holds {foreign[0]}, which is no part of a data folder, so it is never "
+            f"{folder} holds {foreign[0]}, which is not part of a data folder, so it is never "
             f"replaced. {elsewhere}"
         )
     for path in inputs:
@@ -144,7 +145,7 @@ class DataFolder:
         with manifest.reading(path / MANIFEST, _REMEDY):
             fields = manifest.read(path / MANIFEST, FORMAT_VERSION)
             self._checksums: dict[str, str] = dict(fields.pop("xxh3", {}))  # From version 3 on.
-            self.info = DataInfo(Languages(*fields.pop("languages")), **fields)
+            self.info = msgspec.convert(fields, DataInfo)
 
     def check(self) -> None:
         """Raise if any file is missing or damaged."""

@@ -74,7 +74,7 @@ class RunFolder:
             yield
 
     def checkpoints(self) -> dict[int, Path]:
-        """Ours, by step, oldest first."""
+        """The checkpoints that nmt wrote, by step, oldest first."""
         return {step: path for step, path in self._step_folders().items() if _our_files(path)}
 
     def best(self) -> Facts | None:
@@ -175,7 +175,7 @@ class RunFolder:
 
 
 def _our_files(folder: Path) -> list[Path]:
-    """The files of the model in `folder`, its config last. None, unless nmt wrote that model.
+    """The files of the model in `folder`, its config last. Empty unless nmt wrote that model.
 
     The config shows it. If the config is lost or damaged, the facts stored with the weights do.
     """

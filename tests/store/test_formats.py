@@ -80,12 +80,19 @@ def test_a_damaged_data_folder_names_the_file(data, name, how):
         lambda config: config["architecture"].update(encoder_layers=10**12),
         lambda config: config.update(max_source_length=float("inf")),
         lambda config: config.pop("languages"),
+        lambda config: config["subwords"].pop("size"),
         lambda config: config.clear(),
     ],
 )
 def test_an_edited_config_is_refused(model, change):
     edit(shutil.copytree(model, Path("nmt-model")) / "config.json", change)
     assert "config.json" in refused("translate")
+
+
+def test_a_count_that_is_not_a_number_is_damage(data):
+    manifest = shutil.copytree(data, Path("nmt-data")) / "data.json"
+    edit(manifest, lambda fields: fields["dropped"].update(empty=None))
+    assert "data.json is damaged" in refused("info")
 
 
 def test_missing_folders_name_the_command_that_makes_them():
