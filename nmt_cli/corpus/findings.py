@@ -11,7 +11,7 @@ from nmt_cli.corpus.shift import Shift
 from nmt_cli.corpus.staging import StagedPairs
 from nmt_cli.corpus.status import PairStatus
 
-_EXAMPLES = 2  # For each reason.
+_EXAMPLES = 2  # Shown for each reason.
 _CONTROLS = re.compile("[\x7f-\x9f]")  # JSON leaves these as they are, and terminals obey them.
 
 
@@ -22,7 +22,7 @@ class CorpusSummary:
     layout: str = ""
     remarks: Remarks = field(default_factory=Remarks)
     pairs: int = 0
-    has_text: bool = False  # On both sides of any pair.
+    has_text: bool = False  # Whether any pair has text on both sides.
     shift: Shift | None = None
 
 

@@ -72,7 +72,7 @@ def locate(
 
 
 def _warnings(corpora: list[Corpus], languages: Languages) -> Iterator[str]:
-    """These are no errors: a name can be wrong, and one model can learn several languages."""
+    """These are not errors: a name can be wrong, and one model can learn several languages."""
     for corpus in corpora:
         names = " and ".join(map(name_of, paths_of(corpus)))
         if isinstance(corpus, BilingualFile):
@@ -190,9 +190,9 @@ def _resolve(named: _Named, languages: Languages, options: ReadOptions) -> Corpu
             return open_file(path, options)
         looked = " and ".join(f"{named}.{code}" for code in languages)
         raise NmtError(
-            f"{named} is no file, nor a prefix of {looked}. A corpus is two line-aligned files "
-            f"(SOURCE,TARGET in an option), their prefix with {option('langs')}, or one file with "
-            "both sides, such as a table or a TMX memory."
+            f"{named} is neither a file nor a prefix of {looked}. A corpus is two line-aligned "
+            f"files (SOURCE,TARGET in an option), their prefix with {option('langs')}, or one file "
+            "with both sides, such as a table or a TMX memory."
         )
     for path in named:
         if not is_file(str(path)):

@@ -3,7 +3,7 @@
 import heapq
 import zlib
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,8 +50,7 @@ def prepare(
     settings: Preparation,
     force: bool,
     reporter: Reporter,
-    on_findings: Callable[[Findings], None] = lambda _: None,
-) -> DataInfo:
+) -> tuple[DataInfo, Findings]:
     reader = CheckedReader(settings.encoding, settings.reuse, reporter)
     with data_folder.staged(destination, force, inputs=corpora.paths()) as stage:
         stage.mkdir()
@@ -112,8 +111,7 @@ def prepare(
             checksum=encoded.checksum,
         )
         info.save(stage)
-    on_findings(Findings(reader.summaries, dropped, examples, encoded.lengths))
-    return info
+    return info, Findings(reader.summaries, dropped, examples, encoded.lengths)
 
 
 def _clean(staged: StagedPairs, settings: Preparation, reporter: Reporter) -> None:

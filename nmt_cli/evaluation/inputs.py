@@ -14,7 +14,7 @@ import regex
 from nmt_cli.corpus.formats import sgml, wmt_xml
 from nmt_cli.corpus.prefixes import language_of
 from nmt_cli.corpus.reading.identify import Format, identify
-from nmt_cli.corpus.reading.monolingual import text_blocks
+from nmt_cli.corpus.reading.monolingual import has_tab_columns, text_blocks
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.text.lines import align, name_of
@@ -96,7 +96,7 @@ class Reader:
             yield self._in_order(name, list(sgml.read_set(path, content, self._encoding)))
         else:
             lines = self._plain(path, kind, content)
-            if _has_columns(lines):
+            if has_tab_columns(lines):
                 self._reporter.warn(
                     f"Most lines of {name} have a tab, and all their columns are scored as one "
                     "translation. Put each system's output alone in a file."
@@ -124,7 +124,7 @@ class Reader:
         return Translation(name, [segment.text for segment in ordered or segments])
 
     def _segments(self, dataset: wmt_xml.Dataset) -> list[wmt_xml.SegmentId]:
-        """The ones to score, which the first XML file decides."""
+        """The segments to score. The first XML file decides them."""
         first = self._first_xml = self._first_xml or dataset
         segments = first.scored_segments()
         if not any(segment in dataset.sources for segment in segments):
@@ -166,15 +166,8 @@ def _differ_in_form(hypothesis: str, *references: str) -> bool:
     return bool(set(map(normalize, ours - theirs)) & set(map(normalize, theirs - ours)) - {""})
 
 
-def _has_columns(lines: Sequence[str]) -> bool:
-    """A stray tab in a few lines is white space, and so is one at the end of every line."""
-    with_tab = [line for line in lines if "\t" in line]
-    is_most = 2 * len(with_tab) > sum(1 for line in lines if line.strip())
-    return is_most and any("\t" in line.strip() for line in with_tab)
-
-
 def _split_at_tabs(name: str, lines: list[str], num_refs: int | None) -> list[list[str]]:
-    if num_refs is None and _has_columns(lines):
+    if num_refs is None and has_tab_columns(lines):
         widest = max(line.rstrip().count("\t") for line in lines) + 1
         raise NmtError(
             f"Most lines of {name} have a tab. If it holds several references side by side, add "

@@ -41,14 +41,6 @@ def suffix_of(path: Path) -> str:
     return (Path(name.stem) if name.suffix in DECOMPRESSORS else name).suffix
 
 
-def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
-    """Yield normalised lines as they arrive: thousands from a file, one from a waiting pipe.
-
-    Every line before a bad one is yielded before the error is raised.
-    """
-    return (list(map(normalize, block)) for block in split_lines(read_bytes(path), path, encoding))
-
-
 def read_bytes(path: Path) -> Iterator[bytes]:
     """Yield the content as it arrives, decompressed."""
     try:
@@ -101,10 +93,6 @@ def split_lines(content: Iterator[bytes], path: Path, encoding: str) -> Iterator
             yield block
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    return chain.from_iterable(read_blocks(path, encoding))
-
-
 def count_lines(path: Path) -> int | None:
     """About how many lines there are, for a progress bar. None if counting would consume them."""
     if path.suffix.lower() in DECOMPRESSORS or not os.path.isfile(0 if path == STDIN else path):  # noqa: PTH113
@@ -116,15 +104,13 @@ def count_lines(path: Path) -> int | None:
     return count
 
 
-def read_aligned(
-    paths: Sequence[Path],
-    encoding: str = "utf-8",
-    read: Callable[[Path, str], Iterator[str]] = read_lines,
-) -> Iterator[tuple[str, ...]]:
-    """Yield line n of every file together."""
-    if list(paths).count(STDIN) > 1:
-        raise NmtError("Standard input can stand for only one file. Name the others.")
-    return align([(name_of(path), read(path, encoding)) for path in paths])
+def read_aligned(paths: Sequence[Path]) -> Iterator[tuple[str, ...]]:
+    """Yield line n of every UTF-8 file together, normalised."""
+
+    def read(path: Path) -> Iterator[str]:
+        return map(normalize, chain.from_iterable(split_lines(read_bytes(path), path, "utf-8")))
+
+    return align([(name_of(path), read(path)) for path in paths])
 
 
 def align(sides: Sequence[tuple[str, Iterator[str]]]) -> Iterator[tuple[str, ...]]:
@@ -144,6 +130,12 @@ def align(sides: Sequence[tuple[str, Iterator[str]]]) -> Iterator[tuple[str, ...
                 f"{', but '.join(sizes)}. Line n of one must go with line n of the other: "
                 "look for a missing or broken line."
             )
+
+
+def is_utf8(block: bytes) -> bool:
+    """Whether it has characters beyond ASCII, and all of them are valid UTF-8."""
+    text, _ = codecs.utf_8_decode(block, "surrogateescape")
+    return not text.isascii() and not _UNDECODED.search(text)
 
 
 def _open(path: Path) -> Any:
@@ -168,8 +160,7 @@ def _decode(content: Iterator[bytes], path: Path, encoding: str) -> Iterator[str
 
 def _refuse_utf8(block: bytes, path: Path, encoding: str) -> None:
     """One encoding covers all of a command's files, and `translate` writes UTF-8."""
-    text, _ = codecs.utf_8_decode(block, "surrogateescape")
-    if not text.isascii() and not _UNDECODED.search(text):
+    if is_utf8(block):
         raise NmtError(
             f"{name_of(path)} is UTF-8, not {encoding.upper()}. Leave out {option('encoding')}, "
             f"and convert any other file first: iconv -f {encoding} -t utf-8"

@@ -4,10 +4,12 @@ import io
 import os
 import random
 import zipfile
+from contextlib import suppress
 
 import pytest
 
 from nmt_cli import NmtError
+from nmt_cli.corpus.reading.monolingual import read_lines
 from nmt_cli.text.normalization import check_unicode
 from tests.corpus.test_corpus_formats import SPELLINGS
 from tests.corpus.writers import opened, saved, zipped
@@ -55,8 +57,11 @@ def test_a_damaged_file_gives_pairs_or_a_message(endings):
         rng = random.Random(seed)
         content = saved(name := rng.choice(names), SPELLINGS[name]).read_bytes()
         options = rng.choice([{}, {"langs": "en-de"}, {"langs": "de-en"}, {"columns": ("2", "1")}])
+        path = saved(name, damaged(content, rng))
+        with suppress(NmtError):
+            list(read_lines(path))  # As translate reads it.
         try:
-            _, pairs = opened(saved(name, damaged(content, rng)), **options)
+            _, pairs = opened(path, **options)
         except NmtError as error:
             assert name in str(error) or "--columns" in str(error), seed
         else:  # The later steps rely on this.

@@ -8,7 +8,18 @@ import pytest
 
 from nmt_cli import NmtError
 from nmt_cli.corpus.reading.monolingual import read_blocks, read_lines, read_pairs
-from tests.corpus.writers import PAIRS, document, po, saved, sheet, tmx, tsv, wmt_xml, workbook
+from tests.corpus.writers import (
+    PAIRS,
+    document,
+    jsonl,
+    po,
+    saved,
+    sheet,
+    tmx,
+    tsv,
+    wmt_xml,
+    workbook,
+)
 
 SOURCES, TARGETS = map(list, zip(*PAIRS, strict=True))
 
@@ -18,6 +29,9 @@ SOURCES, TARGETS = map(list, zip(*PAIRS, strict=True))
     [
         ("a.txt", tsv(zip(SOURCES))),
         ("a.csv", sheet(zip(SOURCES))),
+        ("hint.csv", "sep=,\n" + sheet(zip(SOURCES))),
+        ("commas.csv", sheet((text, "", "") for text in SOURCES)),
+        ("semicolons.csv", sheet((("", text) for text in SOURCES), ";")),
         ("a.sgm", document(SOURCES)),
         ("iwslt.xml", f'<?xml version="1.0"?>\n<mteval><srcset>{document(SOURCES)}</srcset>'),
         ("a.xml", wmt_xml(PAIRS)),
@@ -33,10 +47,9 @@ def test_one_test_set_may_stand_for_both_sides():
     assert [pair[1:] for pair in read_pairs(path, path)] == PAIRS
 
 
-def test_lines_can_be_read_unnormalised():
-    path = saved("a.txt", "\ufeff\u095b\ta  b \r\n")
-    assert list(read_lines(path, normalized=False)) == ["\u095b\ta  b "]
-    assert list(read_lines(path)) == ["\u091c\u093c a b"]
+@pytest.mark.parametrize("lines", [["Well, no.", "Yes, please."], ["1,000 men"], ["1,000", "One"]])
+def test_commas_in_prose_make_no_columns(lines):
+    assert list(read_lines(saved("a.csv", "\n".join(lines)))) == lines
 
 
 @pytest.mark.parametrize("line", ["<b>Bold</b> words", "red\rcar", 'msgid "a"', "PAR1 is a gene"])
@@ -56,6 +69,10 @@ def test_a_line_in_an_open_pipe_comes_at_once(line):
     ("name", "content", "message"),
     [
         ("a.txt", po(PAIRS), "is a PO catalogue"),
+        ("a.csv", sheet(PAIRS), "is a table with several columns"),
+        ("a.csv", sheet(enumerate(SOURCES), ";"), "is a table with several columns"),
+        ("a.tsv", tsv(PAIRS), "is a table with several columns"),
+        ("a.jsonl", jsonl(PAIRS), "is JSON lines"),
         ("a.xml", tmx(PAIRS), "is a TMX memory"),
         ("a.xlsx", workbook(A=PAIRS), "is an Excel workbook"),
         ("a.en", "<!DOCTYPE html>\n<html>\n", "markup that starts with <html>"),

@@ -55,6 +55,7 @@ def read(name, content):
             'A <pc id="1">d</pc>og<cp hex="B"/><sc id="2"/>runs<ec startRef="2"/>',
             "A dog runs",
         ),
+        (xliff1, 'A <mrk mq:tctype="del">cat</mrk><mrk mq:tctype="ins">dog</mrk>', "A dog"),
         (xliff2, 'Hi <ph id="1" equiv="%s"/>!', "Hi %s!"),
     ],
 )

@@ -116,7 +116,6 @@ def preprocess(
     With no CORPUS, train.*, valid.* and test.* are taken from the current folder.
     """
     from nmt_cli.cli.views.corpus import describe_findings
-    from nmt_cli.corpus.findings import Findings
     from nmt_cli.corpus.locate import locate
     from nmt_cli.corpus.prepare import Preparation, prepare
     from nmt_cli.corpus.reading.base import BilingualFile, ReadOptions
@@ -136,19 +135,19 @@ def preprocess(
         keep_duplicates=keep_duplicates,
         keep_overlap=keep_overlap,
     )
-    found: list[Findings] = []
     with Display() as display:
         for warning in corpora.warnings:
             display.warn(warning)
-        # Its languages may only be spelled otherwise, as eng for en. Several directions are fine.
+        # A model with several directions takes any. Otherwise the codes may differ only in
+        # spelling, as eng and en do, so only a reversed direction gets a warning.
         several = subwords and subwords.directions.groups and not subwords.language_codes
         if UNNAMED != known != corpora.languages and not several:
             tell = display.warn if are_reversed(corpora.languages, known) else display.note
             tell(f"{reuse} translates {known}, and this corpus is {corpora.languages}.")
         if not langs and isinstance(corpora.train[0], BilingualFile):
             display.note(_direction_note(corpora.languages))
-        info = prepare(corpora, data, settings, force, display, found.append)
-    report = describe_findings(found[0], data / DROPPED, display.console.width)
+        info, findings = prepare(corpora, data, settings, force, display)
+    report = describe_findings(findings, data / DROPPED, display.console.width)
     display.say("\n".join([*report, *describe_data(info)]))
     command = ["nmt", "train", *([] if data == Path("nmt-data") else ["--data", str(data)])]
     if reuse:

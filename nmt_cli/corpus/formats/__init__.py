@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 
 class Row(NamedTuple):
-    """Of a table."""
+    """A row of a table, with the line that it starts on."""
 
     line: int
     cells: list[str]  # Normalised, without the empty ones at the end.
-    width: int  # With them.
+    width: int  # The number of cells, including those empty ones.
 
 
 class LabelledTexts(NamedTuple):

@@ -20,7 +20,7 @@ _BREAK = re.compile(
 )
 _MARKUP = re.compile(r"(?s)<.*|\{?\\.*|[{}]+")  # Tags and RTF.
 _MEMOQ_VALUE = re.compile(r'<mq:(?:rxt|ch)\b[^>]*?\sval="([^"]*)"')
-_GAP = "\0"  # For a code of unknown width, such as a picture. XML cannot hold this character.
+_GAP = "\0"  # Marks a code that may part two words, such as a picture. XML cannot hold NUL.
 _GAP_BETWEEN_WORDS = re.compile(r"(?<=[\w.,:;!?])\0++(?=\w)")
 _NUMBERED_TAG = re.compile(r"<(/?)([a-z]{1,2}\d+)(/?)>")
 
@@ -62,9 +62,15 @@ def _flatten(element: Element, data: Mapping[str, str]) -> str:
             parts.append(_character(part.attributes.get("hex", "")))
         elif part.tag in _PAIRED or part.tag in _STANDALONE or not part.content:
             parts.append(_code(part, data))
-        elif part.attributes.get("mtype") != "x-sdl-deleted":  # A tracked change in Trados.
+        elif not _is_tracked_deletion(part):
             parts.append(_flatten(part, data))
     return "".join(parts)
+
+
+def _is_tracked_deletion(mark: Element) -> bool:
+    """As Trados or memoQ marks it."""
+    attribute = mark.attributes.get
+    return attribute("mtype") == "x-sdl-deleted" or attribute("mq:tctype") == "del"
 
 
 def _code(code: Element, data: Mapping[str, str]) -> str:

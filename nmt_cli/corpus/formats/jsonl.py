@@ -44,6 +44,6 @@ def texts_in(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _no_object(path: Path, line: int, cause: str) -> NmtError:
     return NmtError(
-        f"{name_of(path)}, line {line}: this is no JSON object ({cause}). Put one whole object "
+        f"{name_of(path)}, line {line}: this is not a JSON object ({cause}). Put one whole object "
         "on each line; jq -c '.[]' does that to an array."
     )

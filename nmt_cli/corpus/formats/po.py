@@ -14,13 +14,13 @@ from pathlib import Path
 from nmt_cli.corpus.formats import Remarks, Unit
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import short_code
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of, split_lines
+from nmt_cli.text.lines import MAX_LINE_BYTES, is_utf8, name_of, split_lines
 
 _LINE = re.compile(r'(msgctxt|msgid(?:_plural)?|msgstr(?:\[\d{1,2}\])?)?\s*+"((?:[^"\\]|\\.)*+)"')
 _ESCAPE = re.compile(r"((?:\\[0-3]?[0-7]{1,2}|\\x[0-9a-fA-F]{2})+)|\\(.)")
 _ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
 _CHARSET = re.compile(rb'(?m)^"Content-Type:[^"\n]*charset=([\w.:-]+)')
-_FIRST = ("", "msgctxt", "msgid")  # What a message may start with: a comment, or these.
+_FIRST = ("", "msgctxt", "msgid")  # What a message may start with. "" stands for a comment.
 _MANY = 5  # A count that takes the general plural, also where there is a dual or a form for few.
 
 
@@ -100,7 +100,9 @@ def read_messages(path: Path, content: Iterator[bytes], encoding: str) -> Iterat
 
 
 def _declared_encoding(start: bytes) -> str | None:
-    """None for UTF-8, as editors save the file in another encoding and leave its header as is."""
+    """None if the header or the bytes say UTF-8. Editors re-encode a file but not its header."""
+    if is_utf8(start):
+        return None
     try:
         name = codecs.lookup(found[1].decode()).name if (found := _CHARSET.search(start)) else ""
         return name if b"msgid".decode(name) == "msgid" and name != "utf-8" else None

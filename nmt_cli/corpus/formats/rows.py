@@ -4,8 +4,10 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, compress, islice
 from statistics import mean, mode
+from typing import Any
 
 from nmt_cli.corpus.formats import Row
 from nmt_cli.errors import LineError
@@ -15,14 +17,14 @@ from nmt_cli.text.normalization import normalize
 _RawRow = tuple[int, list[str]]  # The line that it starts on, and its cells as written.
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Rarest in prose first.
-_SAMPLE = 200  # Lines that show how a file is quoted.
+SAMPLE = 200  # Lines that show how a file is quoted.
 _CELL_LINES = 100  # In a TSV, a quote still open after this many lines was part of the text.
 
 
 def find_separator(
     sample: list[str], is_table: bool, is_csv: bool, has_header: Callable[[list[Row]], bool]
 ) -> str | None:
-    """The one that gives a header, or else the most even table. None for plain text."""
+    """The separator that reveals a header, or else the most even rows. None for plain text."""
     # Unless the file's ending says that it is a table, a comma is more likely that of a sentence.
     any_will_do = is_table or sample[0].startswith("#separator:")  # As Anki writes.
     merits: dict[str, tuple[bool, float, int]] = {}
@@ -45,19 +47,17 @@ def find_separator(
 
 def read_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
     """The rows that hold any text."""
-    csv.field_size_limit(MAX_LINE_BYTES)
-    lines = (line.replace("\r", " ") for line in lines)  # csv ends a row at any CR.
-    sample = list(islice(lines, _SAMPLE))
+    sample = list(islice(lines, SAMPLE))
     lines = chain(sample, lines)
     plain = separator == "\t" and not _is_quoted_throughout(sample)
-    for number, raw in _tab_rows(lines, sample) if plain else _quoted_rows(lines, separator):
+    for number, raw in _tab_rows(lines, sample) if plain else quoted_rows(lines, separator):
         if (row := make_row(number, raw)).cells:
             yield row
 
 
 def make_row(line: int, raw: list[str]) -> Row:
     width = len(raw)
-    if width > 8:  # A spreadsheet may write all of its 16,384 columns.
+    if width > 8:  # A spreadsheet may write all 16,384 columns, so skip the empty ones quickly.
         raw = raw[: max(compress(range(1, width + 1), raw), default=0)]
     cells = list(map(normalize, raw))
     while cells and not cells[-1]:
@@ -67,23 +67,35 @@ def make_row(line: int, raw: list[str]) -> Row:
 
 def read_column(lines: Iterator[str]) -> Iterator[str]:
     """The cells of a one-column CSV, empty ones too. Its commas are those of prose."""
-    csv.field_size_limit(MAX_LINE_BYTES)
-    lines = (line.replace("\r", " ") for line in lines)
     for _, cells in _lenient_rows(lines, _first_row):
         yield "\t".join(cells)
 
 
+def column_separator(sample: list[str]) -> str | None:
+    """The separator that divides every row equally often. In prose, a space follows a comma."""
+
+    def width(cells: list[str]) -> int:
+        return 1 if any(cell.startswith(" ") and cell.strip() for cell in cells[1:]) else len(cells)
+
+    for separator in ",;":
+        widths = []
+        with suppress(csv.Error):  # An unclosed quotation mark has made a cell too long.
+            widths = [width(cells) for cells in _csv_reader(sample, separator) if cells]
+        if len(widths) > 1 and min(widths) == max(widths) > 1:
+            return separator
+    return None
+
+
 def _first_row(lines: list[str]) -> tuple[list[str], int] | None:
     try:
-        _, cells = next(_quoted_rows(lines, "\t"))
+        _, cells = next(quoted_rows(lines, "\t"))
     except LineError:  # As in `"Look," she said.`, which no spreadsheet wrote.
         return None
     return cells, 1 + sum(cell.count("\n") for cell in cells)
 
 
-def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[_RawRow]:
-    ended = (f"{line}\n" for line in lines)
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+def quoted_rows(lines: Iterable[str], separator: str) -> Iterator[_RawRow]:
+    reader = _csv_reader(lines, separator, strict=True)
     start = 1
     try:
         for cells in reader:
@@ -97,6 +109,12 @@ def _quoted_rows(lines: Iterable[str], separator: str) -> Iterator[_RawRow]:
         ) from error
 
 
+def _csv_reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    csv.field_size_limit(MAX_LINE_BYTES)
+    ended = (line.replace("\r", " ") + "\n" for line in lines)  # csv ends a row at any CR.
+    return csv.reader(ended, delimiter=separator, skipinitialspace=strict, strict=strict)
+
+
 def _is_quoted_throughout(sample: list[str]) -> bool:
     """Some programs quote every cell of a TSV, and some every cell with a comma."""
     cells = [cell for line in sample if "\t" in line for cell in filter(None, line.split("\t"))]
@@ -105,13 +123,13 @@ def _is_quoted_throughout(sample: list[str]) -> bool:
     if not (_are_quoted(with_words, least=4) or _are_quoted(with_commas, least=20)):
         return False
     try:
-        return mode(len(row) for _, row in islice(_quoted_rows(sample, "\t"), 20) if row) > 1
+        return mode(len(row) for _, row in islice(quoted_rows(sample, "\t"), 20) if row) > 1
     except LineError:
         return False
 
 
 def _are_quoted(cells: list[str], least: int) -> bool:
-    """Most of them: a header may be bare, and a line break may part a cell from its quotes."""
+    """Whether most are. A header may be unquoted, and a line break may divide a quoted cell."""
     return len(cells) >= least and mean('"' in (cell[0], cell[-1]) for cell in cells) >= 0.75
 
 

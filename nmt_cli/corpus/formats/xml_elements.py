@@ -13,7 +13,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from nmt_cli.errors import NmtError
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of
+from nmt_cli.text.lines import MAX_LINE_BYTES, is_utf8, name_of
 
 _MAX_ELEMENT_BYTES = 3 * MAX_LINE_BYTES  # Two sides and their markup.
 _MAX_DEPTH = 100  # So that callers may recurse.
@@ -86,7 +86,8 @@ class _Parser:
         content = chain([first], content)
         if wide := _UTF16.get(first[:2]):  # Controls are replaced byte by byte.
             content = map(str.encode, codecs.iterdecode(content, wide))
-        self._expat = parser = expat.ParserCreate("utf-8" if wide else None)
+        # An editor that saves the file as UTF-8 leaves its declaration as it was.
+        self._expat = parser = expat.ParserCreate("utf-8" if wide or is_utf8(first) else None)
         parser.buffer_text = True
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
@@ -105,7 +106,7 @@ class _Parser:
                 self._complete.clear()
         except expat.ExpatError as error:
             cause = f"this is not well-formed XML ({expat.ErrorString(error.code)})"
-            raise self._fault(f"{cause}. Mend it, or export it again.") from error
+            raise self._fault(f"{cause}. Correct it, or export it again.") from error
         except (LookupError, ValueError) as error:  # An encoding that expat cannot read.
             raise self._fault(f"{error}. Export the file as UTF-8 or UTF-16.") from error
 

@@ -20,12 +20,12 @@ from nmt_cli.text.languages import (
 )
 from nmt_cli.text.lines import name_of
 
-_TITLE_ROWS = 4  # Of several cells, as in `Exported on,1 May`.
+_TITLE_ROWS = 4  # The most rows of several cells above a header, as in `Exported on,1 May`.
 _WORD_END = re.compile("[-_ ]")
 
 
 def find_header(path: Path, rows: list[Row], options: ReadOptions) -> int | None:
-    """Its index among the first `rows`."""
+    """The header's index among the first `rows`, if the table has a header."""
     wide = [n for n, row in enumerate(rows) if sum(map(bool, row.cells)) > 1]
     names = [name for name in options.columns if not name.isdecimal()]
     stated = options.languages or direction_of(path)
@@ -83,7 +83,7 @@ class LaterHeaders:
         self._first_words = {_first_word(name) for name in names} - {""}
 
     def columns_below(self, row: Row, places: Sequence[int]) -> Sequence[int] | None:
-        """The source's and the target's, if `row` is a header."""
+        """The new source and target columns, if `row` is a header."""
         cells = row.cells
         for cell in cells:
             if len(cell) <= labels.LONGEST_TITLE and _first_word(cell) in self._first_words:
@@ -132,7 +132,7 @@ def _are_words(cells: list[str], rows: list[Row], stated: Languages | None) -> b
 
 
 def _is_title(above: list[Row], header: Row) -> bool:
-    """Unlike pairs, its rows are set off by an empty one, are narrower, or hold a date."""
+    """Whether the rows `above` are a title: set off by an empty row, narrower, or with a date."""
 
     def shape(row: Row) -> tuple[int, bool]:
         return sum(map(bool, row.cells)), any(map(str.isdecimal, "".join(row.cells)))

@@ -78,7 +78,7 @@ def _text(path: Path, item: LabelledTexts, key: str | None) -> str:
         return ""
     try:
         if not isinstance(value, str):
-            raise NmtError(f"{key!r} is no string. Make it one sentence.")
+            raise NmtError(f"{key!r} is not a string. Make it one sentence.")
         check_unicode(value)  # JSON can escape half of a surrogate pair.
         if len(value) > MAX_LINE_BYTES // 4 and len(value.encode()) > MAX_LINE_BYTES:
             raise NmtError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split it.")

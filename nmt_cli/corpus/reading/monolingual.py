@@ -3,13 +3,13 @@
 `nmt translate` starts here, so each parser is imported only for its own format.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
 from nmt_cli.corpus.reading.identify import Format, format_on_disk, identify
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import LineError, NmtError
 from nmt_cli.text import lines
 from nmt_cli.text.lines import STDIN, align, name_of, split_lines, suffix_of
 from nmt_cli.text.normalization import normalize
@@ -17,23 +17,17 @@ from nmt_cli.text.normalization import normalize
 Side = Literal["source", "target"]  # Which one to take from WMT's XML, which may hold both.
 
 _BLOCK_SEGMENTS = 2000
+_SEVERAL_COLUMNS = "a table with several columns"
 
 
-def read_blocks(
-    path: Path, encoding: str = "utf-8", side: Side = "source", normalized: bool = True
-) -> Iterator[list[str]]:
-    """Yield segments as they arrive: thousands from a file, one from a waiting pipe.
-
-    Without `normalized`, a line loses only its line end and a byte-order mark.
-    """
+def read_blocks(path: Path, encoding: str = "utf-8", side: Side = "source") -> Iterator[list[str]]:
+    """Yield normalised segments as they arrive: thousands from a file, one from a waiting pipe."""
     for block in _raw_blocks(path, encoding, side):
-        yield list(map(normalize, block)) if normalized else block
+        yield list(map(normalize, block))
 
 
-def read_lines(
-    path: Path, encoding: str = "utf-8", side: Side = "source", normalized: bool = True
-) -> Iterator[str]:
-    return chain.from_iterable(read_blocks(path, encoding, side, normalized))
+def read_lines(path: Path, encoding: str = "utf-8", side: Side = "source") -> Iterator[str]:
+    return chain.from_iterable(read_blocks(path, encoding, side))
 
 
 def read_pairs(
@@ -69,24 +63,60 @@ def _raw_blocks(path: Path, encoding: str, side: Side) -> Iterator[list[str]]:
         from nmt_cli.corpus.formats import wmt_xml
 
         return _in_blocks(wmt_xml.read_side(path, content, side))
-    return text_blocks(path, found, content, encoding)
+    blocks = text_blocks(path, found, content, encoding)
+    if found == Format.TABLE and (first := next(blocks, None)):
+        if has_tab_columns(first):
+            raise _not_one_language(path, _SEVERAL_COLUMNS)
+        return chain([first], blocks)
+    return blocks
 
 
 def text_blocks(
     path: Path, found: Format, content: Iterator[bytes], encoding: str
 ) -> Iterator[list[str]]:
     """The unnormalised lines of an identified file, or its cells if it is a CSV."""
-    if found not in (Format.TEXT, Format.TABLE, Format.JSONL):
-        raise NmtError(
-            f"{name_of(path)} is {found.value}, where the text of one language is wanted. "
-            "Save that as .txt, one sentence on each line."
-        )
+    if found not in (Format.TEXT, Format.TABLE):
+        raise _not_one_language(path, found.value)
     blocks = split_lines(content, path, encoding)
     if suffix_of(path) == ".csv":
-        from nmt_cli.corpus.formats.rows import read_column
-
-        return _in_blocks(read_column(chain.from_iterable(blocks)))
+        return _in_blocks(_csv_cells(path, chain.from_iterable(blocks)))
     return blocks
+
+
+def has_tab_columns(lines: Sequence[str]) -> bool:
+    """A stray tab in a few lines is white space, and so is one at the end of every line."""
+    with_tab = [line for line in lines if "\t" in line]
+    is_most = 2 * len(with_tab) > sum(1 for line in lines if line.strip())
+    return is_most and any("\t" in line.strip() for line in with_tab)
+
+
+def _csv_cells(path: Path, lines: Iterator[str]) -> Iterator[str]:
+    """A spreadsheet may save empty columns beside the one with the text."""
+    from nmt_cli.corpus.formats import rows
+
+    sample = list(islice(lines, rows.SAMPLE))
+    if sample and sample[0] in ("sep=,", "sep=;"):  # A hint for Excel, which shows no row for it.
+        del sample[0]
+    lines = chain(sample, lines)
+    if not (separator := rows.column_separator(sample)):
+        yield from rows.read_column(lines)
+        return
+    filled: set[int] = set()
+    try:
+        for _, cells in rows.quoted_rows(lines, separator):
+            filled.update(place for place, cell in enumerate(cells) if cell.strip())
+            if len(filled) > 1:
+                raise _not_one_language(path, _SEVERAL_COLUMNS)
+            yield "".join(cells)
+    except LineError as error:
+        raise error.in_file(name_of(path)) from error
+
+
+def _not_one_language(path: Path, what: str) -> NmtError:
+    return NmtError(
+        f"{name_of(path)} is {what}, where the text of one language is wanted. "
+        "Save that as .txt, one sentence on each line."
+    )
 
 
 def _in_blocks(segments: Iterator[str]) -> Iterator[list[str]]:

@@ -24,7 +24,7 @@ _NO_SENTENCE = re.compile(r"[\W\d]*|https?://\S+|CC-BY .*")  # The last is Tatoe
 class NoTableError(NmtError):
     def __init__(self, path: Path) -> None:
         super().__init__(
-            f"{name_of(path)} is only one file, and no table of pairs. Name both of two "
+            f"{name_of(path)} is only one file, and not a table of pairs. Name two "
             f"line-aligned files (SOURCE,TARGET in an option), or give their prefix and "
             f"{option('langs')}. A table has tabs between its cells; in a .csv file, commas or "
             "semicolons."
@@ -48,9 +48,9 @@ def open_text_table(path: Path, lines: Iterator[str], options: ReadOptions) -> B
 
 
 def open_table(
-    path: Path, rows: Iterator[Row], options: ReadOptions, kind: str, may_be_cut: bool = False
+    path: Path, rows: Iterator[Row], options: ReadOptions, kind: str, is_punctuation: bool = False
 ) -> BilingualFile:
-    """`may_be_cut` says that the separator occurs in prose, so that it can cut a sentence."""
+    """`is_punctuation` says that the separator also occurs in prose, where it cuts a sentence."""
     if not (head := list(islice(rows, SAMPLE))):
         raise no_pairs(path)
     language_columns, top = find_language_columns(head) or ([], find_header(path, head, options))
@@ -68,7 +68,7 @@ def open_table(
     if not chosen:
         # Some programs end every row with a separator.
         usual = max(width, min(row.width for row in body) if len(body) > 2 else 0)
-        rows = _no_wider(path, rows, width, usual if may_be_cut else None)
+        rows = _check_widths(path, rows, width, usual if is_punctuation else None)
 
     if language_columns:
         places = (
@@ -132,8 +132,10 @@ def _text_columns(path: Path, body: list[Row], width: int, skip: Sequence[int] =
     return places
 
 
-def _no_wider(path: Path, rows: Iterator[Row], width: int, with_empty: int | None) -> Iterator[Row]:
-    """`with_empty` also limits empty cells: `Yes, please.,` is one sentence and no translation."""
+def _check_widths(
+    path: Path, rows: Iterator[Row], width: int, with_empty: int | None
+) -> Iterator[Row]:
+    """`with_empty` is the limit with empty cells counted: `Yes, please.,` has three cells."""
     for row in rows:
         if len(row.cells) > width or (with_empty and row.width > with_empty and len(row.cells) > 1):
             raise NmtError(

@@ -57,10 +57,8 @@ def run_leader(
         plan, resuming, given = find_start(job, data, device.type == "cuda", cores)
         shape = given.architecture if given else None
         learner = build_learner(job, plan, data, device, reporter, shape)
-        config, validator = (
-            model_config(plan, data, learner, given),
-            Validator(data, learner, reporter),
-        )
+        config = model_config(plan, data, learner, given)
+        validator = Validator(data, learner, reporter)
         state = _resume(folder, learner, reporter) if resuming else State()
         if job.init and not resuming:
             subwords = learner.batches.subwords
