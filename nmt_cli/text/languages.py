@@ -80,11 +80,11 @@ def is_code(spelling: str) -> bool:
 def spellings(languages: Languages) -> set[str]:
     """Their codes, and their names in English and in either of them."""
     found = set(languages)
-    known = [identify(base_code(code)) for code in languages if is_code(code)]
-    for language in filter(None, known):
+    known = list(filter(None, (identify(base_code(code)) for code in languages if is_code(code))))
+    for language in known:
         with suppress(LookupError):
             found |= {language.to_alpha3(), language.to_alpha3("B"), str(language)}
-        found |= {language.language_name(other) for other in ("en", *filter(None, known))}
+        found |= {language.language_name(other) for other in ("en", *map(str, known))}
     return found
 
 

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from nmt_cli.errors import NmtError, option
-from nmt_cli.text.normalization import normalize
 
 STDIN = Path("-")
 MAX_LINE_BYTES = 1_000_000
@@ -102,15 +101,6 @@ def count_lines(path: Path) -> int | None:
         count = sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK_BYTES), b""))
         file.seek(start)
     return count
-
-
-def read_aligned(paths: Sequence[Path]) -> Iterator[tuple[str, ...]]:
-    """Yield line n of every UTF-8 file together, normalised."""
-
-    def read(path: Path) -> Iterator[str]:
-        return map(normalize, chain.from_iterable(split_lines(read_bytes(path), path, "utf-8")))
-
-    return align([(name_of(path), read(path)) for path in paths])
 
 
 def align(sides: Sequence[tuple[str, Iterator[str]]]) -> Iterator[tuple[str, ...]]:
