@@ -15,7 +15,7 @@ from nmt_cli.errors import NmtError
 @options.new_folder
 @options.model
 def average(checkpoint: tuple[Path, ...], last: int | None, output: Path, model: Path) -> None:
-    """Average the weights of CHECKPOINT folders into a new model."""
+    """Average the weights of CHECKPOINT folders, or hf:IDs, into a new model."""
     if options.typed("last") != options.typed("checkpoint"):
         checkpoint, last = ((), last) if options.typed("last") else (checkpoint, None)
     if bool(checkpoint) == bool(last):
@@ -26,5 +26,5 @@ def average(checkpoint: tuple[Path, ...], last: int | None, output: Path, model:
     if last:
         paths = write_average_of_last(model, last, output, display)
     else:
-        write_average(paths, output, display)
+        write_average(list(map(options.locate_model, paths)), output, display)
     display.say(f"Wrote {output}, the average of {', '.join(map(str, paths))}.")

@@ -12,16 +12,18 @@ from nmt_cli.store import checkpoint, writer
 from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.facts import as_json, read_facts
 from nmt_cli.store.run_folder import CHECKPOINTS, RunFolder
+from nmt_cli.training.plan.growth import grown
 from nmt_cli.training.run.restore import stored_plan, weights_checksum
 
 
 def average(folders: Sequence[Path]) -> Checkpoint:
-    """Of models with one shape and vocabulary. Beside the sums, it holds one tensor at a time."""
+    """Of models with one shape, except that the first may have entries that the others lack."""
     with checkpoint.open_lazily(folders[0]) as first:
         sums = {name: array.astype(np.float32) for name, array in first.weights.items()}
     for folder in folders[1:]:
         with checkpoint.open_lazily(folder) as model:
-            for name, array in model.weights.items():
+            same = model.config.architecture == first.config.architecture
+            for name, array in (model if same else grown(model, first.subwords)).weights.items():
                 sums[name] += array
     for array in sums.values():
         array /= len(folders)
@@ -51,26 +53,32 @@ def write_average_of_last(run: Path, count: int, output: Path, reporter: Reporte
 
 def _write(folders: Sequence[Path], output: Path, reporter: Reporter) -> None:
     with writer.new_folder(output) as aside:
-        for folder in folders[1:]:
-            _check_related(folders[0], folder, reporter)
+        first, *others = sorted(folders, key=_most_tuned, reverse=True)
+        for folder in others:
+            _check_related(first, folder, reporter)
         step = max((facts.step for facts in map(read_facts, folders) if facts), default=0)
         facts = Facts(step=step, averaged=[folder.name for folder in folders])
-        checkpoint.save(aside, average(folders), as_json(facts))
+        checkpoint.save(aside, average([first, *others]), as_json(facts))
+
+
+def _most_tuned(folder: Path) -> tuple[int, bool]:
+    """Fine-tuning may add entries and a direction, which the mean should have."""
+    config = checkpoint.load_config(folder)
+    return config.subwords["size"], bool(config.training.get("init_checksum"))
 
 
 def _check_related(first: Path, second: Path, reporter: Reporter) -> None:
     """A mean makes sense only for weights that were trained on from the same ones."""
     a, b = checkpoint.load_config(first), checkpoint.load_config(second)
     remedy = "Average checkpoints of one run, or models fine-tuned from one model."
-    if (a.architecture, a.subwords, a.languages) != (b.architecture, b.subwords, b.languages):
-        raise NmtError(f"{second} and {first} differ in shape, vocabulary or languages. {remedy}")
     one, other = stored_plan(first, a), stored_plan(second, b)
     inits = [plan.init_checksum if plan else None for plan in (one, other)]
-    if any(inits):  # Fine-tuned from the same model, or one of them from the other.
-        related = (inits[0] == inits[1]) or any(
-            init and init == weights_checksum(folder)
-            for init, folder in zip(inits, (second, first), strict=True)
-        )
+    if inits[0] and inits[0] != inits[1] and inits[0] == weights_checksum(second):
+        return  # The first is a fine-tuned copy of the second.
+    if (a.architecture, a.subwords, a.languages) != (b.architecture, b.subwords, b.languages):
+        raise NmtError(f"{second} and {first} differ in shape, vocabulary or languages. {remedy}")
+    if any(inits):  # Fine-tuned from the same model, or the second from the first.
+        related = inits[0] == inits[1] or inits[1] == weights_checksum(first)
     elif one and other:
         if (one.seed, one.recipe.initializer) != (other.seed, other.recipe.initializer):
             cause = f"seeds {other.seed} and {one.seed}" if one.seed != other.seed else None
