@@ -36,8 +36,11 @@ def extend(
         directions = _with_default(subwords, languages, reporter)
         if not directions.default:
             check_codes(subwords.language_codes, [uncoded], "The corpus", reporter)
-    tags = directions.default[1:] if directions.default else ((), ())
-    extended = _with_entries(subwords, characters, [*tags[0], *tags[1]])
+    prefixes = [*chain(*directions.default[1:])] if directions.default else []
+    # A task prefix may bring a character, which is text and no control token.
+    letters = {piece for piece in prefixes if len(piece) == 1} - set(subwords.source_pieces)
+    characters[0] = sorted(letters.union(characters[0]))
+    extended = _with_entries(subwords, characters, [p for p in prefixes if p not in letters])
     extended.directions = directions
     if new := sorted({*characters[0], *characters[1]}):
         shown = " ".join(new[:_SHOWN]) + " ..." * (len(new) > _SHOWN)
@@ -129,7 +132,9 @@ def _new_direction(subwords: Marian | Published, wanted: Languages) -> Direction
         names = [(language.display_name() if (language := identify(c)) else c) for c in wanted]
         names = [c if n.startswith("Unknown") else n for c, n in zip(wanted, names, strict=True)]
         task = "translate {} to {}:".format(*names)
-        return Direction(wanted, tuple(_segmenter(subwords, "source").model.encode_as_pieces(task)))
+        cut = _segmenter(subwords, "source").model.encode_as_pieces(task)
+        entries = set(subwords.source_pieces)  # A run of unknown characters comes as one piece.
+        return Direction(wanted, tuple(chain(*([p] if p in entries else p for p in cut))))
 
     known = [code for group in groups for code in (*group.sources, *group.targets)]
     bare = "{target}" in groups[0].target_prefix  # As NLLB's are.
