@@ -18,8 +18,6 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 def choose_device(device: str | int | torch.device | None = "auto") -> torch.device:
     """None means auto, and a number is a CUDA GPU's, as in torch."""
-    if isinstance(device, torch.device) and device.type == "meta":  # It stands in for a GPU.
-        return device
     name = f"cuda:{device}" if isinstance(device, int) else str(device or "auto")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -16,13 +17,18 @@ from nmt_cli import NmtError
 from nmt_cli.model import functional, hardware
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Reporter
+from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
+from nmt_cli.store.run_folder import RunFolder
 from nmt_cli.training.plan.presets import PRESETS
+from nmt_cli.training.run.saving import Saver
+from nmt_cli.training.run.validation import Validator
 from nmt_cli.training.update.batches import Batches
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.loss import fused_loss, softmax_chunk
 from nmt_cli.training.update.optimizer import Optimizer
 from tests.devices import META, HostReadError, MixedDevicesError, simulated_gpu, zeros
+from tests.engines.test_gpu_path import captures, devices  # noqa: F401  Fixtures.
 from tests.helpers import random_model
 
 
@@ -34,11 +40,12 @@ def batches(data):
     )
 
 
-def update_on_meta(batches, preset="base", precision="bf16", vocab_size=65_001):
+def update_on_meta(batches, preset="base", precision="bf16", vocab_size=65_001, **family):
     """One update of two micro-batches, at the preset's width. Returns the device's record."""
     recipe = replace(PRESETS[preset], encoder_layers=1, decoder_layers=1)
     with META:
-        model = Transformer(recipe.architecture(vocab_size), recipe.dropout)
+        model = Transformer(replace(recipe.architecture(vocab_size), **family), recipe.dropout)
+    model.to(META)
     with simulated_gpu() as device:
         learner = Learner(model, batches, recipe, precision, Reporter())
         learner.micro_tokens = 300
@@ -59,6 +66,23 @@ def test_an_update_stays_on_the_device_with_aligned_products(batches, preset, pr
     assert any(PRESETS[preset].feed_forward in shape for shape in shapes)
     assert any(65_008 in shape for shape in shapes) or PRESETS[preset].negatives
     assert all(size % 8 == 0 for shape in shapes for size in shape)
+
+
+def test_an_update_of_a_t5_stays_on_the_device(batches):
+    t5 = {"pre_norm": True, "norm": "rms", "gated": True, "relative_buckets": 32}
+    assert update_on_meta(batches, sinusoids="none", scale_attention=False, **t5).products
+
+
+def test_a_validation_stays_on_the_device(data, batches, model, devices):  # noqa: F811
+    loaded = checkpoint.load(model)
+    with META:
+        network = Transformer(loaded.config.architecture)
+    learner = Learner(network, batches, PRESETS["base"], "bf16", Reporter())
+    with simulated_gpu(zeros), closing(Saver(RunFolder(model), loaded.config, learner)) as saver:
+        snapshot = saver.snapshot()
+    scores = Validator(DataFolder(data), learner, Reporter())(snapshot, 2)
+    assert any(device.products for device in devices)
+    assert len(scores.samples) == 2
 
 
 def test_a_planted_host_tensor_is_caught(batches, monkeypatch):
