@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -163,6 +164,23 @@ def test_16_bit_weights_are_kept_as_they_are(built, dtype, file):
     weights = checkpoint.load(Path("out")).weights
     assert {f"torch.{array.dtype.name}" for array in weights.values()} == {str(dtype)}
     assert np.array_equal(weights["output_embedding"], tensors["lm_head.weight"].float().numpy())
+
+
+def test_an_import_holds_few_tensors_at_a_time(built):
+    theirs, inner = copy_of(built, "t5"), 1 << 14
+    tensors = load_file(theirs / "model.safetensors")
+    for name in tensors:
+        if "DenseReluDense" in name:
+            tensors[name] = torch.ones((inner, 32) if ".wi." in name else (32, inner))
+    save_file(tensors, theirs / "new")
+    size = (theirs / "new").replace(theirs / "model.safetensors").stat().st_size
+    edit(theirs / "config.json", d_ff=inner)
+    nmt("import", built("t5")[0], "-o", "first")  # So that Python's imports are not counted.
+    tracemalloc.start()
+    nmt("import", theirs, "-o", "out")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < size / 3
 
 
 @pytest.mark.parametrize(

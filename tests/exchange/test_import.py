@@ -13,6 +13,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from nmt_cli import NmtError, Translator
+from nmt_cli.exchange.tokenizers.files import ids_of
 from nmt_cli.store import checkpoint
 from tests.exchange import marian
 from tests.helpers import nmt, our_logits, refused, spawn, translations
@@ -200,6 +201,20 @@ def test_learned_positions_and_added_tokens_are_refused(theirs):
     assert "added token SARS" in nothing_imported(theirs)
 
 
+def test_a_vocabulary_that_does_not_cover_the_source_model_is_refused(theirs):
+    ids = json.loads((theirs / "vocab.json").read_text())
+    pieces = sorted(ids_of((theirs / "source.spm").read_bytes()).keys() - {"<unk>", "<s>", "</s>"})
+
+    def leave_out(missing):
+        kept = {piece: index for piece, index in ids.items() if piece not in missing}
+        (theirs / "vocab.json").write_text(json.dumps(kept))
+
+    leave_out(pieces)
+    assert "lacks 100% of the pieces in its source.spm" in nothing_imported(theirs)
+    leave_out(pieces[:1])  # As a healthy one may.
+    nmt("import", theirs, "-o", "out")
+
+
 def test_separate_vocabularies_are_found_without_the_tokenizers_configuration(corpus):
     theirs = marian.build(Path("theirs"), corpus, **marian.VARIANTS["separate"])
     expected = marian.greedy(theirs, ODD)
@@ -274,4 +289,4 @@ def test_a_hub_id_downloads_and_an_unreachable_hub_is_a_clear_error(hub, importe
     hub.server_close()
     fetch("org/opus", "from the cache", HF_HUB_OFFLINE="1")
     same_weights("from the cache", imported)
-    assert "Check the connection" in fetch("org/third", "none")
+    assert "Check the connection" in fetch("org/third", "none", HF_HUB_OFFLINE="1")

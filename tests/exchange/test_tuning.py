@@ -6,18 +6,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from nmt_cli import NmtError, Translator
+from nmt_cli.engines.choice import make_engine
+from nmt_cli.exchange import t5
+from nmt_cli.model import hardware
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint
+from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.metrics_log import read_validations
 from nmt_cli.training.plan.growth import grown
+from nmt_cli.training.plan.job import InitialModel, Job, make_plan
+from nmt_cli.training.run.train import build_learner
 from tests.exchange.families import LENGTH
 from tests.exchange.test_families import check_huggingface
 from tests.helpers import nmt, refused
 
 TRAIN = ["train", "--model", "tuned", "--device", "cpu", "--precision", "fp32"]
-NEW = "Der ɨ Hund ɨʉ läuft."  # With characters that none of the models has.
+NEW = "Der ɨ Hund ɨʉá läuft."  # With characters that none of the models has.
 
 
 def prepare(corpus, model, target):
@@ -112,9 +119,52 @@ def test_fine_tuning_adds_a_language_and_characters(built, corpus, kind, prompt,
     translator, pair = Translator.load(tuned), (sources[:1], [NEW])
     assert translator.score(*pair) == translator.score(*pair, langs="en-cni")
     assert translator.score(*pair) != translator.score(*pair, langs="en-de")
+    assert "Warning" not in nmt("average", model, tuned, "-o", "mean").stderr
+    mean, last = checkpoint.load(Path("mean")), checkpoint.load(Path(tuned))
+    assert mean.subwords.directions == last.subwords.directions
+    assert all(
+        np.allclose(2 * x, new.weights[k] + last.weights[k]) for k, x in mean.weights.items()
+    )
     assert "cni" in nmt("info", tuned).stdout.split("Directions")[1]
-    if kind != "madlad":  # Its export keeps a tag in the text as text.
-        check_huggingface(tuned, [NEW, *sources[:1]], prompt)
+    check_huggingface(tuned, [NEW, *sources[:1]], prompt)
+
+
+def learner_of(model, **settings):
+    loaded, data = checkpoint.load(model), DataFolder(Path("nmt-data"))
+    loaded = grown(loaded, data.subwords())
+    job, shape = Job(data.path, Path("tuned"), **settings), loaded.config.architecture
+    plan = make_plan(job, data.info, False, None, initial=InitialModel(shape, ""))
+    learner = build_learner(job, plan, data, torch.device("cpu"), Reporter(), shape)
+    learner.model.load_weights(loaded.weights)
+    return learner
+
+
+def test_t5s_gradients_are_those_of_transformers(built, corpus):
+    from transformers import AutoModelForSeq2SeqLM
+
+    theirs, ours = built("mt5")  # Its bytes spell any text, so it gains no entries.
+    prepare(corpus, ours, "de")
+    learner = learner_of(ours, overrides={"dropout": 0.0}, precision="fp32")
+    rows, batches = np.arange(3), learner.batches
+    learner.accumulate(rows, [0], lambda: False)
+    model = AutoModelForSeq2SeqLM.from_pretrained(theirs)
+    for row in rows:
+        source, target = (side.take(row[None])[0] for side in (batches.source, batches.target))
+        loss = model(torch.tensor(source[None]), labels=torch.tensor(target[None])).loss
+        (loss * len(target)).backward()
+    for name, parameter in learner.model.named_parameters():
+        parts = [model.get_parameter(n).grad for n in t5.their_names(name, learner.model.shape)]
+        assert (parameter.grad - torch.cat(parts)).norm() < 1e-3 * parameter.grad.norm(), name
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("t5", "fp32"), ("nllb", "fp16")])
+def test_auto_keeps_t5_out_of_fp16(built, corpus, monkeypatch, kind, expected):
+    """On a GPU that has no bf16."""
+    model = built(kind)[1]
+    monkeypatch.setattr(hardware, "fastest_float", lambda _: "fp16")
+    assert make_engine(checkpoint.load(model), "meta", "auto", None, None).precision == expected
+    prepare(corpus, model, "de")
+    assert learner_of(model).precision == expected
 
 
 def test_a_shortlist_serves_only_its_own_direction(built, corpus, sources):
