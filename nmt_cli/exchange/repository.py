@@ -105,7 +105,8 @@ def _progress_bar(name: str, reporter: Reporter) -> Any:
 
     class Bar(tqdm):
         def __init__(self, total: int | None = None, initial: int = 0, **_: object) -> None:
-            super().__init__(total=total, initial=initial, file=io.StringIO())
+            base: Any = super()  # Only some releases have types for it.
+            base.__init__(total=total, initial=initial, file=io.StringIO())
 
         def display(self, *_: object, **__: object) -> None:
             if megabytes := (self.total or 0) // 10**6:

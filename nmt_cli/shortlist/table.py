@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.errors import DamagedError, option
+from nmt_cli.model.architecture import Weights
 from nmt_cli.store import checkpoint, manifest
 from nmt_cli.store.checkpoint import SHORTLIST, ModelConfig
 from nmt_cli.subwords.directions import Direction
@@ -36,7 +37,7 @@ class Shortlist:
 
 
 def save_shortlist(folder: Path, config: ModelConfig, shortlist: Shortlist) -> None:
-    tensors = {"common": shortlist.common, "translations": shortlist.translations}
+    tensors: Weights = {"common": shortlist.common, "translations": shortlist.translations}
     facts = config.subwords | ({"prefixes": shortlist.prefixes} if shortlist.prefixes else {})
     checkpoint.save_tensors(folder / SHORTLIST, tensors, facts)
 

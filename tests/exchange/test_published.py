@@ -3,9 +3,11 @@
 import subprocess
 import sys
 
+import pytest
 import torch
 
 from nmt_cli import Translator
+from nmt_cli.engines.native.library import usable_levels
 from nmt_cli.exchange.hub import locate
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint
@@ -35,6 +37,12 @@ def test_t5_small_has_transformers_ids_logits_and_translations(tmp_path, monkeyp
     assert found == [" ".join(text.split()) for text in texts]
     assert found[0] == "Das Haus ist wunderbar."
     assert translator.translate(LINES[:1], langs="en-fr")[0].text == "La maison est merveilleuse."
+
+    default = Translator.load(f"hf:{MODEL}", device="cpu", langs="en-de")
+    assert default.precision == ("fp32" if usable_levels()[-1] == "plain" else "int8")
+    assert default.translate(LINES[:1])[0].text == found[0]
+    rough, exact = (each.score(LINES, found) for each in (default, translator))
+    assert [s.score for s in rough] == pytest.approx([s.score for s in exact], abs=0.03)
 
     folder = locate(f"hf:{MODEL}", Reporter())
     subwords = checkpoint.subwords_of(folder, checkpoint.load_config(folder))
