@@ -53,7 +53,7 @@ def make_engine(
     if precision == "auto":
         pays = level != "plain" and loaded.config.architecture.width >= _INT8_WIDTH
         precision = "int8" if pays else "fp32"
-    count = partial(_count_threads, threads)
+    count = partial(_count_threads, threads, default_threads(), available_cores())
     return NativeEngine(loaded, precision, shortlist, library.load(level), count)
 
 
@@ -66,11 +66,11 @@ def _native_level() -> str | None:
     return None if forced == "torch" or not usable else forced or usable[-1]
 
 
-def _count_threads(given: int | None) -> int:
+def _count_threads(given: int | None, default: int, cores: int) -> int:
     """A program that uses torch has always limited a Translator with `torch.set_num_threads`."""
     if given or not (torch := sys.modules.get("torch")):
-        return given or default_threads()
-    return min(int(torch.get_num_threads()), available_cores())
+        return given or default
+    return min(int(torch.get_num_threads()), cores)
 
 
 def _torch_engine(

@@ -12,13 +12,15 @@ Floats = NDArray[np.float32]
 
 
 class Candidates(NamedTuple):
-    """Both [N, 1 + k]: each row's named token, then its k most probable others.
+    """Each row's M named tokens, then its k most probable. They are valid until the next step.
 
-    Those never include end-of-sentence or a banned entry. -inf fills a row that has too few.
+    The most probable never include end-of-sentence or a banned entry. -inf fills a row that has
+    too few.
     """
 
-    logprobs: Floats
-    tokens: Ints
+    logprobs: Floats  # [N, M + k]
+    tokens: Ints  # [N, M + k]
+    attention: Floats | None  # [N, decoder layers, S]: the heads' mean, to the source's tokens
 
 
 class Decoder(Protocol):
@@ -27,8 +29,8 @@ class Decoder(Protocol):
     def admit(self, sources: Sequence[Sequence[int]]) -> None:
         """Encode these sentences, and add a row for each at the end."""
 
-    def step(self, tokens: Ints, named: Ints, k: int) -> Candidates:
-        """Extend each row by its token, and say what could follow."""
+    def step(self, tokens: Ints, named: Ints, k: int, attention: bool) -> Candidates:
+        """Extend each row by its token, and say what could follow. `named` is [N, M]."""
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
         """Row n continues row `parents[n]`. A sentence that is left with no row is let go."""

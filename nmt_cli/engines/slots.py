@@ -7,6 +7,7 @@ Shapes: N rows, T target tokens at most.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +23,12 @@ class Lists:
         self.lengths: Ints = np.zeros(0, np.int32)
 
     def put(self, sentences: Ints, lists: Sequence[Ints]) -> None:
-        rows, columns = int(sentences.max()) + 1, max(map(len, lists))
+        rows, columns = max(sentences.tolist()) + 1, max(map(len, lists))
         if rows > len(self.table) or columns > self.table.shape[1]:
             self.table = _enlarged(self.table, rows, columns)
             self.lengths = _enlarged(self.lengths, rows)
-        self.table[sentences] = 0
         for sentence, numbers in zip(sentences.tolist(), lists, strict=True):
-            self.table[sentence, : len(numbers)] = numbers
+            self.table[sentence, : len(numbers)], self.table[sentence, len(numbers) :] = numbers, 0
             self.lengths[sentence] = len(numbers)
 
 
@@ -50,11 +50,12 @@ class Slots:
         taken = set(self.sentences.tolist())
         unused = [place for place in range(len(taken) + len(lengths)) if place not in taken]
         sentences = np.array(unused[: len(lengths)], np.int32)
-        ends = np.cumsum(lengths).tolist()
+        ends = accumulate(lengths)
         self.sources.put(sentences, [slots[e - n : e] for e, n in zip(ends, lengths, strict=True)])
         self.sentences = np.concatenate([self.sentences, sentences])
-        self.lengths = _enlarged(self.lengths, len(self.sentences))
-        self.targets = _enlarged(self.targets, len(self.sentences), 0)
+        self.lengths = np.concatenate([self.lengths, np.zeros(len(lengths), np.int32)])
+        empty = np.zeros((len(lengths), self.targets.shape[1]), np.int32)
+        self.targets = np.concatenate([self.targets, empty])
         return sentences, slots
 
     def extend(self) -> Ints:
@@ -64,12 +65,12 @@ class Slots:
             self.targets = _enlarged(self.targets[:, : self._longest], 0, self._longest + 32)
         slots = self._claim(len(self.lengths))
         self.targets[np.arange(len(slots)), self.lengths] = slots
-        self.lengths += 1
+        self.lengths = self.lengths + 1
         self._longest += 1
         return slots
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
-        self.sentences, self.lengths = self.sentences[parents], self.lengths[parents]
+        self.sentences, self.lengths = self.sentences.take(parents), self.lengths.take(parents)
         self.targets = self.targets.take(parents, 0)
 
     def _claim(self, count: int) -> Ints:

@@ -71,8 +71,13 @@ class CrossAttention(nn.Module):
         key, value = layout.split_heads(self.key_value(encoded), 2, self.heads)
         return key, value
 
-    def forward(self, x: Tensor, layout: Layout, memory: KeyValues, mask: Tensor) -> Tensor:
+    def forward(
+        self, x: Tensor, layout: Layout, memory: KeyValues, mask: Tensor, seen: list[Tensor] | None
+    ) -> Tensor:
         (query,) = layout.split_heads(self.query(x), 1, self.heads)
+        if seen is not None:
+            scores = (query @ memory[0].mT).float() * (query.size(3) ** -0.5 if self.scaled else 1)
+            seen.append((scores + mask).softmax(3).mean(1))
         result: Tensor = self.output(layout.merge_heads(attend(query, *memory, mask, self.scaled)))
         return result
 
@@ -150,9 +155,10 @@ class DecoderLayer(nn.Module):
         source_mask: Tensor,
         target_mask: Tensor | None,
         cache: Cache | None,
+        seen: list[Tensor] | None,
     ) -> Tensor:
         x = self.self_attention_norm(x, self.self_attention, layout, target_mask, cache)
-        x = self.cross_attention_norm(x, self.cross_attention, layout, memory, source_mask)
+        x = self.cross_attention_norm(x, self.cross_attention, layout, memory, source_mask, seen)
         result: Tensor = self.feed_forward_norm(x, self.feed_forward)
         return result
 
@@ -297,11 +303,15 @@ class Transformer(nn.Module):
         source_mask: Tensor,
         target_mask: Tensor | None = None,
         caches: Sequence[Cache] | None = None,
+        seen: list[Tensor] | None = None,
     ) -> Tensor:
-        """Embedded targets to states, both [N, D]. With no `target_mask`, it is causal."""
+        """Embedded targets to states, both [N, D]. With no `target_mask`, it is causal.
+
+        `seen` gets each layer's attention to the source, as the heads' mean: [B, T, S].
+        """
         for index, (layer, memory) in enumerate(zip(self.decoder, memories, strict=True)):
             cache = caches[index] if caches else None
-            x = layer(x, layout, memory, source_mask, target_mask, cache)
+            x = layer(x, layout, memory, source_mask, target_mask, cache, seen)
         if self.decoder_norm is not None:
             x = self.decoder_norm.normalize(x)
         return x * self.shape.width**-0.5 if self.shape.scale_output else x

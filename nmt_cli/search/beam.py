@@ -5,14 +5,19 @@ Shapes: N live hypotheses, a row each and grouped by sentence; C candidates for 
 
 from collections.abc import Collection, Sequence
 from itertools import count
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.engines.interface import Candidates, Decoder, Floats, Ints
+from nmt_cli.search.constraints import Constraint, allocate
 from nmt_cli.search.request import Finished, Request, Step
 
+Indices = NDArray[np.intp]
+
 TRACED_PRUNED = 3  # The pruned extensions that a trace shows at each step.
+_SPARE = 4  # Further candidates, in place of those that a constraint forbids.
 
 
 class Frontier:
@@ -21,109 +26,167 @@ class Frontier:
     def __init__(self, decoder: Decoder, bos: int, eos: int) -> None:
         self.decoder, self.bos, self.eos = decoder, bos, eos
         self.requests: dict[int, Request] = {}  # By a number that rises along the rows.
-        self._numbers = count()
-        # [N, 4]: its sentence's number, its length (below 0 inside the prefix), the cap on that,
-        # and the places left in its beam.
+        self._numbers, self._now = count(), 0  # Steps are numbered from 1.
+        # [N, 4]: its sentence's number, the steps of its first free token and of its cap, and the
+        # places left in its beam.
         self.rows = np.zeros((0, 4), np.int64)
         self.scores: Floats = np.zeros(0, np.float32)  # [N], log-probabilities
         self.history: Ints = np.zeros((0, 1), np.int32)  # [N, T], the newest token last
-        self._k = 1
-        self._forcing = self._tracing = False
+        self.states: list[Constraint | None] = []  # [N], or empty if no request has a constraint
+        self._limits: set[int] = set()  # The steps at which a sentence starts or must end.
+        self._forced_until = 0
+        self._layout: tuple[Indices, Indices] | None = None  # For `_best`, until the rows change.
+        self._k, self._tracing, self._attending = 1, False, False
+        self._ends: Ints = np.zeros((0, 1), np.int32)
 
     def admit(self, requests: Sequence[Request]) -> None:
         self.decoder.admit([request.source for request in requests])
-        new = {next(self._numbers): request for request in requests}
-        for request in requests:  # It may have been begun in a batch that ran out of memory.
-            request.finished, request.prefix_logprobs, request.steps = [], [], []
-        self.requests |= new
-        history = self.history[:, -self.rows[:, 1].max(initial=1) :]
-        starts = np.full((len(new), history.shape[1]), self.bos, np.int32)
+        rows = []
+        for request in requests:
+            request.reset()  # It may have been begun in a batch that ran out of memory.
+            self.requests[number := next(self._numbers)] = request
+            start = self._now + 1 + len(request.prefix)
+            rows.append((number, start, start + request.cap - 1, request.beam))
+            self._limits.update(rows[-1][1:3])
+            self._forced_until = max(self._forced_until, start - 1)
+        history = self.history[:, min(-1, self.rows[:, 1].min(initial=self._now) - self._now - 1) :]
+        starts = np.full((len(rows), history.shape[1]), self.bos, np.int32)
         self.history = np.concatenate([history, starts])
-        rows = [(number, -len(r.prefix), r.cap, r.beam) for number, r in new.items()]
-        self.rows = np.concatenate([self.rows, rows])
-        self.scores = np.concatenate([self.scores, np.zeros(len(new), np.float32)])
-        self._forcing = any(request.prefix for request in self.requests.values())
+        if self.states or any(request.constraint for request in requests):
+            self.states = (self.states or [None] * len(self.rows)) + [
+                r.constraint for r in requests
+            ]
+        self.rows, self._layout = np.concatenate([self.rows, rows]), None
+        self.scores = np.concatenate([self.scores, np.zeros(len(rows), np.float32)])
         self._tracing = any(request.traced for request in self.requests.values())
-        self._k = max(r.beam for r in self.requests.values()) + self._tracing * TRACED_PRUNED
+        self._attending = any(request.attending for request in self.requests.values())
+        self._k = max(r.beam + _SPARE * bool(r.constraint) for r in self.requests.values())
+        self._k += self._tracing * TRACED_PRUNED
 
     def step(self) -> list[Request]:
         """Keep as many of the best extensions as each beam has places. Returns the completed."""
-        sentence, length, cap, places = self.rows.T
-        length += 1
-        logprobs, options = self._candidates()
+        self._now += 1
+        logprobs, options, _ = self._candidates()
         totals = logprobs + self.scores[:, None]  # [N, C], with end-of-sentence in column 0
-        totals[length == 1, 0] = totals[length == cap, 1:] = -np.inf
-
-        width, flat = totals.shape[1], totals.ravel()
-        order = np.lexsort((-flat, sentence.repeat(width)))  # By sentence, then best first.
-        ends = sentence.searchsorted(sentence) * width + places
-        kept = order[np.arange(len(order)) < ends.repeat(width)]
-        kept = kept[flat[kept] > -np.inf]
+        if self._now in self._limits:
+            self._limits.remove(self._now)
+            totals[self.rows[:, 1] == self._now, 0] = -inf
+            totals[self.rows[:, 2] == self._now, 1:] = -inf
+        states = self._constrain(options, totals) if self.states else {}
+        kept = self._best(totals)
+        tokens, scores = options.take(kept), totals.take(kept)
         if self._tracing:
-            self._trace(options, flat, order, kept)
+            self._trace(options, totals, kept[scores > -inf])
 
-        parents, tokens, scores = kept // width, options.take(kept), flat[kept]
-        if (ended := tokens == self.eos).any():
-            self._finish(parents[ended], scores[ended])
-            parents, tokens, scores = parents[~ended], tokens[~ended], scores[~ended]
-        completed = self._keep(parents)
-        self.history, self.scores = np.concatenate([self.history, tokens[:, None]], 1), scores
-        return completed
+        # Most steps end no hypothesis and leave each sentence its rows, and so need fewer calls.
+        unchanged = len(kept) == len(self.rows) and sum(scores.tolist()) > -inf
+        if not (steady := unchanged and self.eos not in tokens.tolist()):
+            ended, live = (
+                (scores > -inf) & (tokens == self.eos),
+                (scores > -inf) & (tokens != self.eos),
+            )
+            self._finish(kept[ended] // totals.shape[1], scores[ended])
+            kept, tokens, scores = kept[live], tokens[live], scores[live]
+        parents = kept // totals.shape[1]
+        self.decoder.reorder(parents)
+        self.history = np.concatenate([self.history.take(parents, 0), tokens[:, None]], 1)
+        self.scores = scores
+        if self.states:
+            pairs = zip(kept.tolist(), parents.tolist(), strict=True)
+            self.states = [states.get(index, self.states[parent]) for index, parent in pairs]
+        return [] if steady else self._keep_rows(parents)
 
     def drop(self, requests: Collection[Request]) -> list[Request]:
         """Stop searching these. Returns them."""
         numbers = [number for number, request in self.requests.items() if request in requests]
         rows = np.flatnonzero(~np.isin(self.rows[:, 0], numbers))
-        self.scores = self.scores[rows]
-        return self._keep(rows)
+        self.decoder.reorder(rows)
+        self.scores, self.history = self.scores[rows], self.history[rows]
+        self.states = [self.states[row] for row in rows] if self.states else []
+        return self._keep_rows(rows)
 
     def _candidates(self) -> Candidates:
         """A row inside its prefix has one, which costs nothing."""
-        named = np.full(len(self.rows), self.eos, np.int32)
-        if not self._forcing:
-            return self.decoder.step(self.history[:, -1], named, self._k)
-        rows = np.flatnonzero(self.rows[:, 1] <= 0)
-        forced = [
-            (self.requests[number], length) for number, length in self.rows[rows, :2].tolist()
-        ]
-        named[rows] = [request.prefix[length - 1] for request, length in forced]
-        found = self.decoder.step(self.history[:, -1], named, self._k)
-        for (request, _), logprob in zip(forced, found.logprobs[rows, 0].tolist(), strict=True):
-            request.prefix_logprobs.append(logprob)
-        found.logprobs[rows, 0], found.logprobs[rows, 1:] = 0, -np.inf
+        if len(self._ends) != len(self.rows):
+            self._ends = np.full((len(self.rows), 1), self.eos, np.int32)
+        named = self._wanted() if self.states else self._ends
+        if self._now > self._forced_until:
+            return self.decoder.step(self.history[:, -1], named, self._k, False)
+        rows, named = np.flatnonzero(self.rows[:, 1] > self._now), named.copy()
+        forced = [(self.requests[number], start) for number, start in self.rows[rows, :2].tolist()]
+        named[rows, 0] = [request.prefix[self._now - start] for request, start in forced]
+        found = self.decoder.step(self.history[:, -1], named, self._k, self._attending)
+        for row, (request, _) in zip(rows.tolist(), forced, strict=True):
+            request.prefix_logprobs.append(found.logprobs.item(row, 0))
+            if request.attending and found.attention is not None:
+                request.attention.append(found.attention[row, :, : len(request.source)].copy())
+        found.logprobs[rows, 0], found.logprobs[rows, 1:] = 0, -inf
         return found
 
-    def _finish(self, parents: NDArray[np.intp], scores: Floats) -> None:
+    def _wanted(self) -> Ints:
+        """End-of-sentence, then what each row's constraint wants. End-of-sentence fills a row."""
+        wanted = [state.wanted() if state else () for state in self.states]
+        named = np.full((len(wanted), 1 + max(map(len, wanted))), self.eos, np.int32)
+        for row, tokens in enumerate(wanted):
+            named[row, 1 : 1 + len(tokens)] = tokens
+        return named
+
+    def _constrain(self, options: Ints, totals: Floats) -> dict[int, Constraint]:
+        """Leave a constrained sentence only its chosen extensions. Returns their new states."""
+        totals[:, 1:][options[:, 1:] == self.eos] = -inf
+        chosen, width = dict[int, Constraint](), totals.shape[1]
+        _, firsts, counts = np.unique(self.rows[:, 0], return_index=True, return_counts=True)
+        for first, end in zip(firsts.tolist(), (firsts + counts).tolist(), strict=True):
+            _, start, cap, places = self.rows[first].tolist()
+            if (states := list(filter(None, self.states[first:end]))) and start <= self._now < cap:
+                own = allocate(states, options[first:end], totals[first:end], places)
+                totals[first:end].flat[
+                    np.delete(np.arange((end - first) * width), list(own))
+                ] = -inf
+                chosen |= {first * width + index: state for index, state in own.items()}
+        return chosen
+
+    def _best(self, totals: Floats) -> Indices:
+        """The flat indices of each sentence's best extensions, one for each place."""
+        if not self._layout or len(self._layout[0]) != totals.size:
+            sentence, width = self.rows[:, 0], totals.shape[1]
+            ends = sentence.searchsorted(sentence) * width + self.rows[:, 3]
+            (within,) = (np.arange(totals.size) < ends.repeat(width)).nonzero()
+            self._layout = sentence.repeat(width), within
+        sentences, within = self._layout
+        return np.lexsort((-totals.ravel(), sentences)).take(within)
+
+    def _finish(self, parents: Indices, scores: Floats) -> None:
         """A hypothesis that ends takes its place in the beam with it."""
-        sentence, length, _, places = self.rows.T
+        if not len(parents):
+            return
+        sentence, start, _, places = self.rows.T
         for parent, logprob in zip(parents.tolist(), scores.tolist(), strict=True):
-            if length[parent] > 0:
+            if start[parent] <= self._now:
                 tokens = [*self._tokens(parent), self.eos]
                 self.requests[sentence[parent]].finished.append(Finished(tokens, logprob))
         ended = sentence[parents]
         places -= ended.searchsorted(sentence, "right") - ended.searchsorted(sentence)
 
-    def _keep(self, parents: NDArray[np.intp]) -> list[Request]:
-        self.rows, self.history = self.rows.take(parents, 0), self.history.take(parents, 0)
-        self.decoder.reorder(parents)
+    def _keep_rows(self, parents: Indices) -> list[Request]:
+        """Returns the requests that are left with none."""
+        self.rows, self._layout = self.rows.take(parents, 0), None
+        if not any(self.states):
+            self.states = []
         live = set(self.rows[:, 0].tolist())
-        if len(live) == len(self.requests):
-            return []
         return [self.requests.pop(number) for number in list(self.requests) if number not in live]
 
     def _tokens(self, row: int) -> list[int]:
         """After the prefix, and before this step."""
-        tokens: list[int] = self.history[
-            row, self.history.shape[1] + 1 - self.rows[row, 1] :
-        ].tolist()
+        length = self._now - self.rows.item(row, 1)
+        tokens: list[int] = self.history[row, self.history.shape[1] - length :].tolist()
         return tokens
 
-    def _trace(
-        self, options: Ints, totals: Floats, order: NDArray[np.intp], kept: NDArray[np.intp]
-    ) -> None:
-        sentence, length, _, _ = self.rows[order // options.shape[1]].T
+    def _trace(self, options: Ints, totals: Floats, kept: Indices) -> None:
+        order = np.argsort(-totals, axis=None, kind="stable")[: (totals > -inf).sum()]
+        sentence, start, _, _ = self.rows[order // options.shape[1]].T
         for number, request in self.requests.items():
-            own = order[(sentence == number) & (length > 0) & (totals[order] > -np.inf)]
+            own = order[(sentence == number) & (start <= self._now)]
             if request.traced and (chosen := np.isin(own, kept).sum()):
                 extensions = [
                     ([*self._tokens(i // options.shape[1]), options.item(i)], totals.item(i))

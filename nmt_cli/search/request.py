@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from nmt_cli.engines.interface import Floats
+from nmt_cli.search.constraints import Constraint
+
 
 class Finished(NamedTuple):
     tokens: list[int]  # After the prefix, with end-of-sentence.
@@ -27,7 +30,13 @@ class Request:
     prefix: Sequence[int] = ()  # Forced first. If it holds a whole target, it is only scored.
     batch_size: int | None = None  # The most sentences in a batch that it joins.
     traced: bool = False
+    constraint: Constraint | None = None  # On what follows the prefix.
+    attending: bool = False
 
     finished: list[Finished] = field(default_factory=list)  # Unranked.
     prefix_logprobs: list[float] = field(default_factory=list)
+    attention: list[Floats] = field(default_factory=list)  # [layers, S] for each of the prefix
     steps: list[Step] = field(default_factory=list)  # If it is traced.
+
+    def reset(self) -> None:
+        self.finished, self.prefix_logprobs, self.attention, self.steps = [], [], [], []

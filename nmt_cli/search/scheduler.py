@@ -7,7 +7,7 @@ queue, and ends when both are empty.
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from threading import Condition, Thread, current_thread
+from threading import Condition, Lock, Thread, current_thread
 
 from nmt_cli.engines.interface import Engine
 from nmt_cli.errors import is_out_of_memory
@@ -32,11 +32,18 @@ class Scheduler:
         self._calls: dict[Request, _Call] = {}  # Of every request that waits or is being searched.
         self._abandoned: set[Request] = set()  # In a batch, but no longer wanted.
         self._streams: set[Thread] = set()
+        self._alone = Lock()  # Held by a caller that searches on its own thread.
 
     def run(
         self, requests: Sequence[Request], on_progress: Callable[[float], None] | None = None
     ) -> None:
         """Return once each request has its results. `on_progress` gets the share that has."""
+        if len(requests) == 1 and not self._calls and self._alone.acquire(blocking=False):
+            try:
+                self._search_alone(requests)
+            finally:
+                self._alone.release()
+            return on_progress(1.0) if on_progress else None
         call = _Call(len(requests))
         try:
             with self._lock:
@@ -57,6 +64,14 @@ class Scheduler:
             raise
         if call.error:
             raise call.error
+
+    def _search_alone(self, requests: Sequence[Request]) -> None:
+        """Starting a thread takes as long as a small model needs for a quarter of a sentence."""
+        with self._engine.decoder(self._shortlist) as decoder:
+            frontier = Frontier(decoder, self._engine.bos, self._engine.eos)
+            frontier.admit(requests)
+            while not frontier.step():
+                continue
 
     def _start_streams(self) -> None:
         """As many as each get half a batch. On less, it is faster to share one."""

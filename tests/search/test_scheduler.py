@@ -61,13 +61,25 @@ def test_a_second_caller_joins_the_running_batch():
         running.set()
         return [1, 0, 0] if shared.is_set() and prefix else endless()
 
-    queue = Scheduler(TableEngine(table, on_step=lambda rows: len(rows) > 1 and shared.set()))
+    def step(rows):
+        if {source for source, _ in rows} >= {(1,), (2,)}:
+            shared.set()
+
+    queue = Scheduler(TableEngine(table, on_step=step))
     with ThreadPoolExecutor(1) as pool:
-        first = pool.submit(queue.run, [Request((1,), cap=100_000)])
+        first = pool.submit(queue.run, [Request((1,), cap=3000), Request((3,), cap=2)])
         running.wait()
         queue.run([Request((2,), cap=3)])
         first.result()
     assert shared.is_set()
+
+
+def test_a_lone_sentence_needs_no_thread():
+    threads = set()
+    engine = TableEngine(TABLE, on_step=lambda _: threads.add(threading.current_thread()))
+    Scheduler(engine).run(requests := mixed_requests(0, 1))
+    assert_searched(requests)
+    assert threads == {threading.current_thread()}
 
 
 def test_many_callers_get_their_own_results():

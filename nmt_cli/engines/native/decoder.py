@@ -33,6 +33,7 @@ class NativeDecoder:
         self._engine, self._shape = engine, engine.shape
         self.workspace = Workspace(engine.shape, engine.int8, engine.library)
         self._slots, self._entries = Slots(), Lists()
+        self._targets = self.workspace.batch.targets
 
     def use(self, step: Step) -> None:
         self._step = step
@@ -42,41 +43,43 @@ class NativeDecoder:
         lengths = [len(source) for source in sources]
         if not all(lengths):
             raise ValueError("A source has no tokens.")
-        tokens = np.fromiter(chain.from_iterable(sources), np.int32)
+        tokens = list(chain.from_iterable(sources))
         _check_ids(tokens, shape.source_vocab_size or shape.vocab_size)
         sentences, slots = self._slots.admit(lengths)
-        workspace.batch.sources = _addresses(self._slots.sources)
+        _point(workspace.batch.sources, self._slots.sources)
         if shortlist := self._step.shortlist:
             self._entries.put(sentences, [shortlist.entries_for(source) for source in sources])
-            _check_ids(self._entries.table[sentences], shape.vocab_size)
-            workspace.batch.entries = _addresses(self._entries)
+            table = self._entries.table[sentences]
+            _check_ids([table.min(), table.max()], shape.vocab_size)
+            _point(workspace.batch.entries, self._entries)
 
-        ends = np.cumsum(lengths)
-        positions = np.arange(len(tokens)) - np.repeat(ends - lengths, lengths)
-        inputs = np.stack([tokens, tokens, positions, slots, sentences.repeat(lengths)])
+        positions = list(chain.from_iterable(map(range, lengths)))
+        owners = sentences.repeat(lengths)
         self._share_threads()
-        for start, end in _groups(ends.tolist()):
-            workspace.reserve(end - start, 1, max(lengths), self._slots.count)
-            workspace.inputs[:, : end - start] = inputs[:, start:end]
+        for group in _groups(lengths):
+            workspace.reserve(group.stop - group.start, 1, 1, max(lengths), self._slots.count)
+            workspace.tokens[:], workspace.positions[:] = tokens[group], positions[group]
+            workspace.slots[:], workspace.sentences[:] = slots[group], owners[group]
             workspace.run(self._engine.encoder)
 
-    def step(self, tokens: Ints, named: Ints, k: int) -> Candidates:
-        slots, workspace, rows = self._slots, self.workspace, len(self._slots.lengths)
-        if not (rows and k > 0 and tokens.shape == named.shape == (rows,)):
-            raise ValueError(f"{tokens.shape} tokens and k = {k} do not fit {rows} rows.")
-        new = slots.extend()
+    def step(self, tokens: Ints, named: Ints, k: int, attention: bool) -> Candidates:
+        slots, workspace, (rows, m) = self._slots, self.workspace, named.shape
+        if not (rows and m and k > 0 and len(tokens) == len(slots.lengths) == rows):
+            raise ValueError(f"{named.shape} tokens and k = {k} do not fit the batch.")
+        _check_ids(tokens.tolist(), self._shape.vocab_size)
+        positions, new = slots.lengths, slots.extend()
         self._share_threads()
-        workspace.reserve(rows, k, slots.targets.shape[1], slots.count)
-        columns = self._step.columns[named]
-        inputs = workspace.inputs[:, :rows]
-        inputs[:] = tokens, columns, slots.lengths - 1, new, slots.sentences
-        _check_ids(inputs[0], self._shape.vocab_size)
-        targets = workspace.batch.targets
-        targets.items, targets.stride = slots.targets.ctypes.data, slots.targets.shape[1]
-        workspace.run(self._step.calls)
-        options = workspace.options[: rows * (1 + k)].reshape(rows, -1)
-        options[:, 0] = named
-        return Candidates(workspace.logprobs[: rows * (1 + k)].reshape(rows, -1), options)
+        workspace.reserve(rows, m, k, slots.targets.shape[1], slots.count)
+        workspace.tokens[:], workspace.positions[:] = tokens, positions
+        workspace.slots[:], workspace.sentences[:] = new, slots.sentences
+        workspace.named[:], workspace.options[:, :m] = self._step.columns.take(named), named
+        self._targets.items, self._targets.stride = _address(slots.targets), slots.targets.shape[1]
+        if not attention:
+            workspace.run(self._step.calls)
+            return Candidates(workspace.logprobs, workspace.options, None)
+        longest = int(slots.sources.lengths[slots.sentences].max())
+        weights = workspace.run_attending(self._step.calls, longest)
+        return Candidates(workspace.logprobs, workspace.options, weights)
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
         self._slots.reorder(parents)
@@ -87,20 +90,28 @@ class NativeDecoder:
         self.workspace.set_threads(self._engine.threads_for_each() if worth else 1)
 
 
-def _check_ids(ids: Ints, size: int) -> None:
-    if ids.view(np.uint32).max() >= size:  # Below 0 too.
+def _check_ids(ids: list[int], size: int) -> None:
+    if min(ids) < 0 or max(ids) >= size:
         cause = f"The model has {size:,} entries, and its subwords or shortlist name others."
         raise DamagedError(cause, "Copy the model again.")
 
 
-def _addresses(lists: Lists) -> library.Lists:
-    return library.Lists(lists.table.ctypes.data, lists.lengths.ctypes.data, lists.table.shape[1])
+def _address(array: Ints) -> int:
+    """Several times as fast as `array.ctypes.data`. It refuses an array with gaps."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
 
 
-def _groups(ends: list[int]) -> Iterator[tuple[int, int]]:
-    """Spans of whole sentences, from where each ends."""
-    start = 0
-    for end, following in zip(ends, [*ends[1:], None], strict=True):
-        if following is None or following - start > _ENCODED_AT_ONCE:
-            yield start, end
+def _point(theirs: library.Lists, ours: Lists) -> None:
+    theirs.items, theirs.lengths = _address(ours.table), _address(ours.lengths)
+    theirs.stride = ours.table.shape[1]
+
+
+def _groups(lengths: list[int]) -> Iterator[slice]:
+    """Of the tokens of whole sentences."""
+    start = end = 0
+    for length in lengths:
+        if end > start and end + length - start > _ENCODED_AT_ONCE:
+            yield slice(start, end)
             start = end
+        end += length
+    yield slice(start, end)

@@ -48,9 +48,8 @@ class NativeEngine:
         self._idle: list[NativeDecoder] = []  # They keep their buffers for the next batch.
 
     def capacity(self) -> Capacity:
-        self._threads = self._count_threads()
         rows = max(128, min(512, (1 << 16) // self.shape.width))
-        return Capacity(min(self._threads, _MOST_STREAMS), rows, tokens=64 * rows)
+        return Capacity(min(self._count_threads(), _MOST_STREAMS), rows, tokens=64 * rows)
 
     def threads_for_each(self) -> int:
         """Batches share the threads. When one ends, the others get its share."""
@@ -62,6 +61,7 @@ class NativeEngine:
             decoder = self._idle.pop()
         except IndexError:
             decoder = NativeDecoder(self)
+        self._threads = self._count_threads()
         decoder.use(self._steps[shortlist])
         self._busy.append(decoder)
         try:

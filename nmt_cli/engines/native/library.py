@@ -38,14 +38,16 @@ class Lists(ctypes.Structure):
 
 class Batch(ctypes.Structure):
     _fields_ = (
-        *_fields(c_int32, "int8 width heads head_size relative_distance rows k threads"),
-        *_fields(c_void_p, "tokens named positions slots sentences"),
+        *_fields(c_int32, "int8 width heads head_size relative_distance rows m k threads"),
+        *_fields(c_void_p, "tokens positions slots sentences named"),
         *_fields(Lists, "sources entries targets"),
         *_fields(c_void_p, "sinusoids pool"),
         ("slot_bytes", c_int64),
         ("buffers", c_void_p * 3),
         ("stride", c_int64),
-        *_fields(c_void_p, "quantized ranges partitions best logprobs options call"),
+        *_fields(c_void_p, "quantized ranges partitions best logprobs options scores"),
+        ("columns", c_int64),
+        ("call", c_void_p),
         *_fields(c_int32, "chunks unclaimed unfinished dismissed"),
     )
 

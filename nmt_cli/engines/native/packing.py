@@ -129,7 +129,8 @@ def _linear(
     for start in range(0, outputs, _ROWS_AT_ONCE):
         rows = np.asarray(weight[start : start + _ROWS_AT_ONCE], np.float32)
         if smoothing is not None:
-            rows = ((rows / smoothing).reshape(-1, 64) @ _HADAMARD / 64).reshape(rows.shape)
+            rotated = (rows / smoothing).reshape(-1, 64) @ _HADAMARD / 64
+            rows = rotated.reshape(rows.shape).astype(np.float32, copy=False)
         rows, end = np.pad(rows, ((0, -len(rows) % 64), (0, 0))), start + filled(len(rows))
         if int8:
             rows, scales = quantize(rows, short_sum_words)

@@ -40,7 +40,8 @@ class TorchDecoder:
         lengths = [len(source) for source in sources]
         sentences, slots = self.slots.admit(lengths)
         if listed := self.shortlist:
-            lists = [np.append(listed.common, listed.entries_for(source)) for source in sources]
+            common = listed.common.astype(np.int32)
+            lists = [np.concatenate([common, listed.entries_for(source)]) for source in sources]
             self.entries.put(sentences, lists)
         tokens = torch.tensor([token for source in sources for token in source])
         with self.engine.computing():
@@ -51,26 +52,27 @@ class TorchDecoder:
                 both = torch.stack([packed.merge_heads(x) for x in memory], 1)
                 pool.index_copy_(0, places, both.view(-1, *pool.shape[1:]).to(pool.dtype))
 
-    def step(self, tokens: Ints, named: Ints, k: int) -> Candidates:
+    def step(self, tokens: Ints, named: Ints, k: int, attention: bool) -> Candidates:
         slots = self.slots
         new = slots.extend()
         source_lengths = slots.sources.lengths[slots.sentences]
         sources = slots.sources.table[slots.sentences, : source_lengths.max()]
         targets = slots.targets[:, : slots.lengths.max()]
-        columns = np.stack([tokens, named, new, source_lengths - 1, slots.lengths - 1], 1)
+        columns = np.column_stack([tokens, new, source_lengths - 1, slots.lengths - 1, named])
         with self.engine.computing():
             self._grow_pools()
-            logprobs, best = self.graphs.run(self._forward, k, columns, sources, targets)
-        return Candidates(logprobs, best)
+            found = self.graphs.run(self._forward, (k, attention), columns, sources, targets)
+        return Candidates(found[0], found[1], found[2] if attention else None)
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
         self.slots.reorder(parents)
 
     def _forward(
-        self, k: int, columns: Tensor, sources: Tensor, targets: Tensor
-    ) -> tuple[Tensor, Tensor]:
+        self, wanted: tuple[int, bool], columns: Tensor, sources: Tensor, targets: Tensor
+    ) -> list[Tensor]:
         """It never waits for the device, so a graph can hold it. Rows of zeros are harmless."""
-        model, (tokens, named, new, last_source, position) = self.model, columns.unbind(1)
+        model, (k, attention), weights = self.model, wanted, list[Tensor]()
+        (tokens, new, last_source, position), named = columns[:, :4].unbind(1), columns[:, 4:]
         source_mask = _mask(_offsets(sources, last_source))
         target_mask = _mask(offsets := _offsets(targets, position))
         if model.shape.relative_buckets:
@@ -87,15 +89,17 @@ class TorchDecoder:
             source_mask,
             target_mask,
             [partial(cache, pool) for pool in self.pools],
+            weights if attention else None,
         )
         logits = F.linear(states, self.engine.weight, self.engine.bias).float()
         logprobs = (self._listed(logits) if self.shortlist else logits).log_softmax(1)
-        of_named = logprobs.gather(1, named[:, None])
+        of_named = logprobs.gather(1, named)
         # Entries are banned after the softmax, so that the others keep the values of `score`.
         best, entries = logprobs.index_fill_(1, self.engine.banned, -math.inf).topk(
             min(k, logprobs.size(1))
         )
-        return torch.cat([of_named, best], 1), torch.cat([named[:, None], entries], 1).int()
+        found = [torch.cat([of_named, best], 1), torch.cat([named, entries], 1).int()]
+        return [*found, torch.cat(weights, 1)] if attention else found
 
     def _listed(self, logits: Tensor) -> Tensor:
         """Logits [N, V], with -inf outside each row's shortlist. On a CPU only."""

@@ -4,7 +4,7 @@ A graph has fixed shapes, so the inputs are filled with zeros up to one of a few
 is captured once, and serves every later batch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -31,20 +31,20 @@ class Graphs:
         return self.device.type == "cuda"
 
     def run(
-        self, step: Callable[..., Sequence[Tensor]], k: int, *arrays: Ints
+        self, step: Callable[..., Sequence[Tensor]], wanted: Hashable, *arrays: Ints
     ) -> list[NDArray[Any]]:
-        """`step(k, *arrays)`, on the device. All inputs and outputs have a row for each of N."""
+        """`step(wanted, *arrays)`, on the device. All inputs and outputs have N rows."""
         rows = len(arrays[0])
         if not self.capturing:
-            results = step(k, *(torch.from_numpy(a).long().to(self.device) for a in arrays))
+            results = step(wanted, *(torch.from_numpy(a).long().to(self.device) for a in arrays))
             return [to_host(result) for result in results]
         first, *lists = arrays
         inputs = [_filled(first, first.shape[1]), *(_filled(a, _columns(a)) for a in lists)]
-        if (key := (k, *(tensor.shape for tensor in inputs))) not in self._captured:
+        if (key := (wanted, *(tensor.shape for tensor in inputs))) not in self._captured:
             if len(self._captured) == _MOST_GRAPHS:
                 self.clear()
             fixed = [tensor.to(self.device, copy=True) for tensor in inputs]
-            self._captured[key] = fixed, self.capture(partial(step, k, *fixed))
+            self._captured[key] = fixed, self.capture(partial(step, wanted, *fixed))
         fixed, replay = self._captured[key]
         for place, tensor in zip(fixed, inputs, strict=True):
             place.copy_(tensor, non_blocking=True)

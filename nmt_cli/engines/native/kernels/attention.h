@@ -15,6 +15,8 @@ INLINE void attend_heads(const Call *call, const Batch *batch, long row, int nar
     int length = call->mode == SOURCE ? batch->sources.lengths[sentence] : position + 1;
     int reach = batch->relative_distance + LANES;
     long to_values = stored_bytes(call->outputs, narrow), head_bytes = stored_bytes(size, narrow);
+    long columns = call->mode == SOURCE ? batch->columns : 0;
+    long first_head = ((long)call->layer * batch->rows + row) * batch->heads;
     const float *query = row_of(batch, call->input, row);
     float *y = row_of(batch, call->output, row);
     memset(y, 0, call->outputs * sizeof *y);
@@ -41,6 +43,7 @@ INLINE void attend_heads(const Call *call, const Batch *batch, long row, int nar
                 scores += AT(call->vectors + head * (2 * reach + 1) + reach + offset);
             }
             scores = where(LANE < count, scores, splat(-INFINITE));
+            if (columns) AT(batch->scores + (first_head + head) * columns + start) = scores;
 
             float before = highest, best = max_of(scores);
             highest = MAX(before, best);

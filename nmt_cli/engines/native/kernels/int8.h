@@ -17,13 +17,9 @@ enum { PANEL = 2 * LANES, PANEL_WORD = 4 * PANEL };
 // Without VNNI, x86 sums products in 16 bits, 2 * DEPTH of them at a time here. packing.py scales
 // the weights so that no input can overflow such a sum.
 #if defined(__AVX2__) && !defined(__AVX512VNNI__)
-#ifndef DEPTH
-#define DEPTH 2
-#endif
-enum { SHORT_SUMS = 1 };
+enum { DEPTH = 2, SHORT_SUMS = 1 };
 #else
-#define DEPTH 1
-enum { SHORT_SUMS = 0 };
+enum { DEPTH = 1, SHORT_SUMS = 0 };
 #endif
 
 // A tile's sums stay in registers.

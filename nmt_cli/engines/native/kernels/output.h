@@ -36,9 +36,9 @@ static void summarize(const float *logits, const int32_t *entries, int count, Ca
                 if (logits[at] >= best[k - 1].logit) insert(best, k, (Candidate){logits[at], entries[at]});
 }
 
-// One of `batch->threads` parts of the vocabulary. `named` are columns here, or -1.
+// One of `batch->threads` parts of the vocabulary.
 static void output(const Call *call, const Batch *batch, long part) {
-    long blocks = blocks_of(call), k = batch->k;
+    long blocks = blocks_of(call), m = batch->m, k = batch->k;
     Candidate *best = batch->best + part * batch->rows * k;
     for (long i = 0; i < batch->rows * k; i++) best[i] = (Candidate){-INFINITE, 0};
     float logits[OUTPUT_ROWS][BLOCK] __attribute__((aligned(64)));
@@ -49,8 +49,10 @@ static void output(const Call *call, const Batch *batch, long part) {
             multiply(call, batch, start, rows, first, first + count, logits[0], BLOCK);
             for (long row = start; row < start + rows; row++) {
                 const float *own = logits[row - start];
-                long named = batch->named[row] - first;
-                if (0 <= named && named < count) batch->logprobs[row * (1 + k)] = own[named];
+                for (long i = 0; i < m; i++) {
+                    long named = batch->named[row * m + i] - first;
+                    if (0 <= named && named < count) batch->logprobs[row * (m + k) + i] = own[named];
+                }
                 float *partition = batch->partitions + 2 * (row * blocks + block);
                 summarize(own, call->entries + first, count, best + row * k, k, partition);
             }
@@ -88,7 +90,7 @@ static void add_own_entries(const Call *call, const Batch *batch, long row, Cand
 
 // Join a row's parts, and turn its logits into log-probabilities.
 static void select_best(const Call *call, const Batch *batch, long row) {
-    long blocks = blocks_of(call), k = batch->k;
+    long blocks = blocks_of(call), m = batch->m, k = batch->k;
     Candidate *best = batch->best + row * k;
     for (long part = 1; part < batch->threads; part++)
         for (long i = 0; i < k; i++) insert(best, k, best[part * batch->rows * k + i]);
@@ -97,10 +99,11 @@ static void select_best(const Call *call, const Batch *batch, long row) {
         merge(total, batch->partitions + 2 * (row * blocks + block));
     if (call->weight) add_own_entries(call, batch, row, best, total);
 
-    float normalizer = total[0] + __builtin_logf(total[1]), *logprobs = batch->logprobs + row * (1 + k);
-    logprobs[0] = batch->named[row] < 0 ? -INFINITE : logprobs[0] - normalizer;
+    float normalizer = total[0] + __builtin_logf(total[1]), *logprobs = batch->logprobs + row * (m + k);
+    for (long i = 0; i < m; i++)
+        logprobs[i] = batch->named[row * m + i] < 0 ? -INFINITE : logprobs[i] - normalizer;
     for (long i = 0; i < k; i++) {
-        logprobs[1 + i] = best[i].logit - normalizer;
-        batch->options[row * (1 + k) + 1 + i] = best[i].token;
+        logprobs[m + i] = best[i].logit - normalizer;
+        batch->options[row * (m + k) + m + i] = best[i].token;
     }
 }

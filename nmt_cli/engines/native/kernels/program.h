@@ -32,9 +32,10 @@ typedef struct {
 // The rows that a program runs on: a source token each, or a hypothesis each.
 typedef struct {
     int32_t int8, width, heads, head_size, relative_distance;
-    int32_t rows, k, threads;
+    int32_t rows, m, k, threads;
 
-    const int32_t *tokens, *named, *positions, *slots, *sentences;  // [rows]
+    const int32_t *tokens, *positions, *slots, *sentences;  // [rows]
+    const int32_t *named;    // [rows, m]: columns of the output layer, or -1
     Lists sources, entries;  // By sentence: the slots of its source, and its own shortlist.
     Lists targets;           // By row: the slots of its tokens.
     const float *sinusoids;  // [positions, width], or NULL
@@ -48,8 +49,11 @@ typedef struct {
 
     float *partitions;  // [rows, blocks, 2]: each block's largest logit, and its sum of e^(x - that)
     Candidate *best;    // [threads, rows, k]
-    float *logprobs;    // [rows, 1 + k]
-    int32_t *options;   // [rows, 1 + k]
+    float *logprobs;    // [rows, m + k]: of the named tokens, then of the best
+    int32_t *options;   // [rows, m + k]
+
+    float *scores;  // [layers, rows, heads, columns]: attention to the source, before the softmax
+    int64_t columns;  // A multiple of 16, or 0 if the scores are not wanted.
 
     // The call that helper threads may take chunks of.
     const Call *call;

@@ -29,11 +29,6 @@ INLINE floats where(ints mask, floats a, floats b) {
 INLINE floats larger(floats a, floats b) { return where(a > b, a, b); }
 INLINE floats smaller(floats a, floats b) { return where(a < b, a, b); }
 
-// The even and the odd lanes of two vectors.
-#define EVEN(a, b) \
-    __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30)
-#define ODD(a, b) \
-    __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31)
 // Lane i gets lane i ^ n.
 #define SWAP(x, n)                                                                            \
     __builtin_shufflevector(x, x, 0 ^ n, 1 ^ n, 2 ^ n, 3 ^ n, 4 ^ n, 5 ^ n, 6 ^ n, 7 ^ n, 8 ^ n, \
@@ -51,19 +46,20 @@ INLINE float max_of(floats x) {
 
 // Lane i gets the sum of x[i]: a quarter of the work of 16 calls to sum_of. It overwrites x.
 INLINE floats sums_of(floats x[LANES]) {
-    UNROLLED for (int count = LANES / 2; count; count /= 2)
-        UNROLLED for (int i = 0; i < count; i++)
-            x[i] = EVEN(x[2 * i], x[2 * i + 1]) + ODD(x[2 * i], x[2 * i + 1]);
+#define FOLD(n)                                                   \
+    UNROLLED for (int i = 0; i < n; i++)                          \
+        x[i] = where((LANE & n) == 0, x[i], SWAP(x[i + n], n)) + \
+               where((LANE & n) == 0, SWAP(x[i], n), x[i + n]);
+    FOLD(8) FOLD(4) FOLD(2) FOLD(1)
     return x[0];
 }
 
-// e^x as 2^n e^r, where |r| <= ln(2) / 2 lets a short Taylor series serve. For x up to 88.
+// e^x as 2^n 2^r, where |r| <= 1/2 lets a polynomial serve, to 4e-6. For x up to 88.
 INLINE floats exponential(floats x) {
     x = larger(splat(-60), x);  // Small enough, and no product with it is subnormal and slow.
-    floats shifted = x * 1.44269504f + ROUNDER;
-    floats r = x - (shifted - ROUNDER) * 0.693147181f;
-    floats series = ((((r * (1.f / 720) + 1.f / 120) * r + 1.f / 24) * r + 1.f / 6) * r + 0.5f);
-    return ((series * r + 1) * r + 1) * (floats)(((words)shifted + 127) << 23);
+    floats shifted = x * 1.44269504f + ROUNDER, r = x * 1.44269504f - (shifted - ROUNDER);
+    floats series = (((r * 0.00958285f + 0.05590643f) * r + 0.24024099f) * r + 0.69312419f) * r + 1;
+    return series * (floats)(((words)shifted + 127) << 23);
 }
 
 // Embeddings, keys and values are stored as floats, or beside int8 weights as bfloat16. Then word
