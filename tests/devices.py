@@ -74,7 +74,10 @@ def _needs_values(func, args, kwargs):
 
 
 class _Autocast(TorchFunctionMode):
-    """torch has no autocast for `meta`. These are CUDA's rules for what the model calls."""
+    """torch has no autocast for `meta`. These are CUDA's rules for what the model calls.
+
+    It also sees each call of attention, whose fused kernels need a dense last dimension.
+    """
 
     NARROW = (F.linear, F.scaled_dot_product_attention, torch.matmul, torch.Tensor.matmul)
     WIDE = (F.layer_norm, torch.Tensor.softmax, torch.Tensor.log_softmax)
@@ -89,6 +92,9 @@ class _Autocast(TorchFunctionMode):
             self.dtype = before
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
+        if func is F.scaled_dot_product_attention:
+            strides = [x.stride(-1) for x in args[:4] if x is not None]
+            assert set(strides) == {1}, "CUDA would fall back to its slow attention"
         if self.dtype and func in (*self.NARROW, *self.WIDE):
             dtype = self.dtype if func in self.NARROW else torch.float32
             args, kwargs = tree_map_only(

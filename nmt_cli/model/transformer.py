@@ -270,9 +270,8 @@ class Transformer(nn.Module):
         """[B, queries, keys], each key's offset from its query, to scores [B, H, queries, keys]."""
         furthest = self.shape.relative_distance
         buckets = self.get_buffer(f"{stack}_buckets")[offsets.clamp(-furthest, furthest) + furthest]
-        return F.embedding(buckets, self.get_parameter(f"{stack}_position_bias")).permute(
-            0, 3, 1, 2
-        )
+        bias = F.embedding(buckets, self.get_parameter(f"{stack}_position_bias"))
+        return bias.permute(0, 3, 1, 2).contiguous()  # CUDA's fused attention takes no other mask.
 
     def _self_mask(self, stack: str, sentences: Packed) -> Tensor | None:
         causal = stack == "decoder"
