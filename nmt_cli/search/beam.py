@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.engines.interface import Candidates, Decoder, Floats, Ints
-from nmt_cli.search.constraints import Constraint, allocate
+from nmt_cli.search.constraints import Constraint
 from nmt_cli.search.request import Finished, Request, Step
 
 Indices = NDArray[np.intp]
 
 TRACED_PRUNED = 3  # The pruned extensions that a trace shows at each step.
-_SPARE = 4  # Further candidates, in place of those that a constraint forbids.
 
 
 class Frontier:
@@ -60,19 +59,21 @@ class Frontier:
         self.scores = np.concatenate([self.scores, np.zeros(len(rows), np.float32)])
         self._tracing = any(request.traced for request in self.requests.values())
         self._attending = any(request.attending for request in self.requests.values())
-        self._k = max(r.beam + _SPARE * bool(r.constraint) for r in self.requests.values())
-        self._k += self._tracing * TRACED_PRUNED
+        self._k = max(r.beam for r in self.requests.values()) + self._tracing * TRACED_PRUNED
 
     def step(self) -> list[Request]:
         """Keep as many of the best extensions as each beam has places. Returns the completed."""
         self._now += 1
-        logprobs, options, _ = self._candidates()
+        allowed = self._allowed() if self.states else {}
+        logprobs, options, _ = self._candidates(allowed)
         totals = logprobs + self.scores[:, None]  # [N, C], with end-of-sentence in column 0
+        for row, wanted in allowed.items():
+            totals[row, 1 + len(wanted - {self.eos}) :] = -inf
+            totals[row, 0] = totals[row, 0] if self.eos in wanted else -inf
         if self._now in self._limits:
             self._limits.remove(self._now)
             totals[self.rows[:, 1] == self._now, 0] = -inf
             totals[self.rows[:, 2] == self._now, 1:] = -inf
-        states = self._constrain(options, totals) if self.states else {}
         kept = self._best(totals)
         tokens, scores = options.take(kept), totals.take(kept)
         if self._tracing:
@@ -92,8 +93,8 @@ class Frontier:
         self.history = np.concatenate([self.history.take(parents, 0), tokens[:, None]], 1)
         self.scores = scores
         if self.states:
-            pairs = zip(kept.tolist(), parents.tolist(), strict=True)
-            self.states = [states.get(index, self.states[parent]) for index, parent in pairs]
+            pairs = zip(parents.tolist(), tokens.tolist(), strict=True)
+            self.states = [self._state_after(parent, token) for parent, token in pairs]
         return [] if steady else self._keep_rows(parents)
 
     def drop(self, requests: Collection[Request]) -> list[Request]:
@@ -105,14 +106,16 @@ class Frontier:
         self.states = [self.states[row] for row in rows] if self.states else []
         return self._keep_rows(rows)
 
-    def _candidates(self) -> Candidates:
-        """A row inside its prefix has one, which costs nothing."""
+    def _candidates(self, allowed: dict[int, frozenset[int]]) -> Candidates:
+        """A row's allowed tokens come first. One inside its prefix has one, which costs nothing."""
         if len(self._ends) != len(self.rows):
             self._ends = np.full((len(self.rows), 1), self.eos, np.int32)
-        named = self._wanted() if self.states else self._ends
-        if self._now > self._forced_until:
-            return self.decoder.step(self.history[:, -1], named, self._k, False)
-        rows, named = np.flatnonzero(self.rows[:, 1] > self._now), named.copy()
+        if self._now > self._forced_until and not allowed:
+            return self.decoder.step(self.history[:, -1], self._ends, self._k, False)
+        named = self._ends.repeat(1 + max(map(len, allowed.values()), default=0), 1)
+        for row, tokens in allowed.items():
+            named[row, 1 : 1 + len(tokens - {self.eos})] = sorted(tokens - {self.eos})
+        rows = np.flatnonzero(self.rows[:, 1] > self._now)
         forced = [(self.requests[number], start) for number, start in self.rows[rows, :2].tolist()]
         named[rows, 0] = [request.prefix[self._now - start] for request, start in forced]
         found = self.decoder.step(self.history[:, -1], named, self._k, self._attending)
@@ -121,30 +124,17 @@ class Frontier:
             if request.attending and found.attention is not None:
                 request.attention.append(found.attention[row, :, : len(request.source)].copy())
         found.logprobs[rows, 0], found.logprobs[rows, 1:] = 0, -inf
+        found.logprobs[:, 1 : named.shape[1]][named[:, 1:] == self.eos] = -inf  # The filling.
         return found
 
-    def _wanted(self) -> Ints:
-        """End-of-sentence, then what each row's constraint wants. End-of-sentence fills a row."""
-        wanted = [state.wanted() if state else () for state in self.states]
-        named = np.full((len(wanted), 1 + max(map(len, wanted))), self.eos, np.int32)
-        for row, tokens in enumerate(wanted):
-            named[row, 1 : 1 + len(tokens)] = tokens
-        return named
+    def _allowed(self) -> dict[int, frozenset[int]]:
+        """By row, for those under a constraint. The cap ends a hypothesis even so."""
+        free = ((self.rows[:, 1] <= self._now) & (self._now < self.rows[:, 2])).tolist()
+        return {row: s.allowed() for row, s in enumerate(self.states) if s and free[row]}
 
-    def _constrain(self, options: Ints, totals: Floats) -> dict[int, Constraint]:
-        """Leave a constrained sentence only its chosen extensions. Returns their new states."""
-        totals[:, 1:][options[:, 1:] == self.eos] = -inf
-        chosen, width = dict[int, Constraint](), totals.shape[1]
-        _, firsts, counts = np.unique(self.rows[:, 0], return_index=True, return_counts=True)
-        for first, end in zip(firsts.tolist(), (firsts + counts).tolist(), strict=True):
-            _, start, cap, places = self.rows[first].tolist()
-            if (states := list(filter(None, self.states[first:end]))) and start <= self._now < cap:
-                own = allocate(states, options[first:end], totals[first:end], places)
-                totals[first:end].flat[
-                    np.delete(np.arange((end - first) * width), list(own))
-                ] = -inf
-                chosen |= {first * width + index: state for index, state in own.items()}
-        return chosen
+    def _state_after(self, parent: int, token: int) -> Constraint | None:
+        state = self.states[parent]
+        return state.after(token) if state and self.rows[parent, 1] <= self._now else state
 
     def _best(self, totals: Floats) -> Indices:
         """The flat indices of each sentence's best extensions, one for each place."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TypedDict
 
 from nmt_cli.errors import NmtError, option
 
@@ -10,17 +9,6 @@ MAX_BEAM = 256
 MAX_ALPHA = 10.0
 DEFAULT_ALPHA = {"average": 1.0, "wu": 0.6, "none": 0.0}
 _MAX_CAP = 1 << 31
-
-
-class SearchKeywords(TypedDict, total=False):
-    """`SearchOptions` but for the beam, as a type checker sees keywords."""
-
-    nbest: int
-    length_norm: str
-    alpha: float | None
-    max_length: int | None
-    batch_size: int | None
-    split_sentences: bool
 
 
 @dataclass(frozen=True)
@@ -31,7 +19,6 @@ class SearchOptions:
     alpha: float | None = None
     max_length: int | None = None
     batch_size: int | None = None
-    split_sentences: bool = False
 
     def __post_init__(self) -> None:
         check_whole(beam=self.beam, nbest=self.nbest)

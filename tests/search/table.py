@@ -54,7 +54,12 @@ def random_table(size):
     return table
 
 
-def plain_search(table, source, cap, beam, forced=()):
+def follows(tokens, paths):
+    """Whether the tokens are on one of the paths, as far as both go."""
+    return any(all(map(frozenset.__contains__, path, tokens)) for path in paths)
+
+
+def plain_search(table, source, cap, beam, forced=(), paths=((),)):
     """The specification, one hypothesis at a time."""
     frontier, finished = [((), 0.0)], []
     while frontier:
@@ -63,6 +68,7 @@ def plain_search(table, source, cap, beam, forced=()):
             for prefix, logprob in frontier
             for token, p in enumerate(table(source, (*forced, *prefix)))
             if p > 0 and (len(prefix) > 0 if token == EOS else len(prefix) + 1 < cap)
+            if follows((*prefix, token), paths) or len(prefix) + 1 == cap
         ]
         kept = sorted(candidates, key=lambda c: -c[1])[: beam - len(finished)]
         finished += [c for c in kept if c[0][-1] == EOS]
@@ -71,7 +77,8 @@ def plain_search(table, source, cap, beam, forced=()):
 
 
 def expected_for(table, request):
-    return plain_search(table, request.source, request.cap, request.beam, request.prefix)
+    paths = request.constraint.paths if request.constraint else ((),)
+    return plain_search(table, request.source, request.cap, request.beam, request.prefix, paths)
 
 
 def found_for(request):
