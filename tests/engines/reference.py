@@ -104,6 +104,23 @@ def forward_logprobs(loaded, pairs):
         return logits.log_softmax(1).gather(1, targets[:, None])[:, 0].numpy()
 
 
+def forward_attention(loaded, request):
+    """[target tokens, layers, source tokens], from the queries and keys by the formula."""
+    model = Transformer.from_weights(shape := loaded.config.architecture, loaded.weights)
+    outputs = []
+    for layer in model.decoder:
+        for linear in (layer.cross_attention.key_value, layer.cross_attention.query):
+            linear.register_forward_hook(lambda _, __, output: outputs.append(output))
+    with torch.no_grad():
+        model(pack([request.source]), pack([[IDS.bos, *request.prefix[:-1]]]))
+    size, layers = shape.attention_width // shape.heads, []
+    for both, query in zip(outputs, outputs[shape.decoder_layers :], strict=False):
+        key = both[:, : shape.attention_width].unflatten(1, (-1, size))
+        scores = torch.einsum("the,she->ths", query.unflatten(1, (-1, size)), key)
+        layers.append((scores / (size**0.5 if shape.scale_attention else 1)).softmax(2).mean(1))
+    return torch.stack(layers, 1).numpy()
+
+
 def native_engine(level, precision, loaded, shortlist=None, threads=1):
     kernels = library.load(level) if isinstance(level, str) else level
     return NativeEngine(loaded, precision, shortlist, kernels, lambda: threads)

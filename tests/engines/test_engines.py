@@ -1,5 +1,6 @@
 """Every engine against the model's plain forward pass and the plain search."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from nmt_cli.engines.native import library
 from nmt_cli.engines.pytorch.engine import TorchEngine
 from nmt_cli.engines.slots import Slots
 from nmt_cli.model.transformer import Transformer
+from nmt_cli.search.constraints import Constraint
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.shortlist.table import Shortlist
 from tests.engines import reference
@@ -45,6 +47,29 @@ def test_a_search_finds_what_the_plain_search_does(seed, listed):
     )
     for name, make in ENGINES.items():
         Scheduler(make(loaded, shortlist), listed).run(requests)
+        for request in requests:
+            assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3), name
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_attention_is_that_of_the_forward_pass(seed):
+    loaded = random_checkpoint(shape := random_architecture(seed))
+    pairs = [replace(pair, attending=True) for pair in reference.random_pairs(shape)[:4]]
+    expected = [reference.forward_attention(loaded, pair) for pair in pairs]
+    for name, make in ENGINES.items():
+        Scheduler(make(loaded, None)).run(pairs)
+        for pair, attention in zip(pairs, expected, strict=True):
+            assert abs(np.stack(pair.attention) - attention).max() < 1e-4, name
+
+
+def test_a_constraint_gets_the_scores_of_its_tokens():
+    loaded = random_checkpoint(shape := replace(random_architecture(1), vocab_size=700))
+    constraint = Constraint(((frozenset([5, 300, 699]), frozenset([9, 600])),))
+    requests = reference.random_requests(shape, [4])
+    requests[1].constraint = requests[3].constraint = constraint
+    table = reference.forward_table(loaded)
+    for name, make in ENGINES.items():
+        Scheduler(make(loaded, None)).run(requests)
         for request in requests:
             assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3), name
 

@@ -12,10 +12,12 @@ from nmt_cli.engines.native.library import Library
 from nmt_cli.engines.native.memory import Arena
 from nmt_cli.engines.native.packing import Array, Sizes, filled, select_outputs
 from nmt_cli.engines.native.program import Program
+from nmt_cli.errors import NmtError, option
 from nmt_cli.shortlist.table import Shortlist
 from nmt_cli.store.checkpoint import Checkpoint
 
 _MOST_STREAMS = 8  # They share Python's lock, and each holds a batch in memory.
+_WIDEST = 1 << 16  # More products of 255 and 127 could overflow a 32-bit sum.
 
 
 class NativeEngine:
@@ -30,6 +32,11 @@ class NativeEngine:
         subwords, self.shape = loaded.subwords, loaded.config.architecture
         self.bos, self.eos, self.precision = subwords.bos, subwords.eos, precision
         self.library, self.int8, self.sizes = library, precision == "int8", Sizes(self.shape)
+        if (
+            self.int8
+            and max(self.sizes.width, self.sizes.feed_forward, self.sizes.attention) > _WIDEST
+        ):
+            raise NmtError(f"The model is too wide for int8. Use {option('precision', 'fp32')}.")
         self._count_threads, self._threads = threads, threads()
         self._weights = packed_weights(loaded, self.int8, library.short_sum_words)
         self._programs: list[Program] = []
