@@ -6,10 +6,12 @@ from nmt_cli.errors import LineError, NmtError
 from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
 
 if TYPE_CHECKING:
+    from nmt_cli.translation.glossary import Glossary
     from nmt_cli.translation.translator import Translator
 
 __all__ = [
     "Extension",
+    "Glossary",
     "Hypothesis",
     "LineError",
     "NmtError",
@@ -22,9 +24,13 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # Importing torch takes seconds, and `nmt --help` comes through here too.
+    # These import numpy and more, and `nmt --help` comes through here too.
     if name == "Translator":
         from nmt_cli.translation.translator import Translator
 
         return Translator
+    if name == "Glossary":
+        from nmt_cli.translation.glossary import Glossary
+
+        return Glossary
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,7 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -17,6 +17,7 @@ SPACE = "▁"  # As sentencepiece writes it.
 CONTROLS = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = (*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)))
 
+_BYTES = {piece: byte for byte, piece in enumerate(RESERVED[len(CONTROLS) :])}
 _CACHED_WORDS = 1 << 19
 _LEARNED_CHARACTERS = 3_000_000  # In distinct words. Bounds the learners' time and memory.
 
@@ -35,6 +36,7 @@ class Subwords(ABC):
     eos: int
     banned: tuple[int, ...]  # Never generated.
     masked: tuple[int, ...] = ()  # Nor these, which have no share in the softmax either.
+    byte_ids: frozenset[int] = frozenset()  # They spell what no piece does.
     language_codes: tuple[str, ...] = ()  # At the start of a source, they choose the target.
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
@@ -66,6 +68,44 @@ class Subwords(ABC):
             prefix = direction.source_prefix if side == "source" else direction.target_prefix
             return [*self.ids_of(prefix, side), *ids]
         return ids
+
+    def encode_text(self, text: str, side: str) -> tuple[int, ...]:
+        """The ids of normalised text, with no prefix and no end."""
+        return tuple(self._encode(text, side)[:-1])
+
+    def letters(self, piece: str) -> str:
+        """What a piece spells, without spaces. The first byte of a character is a ?."""
+        if len(piece) == len("<0x00>") and piece in _BYTES:
+            return "" if _BYTES[piece] & 0xC0 == 0x80 else "?"
+        return piece.replace(SPACE, "")
+
+    @cached_property
+    def all_letters(self) -> list[str]:
+        return list(map(self.letters, self.pieces))
+
+    @cached_property
+    def word_starts(self) -> frozenset[int]:
+        """The entries that, after a whole word, begin another."""
+        return frozenset(i for i, piece in enumerate(self.pieces) if piece.startswith(SPACE))
+
+    def is_ending(self, token: int) -> bool:
+        """Whether it can follow a stem of `spellings`, as the end of that word."""
+        return token not in self.word_starts
+
+    def spellings(self, text: str, glued: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Its ids in a target: as a whole word, and as a stem. `glued` wants no space before it."""
+        ids = self.encode_text(text, "target")
+        if glued and (first := self.pieces[ids[0]].removeprefix(SPACE)) in ("", *self.pieces):
+            ids = (self.pieces.index(first), *ids[1:]) if first else ids[1:]
+        return ids, ids
+
+    @property
+    def source_unk(self) -> int:
+        return self.unk
+
+    @property
+    def source_eos(self) -> int:
+        return self.eos
 
     def direction(self, wanted: Languages | None, named: Languages) -> Direction:
         """The direction `wanted`, or the default. `named` are the languages of the folder."""
@@ -114,6 +154,7 @@ class Lossless(Subwords):
     default_size: ClassVar[int]
     pad, unk, bos, eos = range(len(CONTROLS))
     banned = (pad, unk, bos)
+    byte_ids = frozenset(range(len(CONTROLS), len(RESERVED)))
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         super().__init__(files)
@@ -180,4 +221,8 @@ def alphabet(words: Iterable[tuple[Iterable[str], int]], size: int) -> list[str]
     for word, count in words:
         for symbol in word:
             symbols[symbol] += count
-    return [symbol for symbol, _ in symbols.most_common((size - len(RESERVED)) * 3 // 4)]
+    return [symbol for symbol, _ in symbols.most_common(alphabet_size(size))]
+
+
+def alphabet_size(size: int) -> int:
+    return (size - len(RESERVED)) * 3 // 4

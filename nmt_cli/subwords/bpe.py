@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stderr
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Self
 
-from nmt_cli.subwords.base import RESERVED, Lossless, alphabet, byte_ids, frequent_words
+from nmt_cli.subwords.base import RESERVED, SPACE, Lossless, alphabet, byte_ids, frequent_words
 
 if TYPE_CHECKING:
     import regex
@@ -82,6 +82,24 @@ class Bpe(Lossless):
 
     def spell(self, piece: str) -> str:
         return piece.replace(END, " ").replace(JOINER, GLUE)
+
+    def letters(self, piece: str) -> str:
+        return super().letters(piece.removesuffix(END).replace(JOINER, "").replace(SPACE, "?"))
+
+    @cached_property
+    def word_starts(self) -> frozenset[int]:
+        pieces = enumerate(self.pieces[len(RESERVED) :], len(RESERVED))
+        return frozenset(i for i, piece in pieces if not piece.startswith((JOINER, END)))
+
+    def is_ending(self, token: int) -> bool:
+        return self.pieces[token].endswith(END) and JOINER not in self.pieces[token]
+
+    def spellings(self, text: str, glued: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        *ids, last = self.encode_text(text, "target")
+        if not (piece := self.pieces[last].removesuffix(END)):
+            return (*ids, last), tuple(ids)
+        stem = [self._ids[piece]] if piece in self._ids else byte_ids(piece)
+        return (*ids, last), (*ids, *stem)
 
     def _join(self, spelled: str) -> str:
         return re.sub(f" ?{GLUE} ?", "", spelled)

@@ -48,6 +48,14 @@ class Marian(Subwords):
             for side, vocabulary in (("source", self.source), ("target", self.target))
         }
 
+    @property
+    def source_unk(self) -> int:
+        return self.source.unk
+
+    @property
+    def source_eos(self) -> int:
+        return self.source.eos
+
     def direction(self, wanted: Languages | None, named: Languages) -> Direction:
         if not wanted:  # With no default, each source brings its own code.
             return self.directions.default or Direction(named)

@@ -1,6 +1,6 @@
 """What translating, scoring and tracing return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -9,6 +9,8 @@ class Hypothesis:
     logprob: float  # Natural log, summed over the tokens.
     length: int  # Generated tokens, end-of-sentence included.
     score: float  # `logprob` after length normalisation.
+    # If asked for: source start and end, and target start and end, of each linked pair of words.
+    alignment: list[list[int]] | None = None
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,8 @@ class Translation:
     source: str
     hypotheses: list[Hypothesis]  # Best first.
     parts: int = 1  # Translated separately. More than `sentences` if one was too long.
-    sentences: int = 1  # More than one only with `split_sentences`.
+    sentences: int = 1  # More than one only with `split_sentences`, or blocks of HTML.
+    flags: list[str] = field(default_factory=list)  # What to check in the best hypothesis.
 
     @property
     def text(self) -> str:

@@ -4,14 +4,14 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice, starmap
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, Unpack
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
 from nmt_cli.errors import LineError, NmtError, NotNumbersError, PairTooLongError, option
 from nmt_cli.exchange.hub import locate
 from nmt_cli.reporting import Reporter
-from nmt_cli.search.options import SearchKeywords, SearchOptions, check_whole
+from nmt_cli.search.options import SearchOptions, check_whole
 from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.shortlist.table import Shortlist, load_shortlist
@@ -19,23 +19,25 @@ from nmt_cli.store import checkpoint
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
-from nmt_cli.translation import splitting
-from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
+from nmt_cli.translation.job import Job
+from nmt_cli.translation.options import Keywords, load_glossary, make_options
+from nmt_cli.translation.results import Score, Trace, Translation
+from nmt_cli.translation.searching import Searcher
+from nmt_cli.translation.source.parts import Line
+from nmt_cli.translation.source.preparing import Preparer
+from nmt_cli.translation.source.speller import Speller
+from nmt_cli.translation.target.constraining import Constrainer
+from nmt_cli.translation.tracing import trace_of
 
 if TYPE_CHECKING:
     import torch
 
 MAX_THREADS = 1024
+MAX_PREFIX = 10_000  # Characters.
 MAX_SCORED_TOKENS = 16_384  # A side. Attention's time grows with the square of the length.
 
 Result = TypeVar("Result")
 Langs = str | tuple[str, str] | None  # "en-de" or ("en", "de"), in any spelling.
-
-
-class _Line(NamedTuple):
-    text: str
-    parts: dict[Request, str]  # Each is searched apart. A blank line has none.
-    sentences: int
 
 
 class Translator:
@@ -57,7 +59,8 @@ class Translator:
         self._engine = make_engine(loaded, device, precision, shortlist, threads)
         self._scoring = Scheduler(self._engine)
         self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
-        self._shortlist = shortlist
+        self._shortlist, self._speller = shortlist, Speller(self._subwords, self._config)
+        self._constrainer = Constrainer(self._subwords)
         self._reload: Callable[[], Self] | None = None
 
     @classmethod
@@ -133,16 +136,18 @@ class Translator:
         beam: int = 5,
         *,
         langs: Langs = None,
+        prefixes: Iterable[str | None] | None = None,
         on_progress: Callable[[float], None] | None = None,
-        **keywords: Unpack[SearchKeywords],
+        **keywords: Unpack[Keywords],
     ) -> list[Translation]:
         """A result for each line, in order. `beam=1` is greedy decoding.
 
-        `on_progress` is called now and then with the share of the work that is done.
+        `prefixes` has the text that each translation must start with, or None. `on_progress` is
+        called now and then with the share of the work that is done.
         """
-        options = SearchOptions(beam, **keywords)
-        searched = self._search(lines, options, self.direction(langs), on_progress)
-        return [self._result(line, options) for line in searched]
+        job = self._job(beam, keywords, langs)
+        prepared = self._prepare(job, lines, prefixes)
+        return list(map(job.result, prepared, job.run(prepared, on_progress)))
 
     def stream(
         self,
@@ -151,12 +156,15 @@ class Translator:
         *,
         langs: Langs = None,
         read_ahead: int = 1000,
-        **keywords: Unpack[SearchKeywords],
+        **keywords: Unpack[Keywords],
     ) -> Iterator[Translation]:
         """`translate`, lazily: it takes `read_ahead` lines, yields their results, and goes on."""
         check_whole(read_ahead=read_ahead)
         if read_ahead < 1:
             raise NmtError("read_ahead must be at least 1.")
+        if "glossary" in keywords:  # Once, and not for each block.
+            languages = self.direction(langs).languages
+            keywords["glossary"] = load_glossary(keywords["glossary"], languages)
         remaining, done = _iterate(lines), 0
         while block := list(islice(remaining, read_ahead)):
             try:
@@ -166,16 +174,14 @@ class Translator:
             done += len(block)
 
     def trace(
-        self, line: str, beam: int = 5, *, langs: Langs = None, **keywords: Unpack[SearchKeywords]
+        self, line: str, beam: int = 5, *, langs: Langs = None, **keywords: Unpack[Keywords]
     ) -> tuple[Translation, list[Trace]]:
         """One line's translation, and every step of the search for each of its parts."""
-        options = SearchOptions(beam, **keywords)
-        (searched,) = self._search([line], options, self.direction(langs), traced=True)
-        traces = [
-            Trace(part, self._steps(request), self._rank([request], options, beam))
-            for request, part in searched.parts.items()
-        ]
-        return self._result(searched, options), traces
+        job = self._job(beam, keywords, langs, traced=True)
+        (prepared,) = self._prepare(job, [line])
+        (searches,) = job.run([prepared])
+        traces = [trace_of(job.searcher, search) for search in searches]
+        return job.result(prepared, searches), traces
 
     def score(
         self,
@@ -211,77 +217,37 @@ class Translator:
             scores.append(Score(total, len(tokens), score, tokens, logprobs))
         return scores
 
-    def _search(
-        self,
-        texts: Iterable[str],
-        options: SearchOptions,
-        direction: Direction,
-        on_progress: Callable[[float], None] | None = None,
-        traced: bool = False,
-    ) -> list[_Line]:
-        prepare = partial(self._prepare, options=options, direction=direction, traced=traced)
-        lines = _each_line(prepare, _iterate(texts))
-        requests = [request for line in lines for request in line.parts]
+    def _job(self, beam: int, keywords: Keywords, langs: Langs, traced: bool = False) -> Job:
+        direction = self.direction(langs)
+        search, text = make_options(beam, keywords, direction.languages)
+        longest = self._config.max_source_length
+        preparer = Preparer(self._subwords, self._speller, direction, text, longest)
         listed = self._shortlist and self._shortlist.suits(direction)
-        (self._searching if listed else self._scoring).run(requests, on_progress)
-        if not all(request.finished for request in requests):
-            raise NotNumbersError
-        return lines
+        schedulers = self._scoring, self._searching if listed else self._scoring
+        searcher = Searcher(self._subwords, direction, search, *schedulers, traced)
+        return Job(text, preparer, searcher, self._constrainer)
 
     def _prepare(
-        self, line: str, options: SearchOptions, direction: Direction, traced: bool
-    ) -> _Line:
-        """Cut a line into parts that fit the model. Each gets the direction, or the line's code."""
-        code, text = self._subwords.split_code(normalize(line))
-        language, ids = direction.languages.source, dict[str, list[int]]()
-        prefix = self._subwords.ids_of(direction.target_prefix, "target")
+        self, job: Job, lines: Iterable[str], prefixes: Iterable[str | None] | None = None
+    ) -> list[Line]:
+        if prefixes is None:
+            return _each_line(job.preparer, _iterate(lines))
+        texts = _each_line(str, _iterate(lines))
+        typed = _each_line(_as_typed, (prefix or "" for prefix in _iterate(prefixes)))
+        if len(typed) != len(texts):
+            raise NmtError(f"There are {len(texts)} lines but {len(typed)} prefixes.")
+        if any(typed) and job.options.markup != "none":
+            raise NmtError(f"A prefix is plain text, so it cannot go with {option('markup')}.")
+        remaining = iter(typed)
+        return _each_line(lambda text: job.preparer(text, next(remaining)), texts)
 
-        def fits(part: str) -> bool:
-            ids[part] = self._subwords.encode(code + part, "source", direction)
-            return len(ids[part]) - 1 <= self._config.max_source_length
 
-        def request(part: str) -> Request:
-            source = ids.get(part) or self._subwords.encode(code + part, "source", direction)
-            cap = options.cap(len(source) - 1 - len(direction.source_prefix))
-            return Request(source, cap, options.beam, prefix, options.batch_size, traced)
-
-        sentences = splitting.split_sentences(text, language) if options.split_sentences else [text]
-        parts = [p for s in sentences for p in splitting.split_to_fit(s, fits, language)]
-        return _Line(
-            line, {request(p): code + p for p in parts if normalize(p)}, len(sentences) or 1
-        )
-
-    def _result(self, line: _Line, options: SearchOptions) -> Translation:
-        hypotheses = self._rank(list(line.parts), options, options.nbest)
-        return Translation(line.text, hypotheses, len(line.parts) or 1, line.sentences)
-
-    def _rank(self, parts: list[Request], options: SearchOptions, count: int) -> list[Hypothesis]:
-        """A line's best hypotheses. For a split line, the nth joins the nth of every part."""
-        if not parts:
-            return [Hypothesis("", 0.0, 0, 0.0)]
-        ranked = [
-            sorted(part.finished, key=lambda h: -options.score(h.logprob, len(h.tokens)))[:count]
-            for part in parts
-        ]
-        hypotheses = []
-        for row in zip(*ranked, strict=False):
-            text = splitting.join(self._subwords.decode(h.tokens) for h in row)
-            logprob, length = sum(h.logprob for h in row), sum(len(h.tokens) for h in row)
-            hypotheses.append(Hypothesis(text, logprob, length, options.score(logprob, length)))
-        return sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)
-
-    def _steps(self, request: Request) -> list[TraceStep]:
-        subwords = self._subwords
-
-        def extension(tokens: list[int], logprob: float) -> Extension:
-            *before, last = tokens
-            ended = last == subwords.eos
-            return Extension(subwords.decode(before), subwords.pieces[last], logprob, ended)
-
-        return [
-            TraceStep([*starmap(extension, step.kept)], [*starmap(extension, step.pruned)])
-            for step in request.steps
-        ]
+def _as_typed(prefix: str) -> str:
+    """A space at its end says that its last word is whole."""
+    if len(prefix) > MAX_PREFIX:
+        raise NmtError(f"a prefix may have {MAX_PREFIX:,} characters.")
+    text = normalize(prefix)
+    return text + " " if text and prefix[-1].isspace() else text
 
 
 def _parse(langs: Langs) -> Languages | None:
@@ -308,7 +274,7 @@ def _each_line(work: Callable[[str], Result], lines: Iterable[str]) -> list[Resu
     return results
 
 
-def _iterate(lines: Iterable[str]) -> Iterator[str]:
+def _iterate(lines: Iterable[Result]) -> Iterator[Result]:
     if isinstance(lines, str):
         raise NmtError("Pass a list of lines, not one string: [text].")
     try:

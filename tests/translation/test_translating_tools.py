@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from nmt_cli import LineError, NmtError
-from nmt_cli.translation.splitting import join, split_sentences
+from nmt_cli.translation.source.splitting import gap_after, split_sentences
 from tests.helpers import NMT, nmt
 
 
@@ -29,7 +29,7 @@ from tests.helpers import NMT, nmt
 def test_sentences_are_found_and_joined_again(language, sentences):
     text = ("" if language == "zh" else " ").join(sentences)
     assert split_sentences(text, language) == sentences
-    assert join(sentences) == text
+    assert "".join(s + gap_after(s) for s in sentences).strip() == text
 
 
 def test_splitting_into_sentences_loses_nothing():
@@ -69,7 +69,9 @@ def test_the_trace_is_of_the_real_search(translator, sources):
 
 def test_the_trace_leaves_the_output_alone_and_text_as_text(model, sources):
     Path("in").write_text(f"{sources[0]}\n\n[/red] \x1b[2J dog\n")
-    plain, traced = (nmt("translate", "in", "-m", model, *more) for more in ([], ["--trace"]))
+    plain, traced = (
+        nmt("translate", "in", "-m", model, "--raw", *more) for more in ([], ["--trace"])
+    )
     assert traced.stdout == plain.stdout
     assert "pruned" not in plain.stderr
     assert traced.stderr.count("Raw rank") == 2

@@ -8,7 +8,7 @@ import torch
 from nmt_cli import NmtError, Translator
 from nmt_cli.search.beam import Frontier
 from nmt_cli.store import checkpoint
-from nmt_cli.translation.splitting import split_to_fit
+from nmt_cli.translation.source.splitting import split_to_fit
 
 
 @pytest.mark.parametrize("length_norm", ["average", "wu", "none"])

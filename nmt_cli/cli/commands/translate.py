@@ -12,11 +12,15 @@ import click
 from nmt_cli.cli import options, streams
 from nmt_cli.cli.prompt import typed_lines
 from nmt_cli.cli.views.display import Display, json_line, printable
-from nmt_cli.corpus.reading.monolingual import count_lines, read_blocks
+from nmt_cli.cli.views.flags import Summary, meaning
+from nmt_cli.corpus.reading.monolingual import count_lines, raw_blocks
 from nmt_cli.errors import LineError, NmtError
 from nmt_cli.search.options import MAX_BEAM, SearchOptions
 from nmt_cli.text.lines import STDIN, name_of
-from nmt_cli.translation.results import Translation
+from nmt_cli.text.normalization import normalize
+from nmt_cli.translation.glossary import Glossary
+from nmt_cli.translation.options import MARKUPS, compile_patterns
+from nmt_cli.translation.results import Hypothesis, Translation
 
 if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
@@ -51,6 +55,18 @@ if TYPE_CHECKING:
 @click.option(
     "--split-sentences", is_flag=True, help="Lines are paragraphs: translate each sentence alone."
 )
+@click.option(
+    "--glossary", type=options.MAYBE_PATH, metavar="FILE", help="Terms: any corpus, or a TBX file."
+)
+@click.option("--columns", metavar="A,B", help="Of the glossary, if it has more than two.")
+@click.option(
+    "--markup", type=click.Choice(MARKUPS), default="none", help="Lines have tags and entities."
+)
+@click.option("--protect", multiple=True, metavar="REGEX", help="Keep what matches. Repeatable.")
+@click.option(
+    "--raw", is_flag=True, help="Give the model each line as it is: protect and copy nothing."
+)
+@click.option("--alignment", is_flag=True, help="Link each word with its source word.")
 @click.option("--trace", is_flag=True, help="Draw each step of the search, on standard error.")
 @options.output_format
 @options.encoding
@@ -73,6 +89,12 @@ def translate(
     max_length: int | None,
     batch_size: int | None,
     split_sentences: bool,
+    glossary: str | None,
+    columns: str | None,
+    markup: str,
+    protect: tuple[str, ...],
+    raw: bool,
+    alignment: bool,
     trace: bool,
     output_format: str,
     encoding: str,
@@ -83,7 +105,7 @@ def translate(
     INPUT is plain text, a one-column CSV, or a WMT test set in SGML or XML.
     At a terminal with no input, it is a prompt.
     """
-    streams.check_output(output, [input])
+    streams.check_output(output, [input, *map(Path, [glossary] if glossary else [])])
     search = SearchOptions(
         beam=_width(beam, greedy),
         nbest=nbest or 1,
@@ -91,14 +113,24 @@ def translate(
         alpha=alpha,
         max_length=max_length,
         batch_size=batch_size,
-        split_sentences=split_sentences,
     )
+    compile_patterns(protect)  # So that a mistake is refused before the model is loaded.
+    keywords = asdict(search) | {"split_sentences": split_sentences, "markup": markup}
+    keywords |= {"protect": protect, "raw": raw, "alignment": alignment}
     render = partial(_render, output_format=output_format, nbest=nbest is not None)
     on_screen = output in (None, STDIN) and sys.stdout.isatty()
     with Display(bars=not (on_screen or trace)) as display:
         streams.warn_of_unused_input(display, input=input)
         translator = options.load_translator(**model)
-        job = _Job(translator, search, trace, render, on_screen, display)
+        if glossary:
+            languages, titles = (
+                translator.direction().languages,
+                columns.split(",") if columns else (),
+            )
+            keywords["glossary"] = Glossary.load(glossary, languages, encoding, titles)
+        drawn = alignment and on_screen and output_format == "text"
+        render = partial(render, links=alignment and not drawn)
+        job = _Job(translator, keywords, trace, drawn, render, on_screen, display, Summary())
         if on_screen and input == STDIN and os.isatty(0):
             return job.prompt(encoding)
         start = time.monotonic()
@@ -111,16 +143,20 @@ def translate(
             f"{' with the shortlist' if translator.shortlist else ''}: "
             f"{tokens / max(seconds, 1e-3):,.0f} tokens/s."
         )
+    for line in job.summary.lines(lines, split_sentences):
+        display.say(line, "yellow")
 
 
 @dataclass(frozen=True)
 class _Job:
     translator: "Translator"
-    search: SearchOptions
+    keywords: dict[str, Any]
     trace: bool
+    draws_alignment: bool
     render: Callable[[Translation, int], str]
     on_screen: bool
     display: Display
+    summary: Summary
 
     def translate_file(self, input: Path, encoding: str, file: TextIO) -> tuple[int, int]:
         """Write each block of lines as soon as it is translated. Counts lines and tokens."""
@@ -129,7 +165,7 @@ class _Job:
             self.display.progress("Translating", done + int(share * len(block)), total, "lines")
 
         total, done, tokens = count_lines(input), 0, 0
-        blocks = read_blocks(input, encoding)
+        blocks = raw_blocks(input, encoding)
         for block in ([line] for lines in blocks for line in lines) if self.trace else blocks:
             advance(0)
             try:
@@ -155,19 +191,21 @@ class _Job:
                 self.display.say(f"Error: {error.cause}", "red")
                 continue
             if number == 1:
-                self._check_codes([line.strip()], "The input")
+                self._check_codes([line], "The input")
             self._write(result, number, "The input", sys.stdout)
             sys.stdout.flush()
+            if result.flags:
+                self.display.say(f"Check: {'; '.join(map(meaning, result.flags))}.", "yellow")
 
     def _translate(
         self, lines: list[str], on_progress: Callable[[float], None] | None = None
     ) -> list[Translation]:
         if not self.trace:
-            return self.translator.translate(lines, on_progress=on_progress, **asdict(self.search))
+            return self.translator.translate(lines, on_progress=on_progress, **self.keywords)
         from nmt_cli.cli.views.trace import trace_view
 
         (line,) = lines
-        result, traces = self.translator.trace(line, **asdict(self.search))
+        result, traces = self.translator.trace(line, **self.keywords)
         for trace in traces:
             self.display.console.print(trace_view(trace))
         return [result]
@@ -177,7 +215,7 @@ class _Job:
         if codes and not self.translator.direction().source_prefix:
             from nmt_cli.subwords.marian import check_codes
 
-            check_codes(codes, lines, name, self.display)
+            check_codes(codes, list(map(normalize, lines)), name, self.display)
 
     def _write(self, result: Translation, number: int, name: str, file: TextIO) -> None:
         if result.parts > result.sentences:
@@ -187,6 +225,12 @@ class _Job:
             )
         text = self.render(result, number)
         file.write(printable(text) if self.on_screen else text)
+        self.summary.add(number, result.flags)
+        if self.draws_alignment:
+            from nmt_cli.cli.views.alignment import alignment_view
+
+            file.flush()
+            self.display.console.print(alignment_view(result, self.display.console.width))
 
 
 def _width(beam: int, greedy: bool) -> int:
@@ -198,10 +242,17 @@ def _width(beam: int, greedy: bool) -> int:
     return beam
 
 
-def _render(result: Translation, number: int, output_format: str, nbest: bool) -> str:
+def _render(result: Translation, number: int, output_format: str, nbest: bool, links: bool) -> str:
     if output_format == "jsonl":
-        hypotheses = [asdict(hypothesis) for hypothesis in result.hypotheses]
-        return json_line({"source": result.source, "hypotheses": hypotheses}) + "\n"
+        # An alignment counts the characters of the line as it was given.
+        source = result.source if links else normalize(result.source)
+        fields = ({k: v for k, v in vars(h).items() if v is not None} for h in result.hypotheses)
+        return json_line({"source": source, "hypotheses": [*fields], "flags": result.flags}) + "\n"
+
+    def text(hypothesis: Hypothesis) -> str:
+        pairs = " ".join("{}:{}-{}:{}".format(*link) for link in hypothesis.alignment or ())
+        return f"{hypothesis.text}\t{pairs}\n" if links else f"{hypothesis.text}\n"
+
     if nbest:
-        return "".join(f"{number}\t{h.score:.4f}\t{h.text}\n" for h in result.hypotheses)
-    return result.text + "\n"
+        return "".join(f"{number}\t{h.score:.4f}\t{text(h)}" for h in result.hypotheses)
+    return text(result.hypotheses[0])

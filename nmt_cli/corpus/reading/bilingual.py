@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from zipfile import ZipFile
 
-from nmt_cli.corpus.formats import Remarks, Unit, jsonl, opus, parquet, po, tmx, wmt_xml, xliff
+from nmt_cli.corpus.formats import Remarks, Unit, jsonl, opus, parquet, po, tbx, tmx, wmt_xml, xliff
 from nmt_cli.corpus.reading import labels, monolingual
 from nmt_cli.corpus.reading.base import BilingualFile, Corpus, NumberedPair, ReadOptions
 from nmt_cli.corpus.reading.identify import Format, identify
@@ -28,6 +28,8 @@ def open_file(path: Path, options: ReadOptions) -> BilingualFile:
             memory = tmx.Memory(remarks)
             file = open_labelled(path, memory.read(path, content), options, memory.direction)
             return replace(file, remarks=remarks)
+        case Format.TBX:
+            return open_labelled(path, tbx.read_entries(path, content), options, lambda _: [])
         case Format.XLIFF:
             return open_units(path, xliff.read_units(path, content, remarks), options, remarks)
         case Format.PO:

@@ -17,6 +17,7 @@ class Format(Enum):
     SGML = "WMT's SGML"
     WMT_XML = "WMT's XML"
     TMX = "a TMX memory"
+    TBX = "a TBX termbase"
     XLIFF = "an XLIFF file"
     PO = "a PO catalogue"
     ZIP = "a zip archive"
@@ -32,6 +33,7 @@ SUFFIXES = {
     **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), Format.XLIFF),
     **dict.fromkeys((".xlsx", ".xlsm"), Format.EXCEL),
     ".tmx": Format.TMX,
+    ".tbx": Format.TBX,
     ".po": Format.PO,
     ".zip": Format.ZIP,
     ".parquet": Format.PARQUET,
@@ -40,6 +42,7 @@ _ROOTS = {
     **dict.fromkeys(("mteval", "srcset", "refset", "tstset"), Format.SGML),
     "dataset": Format.WMT_XML,
     "tmx": Format.TMX,
+    **dict.fromkeys(("tbx", "martif"), Format.TBX),
     "xliff": Format.XLIFF,
 }
 _MARKUP_SUFFIXES = (".xml", ".html", ".htm", ".xhtml")

@@ -22,7 +22,7 @@ _SEVERAL_COLUMNS = "a table with several columns"
 
 def read_blocks(path: Path, encoding: str = "utf-8", side: Side = "source") -> Iterator[list[str]]:
     """Yield normalised segments as they arrive: thousands from a file, one from a waiting pipe."""
-    for block in _raw_blocks(path, encoding, side):
+    for block in raw_blocks(path, encoding, side):
         yield list(map(normalize, block))
 
 
@@ -53,7 +53,8 @@ def count_lines(path: Path) -> int | None:
     )
 
 
-def _raw_blocks(path: Path, encoding: str, side: Side) -> Iterator[list[str]]:
+def raw_blocks(path: Path, encoding: str, side: Side = "source") -> Iterator[list[str]]:
+    """`read_blocks`, with each segment as it was given."""
     found, _, content = identify(path)
     if found == Format.SGML:
         from nmt_cli.corpus.formats import sgml

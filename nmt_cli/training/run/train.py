@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import asdict, dataclass, replace
 from threading import Event
 
+import numpy as np
 import torch
 
 from nmt_cli.errors import NmtError, option
@@ -28,7 +29,9 @@ from nmt_cli.training.run.validation import Validator
 from nmt_cli.training.update.batches import Batches
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.process_group import ProcessGroup
+from nmt_cli.translation.source.speller import source_shares
 
+_SAMPLED_SOURCES = 2000
 _MIN_SOURCE_LENGTH = 64  # However short the training sources, lines up to this stay whole.
 
 
@@ -143,7 +146,18 @@ def model_config(
     info, training = data.info, asdict(plan)
     if given and "licence" in given.training:  # It covers a tuned copy too.
         training["licence"] = given.training["licence"]
+    training["sources"] = _source_shares(learner)
     return ModelConfig(learner.model.shape, info.languages, info.subwords, longest, training)
+
+
+def _source_shares(learner: Learner) -> dict[str, float]:
+    """They tell translating what it may leave to the model."""
+    subwords, source = learner.batches.subwords, learner.batches.source
+    rows = np.arange(0, len(source.lengths), len(source.lengths) // _SAMPLED_SOURCES + 1)
+    tokens, lengths = source.take(rows)
+    given = len(default.source_prefix) if (default := subwords.directions.default) else 0
+    sentences = np.split(tokens, lengths.cumsum()[:-1])
+    return source_shares(subwords, [ids[given:-1].tolist() for ids in sentences])
 
 
 def _resume(folder: RunFolder, learner: Learner, reporter: Reporter) -> State:

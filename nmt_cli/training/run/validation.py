@@ -59,7 +59,7 @@ class Validator:
         if not math.isfinite(loss):
             return None
         sources, references = zip(*pairs, strict=True)
-        hypotheses = [result.text for result in translator.translate(sources, beam=1)]
+        hypotheses = [result.text for result in translator.translate(sources, 1, raw=True)]
         shown = zip(sources[:_SAMPLES], hypotheses, references, strict=False)
         bleu = self.metric.corpus_score(hypotheses, [references]).score
         return Scores(loss, bleu, [Sample(*sample) for sample in shown])

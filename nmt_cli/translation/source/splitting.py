@@ -1,17 +1,14 @@
 """Cutting a line into sentences, and those into parts that fit the model. Then joining them."""
 
-from collections.abc import Callable, Iterable, Iterator
-
-import regex
-import sentencex
+from collections.abc import Callable, Iterator
 
 from nmt_cli.text.languages import base_code
-
-_UNSPACED = regex.compile(r"(?<=[。！？][」』”’）]*)\n")  # Chinese and Japanese put no space here.
 
 
 def split_sentences(text: str, language: str) -> list[str]:
     """A language that sentencex does not know gets its rules for English."""
+    import sentencex
+
     sentences = sentencex.segment(base_code(language), text)
     return [stripped for sentence in sentences if (stripped := sentence.strip())]
 
@@ -23,8 +20,9 @@ def split_to_fit(text: str, fits: Callable[[str], bool], language: str = "en") -
     return [part for sentence in split_sentences(text, language) for part in _halve(sentence, fits)]
 
 
-def join(parts: Iterable[str]) -> str:
-    return _UNSPACED.sub("", "\n".join(filter(None, parts))).replace("\n", " ")
+def gap_after(translation: str) -> str:
+    """Between the translations of two parts. Chinese and Japanese put no space after a sentence."""
+    return "" if translation.rstrip("」』”’）").endswith(tuple("。！？")) else " "
 
 
 def _halve(text: str, fits: Callable[[str], bool]) -> Iterator[str]:

@@ -1,0 +1,49 @@
+"""Words, in scripts with spaces and without."""
+
+from collections.abc import Iterable
+from functools import cache
+
+import regex
+
+Range = tuple[int, int]  # Of characters: the first, and the one after the last.
+
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"  # Where words have spaces between.
+
+
+@cache
+def pattern(source: str) -> "regex.Pattern[str]":
+    """Compiled on first use, since a command's start would wait for all of them."""
+    return regex.compile(source, regex.VERSION1)
+
+
+def word_ranges(text: str, whole: Iterable[Range] = ()) -> list[Range]:
+    """A punctuation mark is a word, and so is each letter of a script without spaces.
+
+    The ranges in `whole`, which must not overlap, are one word each.
+    """
+    words, ranges, at = pattern(rf"{IN_WORD}+|\S\p{{M}}*"), list[Range](), 0
+    for start, end in sorted(whole):
+        ranges += [*(match.span() for match in words.finditer(text, at, start)), (start, end)]
+        at = end
+    return ranges + [match.span() for match in words.finditer(text, at)]
+
+
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def is_unspaced(character: str) -> bool:
+    return bool(pattern(UNSPACED).match(character))
+
+
+def upper(text: str, language: str) -> str:
+    return (text.replace("i", "İ") if language in ("tr", "az") else text).upper()
+
+
+def lower(text: str, language: str) -> str:
+    return (text.replace("I", "ı") if language in ("tr", "az") else text).replace("İ", "i").lower()
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,91 @@
+"""Terms, and the translations that they must get."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+from nmt_cli.errors import NmtError, option
+from nmt_cli.text.languages import UNNAMED, Languages
+from nmt_cli.text.normalization import check_unicode, normalize
+from nmt_cli.text.words import word_ranges
+
+Entries = Mapping[str, str] | Iterable[tuple[str, str]]
+Found = tuple[int, int, tuple[str, ...]]  # A range of the text, and its translations.
+
+MAX_TERM = 500  # Characters.
+
+
+class Glossary:
+    """A source that is listed several times may get any of its translations."""
+
+    def __init__(self, entries: Entries = ()) -> None:
+        self._entries: dict[str, list[tuple[str, str]]] = {}  # By the source in lower case.
+        for entry in entries.items() if isinstance(entries, Mapping) else entries:
+            match entry:
+                case (str(source), str(target)):
+                    self._add(normalize(source), normalize(target))
+                case _:
+                    raise NmtError(f"{option('glossary')} takes pairs of strings, not {entry!r}.")
+        self._lengths = set(map(len, self._entries))
+        self._longest = max(self._lengths, default=0)
+
+    @classmethod
+    def load(
+        cls,
+        corpus: str | os.PathLike[str],
+        langs: str | tuple[str, str] | None = None,
+        encoding: str = "utf-8",
+        columns: Sequence[str] = (),
+    ) -> Self:
+        """Read a TBX file, or any corpus that `nmt preprocess` takes."""
+        from nmt_cli.corpus.locate import locate
+        from nmt_cli.corpus.reading.base import ReadOptions
+        from nmt_cli.corpus.reading.bilingual import read_pairs
+
+        languages = Languages.parse(langs) if isinstance(langs, str) else langs
+        named = Languages(*languages) if languages and languages != UNNAMED else None
+        options = ReadOptions(named, columns=tuple(columns), encoding=encoding)
+        corpora = locate([os.fspath(corpus)], [], [], options).train
+        glossary = cls(pair[1:] for each in corpora for pair in read_pairs(each, encoding))
+        if not glossary:
+            raise NmtError(f"{corpus} has no entry with text on both sides.")
+        return glossary
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def find(self, text: str, any_case: bool = False) -> list[Found]:
+        """In order. Of terms that overlap, the longest wins."""
+        words, capitals, found = word_ranges(text), any_case or text.isupper(), list[Found]()
+        for first, (start, _) in enumerate(words):
+            for last in range(first, len(words)):
+                if (length := (end := words[last][1]) - start) > self._longest:
+                    break
+                if length in self._lengths and (
+                    targets := self._targets(text[start:end], capitals)
+                ):
+                    found.append((start, end, targets))
+        taken, chosen = bytearray(len(text)), []
+        for start, end, targets in sorted(found, key=lambda term: term[0] - term[1]):
+            if not any(taken[start:end]):
+                taken[start:end] = b"\1" * (end - start)
+                chosen.append((start, end, targets))
+        return sorted(chosen)
+
+    def _add(self, source: str, target: str) -> None:
+        if max(len(source), len(target)) > MAX_TERM:
+            raise NmtError(f"A term may have {MAX_TERM} characters. {source[:40]!r} has more.")
+        check_unicode(source + target)
+        if source and target:
+            self._entries.setdefault(_key(source), []).append((source, target))
+
+    def _targets(self, text: str, capitals: bool) -> tuple[str, ...]:
+        """An entry with a capital needs it, so IS does not match `is`. Others take any case."""
+        entries = self._entries.get(_key(text), [])
+        exact = [e for e in entries if e[0].replace("’", "'") == text.replace("’", "'")]
+        fitting = exact or [entry for entry in entries if capitals or entry[0][0].islower()]
+        return tuple(dict.fromkeys(text if s == t and not capitals else t for s, t in fitting))
+
+
+def _key(text: str) -> str:
+    return text.replace("’", "'").replace("İ", "i").lower()

@@ -1,0 +1,80 @@
+"""The keywords of `translate`. Those that are not the search's say how text is treated."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TypedDict
+
+import regex
+
+from nmt_cli.errors import NmtError, option
+from nmt_cli.search.options import SearchOptions
+from nmt_cli.text.languages import Languages
+from nmt_cli.translation.glossary import Entries, Glossary
+
+MARKUPS = ("none", "xml", "html")
+
+_SEARCH_FIELDS = {field.name for field in fields(SearchOptions)}
+
+GlossarySource = Glossary | str | os.PathLike[str] | Entries | None
+Patterns = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
+
+
+class Keywords(TypedDict, total=False):
+    nbest: int
+    length_norm: str
+    alpha: float | None
+    max_length: int | None
+    batch_size: int | None
+    split_sentences: bool
+    raw: bool
+    protect: Patterns
+    markup: str
+    glossary: GlossarySource
+    alignment: bool
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    split_sentences: bool = False
+    raw: bool = False
+    protect: "tuple[regex.Pattern[str] | re.Pattern[str], ...]" = ()
+    markup: str = "none"
+    glossary: Glossary | None = None
+    alignment: bool = False
+
+    def __post_init__(self) -> None:
+        if self.markup not in MARKUPS:
+            kinds = ", ".join(MARKUPS)
+            raise NmtError(f"{option('markup')} is one of {kinds}, not {self.markup!r}.")
+
+
+def make_options(
+    beam: int, keywords: Keywords, languages: Languages
+) -> tuple[SearchOptions, TextOptions]:
+    text = {name: value for name, value in keywords.items() if name not in _SEARCH_FIELDS}
+    search = {name: value for name, value in keywords.items() if name in _SEARCH_FIELDS}
+    if "protect" in text:
+        text["protect"] = compile_patterns(keywords["protect"])
+    if "glossary" in text:
+        text["glossary"] = load_glossary(keywords["glossary"], languages)
+    return SearchOptions(beam, **search), TextOptions(**text)  # type: ignore[arg-type]
+
+
+def load_glossary(source: GlossarySource, languages: Languages) -> Glossary | None:
+    if source is None or isinstance(source, Glossary):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return Glossary.load(source, languages)
+    return Glossary(source)
+
+
+def compile_patterns(patterns: Patterns) -> "tuple[regex.Pattern[str] | re.Pattern[str], ...]":
+    several = [patterns] if isinstance(patterns, str | re.Pattern) else patterns or ()
+    try:
+        return tuple(
+            each if isinstance(each, re.Pattern) else regex.compile(each) for each in several
+        )
+    except (regex.error, TypeError) as error:
+        raise NmtError(f"{option('protect')} takes regular expressions: {error}.") from None

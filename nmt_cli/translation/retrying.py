@@ -1,0 +1,105 @@
+"""Searching again for the spans and terms that a first search has lost.
+
+What is still missing afterwards is put in when the line is written.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nmt_cli.text.words import capitalized
+from nmt_cli.translation.searching import Search, Searcher
+from nmt_cli.translation.source.parts import Kept
+from nmt_cli.translation.source.preparing import Preparer
+from nmt_cli.translation.target.constraining import Constrainer
+from nmt_cli.translation.target.drafts import Draft
+
+_LEAST_CONSTRAINED_BEAM = 4  # To keep several articles, until the term has chosen one.
+_ROUNDS = 16
+_MOST_LOSS = 0.4  # Of mean log-probability. More says that a foreign word has confused the model.
+
+
+@dataclass
+class Retrier:
+    searcher: Searcher
+    preparer: Preparer
+    constrainer: Constrainer
+
+    def __call__(self, searches: list[Search]) -> None:
+        self._leave_out_spans([search for search in searches if not search.typed])
+        self._give_terms([search for search in searches if not search.typed])
+        for _ in range(_ROUNDS):
+            searches = self._place_terms([s for s in searches if _lacking(s.drafts[0])])
+
+    def _leave_out_spans(self, searches: list[Search]) -> None:
+        """A model that does not copy a stand-in is confused by it, and does better without."""
+        lost = (
+            {kept: "" for kept in search.drafts[0].missing if kept.flag == "protected"}
+            for search in searches
+        )
+        for search, again in self._with_words(searches, lost):
+            _adopt(search, again, [])
+
+    def _give_terms(self, searches: list[Search]) -> None:
+        """Put each term's translation in the source. A model that copies it builds on it."""
+        given = ({k: _in_source(s, k) for k in _lacking(s.drafts[0])} for s in searches)
+        for search, again in self._with_words(searches, given):
+            old, new = search.drafts[0], again.drafts[0]
+            is_sure = new.logprob / len(new.tokens) > old.logprob / len(old.tokens) - _MOST_LOSS
+            is_whole = len(new.text) > 0.75 * len(old.text)
+            if is_sure and is_whole and len(new.missing) <= len(old.missing) - len(_lacking(old)):
+                _adopt(search, again, [])
+
+    def _place_terms(self, searches: list[Search]) -> list[Search]:
+        """Force each one's first missing term. Returns those in which that has worked."""
+        self.searcher.attend([search.drafts[0] for search in searches])
+        tries = [(search, *self._constrained(search)) for search in searches]
+        tries = [each for each in tries if each[1].request.cap > 1]
+        self.searcher.run([again for _, again, _, _ in tries])
+        placed = []
+        for search, again, kept, length in tries:
+            old, new = search.drafts[0], again.drafts[0]
+            # After a strange word, a model may stop short or translate the term once more.
+            if abs(len(new.text) - length) < 4 + length / 20 and new.count(kept) > old.count(kept):
+                _adopt(search, again, [kept.flag])
+                placed.append(search)
+        return placed
+
+    def _with_words(
+        self, searches: list[Search], changes: Iterable[dict[Kept, str]]
+    ) -> list[tuple[Search, Search]]:
+        """Those whose source changes, each with a search of its new source."""
+        tries = []
+        for search, words in zip(searches, changes, strict=True):
+            part = self.preparer.replacing(search.part, words, search.line.code) if words else None
+            if part and part.source.text not in ("", search.part.source.text):
+                tries.append((search, Search(search.line, part, self.searcher.request(part))))
+        self.searcher.run([again for _, again in tries])
+        return tries
+
+    def _constrained(self, search: Search) -> tuple[Search, Kept, int]:
+        """The search, the term that it forces, and the length that its text should have."""
+        draft = search.drafts[0]
+        places = [(draft.rivals(kept), kept) for kept in _lacking(draft)]
+        rivals, kept = min(places, key=lambda place: place[0].start)
+        start = self.constrainer.term(draft, kept, rivals)
+        request = self.searcher.request(search.part, *start)
+        request.beam = max(request.beam, _LEAST_CONSTRAINED_BEAM)
+        replaced = draft.words[rivals[-1]][1] - draft.words[rivals[0]][0] if rivals else 0
+        length = len(draft.text) - replaced + len(kept.forms[0])
+        return Search(search.line, search.part, request, search.typed), kept, length
+
+
+def _lacking(draft: Draft) -> list[Kept]:
+    """Its missing terms and entities."""
+    return [kept for kept in draft.missing if kept.flag != "protected"]
+
+
+def _in_source(search: Search, kept: Kept) -> str:
+    is_first = not kept.start and search.part.source.text[0].isupper()
+    return capitalized(kept.forms[0]) if is_first else kept.forms[0]
+
+
+def _adopt(search: Search, again: Search, flags: list[str]) -> None:
+    for draft in again.drafts:
+        draft.forced = search.drafts[0].forced.union(flags)
+    search.part, search.request, search.drafts = again.part, again.request, again.drafts

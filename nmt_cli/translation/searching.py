@@ -1,0 +1,96 @@
+"""Searching the parts of lines, and asking for their attention."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nmt_cli.errors import NotNumbersError
+from nmt_cli.search.constraints import Constraint
+from nmt_cli.search.options import SearchOptions
+from nmt_cli.search.request import Request
+from nmt_cli.search.scheduler import Scheduler
+from nmt_cli.subwords import Subwords
+from nmt_cli.subwords.directions import Direction
+from nmt_cli.translation.source.parts import Line, Part
+from nmt_cli.translation.target.alignment import token_weights
+from nmt_cli.translation.target.drafts import Draft
+
+_ATTENDED_AT_ONCE = 512  # Each holds all its layers' attention for a moment.
+
+
+@dataclass(eq=False)
+class Search:
+    """One try at a part."""
+
+    line: Line
+    part: Part
+    request: Request
+    typed: str = ""  # The start of its translation, with stand-ins.
+    drafts: list[Draft] = field(default_factory=list)  # Best first.
+
+
+@dataclass
+class Searcher:
+    subwords: Subwords
+    direction: Direction
+    options: SearchOptions
+    whole: Scheduler  # It scores every entry.
+    listed: Scheduler  # The same, or one with a shortlist.
+    traced: bool = False
+
+    def __post_init__(self) -> None:
+        self.given = self.subwords.ids_of(self.direction.target_prefix, "target")
+
+    def request(
+        self, part: Part, forced: Sequence[int] = (), constraint: Constraint | None = None
+    ) -> Request:
+        options, prefix = self.options, (*self.given, *forced)
+        cap = options.cap(len(part.ids) - 1 - len(self.direction.source_prefix)) - len(forced)
+        request = Request(part.ids, cap, options.beam, prefix, options.batch_size, self.traced)
+        request.constraint = constraint
+        return request
+
+    def run(
+        self, searches: Sequence[Search], on_progress: Callable[[float], None] | None = None
+    ) -> None:
+        """Give each its drafts. A constraint may want tokens that no shortlist has."""
+        requests = [search.request for search in searches]
+        if self.listed is not self.whole and any(request.constraint for request in requests):
+            self.whole.run([request for request in requests if request.constraint])
+            requests = [request for request in requests if not request.constraint]
+        self.listed.run(requests, on_progress)
+        for search in searches:
+            if not search.request.finished:
+                raise NotNumbersError
+            search.drafts = self.drafts(search, self.options.nbest)
+
+    def drafts(self, search: Search, count: int) -> list[Draft]:
+        """The best few. Forced tokens count as the others do."""
+        subwords, request, score = self.subwords, search.request, self.options.score
+        forced, drafts = list(request.prefix[len(self.given) :]), []
+        before = sum(request.prefix_logprobs[len(self.given) :])
+        ranked = sorted(
+            request.finished, key=lambda h: -score(before + h.logprob, len(forced) + len(h.tokens))
+        )
+        for tokens, logprob in ranked[:count]:
+            capped, tokens = len(tokens) == request.cap, forced + tokens
+            text = subwords.decode(tokens)
+            if typed := search.typed.rstrip(" "):  # As it was typed, whatever the subwords lack.
+                text = typed + text[len(subwords.decode(subwords.encode_text(typed, "target"))) :]
+            drafts.append(
+                Draft(search.part, subwords, text, tokens, before + logprob, capped, len(typed))
+            )
+        return drafts
+
+    def attend(self, drafts: Sequence[Draft]) -> None:
+        """Force each through the model once more. The search itself then carries no attention."""
+        drafts = [draft for draft in drafts if draft.attention is None]
+        for start in range(0, len(drafts), _ATTENDED_AT_ONCE):
+            requests = {
+                draft: Request(draft.part.ids, prefix=(*self.given, *draft.tokens), attending=True)
+                for draft in drafts[start : start + _ATTENDED_AT_ONCE]
+            }
+            self.whole.run(list(requests.values()))
+            for draft, request in requests.items():
+                draft.attention = token_weights(np.stack(request.attention[len(self.given) :]))

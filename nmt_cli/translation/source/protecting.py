@@ -1,0 +1,173 @@
+"""Taking out of a line what the model must not see. A placeholder stands where a span was."""
+
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from nmt_cli.text.words import has_letters, pattern, upper, word_ranges
+from nmt_cli.translation.glossary import Glossary
+from nmt_cli.translation.options import TextOptions
+from nmt_cli.translation.source import markup
+from nmt_cli.translation.source.markup import ENTITY, Markup, Tag
+from nmt_cli.translation.source.spans import find_spans
+from nmt_cli.translation.source.speller import Speller
+from nmt_cli.translation.source.tracked import Edit, Tracked
+
+PLACEHOLDER = "\ufffc"
+_NUMBER = r"\d{1,3}(?:\.\d{1,3})*"
+MARKER = re.compile(  # Of an item in a list.
+    rf"(?:(?:[-*+>•‣◦▪▫●○■□·–—]|#{{1,6}}|\[[ xX]\]|{_NUMBER}[.)]|(?:[a-z]|[ivx]{{2,4}})[.)]) "
+    rf"|\((?:{_NUMBER}|[a-z]|[ivx]{{2,4}})\)(?: |(?=[A-Z]))|[•‣◦▪●■]|\d{{1,3}}、)+"
+)
+
+_LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+# Joiners, and the zero-width space between words, stay after a letter of a script that needs them.
+_INVISIBLE = (
+    r"(?:(?<![\p{L}\p{M}&&[^\p{Latin}\p{Greek}\p{Cyrillic}\p{Inherited}\p{Hangul}]]\p{M}*)|"
+    r"(?![\u200c\u200d\u180b-\u180f]|(?<=[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])\u200b))"
+    r"\p{Default_Ignorable_Code_Point}"
+)
+_TYPOGRAPHY = {
+    **dict.fromkeys("‘’‚‛‹›", "'"),
+    **dict.fromkeys("“”„‟«»", '"'),
+    **dict.fromkeys("‐‑‒–—―−", "-"),
+    "…": "...",
+}
+
+
+class Span(NamedTuple):
+    text: str  # As it is to be written.
+    flag: str = "protected"
+    like: str = ""  # The words that it stands for, or an entity's character.
+
+
+class Term(NamedTuple):
+    start: int  # In the line.
+    end: int
+    targets: tuple[str, ...]
+
+
+class Protected:
+    def __init__(
+        self, line: str, start: int, options: TextOptions, speller: Speller, language: str | None
+    ) -> None:
+        """`start` is where the text begins, after any code. With no `language`, its case stays."""
+        self._options, self._speller = options, speller
+        self._line = line = line if line.isprintable() else _LINE_BREAKS.sub(" ", line)
+        self.spans: dict[int, Span] = {}  # By where each starts in the line.
+        self.terms: list[Term] = []
+        self.capitals, self._language = False, language or ""
+        if start:
+            self._line = line = " " * start + line[start:]
+        self.markup, self.text = Markup(), Tracked.of(line)
+        if "<" in line and (options.markup != "none" or not options.raw):
+            self._take_tags()
+        self._take_spans()
+        if not (options.raw or self.text.text.isascii()):
+            self.text = self.text.sub(_INVISIBLE, lambda _: "")
+        self.text = self.text.normalized()
+        if language is not None and not options.raw and self.text.text.isupper():
+            cased = speller.truecased(self.text, language)
+            self.text, self.capitals = cased, cased is not self.text
+        if options.glossary:
+            self._find_terms(options.glossary)
+        if not (options.raw or speller.spells(self.text.text.replace(PLACEHOLDER, " ").strip())):
+            self._take_unspellable()
+        if len(self.spans) > 1:
+            self._join_spans()
+
+    def _take_tags(self) -> None:
+        self.markup = markup.parse(self._line, self._options.markup)
+        self.spans |= {first: Span(text) for first, _, text in self.markup.code}
+        edits = [*self.markup.edits, *((a, b, PLACEHOLDER) for a, b, _ in self.markup.code)]
+        self.text = Tracked.of(self._line).edited(sorted(edits))
+
+    def _take_spans(self) -> None:
+        options, text = self._options, self.text.text
+        if not options.raw:
+            ranges = find_spans(text, options.protect)
+        elif options.markup != "none":
+            ranges = [match.span() for match in pattern(ENTITY).finditer(text)]
+        else:
+            return
+        self.text = self.text.edited([self._take_span(*each) for each in ranges])
+
+    def _take_span(self, start: int, end: int) -> Edit:
+        text = self._restored(start, end)
+        if self._options.markup == "none" or not pattern(ENTITY).fullmatch(text):
+            return self._placeholder(start, end, Span(text))
+        if not (character := markup.character_of(text)) or character == PLACEHOLDER:
+            return self._placeholder(start, end, Span(text))
+        in_word = self.text.text[start - 1 : start].isalpha() and self.text.text[end:][:1].isalpha()
+        if character.isalnum() or (in_word and character in "'’\xad"):
+            return start, end, character  # It is translated with its word.
+        if character.isprintable() and character != " " and self._speller.spells(character):
+            return self._placeholder(start, end, Span(text, "markup", character))
+        return self._set_aside(start, end, text, "markup")
+
+    def _find_terms(self, glossary: Glossary) -> None:
+        """One that the model cannot read or write is a span, whose text is its translation."""
+        edits = []
+        for start, end, targets in glossary.find(self.text.text, self.capitals):
+            source = self.text.text[start:end]
+            written = tuple(text for text in targets if self._speller.spells(text, "target"))
+            if written and self._speller.spells(source):
+                self.terms.append(Term(*self.text.origin(start, end), written))
+            else:
+                span = Span(self._escaped(targets[0]), "term", targets[0])
+                edits.append(self._placeholder(start, end, span))
+        self.text = self.text.edited(edits)
+
+    def _take_unspellable(self) -> None:
+        """A word is a span. A symbol is set aside, unless it has a plainer form."""
+        edits, spells = list[Edit](), self._speller.spells
+        copied = marker.end() if (marker := MARKER.match(self.text.text)) else 0
+        for start, end in word_ranges(self.text.text):
+            word = self.text.text[start:end]
+            if start < copied or word.startswith(PLACEHOLDER) or spells(word):
+                continue
+            if word in _TYPOGRAPHY and spells(_TYPOGRAPHY[word]):
+                edits.append((start, end, _TYPOGRAPHY[word]))
+            elif word[0].isalnum():
+                text = upper(word, self._language) if self.capitals else word
+                edits.append(self._placeholder(start, end, Span(text, like=word)))
+            else:
+                edits.append(self._set_aside(start, end, self._escaped(word), "protected"))
+        self.text = self.text.edited(edits).normalized()
+
+    def _join_spans(self) -> None:
+        """Neighbours share a placeholder, unless a tag or a word lies between them."""
+        text, groups = self.text, list[list[int]]()
+        places = [match.start() for match in re.finditer(PLACEHOLDER, text.text)]
+        for one, other in pairwise(places):
+            between = self._line[text.ends[one] : text.starts[other]]
+            flags = {self.spans[text.starts[place]].flag for place in (one, other)}
+            if flags == {"protected"} and re.fullmatch(r"\s*|[/:._-]", between):
+                groups += [] if groups and groups[-1][1] == one else [[one, one]]
+                groups[-1][1] = other
+        edits = []
+        for first, last in groups:
+            joined = self._restored(first, last + 1)
+            like = joined if has_letters(self.spans[text.starts[first]].like) else ""
+            edits.append(self._placeholder(first, last + 1, Span(joined, like=like)))
+        self.text = text.edited(edits)
+
+    def _placeholder(self, start: int, end: int, span: Span) -> Edit:
+        self.spans[self.text.starts[start]] = span
+        return start, end, PLACEHOLDER
+
+    def _set_aside(self, start: int, end: int, text: str, flag: str) -> Edit:
+        """It is put back between words, as a tag is."""
+        tag = Tag.alone(self._line, *self.text.origin(start, end), flag)
+        tag.text = text
+        self.markup.add(tag)
+        return start, end, " " if tag.separates else ""
+
+    def _restored(self, start: int, end: int) -> str:
+        found = zip(self.text.text[start:end], self.text.starts[start:end], strict=True)
+        return "".join(
+            self.spans[at].text if c == PLACEHOLDER and at in self.spans else c for c, at in found
+        )
+
+    def _escaped(self, text: str) -> str:
+        return text if self._options.markup == "none" else markup.escape(text)

@@ -1,0 +1,60 @@
+"""Protected spans: text that must come through as it is."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import regex
+
+from nmt_cli.text.words import UNSPACED, Range, pattern
+from nmt_cli.translation.source.markup import ENTITY, PLAIN_TAG
+
+EMOJI = (
+    r"(?=[\p{Emoji_Presentation}\p{Regional_Indicator}]|[\p{Extended_Pictographic}--[©®™]]"
+    r"|[©®™]\ufe0f|[#*0-9]\ufe0f?\u20e3)\X"
+)
+_PRINTF = (  # After a digit, % is the per cent sign.
+    r"(?<!\d)%(?:%|[A-Z_]{2,40}%|(?:\d{1,2}\$|\([\w.-]{1,80}\)|<\w{1,80}>)?[-+#0']{0,3}"
+    r"(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLqjzt])?[sdiufFeEgGxXocparnvqS@]|L?\d{1,2}\b)"
+)
+_BRACES = r"[$#%]?\{(?:[^{}]{1,200}+|\{(?:[^{}]{1,200}+|\{[^{}]{0,200}+\}){0,9}+\}){0,40}+\}"
+_TEMPLATE = (
+    r"(?<![A-Za-z0-9$])\$(?:[A-Za-z_][A-Za-z0-9_]*+\$?|\(\w{1,80}\))|<%[^%]{0,200}+%>|\[\[\w+\]\]"
+)
+_ESCAPE = r"(?<!\w:|\\\w+)\\[nt]"
+_IN_URL = r"(?!&(?:lt|gt|quot|nbsp);)[^\s<>\"“”„«»()\[\]\u3000-\u303f\uff00-\uffef]"
+_URL = (
+    r"(?<![A-Za-z0-9.-])(?i:[a-z][a-z0-9+]{1,15}://|www\.|mailto:"
+    r"|(?:[a-z0-9-]{1,63}\.){1,4}(?:com|org|net|edu|gov|io)(?=/\w))"
+    rf"(?:(?:(?<=[/=#]|{UNSPACED})|(?!{UNSPACED})){_IN_URL}|\((?:{_IN_URL})*+\)|\[\w*\])+"
+    r"(?<![.,;:!?'’…])"
+)
+_LOCAL = r"[\p{Latin}\d_.+-]"
+_EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)+"
+_SPAN = "|".join(
+    [_URL, _EMAIL, _BRACES, _TEMPLATE, _PRINTF, _ESCAPE, PLAIN_TAG, ENTITY, EMOJI, "\ufffc"]
+)
+# Most lines have none of what a span needs, and this is much quicker to tell.
+_HINT = re.compile(r"[%{$<\\@/\[&©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.")
+_COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W+"
+
+
+def find_spans(text: str, protect: Sequence["regex.Pattern[str] | re.Pattern[str]"]) -> list[Range]:
+    """Entities are among them, so that no pattern cuts one. Ranges that overlap become one."""
+    patterns = [*protect, pattern(_SPAN)] if _HINT.search(text) else protect
+    found = [m.span() for each in patterns for m in each.finditer(text) if m[0].strip()]
+    return list(_merged(found)) if found else []
+
+
+def is_count(span: str) -> bool:
+    """Whether a placeholder stands for a number."""
+    return bool(pattern(_COUNT).fullmatch(span))
+
+
+def _merged(ranges: Iterable[Range]) -> Iterator[Range]:
+    start = end = 0
+    for first, last in sorted(ranges):
+        if first >= end:
+            yield from [(start, end)] if end else []
+            start = first
+        end = max(end, last)
+    yield from [(start, end)] if end else []

@@ -1,0 +1,86 @@
+"""What a model can read: the text that its subwords spell, and the kinds that it was trained on."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, count
+
+from nmt_cli.store.checkpoint import ModelConfig
+from nmt_cli.subwords import Subwords
+from nmt_cli.subwords.base import RESERVED, Lossless, alphabet_size
+from nmt_cli.text.words import capitalized, has_letters, lower
+from nmt_cli.translation.source.tracked import Tracked
+
+_TRAINED_SHARE = 0.02  # Of the training sources. Fewer are noise.
+_LETTERS = "XYZQWKJHGFDB"  # None is a word or a Roman numeral that a sentence often has.
+
+
+def source_shares(subwords: Subwords, sources: Sequence[Sequence[int]]) -> dict[str, float]:
+    """What training records of a sample of its sources, without their prefixes and ends."""
+    pieces, in_bytes = subwords.source_pieces, subwords.byte_ids
+    spelled = [not in_bytes.isdisjoint(source) for source in sources]
+    letterless = [
+        not (uses_bytes or any(has_letters(subwords.letters(pieces[i])) for i in source))
+        for source, uses_bytes in zip(sources, spelled, strict=True)
+    ]
+    return {"letterless": sum(letterless) / len(sources), "bytes": sum(spelled) / len(sources)}
+
+
+class Speller:
+    def __init__(self, subwords: Subwords, config: ModelConfig) -> None:
+        self._subwords, self._recorded = subwords, config.training.get("sources")
+        self.ids = lru_cache(4096)(subwords.encode_text)
+
+    @cached_property
+    def reads_letterless(self) -> bool:
+        """Such as a model that turns digits into words."""
+        return self._shares["letterless"] >= _TRAINED_SHARE
+
+    def spells(self, text: str, side: str = "source") -> bool:
+        """A target may have bytes that the model has never seen: the search puts them in."""
+        if side == "target":
+            return self._subwords.unk not in self.ids(text, side)
+        return self._unknown.isdisjoint(self.ids(text, side))
+
+    def stand_ins(self, words: str, is_count: bool) -> Iterator[str]:
+        """What the model could read and write in place of a span, the most like it first."""
+        if words:
+            bare = unicodedata.normalize("NFKD", words)
+            bare = "".join(c for c in bare if not unicodedata.combining(c) and self.spells(c))
+            if 2 * sum(map(str.isalpha, bare)) > len(words) and self.spells(bare, "target"):
+                yield " ".join(bare.split())
+        numbers = map(str, count(17, 2))
+        letters = chain(_LETTERS, (f"X{number}" for number in count(1)))
+        yield from numbers if is_count or not self.spells("X", "target") else letters
+
+    def truecased(self, text: Tracked, language: str) -> Tracked:
+        """Each word of a text in capitals gets the case that the vocabulary knows best."""
+
+        def usual(word: str) -> str:
+            small = lower(word, language)
+            return min(small, word[0] + small[1:], word, key=lambda w: len(self.ids(w, "source")))
+
+        cased = text.sub(r"\p{Lu}[\p{Lu}\p{M}]*(?:['’]\p{Lu}{1,2}\b)?", usual)
+        if len(self.ids(cased.text, "source")) >= len(self.ids(text.text, "source")):
+            return text
+        return cased.sub(r"(?<=(?:^|[.!?] )[^\w\ufffc]*)\p{Ll}", capitalized)
+
+    @cached_property
+    def _unknown(self) -> frozenset[int]:
+        unk = self._subwords.source_unk
+        trained = self._shares["bytes"] >= _TRAINED_SHARE
+        return frozenset([unk] if trained else [unk, *self._subwords.byte_ids])
+
+    @cached_property
+    def _shares(self) -> dict[str, float]:
+        match self._recorded:
+            case {"letterless": float(letterless), "bytes": float(in_bytes)}:
+                return {"letterless": letterless, "bytes": in_bytes}
+        if not isinstance(self._subwords, Lossless):  # A published model has read prose.
+            return {"letterless": 0, "bytes": 1}
+        # Older folders have no record, but a vocabulary shows what it was learned from.
+        learned = self._subwords.all_letters[len(RESERVED) :]
+        numbers = sum(map(str.isdigit, learned))
+        symbols = sum(len(letters) == 1 for letters in learned)
+        full = symbols >= alphabet_size(len(self._subwords)) and symbols > 200
+        return {"letterless": numbers > len(learned) / 10, "bytes": full}

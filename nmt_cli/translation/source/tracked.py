@@ -1,0 +1,61 @@
+"""Text that knows where each of its characters stood in the line as it was given."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from nmt_cli.text.normalization import normalize
+from nmt_cli.text.words import Range, pattern
+
+Edit = tuple[int, int, str]  # A range, and what takes its place.
+
+
+class Tracked(NamedTuple):
+    text: str
+    starts: Sequence[int]  # In the line, for each character. They never fall.
+    ends: Sequence[int]
+
+    @classmethod
+    def of(cls, line: str) -> "Tracked":
+        return cls(line, range(len(line)), range(1, len(line) + 1))
+
+    def origin(self, start: int, end: int) -> Range:
+        return self.starts[start], self.ends[end - 1]
+
+    def at(self, position: int) -> int:
+        """Of the first character that stood at `position` in the line, or after it."""
+        return bisect_left(self.starts, position)
+
+    def cut(self, start: int, end: int | None = None) -> "Tracked":
+        """Without spaces at its edges."""
+        inner = self.text[start:end]
+        start += len(inner) - len(inner.lstrip(" "))
+        inner = inner.strip(" ")
+        end = start + len(inner)
+        return Tracked(inner, self.starts[start:end], self.ends[start:end])
+
+    def edited(self, edits: Iterable[Edit]) -> "Tracked":
+        """The edits are in order, and replace at least one character each."""
+        texts, starts, ends, at = [], list[int](), list[int](), 0
+        for start, end, new in edits:
+            texts += [self.text[at:start], new]
+            starts += [*self.starts[at:start], *[self.starts[start]] * len(new)]
+            ends += [*self.ends[at:start], *[self.ends[end - 1]] * len(new)]
+            at = end
+        if not texts:
+            return self
+        text = "".join(texts) + self.text[at:]
+        return Tracked(text, [*starts, *self.starts[at:]], [*ends, *self.ends[at:]])
+
+    def sub(self, source: str, replace: Callable[[str], str]) -> "Tracked":
+        matches = pattern(source).finditer(self.text)
+        return self.edited((*m.span(), new) for m in matches if (new := replace(m[0])) != m[0])
+
+    def normalized(self) -> "Tracked":
+        if (normal := normalize(self.text)) == self.text:
+            return self
+        spaced = self.edited((*m.span(), " ") for m in re.finditer(r"\s\s+|[^\S ]", self.text))
+        if (spaced := spaced.cut(0, None if normal else 0)).text == normal:
+            return spaced
+        return spaced.sub(r"(?! )\X", lambda cluster: normalize(cluster) or cluster)

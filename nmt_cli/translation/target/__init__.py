@@ -1,0 +1,1 @@
+"""From what the model wrote to the line that the user gets."""

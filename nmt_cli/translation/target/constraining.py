@@ -1,0 +1,111 @@
+"""Constraints for the search: a term in its place, and the start that a user has typed."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from nmt_cli.search.constraints import Constraint, Path
+from nmt_cli.subwords import Subwords
+from nmt_cli.text.words import capitalized, is_unspaced, pattern
+from nmt_cli.translation.source.parts import Kept
+from nmt_cli.translation.target.drafts import Draft
+
+Start = tuple[list[int], Constraint]  # The tokens to force, and what must follow them.
+
+_AGREEING = 2  # The tokens before a term that may change their ending, as an article does.
+_HEALED = 4  # The last tokens of a typed word, which may be spelled in another way.
+
+
+class Constrainer:
+    def __init__(self, subwords: Subwords) -> None:
+        self._subwords = subwords
+
+    def term(self, draft: Draft, kept: Kept, rivals: range) -> Start:
+        """The term takes the place of its `rivals`. What was typed or found before it stays.
+
+        The token after them comes next, or the model would go on to translate the term again.
+        """
+        subwords, tokens = self._subwords, draft.tokens
+        start = draft.words[rivals.start][0] if draft.words[rivals.start :] else len(draft.text)
+        settled = max([draft.typed, *(at[1] for at in draft.found if at and at[1] <= start)])
+        fixed = draft.first_token(sum(first < settled for first, _ in draft.words))
+        first, end = (max(fixed, draft.first_token(word)) for word in (rivals.start, rivals.stop))
+        cut = max(fixed, first - _AGREEING)
+        before = tuple(map(self._inflections, tokens[cut:first]))
+        after = _exactly(tokens[end : end + 1 + (not subwords.all_letters[tokens[end]])])
+        text = subwords.decode(tokens[:first])
+        is_first = pattern(r"(?:^|[.!?])\W*$").search(text) and not draft.text[:1].islower()
+        paths, endings = [], self._endings(subwords.decode(tokens[first:end]))
+        for form in map(capitalized, kept.forms) if is_first and kept.text is None else kept.forms:
+            glued = bool(first and rivals and draft.text[len(text) :][:1] != " ")
+            whole, stem = subwords.spellings(form, glued or is_unspaced(form[0]))
+            paths.append((*before, *_exactly(stem if is_unspaced(form[-1]) else whole), *after))
+            if endings and kept.text is None and form.islower() and len(form) > 3:
+                paths.append((*before, *_exactly(stem), endings, *after))
+        return tokens[:cut], Constraint(tuple(paths))
+
+    def typed(self, prefix: str) -> Start:
+        """Its last word may be unfinished: `Hau` may go on as `Haus`, in one token."""
+        subwords, text = self._subwords, prefix.rstrip(" ")
+        ids = list(subwords.encode_text(text, "target"))
+        if not ids:
+            return [], Constraint((_exactly([subwords.eos]),))
+        if text != prefix:
+            return ids[:-1], Constraint(
+                ((*_exactly(ids[-1:]), subwords.word_starts | {subwords.eos}),)
+            )
+        whole_words = subwords.encode_text(text.rpartition(" ")[0], "target")
+        cut = min(max(len(whole_words), len(ids) - _HEALED), len(ids) - 1)
+        paths = [
+            (
+                *_exactly(ids[cut:at]),
+                frozenset(self._completions(ids[max(0, at - 1) : at], ids[at:])),
+            )
+            for at in range(cut, len(ids))
+        ]
+        return ids[:cut], Constraint((*(path for path in paths if path[-1]), _exactly(ids[cut:])))
+
+    def _completions(self, before: list[int], rest: list[int]) -> Iterator[int]:
+        """The tokens that spell `rest`, and perhaps more."""
+        decode, entries = self._subwords.decode, self._subwords.all_letters
+        goal, letters = decode(before + rest), "".join(entries[token] for token in rest)
+        longer = (token for token, each in enumerate(entries) if each.startswith(letters))
+        return (
+            t
+            for t in longer
+            if letters and decode([*before, t]).startswith(goal) and t not in self._banned
+        )
+
+    def _inflections(self, token: int) -> frozenset[int]:
+        """The entries that differ from it in the last two letters at most."""
+        subwords, letters = self._subwords, self._subwords.all_letters[token]
+        if not letters.isalpha():
+            return frozenset([token])
+        stem, piece = letters[: max(1, len(letters) - 2)], subwords.pieces[token]
+        marks = piece.replace(letters, "")
+        return frozenset(
+            other
+            for other, each in enumerate(subwords.all_letters)
+            if each.startswith(stem)
+            and len(each) <= len(stem) + 3
+            and each.isalpha()
+            and subwords.pieces[other].replace(each, "") == marks
+        )
+
+    def _endings(self, word: str) -> frozenset[int]:
+        """A term may take the ending of the word that it replaces."""
+        ends, subwords = {word[-1:], word[-2:]} if word.isalpha() else (), self._subwords
+        entries = enumerate(subwords.all_letters)
+        return frozenset(t for t, each in entries if each in ends and subwords.is_ending(t))
+
+    @cached_property
+    def _banned(self) -> set[int]:
+        return {
+            *self._subwords.banned,
+            *self._subwords.masked,
+            self._subwords.unk,
+            self._subwords.eos,
+        }
+
+
+def _exactly(tokens: Iterable[int]) -> Path:
+    return tuple(frozenset([token]) for token in tokens)

@@ -1,0 +1,93 @@
+"""Joining the drafts of a line's parts, with its spans, capitals and tags put back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nmt_cli.text.words import Range, is_unspaced, upper
+from nmt_cli.translation.source.markup import escape
+from nmt_cli.translation.source.parts import Kept
+from nmt_cli.translation.source.splitting import gap_after
+from nmt_cli.translation.target.alignment import links
+from nmt_cli.translation.target.drafts import Draft
+
+_SOURCES = 4  # For each word. The others have next to no weight.
+
+
+@dataclass
+class Word:
+    gap: str  # Before it: a space, or nothing.
+    text: str
+    weights: list[tuple[Range, float]] = field(default_factory=list)  # Of source words.
+    links: list[Range] = field(default_factory=list)  # Both are ranges of the line.
+    verbatim: bool = False
+
+
+def restore(drafts: Sequence[Draft], language: str, escaped: bool) -> list[Word]:
+    words, after_copy = list[Word](), False
+    for draft in drafts:
+        own, copied = _words_of(draft), not draft.tokens
+        for word in own:
+            if not word.verbatim:
+                word.text = upper(word.text, language) if draft.part.capitals else word.text
+                word.text = escape(word.text) if escaped else word.text
+        if own and words:
+            as_given = " " if draft.part.spaced else ""
+            ending = "".join(word.text for word in words[-3:])
+            own[0].gap = as_given if copied or after_copy else gap_after(ending)
+        words += own
+        after_copy = copied
+    return words
+
+
+def _words_of(draft: Draft) -> list[Word]:
+    source, text = draft.part.source, draft.text
+    words = [Word(" " * (text[a - 1 : a] == " "), text[a:b]) for a, b in draft.words]
+    origins = [source.origin(*word) for word in draft.source_words]
+    if not draft.tokens:
+        for word, origin in zip(words, origins, strict=True):
+            word.weights, word.links = [(origin, 1.0)], [origin]
+    elif draft.attention is not None and words:
+        is_word = np.array([source.text[a].isalnum() for a, _ in draft.source_words])
+        for word, row, linked in zip(words, draft.weights, links(draft.weights), strict=True):
+            word.weights = [(origins[i], row.item(i)) for i in row.argsort()[-_SOURCES:]]
+            word.links = [origins[i] for i in np.flatnonzero(linked & is_word)]
+
+    places, spare = {at: index for index, at in enumerate(draft.words)}, set[int]()
+    for kept, at in zip(draft.part.kept, draft.found, strict=True):
+        if at and kept.text is not None:
+            words[places[at]].text, words[places[at]].verbatim = kept.text, True
+            if kept.flag != "markup" and draft.tokens and len(kept.forms[0]) < 4:
+                spare |= {places[m] for m in draft.matches(kept) if m in places and m != at}
+    pasted: dict[int, list[Word]] = {}
+    for kept in draft.missing:
+        rivals = draft.rivals(kept)
+        spare.update(rivals if kept.flag != "protected" else ())
+        pasted.setdefault(rivals.start, []).append(
+            _pasted(kept, kept.origin or source.origin(*kept[:2]))
+        )
+    spare -= {index for index, word in enumerate(words) if word.verbatim}
+    return _spliced(words, pasted, spare) if pasted or spare else words
+
+
+def _pasted(kept: Kept, origin: Range) -> Word:
+    """The last resort, where even the constrained search has left something out."""
+    return Word(" ", kept.text or kept.forms[0], [(origin, 1.0)], [origin], kept.text is not None)
+
+
+def _spliced(words: list[Word], pasted: dict[int, list[Word]], spare: set[int]) -> list[Word]:
+    """With `pasted` before the words of those indices, and without the `spare` ones."""
+    spliced, gap = list[Word](), ""
+    for index in range(len(words) + 1):
+        spliced += pasted.get(index, [])
+        if index in spare:
+            gap = gap or words[index].gap
+        elif index < len(words):
+            word = words[index]
+            apart = (gap or index in pasted) and word.text[:1] not in tuple(".,;:!?")
+            word.gap, gap = " " if apart and not is_unspaced(word.text) else word.gap, ""
+            spliced.append(word)
+    if spliced:
+        spliced[0].gap = ""
+    return spliced
