@@ -39,7 +39,11 @@ def flags_of(draft: Draft) -> set[str]:
         flags.add("omission")
     if _DIGIT.search(source + text) and _changes_a_number(source, text):
         flags.add("number")
-    if draft.logprob < _LEAST_MEAN_LOGPROB * len(draft.tokens):
+    # The unknown token is not written, so a letter is missing: T5 has no Ä.
+    if (
+        draft.logprob < _LEAST_MEAN_LOGPROB * len(draft.tokens)
+        or draft.subwords.unk in draft.tokens
+    ):
         flags.add("low_confidence")
     return flags
 

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,6 +9,8 @@ from nmt_cli.translation.source.parts import Part
 from nmt_cli.translation.source.tracked import Tracked
 from nmt_cli.translation.target.drafts import Draft
 from tests.helpers import nmt
+
+SUBWORDS = SimpleNamespace(unk=2)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +32,12 @@ from tests.helpers import nmt
     ],
 )
 def test_flags_of_a_text(source, text, flags):
-    assert flags_of(Draft(Part(Tracked.of(source), [1]), None, text, [1])) == flags
+    assert flags_of(Draft(Part(Tracked.of(source), [1]), SUBWORDS, text, [1])) == flags
+
+
+def test_the_unknown_token_is_flagged():
+    draft = Draft(Part(Tracked.of("Egypt"), [1]), SUBWORDS, "gypten", [SUBWORDS.unk, 1])
+    assert flags_of(draft) == {"low_confidence"}
 
 
 def test_good_translations_have_no_flags(translator, sources):

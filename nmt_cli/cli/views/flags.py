@@ -12,7 +12,10 @@ _FLAGS = {  # What each means, and its remedy.
     "protected": ("the model did not place a protected span itself", "Check the words around it."),
     "term": ("a term was put in by force", "Check its grammar."),
     "markup": ("the place of a tag or entity is a guess", "Check the words around it."),
-    "low_confidence": ("the model is unsure", "Fine-tuning on such text may help."),
+    "low_confidence": (
+        "the model is unsure, or lacks a letter",
+        "Fine-tuning on such text may help.",
+    ),
 }
 
 
