@@ -159,6 +159,8 @@ def load_translator(
     shortlist: bool | None = None,
     langs: Languages | None = None,
 ) -> "Translator":
+    # Decoding needs none of numpy's threads, and each spins for a while once it has started.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from nmt_cli.translation.translator import Translator
 
     translator = Translator.load(

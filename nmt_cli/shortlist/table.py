@@ -32,8 +32,8 @@ class Shortlist:
 
     def entries_for(self, source: Sequence[int]) -> NDArray[np.int32]:
         """A sentence's own entries, in order. None is among the common ones."""
-        entries = self.translations[list(source)]
-        return np.unique(entries[entries >= 0])
+        entries = set(self.translations[list(source)].ravel().tolist())
+        return np.array(sorted(entry for entry in entries if entry >= 0), np.int32)
 
 
 def save_shortlist(folder: Path, config: ModelConfig, shortlist: Shortlist) -> None:

@@ -20,6 +20,8 @@ FLAGS = (
 
 _LEAST_MEAN_LOGPROB = -1.0
 _DROPPED_WORDS = 5
+_LONG_WORD = 15
+_DENSE = re.compile("[\u3040-\u9fff]")
 _DIGIT = re.compile(r"\d")
 _NUMBER = re.compile(r"\d+(?:(?:[.,:٫٬'’]|(?<!\d{4}) (?=\d{3}\b))\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[.,٬'’ ](?=\d{3}(?!\d))")
@@ -51,13 +53,24 @@ def flags_of(draft: Draft) -> set[str]:
 def may_omit(draft: Draft) -> bool:
     """Whether it is short enough for its attention to be worth a look."""
     source, text = draft.part.source.text, draft.text
-    if len(text) > 1.05 * len(source) or len(source) < 20:
+    (letters, words), (given_letters, given_words) = _size(text), _size(source)
+    if letters > 1.05 * given_letters or words >= given_words:
         return False
-    words = (text.count(" ") + 1) / (source.count(" ") + 1)
-    if max(len(text) / len(source), words) < 0.85:
+    if _has_fewer(_SENTENCE_END, text, source):
         return True
-    fewer = (len(p.findall(text)) < len(p.findall(source)) for p in (_SENTENCE_END, _CLAUSE_END))
-    return words < 0.9 and any(fewer)
+    if given_words - words < _DROPPED_WORDS - 1:
+        return False
+    return letters < 0.85 * given_letters or _has_fewer(_CLAUSE_END, text, source)
+
+
+def _size(text: str) -> tuple[float, float]:
+    """In letters and in words. A Chinese or Japanese character says as much as three letters."""
+    dense = 0 if text.isascii() else len(_DENSE.findall(text))
+    return len(text) + 2 * dense, text.count(" ") + 1 + dense / 1.6
+
+
+def _has_fewer(ends: re.Pattern[str], text: str, source: str) -> bool:
+    return len(ends.findall(text)) < len(ends.findall(source))
 
 
 def _omits(draft: Draft) -> bool:
@@ -65,7 +78,7 @@ def _omits(draft: Draft) -> bool:
     if not may_omit(draft):
         return False
     source, text = draft.part.source.text, draft.text
-    lost_sentence = len(_SENTENCE_END.findall(text)) < len(_SENTENCE_END.findall(source))
+    lost_sentence = _has_fewer(_SENTENCE_END, text, source)
     words = zip(draft.source_words, (draft.weights.max(0) < 0.3).tolist(), strict=True)
     dropped = [unlinked for (start, _), unlinked in words if source[start].isalnum()]
     longest = max((len(list(run)) for unlinked, run in groupby(dropped) if unlinked), default=0)
@@ -73,13 +86,13 @@ def _omits(draft: Draft) -> bool:
 
 
 def _repeats(text: str) -> bool:
-    """Three words three times, or a loop of letters."""
+    """Whether the same three words come again and again, or a long word has a loop."""
     words = text.split()
-    repeated = len(words) - len(set(words))
-    if repeated >= 6 and max(Counter(zip(words, words[1:], words[2:], strict=False)).values()) > 2:
-        return True
-    suspect = repeated >= 2 or max(map(len, words), default=0) > 17
-    return suspect and bool(_LOOP.search(text + " "))
+    if len(set(words)) + 3 <= len(words):
+        triples = Counter(zip(words, words[1:], words[2:], strict=False))
+        if max(triples.values()) > 2 or sum(triples.values()) - len(triples) > len(words) / 5:
+            return True
+    return any(_LOOP.search(word) for word in words if len(word) > _LONG_WORD)
 
 
 def _changes_a_number(source: str, text: str) -> bool:

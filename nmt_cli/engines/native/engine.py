@@ -55,8 +55,11 @@ class NativeEngine:
         self._idle: list[NativeDecoder] = []  # They keep their buffers for the next batch.
 
     def capacity(self) -> Capacity:
-        rows = max(128, min(512, (1 << 16) // self.shape.width))
-        return Capacity(min(self._count_threads(), _MOST_STREAMS), rows, tokens=64 * rows)
+        """A batch's keys and values should fit the cache. Many streams of a narrow model take
+        larger ones all the same, or they would wait for Python's lock."""
+        streams = min(self._count_threads(), _MOST_STREAMS)
+        rows = max(128, streams * (1 << 13) // max(128, self.shape.width))
+        return Capacity(streams, rows, tokens=64 * rows)
 
     def threads_for_each(self) -> int:
         """Batches share the threads. When one ends, the others get its share."""

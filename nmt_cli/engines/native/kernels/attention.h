@@ -5,14 +5,21 @@
 
 enum Keys { SOURCE, TARGET };
 
+// Returns how many the row attends to.
+INLINE int slots_of(const Call *call, const Batch *batch, long row, const int32_t **slots) {
+    int sentence = batch->sentences[row];
+    *slots = call->mode == SOURCE ? batch->sources.items + sentence * batch->sources.stride
+                                  : batch->targets.items + row * batch->targets.stride;
+    return call->mode == SOURCE ? batch->sources.lengths[sentence] : batch->positions[row] + 1;
+}
+
 // Keys come 16 at a time. The softmax is kept relative to the highest score so far.
 // `vectors`, if any, are each head's bias by offset, with 16 more of the furthest on each side.
 INLINE void attend_heads(const Call *call, const Batch *batch, long row, int narrow, int size) {
-    int sentence = batch->sentences[row], position = batch->positions[row];
-    const int32_t *slots = call->mode == SOURCE
-                               ? batch->sources.items + sentence * batch->sources.stride
-                               : batch->targets.items + row * batch->targets.stride;
-    int length = call->mode == SOURCE ? batch->sources.lengths[sentence] : position + 1;
+    const int32_t *slots, *next_slots;
+    int position = batch->positions[row], length = slots_of(call, batch, row, &slots);
+    // Meanwhile the next row's keys and values are fetched or, if it has the same, the next head's.
+    int next_length = slots_of(call, batch, MIN(row + 1, batch->rows - 1), &next_slots);
     int reach = batch->relative_distance + LANES;
     long to_values = stored_bytes(call->outputs, narrow), head_bytes = stored_bytes(size, narrow);
     long columns = call->mode == SOURCE ? batch->columns : 0;
@@ -30,10 +37,10 @@ INLINE void attend_heads(const Call *call, const Batch *batch, long row, int nar
             floats spread[LANES];
             for (int i = 0; i < count; i++) {
                 keys[i] = pool + slots[start + i] * batch->slot_bytes;
-                for (long at = 0; at < head_bytes; at += 64) {
-                    __builtin_prefetch(keys[i] + head_bytes + at, 0, 2);
-                    __builtin_prefetch(keys[i] + head_bytes + to_values + at, 0, 2);
-                }
+                const char *next = pool + next_slots[MIN(start + i, next_length - 1)] * batch->slot_bytes;
+                next += next == keys[i] ? head_bytes : 0;
+                for (long at = 0; at < head_bytes; at += 64)
+                    __builtin_prefetch(next + at, 0, 2), __builtin_prefetch(next + to_values + at, 0, 2);
                 spread[i] = products(query, keys[i], size, narrow);
             }
             for (int i = count; i < LANES; i++) spread[i] = ZEROS;
