@@ -1,7 +1,7 @@
 """Decode SOURCE with nmt and with CTranslate2, on the weights of MODEL, one at a time.
 
 CTranslate2 gets the best of its threadings, libraries and batch sizes, and nmt has its defaults.
-Every time includes the subwords, and is the best of the repeats, which take turns.
+Every time includes the subwords, and is the best of several runs. nmt's come first and last.
 """
 
 import os
@@ -58,7 +58,7 @@ class Setting(NamedTuple):
 
     streams: int = CORES
     mkl: bool = False  # It uses MKL only on Intel's CPUs, unless it is told to.
-    hypotheses: int = 128  # In a batch: its sentences times the beam.
+    hypotheses: int = 32  # In a batch: its sentences times the beam.
 
     def environment(self) -> dict[str, str]:
         return {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"} if self.mkl else {}
@@ -74,7 +74,7 @@ class Contest:
         self.subwords = checkpoint.subwords_of(model, self.config)
         self.prefix = " ".join(self.subwords.direction(None, self.config.languages).source_prefix)
         self.work, self.exported = work, cache(self._export)
-        self.last = Setting()
+        self.settings: dict[tuple[str, bool], Setting] = {}
 
     def ours(self, case: Case, lines: list[str]) -> Answer:
         settings = {"folder": self.model, "precision": case.precision, "shortlist": case.shortlist}
@@ -89,22 +89,26 @@ class Contest:
             batch = max(1, setting.hypotheses // case.beam)
             return _run(worker, case, lines, batch=batch, listed=case.shortlist)
 
-    def tune(self, case: Case, lines: list[str]) -> Setting:
-        """From the last case's best, change one thing at a time for as long as that is faster."""
-        seconds = cache(lambda setting: self.theirs(case, lines, setting).seconds)
+    def race(self, case: Case, lines: list[str], repeats: int) -> tuple[Answer, Answer, Setting]:
+        """From the last case's best setting, change one thing at a time while that is faster."""
+        ours = [self.ours(case, lines) for _ in range(repeats)]
+        theirs = cache(lambda s: min(self.theirs(case, lines, s) for _ in range(repeats)))
+        is_new = (kind := (case.precision, case.alone)) not in self.settings
 
         def neighbours(setting: Setting) -> Iterator[Setting]:
-            yield setting._replace(mkl=not setting.mkl)
-            yield setting._replace(streams=CORES // setting.streams)
-            for size in () if case.alone else (setting.hypotheses * 2, setting.hypotheses // 2):
+            for size in () if case.alone else (setting.hypotheses // 2, setting.hypotheses * 2):
                 if case.beam <= size <= case.beam * len(lines):
                     yield setting._replace(hypotheses=size)
+            if is_new:
+                yield setting._replace(mkl=not setting.mkl)
+                yield setting._replace(streams=CORES // setting.streams)
 
-        best = self.last
-        while better := next((s for s in neighbours(best) if seconds(s) < seconds(best)), None):
+        best = self.settings.get(kind, Setting())
+        while better := next((s for s in neighbours(best) if theirs(s) < theirs(best)), None):
             best = better
-        self.last = self.last if case.alone else best
-        return best
+        self.settings[kind] = best
+        ours += [self.ours(case, lines) for _ in range(repeats)]
+        return min(ours), theirs(best), best
 
     def first_lines(self, line: str) -> list[float]:
         """The seconds from each one's command to its first line: ours, then its best."""
@@ -160,7 +164,6 @@ def _sample(path: Path, count: int | None) -> list[str]:
 @click.argument("reference", type=FILE)
 @click.option("--cases", default=",".join([*CASES, "start-up"]), help="shortlist needs one.")
 @click.option("--lines", type=click.IntRange(2), help="Of SOURCE.  [default: all]")
-@click.option("--tuning-lines", type=click.IntRange(2), default=256)
 @click.option("--latency-lines", type=click.IntRange(2), default=40)
 @click.option("--repeats", type=click.IntRange(1), default=2)
 def main(model: Path, source: Path, reference: Path, cases: str, **counts: int) -> None:
@@ -178,13 +181,7 @@ def main(model: Path, source: Path, reference: Path, cases: str, **counts: int) 
             case = CASES[name]
             count = counts["latency_lines" if case.alone else "lines"]
             lines, references = _sample(source, count), _sample(reference, count)
-            trial = _sample(source, count // 4 + 1 if case.alone else counts["tuning_lines"])
-            setting = contest.tune(case, trial)
-            turns = [
-                (contest.ours(case, lines), contest.theirs(case, lines, setting))
-                for _ in range(counts["repeats"])
-            ]
-            both = [min(answers) for answers in zip(*turns, strict=True)]
+            *both, setting = contest.race(case, lines, counts["repeats"])
             scores = (bleu_metric(None).corpus_score(a.translations, [references]) for a in both)
             cells = [
                 *(f"{len(lines) / answer.seconds:,.1f}/s" for answer in both),

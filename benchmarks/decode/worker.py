@@ -1,5 +1,6 @@
 """A toolkit in a process of its own, so that its memory is its alone. Linux only."""
 
+import gc
 import json
 import os
 import re
@@ -54,6 +55,7 @@ def serve(system: str, settings: dict[str, Any]) -> None:
         from benchmarks.decode.peer import load
 
         translate = load(folder, **settings)
+    gc.freeze()  # As nmt translate does.
     for calls, beam, options in map(json.loads, sys.stdin):
         start = time.perf_counter()
         translations = [text for lines in calls for text in translate(lines, beam, **options)]

@@ -63,6 +63,9 @@ class Bpe(Lossless):
         self.merges = {} if codes == _HEADER else BPE(io.StringIO(codes)).bpe_codes
         pieces = self.files["bpe.vocab"].decode().split("\n")[:-1]
         self._ids = {piece: index for index, piece in enumerate(pieces)}
+        # If each entry has only one merge, a word that is an entry is merged as it was in learning.
+        merged = {left + right for left, right in self.merges}
+        self._whole = merged if len(merged) == len(self.merges) else set()
         return pieces
 
     def _encode_word(self, word: str) -> list[int]:
@@ -75,6 +78,9 @@ class Bpe(Lossless):
             unit = left + text + right
             if unit[-1] + END not in self._ids:  # The end then gets a symbol of its own.
                 unit += _NO_TEXT
+            if unit + END in self._whole:
+                ids.append(self._ids[unit + END])
+                continue
             for piece in _mark_end(self._merge(unit, self.merges, {}, None, "", (0, 2), cache={})):
                 piece = piece.removeprefix(_NO_TEXT)
                 ids += [self._ids[piece]] if piece in self._ids else byte_ids(piece)

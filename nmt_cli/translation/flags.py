@@ -58,9 +58,9 @@ def may_omit(draft: Draft) -> bool:
         return False
     if _has_fewer(_SENTENCE_END, text, source):
         return True
-    if given_words - words < _DROPPED_WORDS - 1:
+    if given_words - words < _DROPPED_WORDS - 1 or letters > 0.95 * given_letters:
         return False
-    return letters < 0.85 * given_letters or _has_fewer(_CLAUSE_END, text, source)
+    return letters < 0.8 * given_letters or _has_fewer(_CLAUSE_END, text, source)
 
 
 def _size(text: str) -> tuple[float, float]:

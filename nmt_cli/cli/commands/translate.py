@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import time
@@ -122,6 +123,7 @@ def translate(
     with Display(bars=not (on_screen or trace)) as display:
         streams.warn_of_unused_input(display, input=input)
         translator = options.load_translator(**model)
+        gc.freeze()  # The collector need not go through the modules and the vocabulary again.
         if glossary:
             languages, titles = (
                 translator.direction().languages,
