@@ -3,7 +3,7 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install wheel demo test test-oldest test-newest lint gpu-check bench-decode bench-train
+.PHONY: install wheel demo test test-oldest test-newest test-kernels lint gpu-check bench-decode bench-train
 
 install: .venv/installed
 
@@ -61,6 +61,18 @@ $(UV):
 
 $(CONDA_PYTHON):
 	micromamba create --yes --prefix $(abspath $(@D)/..) --channel conda-forge python=$(NEWEST_VERSION)
+
+# On x86 Linux, with gcc, micromamba, and Debian's qemu-user and libc6-arm64-cross.
+ARM := $(abspath $(ENVS)/arm)
+test-kernels: install $(ARM)/installed
+	ARM_PYTHON="qemu-aarch64 -L /usr/aarch64-linux-gnu $(ARM)/bin/python" \
+		$(call pytest,$(CURDIR)/.venv) tests/engines/test_builds.py
+
+$(ARM)/installed: | install
+	micromamba create --yes --prefix $(ARM) --platform linux-aarch64 --channel conda-forge python=3.11
+	"$(BIN)/python" -m pip install --target $(ARM)/lib/python3.11/site-packages --python-version 3.11 \
+		--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 --only-binary :all: numpy xxhash
+	touch $@
 
 # Offline: it uses .venv if there is one, and otherwise the Python that is there.
 gpu-check:

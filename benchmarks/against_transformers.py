@@ -83,7 +83,7 @@ def main():
     same = count = min(options.lines, len(sources))
     if count:
         translator = Translator.load(folder, precision="fp32", langs=options.langs)
-        found = translator.translate(sources[:count], beam=1, max_length=MAX_LENGTH)
+        found = translator.translate(sources[:count], beam=1, max_length=MAX_LENGTH, raw=True)
         wanted = greedy(theirs, tokenizer, prompted[:count])
         same = sum(result.text == text for result, text in zip(found, wanted, strict=True))
         print(f"Greedy translations: the same on {same} of {count} lines")

@@ -23,7 +23,8 @@ INLINE void finish(Product p, int int8, long row, long column, float *y, floats 
         result += __builtin_convertvector((ints)sums, floats) * AT(scale) * p.ranges[2 * row + 1];
     } else result += sums;
     if (p.call->mode == WRITE_RELU) result = larger(ZEROS, result);
-    AT(y) = p.call->mode == ADD ? AT(y) + result : result;
+    if (p.call->mode == ADD) result += AT(y);
+    AT(y) = result;
 }
 
 // `rows` and `int8` are constants wherever this is inlined. Meanwhile, memory is fetched from

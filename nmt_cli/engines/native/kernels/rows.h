@@ -97,7 +97,8 @@ static void activate(const Call *call, const Batch *batch, long row) {
         else if (call->mode == SWISH) x *= sigmoid(x);
         else if (call->mode == GELU) x *= cumulative(x);
         else x *= sigmoid(1.59576912f * (x + 0.044715f * x * x * x));
-        AT(y + at) = call->inputs > call->outputs ? x * AT(y + call->outputs + at) : x;
+        if (call->inputs > call->outputs) x *= AT(y + call->outputs + at);
+        AT(y + at) = x;
     }
 }
 

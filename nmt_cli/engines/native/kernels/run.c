@@ -46,7 +46,8 @@ static int take_chunk(Batch *batch) {
 
 // After a moment, let another process have the core.
 static void wait_a_little(int *spins) {
-    if (*spins < SPINS) ++*spins, pause_core();
+    *spins += *spins < SPINS;
+    if (*spins < SPINS) pause_core();
     else yield_core();
 }
 

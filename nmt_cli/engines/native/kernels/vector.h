@@ -70,8 +70,8 @@ INLINE long stored_bytes(long count, int narrow) { return count * (narrow ? 2 : 
 
 INLINE void load_pair(const char *row, long at, int narrow, floats *first, floats *second) {
     const words *stored = (const words *)(row + stored_bytes(at, narrow));
-    *first = (floats)(narrow ? stored[0] << 16 : stored[0]);
-    *second = (floats)(narrow ? stored[0] & 0xffff0000 : stored[1]);
+    if (narrow) *first = (floats)(stored[0] << 16), *second = (floats)(stored[0] & 0xffff0000);
+    else *first = (floats)stored[0], *second = (floats)stored[1];
 }
 
 INLINE void store_pair(char *row, long at, int narrow, floats first, floats second) {

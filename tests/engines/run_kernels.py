@@ -1,0 +1,20 @@
+"""run_kernels.py LIBRARY THREADS: searches cases.pickle, in any Python with numpy and no torch."""
+
+import pickle
+import sys
+from pathlib import Path
+
+from nmt_cli.engines.native import library, memory
+from nmt_cli.engines.native.engine import NativeEngine
+from nmt_cli.search.scheduler import Scheduler
+
+memory._BLOCK_BYTES = 0  # Each array is then an allocation of its own, whose ends a sanitizer sees.
+kernels, cases = (
+    library.Library(Path(sys.argv[1]).resolve()),
+    pickle.loads(Path("cases.pickle").read_bytes()),
+)
+for loaded, precision, shortlist, requests in cases:
+    engine = NativeEngine(loaded, precision, shortlist, kernels, lambda: int(sys.argv[2]))
+    Scheduler(engine, bool(shortlist)).run(requests)
+Path("cases.pickle").write_bytes(pickle.dumps(cases))
+print(kernels.best_level())
