@@ -9,6 +9,12 @@ Range = tuple[int, int]  # Of characters: the first, and the one after the last.
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"  # Where words have spaces between.
+# Joiners, and the zero-width space between words, stay after a letter of a script that needs them.
+INVISIBLE = (
+    r"(?=\p{Default_Ignorable_Code_Point})"
+    r"(?:(?<![\p{L}\p{M}&&[^\p{Latin}\p{Greek}\p{Cyrillic}\p{Inherited}\p{Hangul}]]\p{M}{0,9})|"
+    r"(?![\u200c\u200d\u180b-\u180f]|(?<=[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])\u200b))."
+)
 
 
 @cache

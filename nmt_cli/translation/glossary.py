@@ -7,7 +7,7 @@ from typing import Self
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.text.normalization import check_unicode, normalize
-from nmt_cli.text.words import word_ranges
+from nmt_cli.text.words import INVISIBLE, pattern, word_ranges
 
 Entries = Mapping[str, str] | Iterable[tuple[str, str]]
 Found = tuple[int, int, tuple[str, ...]]  # A range of the text, and its translations.
@@ -20,6 +20,8 @@ class Glossary:
 
     def __init__(self, entries: Entries = ()) -> None:
         self._entries: dict[str, list[tuple[str, str]]] = {}  # By the source in lower case.
+        if not isinstance(entries, Iterable):
+            raise NmtError(f"{option('glossary')} takes a file or pairs, not {entries!r}.")
         for entry in entries.items() if isinstance(entries, Mapping) else entries:
             match entry:
                 case (str(source), str(target)):
@@ -76,6 +78,8 @@ class Glossary:
         if max(len(source), len(target)) > MAX_TERM:
             raise NmtError(f"A term may have {MAX_TERM} characters. {source[:40]!r} has more.")
         check_unicode(source + target)
+        if not source.isprintable():  # A line loses these before it is searched for terms.
+            source = normalize(pattern(INVISIBLE).sub("", source))
         if source and target:
             self._entries.setdefault(_key(source), []).append((source, target))
 
@@ -83,7 +87,7 @@ class Glossary:
         """An entry with a capital needs it, so IS does not match `is`. Others take any case."""
         entries = self._entries.get(_key(text), [])
         exact = [e for e in entries if e[0].replace("’", "'") == text.replace("’", "'")]
-        fitting = exact or [entry for entry in entries if capitals or entry[0][0].islower()]
+        fitting = exact or [entry for entry in entries if capitals or not entry[0][0].isupper()]
         return tuple(dict.fromkeys(text if s == t and not capitals else t for s, t in fitting))
 
 

@@ -9,12 +9,12 @@ from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.results import Hypothesis, Translation
 from nmt_cli.translation.retrying import Retrier
 from nmt_cli.translation.searching import Search, Searcher
-from nmt_cli.translation.source.parts import Line, Part
+from nmt_cli.translation.source.parts import Line, Part, Prefix
 from nmt_cli.translation.source.preparing import Preparer
 from nmt_cli.translation.source.splitting import gap_after
 from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.target.drafts import Draft
-from nmt_cli.translation.target.restoring import restore
+from nmt_cli.translation.target.restoring import Word, restore
 from nmt_cli.translation.target.tags import Writer
 
 _LEAST_TYPED_CAP = 6  # So that a typed word is finished, whatever the cap.
@@ -50,34 +50,41 @@ class Job:
     def _begin(self, line: Line, part: Part) -> Search:
         if not (line.prefix and part is line.parts[0]):
             return Search(line, part, self.searcher.request(part))
-        typed = line.prefix
-        for kept in part.kept:
-            typed = typed.replace(kept.text, kept.forms[0], 1) if kept.text else typed
-        request = self.searcher.request(part, *self.constrainer.typed(typed))
+        prefix = Prefix.of(line.prefix, part.kept)
+        request = self.searcher.request(part, *self.constrainer.typed(prefix))
         request.cap = max(request.cap, _LEAST_TYPED_CAP)
-        return Search(line, part, request, typed)
+        return Search(line, part, request, prefix)
 
     def _needs_attention(self, search: Search, draft: Draft) -> bool:
         return bool(search.line.tags or self.options.alignment or draft.missing) or may_omit(draft)
 
     def _write(self, line: Line, drafts: Sequence[Draft]) -> tuple[Hypothesis, set[str]]:
-        options, searcher = self.options, self.searcher
+        """One hypothesis and its flags, from a draft for each part that was searched."""
         logprob, length, flags, text, alignment = 0.0, 0, set[str](), "", None
-        plain = len(drafts) == len(line.parts) and options.markup == "none"
         for draft in drafts:
             logprob, length = logprob + draft.logprob, length + len(draft.tokens)
             flags |= flags_of(draft)
-            plain = plain and not (draft.part.kept or draft.part.capitals)
             text += gap_after(text) + draft.text if text and draft.text else draft.text
-        if line.tags or options.alignment or not plain:
-            translated = iter(drafts)
-            every = [
-                next(translated) if part.ids else Draft(part, searcher.subwords, part.source.text)
-                for part in line.parts
-            ]
-            language = base_code(searcher.direction.languages.target)
-            writer = Writer(restore(every, language, options.markup != "none"), line.tags)
-            (text, alignment), flags = writer.write(), flags | writer.flags
-        score = searcher.options.score(logprob, length) if length else 0.0
-        alignment = alignment if options.alignment else None
+        if self._needs_restoring(line):
+            writer = Writer(self._words(line, drafts), line.tags)
+            text, links = writer.write()
+            flags |= writer.flags
+            alignment = links if self.options.alignment else None
+        text = text or line.prefix.rstrip(" ")  # An empty source has no search to force it on.
+        score = self.searcher.options.score(logprob, length) if length else 0.0
         return Hypothesis(text, logprob, length, score, alignment), flags
+
+    def _needs_restoring(self, line: Line) -> bool:
+        """Plain prose does not, and is spared the cost of being cut into words."""
+        if line.tags or self.options.alignment or self.options.markup != "none":
+            return True
+        return any(part.kept or part.capitals or not part.ids for part in line.parts)
+
+    def _words(self, line: Line, drafts: Sequence[Draft]) -> list[Word]:
+        translated, subwords = iter(drafts), self.searcher.subwords
+        with_copies = [
+            next(translated) if part.ids else Draft(part, subwords, part.source.text)
+            for part in line.parts
+        ]
+        language = base_code(self.searcher.direction.languages.target)
+        return restore(with_copies, language, escaped=self.options.markup != "none")

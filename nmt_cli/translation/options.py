@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import regex
 
@@ -53,16 +53,22 @@ class TextOptions:
 def make_options(
     beam: int, keywords: Keywords, languages: Languages
 ) -> tuple[SearchOptions, TextOptions]:
+    for name in keywords.keys() - Keywords.__optional_keys__:
+        from difflib import get_close_matches
+
+        known = [*Keywords.__optional_keys__, "beam", "langs", "prefixes"]
+        (nearest,) = get_close_matches(name, known, 1, 0)
+        raise NmtError(f"There is no keyword {name} in this call. Did you mean {nearest}?")
     text = {name: value for name, value in keywords.items() if name not in _SEARCH_FIELDS}
     search = {name: value for name, value in keywords.items() if name in _SEARCH_FIELDS}
     if "protect" in text:
         text["protect"] = compile_patterns(keywords["protect"])
     if "glossary" in text:
-        text["glossary"] = load_glossary(keywords["glossary"], languages)
+        text["glossary"] = _load_glossary(keywords["glossary"], languages)
     return SearchOptions(beam, **search), TextOptions(**text)  # type: ignore[arg-type]
 
 
-def load_glossary(source: GlossarySource, languages: Languages) -> Glossary | None:
+def _load_glossary(source: GlossarySource, languages: Languages) -> Glossary | None:
     if source is None or isinstance(source, Glossary):
         return source
     if isinstance(source, str | os.PathLike):
@@ -71,7 +77,8 @@ def load_glossary(source: GlossarySource, languages: Languages) -> Glossary | No
 
 
 def compile_patterns(patterns: Patterns) -> "tuple[regex.Pattern[str] | re.Pattern[str], ...]":
-    several = [patterns] if isinstance(patterns, str | re.Pattern) else patterns or ()
+    is_one = isinstance(patterns, str | re.Pattern | regex.Pattern)
+    several: Any = [patterns] if is_one else patterns or ()
     try:
         return tuple(
             each if isinstance(each, re.Pattern) else regex.compile(each) for each in several

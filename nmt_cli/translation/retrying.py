@@ -14,7 +14,8 @@ from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.target.drafts import Draft
 
 _LEAST_CONSTRAINED_BEAM = 4  # To keep several articles, until the term has chosen one.
-_ROUNDS = 16
+_ROUNDS = 16  # Each places one more term in a part.
+_LEAST_LENGTH = 0.75  # Of the first translation. A shorter one has dropped something.
 _MOST_LOSS = 0.4  # Of mean log-probability. More says that a foreign word has confused the model.
 
 
@@ -25,8 +26,10 @@ class Retrier:
     constrainer: Constrainer
 
     def __call__(self, searches: list[Search]) -> None:
-        self._leave_out_spans([search for search in searches if not search.typed])
-        self._give_terms([search for search in searches if not search.typed])
+        # The user has typed a prefix for the source as it is, so that source stays.
+        changeable = [search for search in searches if not search.prefix.text]
+        self._leave_out_spans(changeable)
+        self._give_terms(changeable)
         for _ in range(_ROUNDS):
             searches = self._place_terms([s for s in searches if _lacking(s.drafts[0])])
 
@@ -45,7 +48,7 @@ class Retrier:
         for search, again in self._with_words(searches, given):
             old, new = search.drafts[0], again.drafts[0]
             is_sure = new.logprob / len(new.tokens) > old.logprob / len(old.tokens) - _MOST_LOSS
-            is_whole = len(new.text) > 0.75 * len(old.text)
+            is_whole = len(new.text) > _LEAST_LENGTH * len(old.text)
             if is_sure and is_whole and len(new.missing) <= len(old.missing) - len(_lacking(old)):
                 _adopt(search, again, [])
 
@@ -53,7 +56,7 @@ class Retrier:
         """Force each one's first missing term. Returns those in which that has worked."""
         self.searcher.attend([search.drafts[0] for search in searches])
         tries = [(search, *self._constrained(search)) for search in searches]
-        tries = [each for each in tries if each[1].request.cap > 1]
+        tries = [each for each in tries if each[1].request.cap > 1]  # Or the cap leaves no room.
         self.searcher.run([again for _, again, _, _ in tries])
         placed = []
         for search, again, kept, length in tries:
@@ -86,7 +89,7 @@ class Retrier:
         request.beam = max(request.beam, _LEAST_CONSTRAINED_BEAM)
         replaced = draft.words[rivals[-1]][1] - draft.words[rivals[0]][0] if rivals else 0
         length = len(draft.text) - replaced + len(kept.forms[0])
-        return Search(search.line, search.part, request, search.typed), kept, length
+        return Search(search.line, search.part, request, search.prefix), kept, length
 
 
 def _lacking(draft: Draft) -> list[Kept]:
@@ -95,11 +98,13 @@ def _lacking(draft: Draft) -> list[Kept]:
 
 
 def _in_source(search: Search, kept: Kept) -> str:
+    """A term's translation, as it is to stand in the source."""
     is_first = not kept.start and search.part.source.text[0].isupper()
     return capitalized(kept.forms[0]) if is_first else kept.forms[0]
 
 
 def _adopt(search: Search, again: Search, flags: list[str]) -> None:
+    """The new try replaces the old one. `flags` are for what it has put in by force."""
     for draft in again.drafts:
         draft.forced = search.drafts[0].forced.union(flags)
     search.part, search.request, search.drafts = again.part, again.request, again.drafts

@@ -12,7 +12,7 @@ from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
-from nmt_cli.translation.source.parts import Line, Part
+from nmt_cli.translation.source.parts import NO_PREFIX, Line, Part, Prefix
 from nmt_cli.translation.target.alignment import token_weights
 from nmt_cli.translation.target.drafts import Draft
 
@@ -26,7 +26,7 @@ class Search:
     line: Line
     part: Part
     request: Request
-    typed: str = ""  # The start of its translation, with stand-ins.
+    prefix: Prefix = NO_PREFIX
     drafts: list[Draft] = field(default_factory=list)  # Best first.
 
 
@@ -40,6 +40,7 @@ class Searcher:
     traced: bool = False
 
     def __post_init__(self) -> None:
+        # A language tag that starts every target.
         self.given = self.subwords.ids_of(self.direction.target_prefix, "target")
 
     def request(
@@ -76,10 +77,10 @@ class Searcher:
         for tokens, logprob in ranked[:count]:
             capped, tokens = len(tokens) == request.cap, forced + tokens
             text = subwords.decode(tokens)
-            if typed := search.typed.rstrip(" "):  # As it was typed, whatever the subwords lack.
-                text = typed + text[len(subwords.decode(subwords.encode_text(typed, "target"))) :]
+            if search.prefix.text:
+                text = self._as_typed(text, search.prefix)
             drafts.append(
-                Draft(search.part, subwords, text, tokens, before + logprob, capped, len(typed))
+                Draft(search.part, subwords, text, tokens, before + logprob, capped, search.prefix)
             )
         return drafts
 
@@ -94,3 +95,10 @@ class Searcher:
             self.whole.run(list(requests.values()))
             for draft, request in requests.items():
                 draft.attention = token_weights(np.stack(request.attention[len(self.given) :]))
+
+    def _as_typed(self, text: str, prefix: Prefix) -> str:
+        """Put the prefix itself in place of what lossy subwords have made of it."""
+        typed = prefix.text.rstrip(" ")
+        spelled = self.subwords.decode(self.subwords.encode_text(typed, "target"))
+        rest = text[len(spelled) :]
+        return typed + rest if typed == prefix.text else f"{typed} {rest.lstrip()}".rstrip(" ")

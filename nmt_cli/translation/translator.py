@@ -20,7 +20,7 @@ from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
 from nmt_cli.translation.job import Job
-from nmt_cli.translation.options import Keywords, load_glossary, make_options
+from nmt_cli.translation.options import Keywords, make_options
 from nmt_cli.translation.results import Score, Trace, Translation
 from nmt_cli.translation.searching import Searcher
 from nmt_cli.translation.source.parts import Line
@@ -155,6 +155,7 @@ class Translator:
         beam: int = 5,
         *,
         langs: Langs = None,
+        prefixes: Iterable[str | None] | None = None,
         read_ahead: int = 1000,
         **keywords: Unpack[Keywords],
     ) -> Iterator[Translation]:
@@ -162,15 +163,14 @@ class Translator:
         check_whole(read_ahead=read_ahead)
         if read_ahead < 1:
             raise NmtError("read_ahead must be at least 1.")
-        if "glossary" in keywords:  # Once, and not for each block.
-            languages = self.direction(langs).languages
-            keywords["glossary"] = load_glossary(keywords["glossary"], languages)
-        remaining, done = _iterate(lines), 0
+        job, remaining, done = self._job(beam, keywords, langs), _iterate(lines), 0
+        typed = None if prefixes is None else _iterate(prefixes)
         while block := list(islice(remaining, read_ahead)):
             try:
-                yield from self.translate(block, beam, langs=langs, **keywords)
+                prepared = self._prepare(job, block, typed and islice(typed, len(block)))
             except LineError as error:
                 raise LineError(done + error.index, error.cause) from error
+            yield from map(job.result, prepared, job.run(prepared))
             done += len(block)
 
     def trace(
@@ -219,7 +219,9 @@ class Translator:
 
     def _job(self, beam: int, keywords: Keywords, langs: Langs, traced: bool = False) -> Job:
         direction = self.direction(langs)
-        search, text = make_options(beam, keywords, direction.languages)
+        # As the caller names them: a region chooses among a termbase's en-GB and en-US.
+        languages = _parse(langs) or self._langs or direction.languages
+        search, text = make_options(beam, keywords, languages)
         longest = self._config.max_source_length
         preparer = Preparer(self._subwords, self._speller, direction, text, longest)
         listed = self._shortlist and self._shortlist.suits(direction)

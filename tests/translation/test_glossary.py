@@ -13,6 +13,8 @@ TBX = """<?xml version="1.0"?><martif type="TBX"><text><body><termEntry>
 <langSet xml:lang="de-DE">
   <tig><term>Töle</term>
   <termNote type="administrativeStatus">deprecatedTerm-admn-sts</termNote></tig>
+  <tig><term>Kläffer</term><termNoteGrp>
+  <termNote type="normativeAuthorization">supersededTerm</termNote></termNoteGrp></tig>
   <ntig><termGrp><term>Köter</term></termGrp></ntig></langSet>
 <langSet xml:lang="en"><tig><term>hound</term></tig><tig><term>dog</term></tig></langSet>
 </termEntry></body></text></martif>"""
@@ -31,10 +33,11 @@ TBX_3 = """<tbx xmlns="urn:iso:std:iso:30042:ed-2"><text><body><conceptEntry>
         ("it is IS", ["IS"]),
         ("我的小狗叫", ["小狗"]),
         ("C++ and C", ["C++"]),
+        ("3D, hyphen", ["3D", "hyphen"]),
     ],
 )
 def test_the_longest_match_wins_at_word_boundaries(text, terms):
-    sources = ["dog", "hot dog", "dog stand owner", "IS", "狗", "小狗", "C++"]
+    sources = ["dog", "hot dog", "dog stand owner", "IS", "狗", "小狗", "C++", "3d", "hy\xadphen"]
     found = Glossary(dict.fromkeys(sources, "x")).find(text)
     assert [text[start:end] for start, end, _ in found] == terms
 
@@ -87,6 +90,25 @@ def test_a_glossary_is_any_corpus_or_tbx(model, name, content):
     assert "1 term (line 1)" in result.stderr
 
 
+def test_a_first_row_that_looks_like_languages_is_an_entry():
+    Path("terms.tsv").write_text("IS\tIS\nit\tes\ndog\tKöter\n", encoding="utf-8")
+    assert Glossary.load("terms.tsv", "en-de").find("IS it") == [(0, 2, ("IS",)), (3, 5, ("es",))]
+
+
+def test_a_region_chooses_among_a_glossarys_columns(model, translator):
+    Path("terms.csv").write_text("en,de-DE,de-AT\ndog,Lehrer,Köter\n", encoding="utf-8")
+    Path("in").write_text(LINE)
+    Path("nmt.toml").write_text('[translate]\nglossary = "terms.csv"\nlangs = "en,de-AT"')
+    (result,) = translator.translate([LINE], glossary="terms.csv", langs="en,de-AT")
+    assert nmt("translate", "in", "-m", model).stdout == f"{result.text}\n"
+    assert "Köter" in result.text
+
+
+@pytest.mark.parametrize("target", ["\ufffd", "m²"])
+def test_a_term_that_the_subwords_would_change_comes_out(marian, target):
+    assert target in marian.translate([LINE], 2, max_length=9, glossary={"dog": target})[0].text
+
+
 def test_mistakes_in_a_glossary(model, translator):
     Path("terms.tsv").write_text("dog\tKöter\n", encoding="utf-8")
     assert "terms.tsv" in refused(
@@ -95,6 +117,8 @@ def test_mistakes_in_a_glossary(model, translator):
     assert "missing.tsv" in refused("translate", "-m", model, "--glossary", "missing.tsv")
     with pytest.raises(NmtError, match="pairs of strings"):
         translator.translate([LINE], glossary=["ab"])
+    with pytest.raises(NmtError, match="a file or pairs"):
+        translator.translate([LINE], glossary=True)
 
 
 def test_a_typed_prefix_goes_on_as_the_whole_translation_does(translator):
@@ -105,7 +129,9 @@ def test_a_typed_prefix_goes_on_as_the_whole_translation_does(translator):
         assert result.hypotheses[0].logprob == pytest.approx(whole.hypotheses[0].logprob, abs=1e-3)
 
 
-@pytest.mark.parametrize("prefix", ["Die al", "Ein ", "Şu 🐕 x", "Der %s Hund", "漢"])
+@pytest.mark.parametrize(
+    "prefix", ["Die al", "Ein ", "Şu 🐕 x", "Der %s Hund", "a%s", "漢", "漢 ", "\ufffd"]
+)
 def test_any_prefix_is_kept(any_model, prefix):
     lines = ["The %s dog sees the ball.", LINE]
     typed, free = any_model.translate(lines, 3, nbest=3, max_length=20, prefixes=[prefix, None])
@@ -113,6 +139,23 @@ def test_any_prefix_is_kept(any_model, prefix):
         (h.text + " ").startswith(prefix) and h.text.count("%s") == 1 for h in typed.hypotheses
     )
     assert free.text == any_model.translate([LINE], 3, max_length=20)[0].text
+
+
+@pytest.mark.parametrize("prefix", ["<b>Der", "%s%d", "→ Der <b>", "Der"])
+def test_a_typed_tag_or_symbol_is_not_put_in_again(any_model, prefix):
+    lines = ["The <b>dog</b> %s %d sees → it.", ""]
+    result, empty = any_model.translate(lines, 2, max_length=9, prefixes=[prefix] * 2)
+    assert result.text.startswith(prefix)
+    assert empty.text == prefix
+    assert [result.text.count(kept) for kept in ("<b>", "</b>", "%s", "%d", "→")] == [1] * 5
+
+
+def test_a_stream_takes_a_prefix_for_each_line(translator):
+    lines, prefixes = [LINE] * 3, ["Die", None, "Ein "]
+    streamed = translator.stream(iter(lines), prefixes=iter(prefixes), read_ahead=2)
+    assert [r.text for r in streamed] == [
+        r.text for r in translator.translate(lines, prefixes=prefixes)
+    ]
 
 
 def test_prefixes_must_match_the_lines(translator):

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from nmt_cli.translation.source.speller import Speller
 from tests.helpers import spawn
 
 LINE = "Today the old dog sees the ball."
@@ -85,6 +86,10 @@ def test_no_text_makes_a_fault_or_bad_offsets(any_model):
         ("html", f"{LINE} <code>a <i>dog</i></code>", "den Ball. <code>a <i>dog</i></code>"),
         ("html", f'{LINE} <b translate="no">dog</b>', 'den Ball. <b translate="no">dog</b>'),
         ("html", "Today the old d&#111;g sees the&nbsp;ball.", "Hund den&nbsp;Ball."),
+        ("html", f"{LINE} <button>7</button> {LINE}", "Ball. <button>7</button> Heute"),
+        ("xml", "The dog sees <g>www.a.com/b</g>&amp;", "www.a.com/b&amp;"),
+        ("none", "The dog sees {n, select, a {<b>#</b> c}}.", "{n, select, a {<b>#</b> c}}"),
+        ("xml", "<g>{na</g><i>me}</i>", "<g>{name}</g>"),
     ],
 )
 def test_tags_follow_their_words(translator, markup, source, expected):
@@ -94,6 +99,18 @@ def test_tags_follow_their_words(translator, markup, source, expected):
 def test_text_from_a_glossary_is_escaped(translator):
     (result,) = translator.translate([LINE], markup="xml", glossary={"dog": "<Hund&Co>"})
     assert "&lt;Hund&amp;Co&gt;" in result.text
+
+
+def test_a_term_may_hold_an_entity(translator, monkeypatch):
+    monkeypatch.setattr(Speller, "reads", lambda *_: True)
+    (result,) = translator.translate(["The R&amp;D dog."], markup="xml", glossary={"R&D": "F&E"})
+    assert "F&amp;E" in result.text
+    assert result.text.count("&") == 1
+
+
+def test_raw_markup_may_have_the_placeholder_character(translator):
+    line = "<ph>a</ph> \ufffc <ph>b</ph>"
+    assert translator.translate([line], markup="xml", raw=True)[0].text == line
 
 
 def test_an_alignment_counts_characters_of_the_line_as_given(model):

@@ -10,6 +10,7 @@ import pytest
 from nmt_cli import NmtError, Translator
 from nmt_cli.search.beam import Frontier
 from nmt_cli.translation.source.spans import find_spans
+from nmt_cli.translation.source.speller import Speller
 from nmt_cli.translation.source.tracked import Tracked
 from tests.helpers import MICRO, nmt
 
@@ -112,9 +113,29 @@ def test_joiners_that_a_script_needs_stay(translator, word):
     assert translator.translate([f"\u200e{word}"])[0].text == word
 
 
+@pytest.mark.parametrize("unit", ["🇩🇪", "1 →", "<b>1</b>", "<p>1</p>", "2<x/>", "&amp;"])
+def test_a_line_with_hundreds_of_tags_or_symbols_is_copied(translator, unit):
+    line = " ".join([unit] * 500)
+    assert translator.translate([line], markup="html")[0].text == line
+
+
+@pytest.mark.parametrize(
+    ("line", "glossary"), [("%s 的x光", {}), ("%s ray", {"ray": "X"}), ("%d of the 17th", {})]
+)
+def test_a_stand_in_is_like_nothing_else_in_its_line(translator, monkeypatch, line, glossary):
+    monkeypatch.setattr(Speller, "reads", lambda *_: True)
+    (part,) = translator._job(1, {"glossary": glossary}, None).preparer(line).parts
+    assert part.source.text.split()[0] in ("Y", "19")
+
+
 def test_a_bad_pattern_is_refused(translator):
     with pytest.raises(NmtError, match="protect takes regular expressions"):
         translator.translate(["a"], protect=["("])
+
+
+def test_a_language_code_may_follow_a_byte_order_mark(marian):
+    plain, marked = marian.translate([">>fra<< A dog.", "\ufeff>>fra<< A dog."], max_length=9)
+    assert marked.hypotheses == plain.hypotheses
 
 
 def test_tracked_text_keeps_its_origins_through_normalising():

@@ -121,6 +121,11 @@ def test_a_stream_counts_lines_from_its_start(translator):
         list(translator.stream(["a", "b", "c", b"d"], read_ahead=2))
 
 
+def test_a_misspelt_keyword_is_refused_with_the_nearest(translator):
+    with pytest.raises(NmtError, match=r"no keyword glosary .* mean glossary"):
+        translator.translate(["a"], glosary={})
+
+
 def test_threads_share_one_translator(translator, sources):
     def work(job):
         lines = sources[job : job + 12]

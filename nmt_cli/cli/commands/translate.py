@@ -125,10 +125,9 @@ def translate(
         translator = options.load_translator(**model)
         gc.freeze()  # The collector need not go through the modules and the vocabulary again.
         if glossary:
-            languages, titles = (
-                translator.direction().languages,
-                columns.split(",") if columns else (),
-            )
+            # --langs may name a region, to choose among a termbase's en-GB and en-US.
+            languages = model["langs"] or translator.direction().languages
+            titles = columns.split(",") if columns else ()
             keywords["glossary"] = Glossary.load(glossary, languages, encoding, titles)
         drawn = alignment and on_screen and output_format == "text"
         render = partial(render, links=alignment and not drawn)

@@ -6,6 +6,7 @@ from pathlib import Path
 from nmt_cli.corpus.formats import LabelledTexts
 from nmt_cli.corpus.formats.xml_elements import Element, read_elements
 
+_STATUSES = ("administrativeStatus", "normativeAuthorization", "usageStatus")
 _NOT_TO_USE = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
 
 
@@ -24,15 +25,21 @@ def read_entries(path: Path, content: Iterator[bytes]) -> Iterator[LabelledTexts
 
 
 def _terms(section: Element) -> list[str]:
+    """The preferred ones first, and without those that are not to be used."""
     groups = section.children("tig", "termSec")
     groups += [group for each in section.children("ntig") for group in each.children("termGrp")]
-    usable = [group for group in groups if not _status(group).startswith(_NOT_TO_USE)]
-    usable.sort(key=lambda group: not _status(group).startswith("preferred"))
-    return [term.text() for group in usable for term in group.children("term")]
+    preferred, others = list[str](), list[str]()
+    for group in groups:
+        if not (status := _status(group)).startswith(_NOT_TO_USE):
+            terms = preferred if status.startswith("preferred") else others
+            terms += map(Element.text, group.children("term"))
+    return preferred + others
 
 
 def _status(group: Element) -> str:
-    notes = group.children("termNote", "administrativeStatus")
-    kinds = ("administrativeStatus", "normativeAuthorization", "usageStatus")
-    stated = (note for note in notes if note.attributes.get("type", note.tag) in kinds)
-    return next((note.text().strip().lower() for note in stated), "")
+    for note in group.children("termNote", "termNoteGrp", *_STATUSES):
+        if note.attributes.get("type", note.tag) in _STATUSES:
+            return note.text().strip().lower()
+        if note.tag == "termNoteGrp" and (status := _status(note)):
+            return status
+    return ""

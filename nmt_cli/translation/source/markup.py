@@ -2,11 +2,12 @@
 
 import html
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from nmt_cli.text.words import pattern
+from nmt_cli.text.words import Range, pattern
 from nmt_cli.translation.source.tracked import Edit
 
 ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][\w.-]{0,40});"
@@ -17,7 +18,7 @@ PLAIN_TAG = (
 )
 _TAG = (
     r"</?(?P<name>[\p{L}_][\w:.-]*+|\d++(?=/?>))"
-    r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>])*+>"""
+    r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>=]++|=){0,400}+>"""
     r"|<!--(?:(?!<!--).)*?-->|<!\[CDATA\[(?:(?!<!\[CDATA\[).)*?\]\]>|<[!?][^<>]*+>"
 )
 _UNTRANSLATED = r"""(?i)\stranslate=["']?no\b|\bnotranslate\b|\smtype=.protected"""
@@ -35,7 +36,7 @@ _BLOCK = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Tag:
     """A pair of tags, or something that stands alone between words. Positions are in the line."""
 
@@ -51,26 +52,28 @@ class Tag:
     @classmethod
     def alone(cls, line: str, start: int, end: int, flag: str = "markup") -> "Tag":
         before, after = line[start - 1 : start], line[end : end + 1]
-        spaces = before.isspace(), after.isspace()
+        spaces = _spaces_around(line, start, end)
         separates = after.isalnum() and (before.isalnum() or before in tuple(".,;:!?)>-–—•"))
         return cls(line[start:end], start, end, flag=flag, spaces=spaces, separates=separates)
 
 
 @dataclass
 class Markup:
-    tags: list[Tag] = field(default_factory=list)  # The outermost.
+    """What `parse` has found. Each list is in the order of the line."""
+
     edits: list[Edit] = field(default_factory=list)  # They take the tags out.
-    code: list[Edit] = field(default_factory=list)  # Elements to protect, with their text.
+    tags: list[Tag] = field(default_factory=list)  # For each edit, so a pair is here twice.
+    code: list[Range] = field(default_factory=list)  # Elements to protect whole.
     breaks: list[int] = field(default_factory=list)  # No sentence goes on across these.
 
-    def add(self, tag: Tag) -> None:
-        """One that stands alone, to the pair that it is in."""
-        siblings = self.tags
-        while pair := next(
-            (t for t in siblings if t.closing and t.start < tag.start < t.end), None
-        ):
-            siblings = pair.children
-        siblings.append(tag)
+    def add(self, tag: Tag, start: int, end: int, gap: str) -> None:
+        self.tags.append(tag)
+        self.edits.append((start, end, gap))
+
+    def within(self, start: int, end: int) -> list[Tag]:
+        """The tags in this range of the line. Empty if it holds only half of a pair."""
+        tags = self.tags[bisect_left(self.edits, (start,)) : bisect_left(self.edits, (end,))]
+        return tags if all(start <= tag.start and tag.end <= end for tag in tags) else []
 
 
 def parse(line: str, kind: str) -> Markup:
@@ -78,37 +81,51 @@ def parse(line: str, kind: str) -> Markup:
     found = list(pattern(PLAIN_TAG if kind == "none" else _TAG).finditer(line))
     names = [(m["name"] or "") if kind == "xml" else (m["name"] or "").lower() for m in found]
     closers = dict(_pairs([m[0] for m in found], names, kind))
-    markup, opened, index = Markup(), list[tuple[int, Tag]](), 0
+    markup, opened, index = Markup(), dict[int, Tag](), 0  # Open pairs, by their closer's index.
     while index < len(found):
         match, name, closer = found[index], names[index], closers.get(index)
-        siblings, gap = opened[-1][1].children if opened else markup.tags, ""
+        start, end, gap = match.start(), found[closer or index].end(), ""
         if kind != "xml" and re.fullmatch(_BLOCK, name):
-            markup.breaks.append(match.start())
+            markup.breaks.append(start)
             gap = " "
         untranslated = kind != "none" and pattern(_UNTRANSLATED).search(match[0])
-        is_empty = closer == index + 1 and not line[match.end() : found[closer].start()].strip()
-        hidden = is_empty or name in _HIDDEN[kind]
-        if opened and opened[-1][0] == index:
-            opened.pop()
-            markup.edits.append((*match.span(), gap))
+        content = line[match.end() : found[closer].start()] if closer == index + 1 else None
+        hidden = name in _HIDDEN[kind] or (content is not None and not content.strip())
+        if index in opened:
+            markup.add(opened.pop(index), *match.span(), gap)
         elif closer and (name in _CODE[kind] or untranslated):
-            index, start, end = closer, match.start(), found[closer].end()
-            markup.code.append((start, end, line[start:end]))
-        elif closer and not hidden and len(opened) < _MAX_DEPTH:
-            siblings.append(
-                tag := Tag(match[0], match.start(), found[closer].end(), found[closer][0])
-            )
-            opened.append((closer, tag))
-            tag.separates = bool(gap)
-            markup.edits.append((*match.span(), gap))
-        elif kind != "none" or hidden or match[0].endswith("/>") or name == "br":
-            index = closer if closer and hidden else index
-            siblings.append(tag := Tag.alone(line, match.start(), found[index].end()))
-            if is_empty and match.end() == found[index].start():  # It may stand inside a word.
-                tag.separates = False
-            markup.edits.append((tag.start, tag.end, " " if tag.separates else gap))
+            markup.code.append((start, end))
+            index = closer
+        elif closer and hidden:
+            tag = Tag.alone(line, start, end)
+            tag.separates &= content != ""  # An empty pair may stand inside a word.
+            markup.add(tag, start, end, " " if tag.separates else gap)
+            index = closer
+        elif closer and len(opened) < _MAX_DEPTH:
+            opened[closer] = tag = Tag(match[0], start, end, found[closer][0])
+            tag.separates = bool(gap) and not any(_spaces_around(line, start, end))
+            markup.add(tag, *match.span(), gap)
+        elif kind != "none" or match[0].endswith("/>") or name == "br":
+            tag = Tag.alone(line, *match.span())
+            markup.add(tag, *match.span(), " " if tag.separates else gap)
         index += 1
     return markup
+
+
+def nested(tags: Iterable[Tag]) -> list[Tag]:
+    """Give each pair its children. Returns the outermost tags."""
+    outermost, opened = list[Tag](), list[Tag]()
+    for tag in sorted(tags, key=lambda tag: tag.start):
+        while opened and opened[-1].end <= tag.start:
+            opened.pop()
+        (opened[-1].children if opened else outermost).append(tag)
+        if tag.closing:
+            opened.append(tag)
+    return outermost
+
+
+def _spaces_around(line: str, start: int, end: int) -> tuple[bool, bool]:
+    return line[start - 1 : start].isspace(), line[end : end + 1].isspace()
 
 
 def _pairs(tags: list[str], names: list[str], kind: str) -> Iterator[tuple[int, int]]:

@@ -11,6 +11,7 @@ from nmt_cli.text.languages import base_code
 from nmt_cli.text.normalization import normalize
 from nmt_cli.text.words import IN_WORD, has_letters, pattern
 from nmt_cli.translation.options import TextOptions
+from nmt_cli.translation.source.markup import nested
 from nmt_cli.translation.source.parts import Kept, Line, Part
 from nmt_cli.translation.source.protecting import MARKER, PLACEHOLDER, Protected
 from nmt_cli.translation.source.spans import EMOJI, is_count
@@ -35,15 +36,16 @@ class Preparer:
     ) -> None:
         self._subwords, self._speller, self._options = subwords, speller, options
         self._direction, self._longest = direction, longest
-        self._copies = not (options.raw or speller.reads_letterless)
+        self._language = base_code(direction.languages.source)
+        self._copies_letterless = not (options.raw or speller.reads_letterless)
 
     def __call__(self, text: str, prefix: str = "") -> Line:
         """A line with a prefix keeps its case, and is cut only if it is too long."""
-        code = self._subwords.split_code(normalize(text))[0] if ">>" in text else ""
-        start = text.find(code) + len(code)
-        language = None if prefix else base_code(self._direction.languages.source)
-        protected = Protected(text, start, self._options, self._speller, language)
-        line = Line(text, code, tags=protected.markup.tags, prefix=prefix)
+        code, rest = self._split_code(text) if ">>" in text else ("", text)
+        protected = Protected(rest, self._options, self._speller, self._language, bool(prefix))
+        line = Line(text, code, prefix=prefix)
+        if protected.tags:
+            line.tags = nested(protected.tags)
         pieces = [(protected.text, False)] if prefix else self._pieces(protected)
         for piece, copied in pieces:
             if piece.text:
@@ -68,6 +70,12 @@ class Preparer:
                 moved.append(kept._replace(start=start, end=start + len(inner.strip())))
         return part._replace(source=text, ids=self._ids(text.text, code), kept=tuple(moved))
 
+    def _split_code(self, text: str) -> tuple[str, str]:
+        """Spaces take the place of a code such as >>fra<<, so that positions stay the same."""
+        code, _ = self._subwords.split_code(normalize(text.removeprefix("\ufeff")))
+        end = text.find(code) + len(code)
+        return code, " " * end + text[end:]
+
     def _pieces(self, protected: Protected) -> Iterator[tuple[Tracked, bool]]:
         """Each with whether it is copied."""
         text, breaks = protected.text, protected.markup.breaks
@@ -76,7 +84,7 @@ class Preparer:
             if not self._options.split_sentences:
                 yield from self._peeled(block, protected)
                 continue
-            if marker := self._copies and MARKER.match(block.text):
+            if marker := self._copies_letterless and MARKER.match(block.text):
                 yield block.cut(0, marker.end()), True
                 block = block.cut(marker.end())
             sentences = split_sentences(block.text, self._direction.languages.source)
@@ -86,9 +94,9 @@ class Preparer:
     def _peeled(self, text: Tracked, protected: Protected) -> Iterator[tuple[Tracked, bool]]:
         """A list marker or an emoji before a sentence is copied, and so is a span after its end."""
         start, end = 0, len(text.text)
-        if self._copies and (marker := MARKER.match(text.text)):
+        if self._copies_letterless and (marker := MARKER.match(text.text)):
             start = marker.end()
-        if protected.spans and not self._options.raw:
+        if protected.spans and not self._options.raw:  # So each placeholder is a span's.
             if pattern(rf"{PLACEHOLDER} ?\p{{Lu}}").match(text.text, start):
                 start += bool(pattern(EMOJI).match(protected.spans[text.starts[start]].text))
             end = max(start, after.start()) if (after := _AFTER_THE_END.search(text.text)) else end
@@ -100,10 +108,10 @@ class Preparer:
             yield text.cut(end), True
 
     def _is_read(self, text: Tracked, protected: Protected) -> bool:
-        """Of a text with no letters."""
+        """Whether the model is to read a text that has no letters."""
         if not text.text.strip(f" {PLACEHOLDER}" if protected.spans else " "):
             return False
-        return not self._copies or bool(_terms_in(text, protected))
+        return not self._copies_letterless or bool(_terms_in(text, protected))
 
     def _fitting(self, text: Tracked, code: str) -> Iterable[Tracked]:
         def fits(part: str) -> bool:
@@ -132,11 +140,11 @@ class Preparer:
     ) -> tuple[Tracked, list[Kept]]:
         """A stand-in is a word that the model can copy, and that its part does not have."""
         edits, kept, shift = list[Edit](), [], 0
-        taken = set(re.findall(r"\w+", f"{text.text} {line.prefix}".upper()))
+        terms = [form for term in _terms_in(text, protected) for form in term.forms]
+        others = " ".join([text.text, line.prefix, *terms]).upper()
+        taken = {*pattern(f"{IN_WORD}+").findall(others), *re.findall(r"\d+", others)}
         in_word = pattern(IN_WORD).match
-        for at in (match.start() for match in re.finditer(PLACEHOLDER, text.text)):
-            if not (span := protected.spans.get(text.starts[at])):  # With raw, the user's own.
-                continue
+        for at, span in protected.spans_in(text):
             if copied and span.flag == "protected" and has_letters(span.like):
                 line.flags.add("protected")  # Words that stay untranslated.
             form, left, right = span.like if span.flag == "markup" else PLACEHOLDER, "", ""
@@ -155,7 +163,7 @@ class Preparer:
 
     def _ids(self, text: str, code: str) -> list[int]:
         prefix = self._subwords.ids_of((code,) if code else self._direction.source_prefix, "source")
-        return [*prefix, *self._speller.ids(text, "source"), self._subwords.source_eos]
+        return [*prefix, *self._speller.ids(text), self._subwords.source_eos]
 
 
 def _located(text: Tracked, pieces: Iterable[str]) -> Iterator[Tracked]:
@@ -170,7 +178,6 @@ def _located(text: Tracked, pieces: Iterable[str]) -> Iterator[Tracked]:
 def _terms_in(text: Tracked, protected: Protected) -> list[Kept]:
     """Those that start in it."""
     first, last = (bisect_left(protected.terms, (at,)) for at in text.origin(0, len(text.text)))
-    return [
-        Kept(text.at(start), text.at(end), targets, "term")
-        for start, end, targets in protected.terms[first:last]
-    ]
+    terms = protected.terms[first:last]
+    found = (Kept(text.at(start), text.at(end), targets, "term") for start, end, targets in terms)
+    return [term for term in found if term.start < term.end]  # Or joined spans have taken it in.

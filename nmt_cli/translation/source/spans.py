@@ -9,7 +9,8 @@ from nmt_cli.text.words import UNSPACED, Range, pattern
 from nmt_cli.translation.source.markup import ENTITY, PLAIN_TAG
 
 EMOJI = (
-    r"(?=[\p{Emoji_Presentation}\p{Regional_Indicator}]|[\p{Extended_Pictographic}--[©®™]]"
+    r"\p{Regional_Indicator}{1,2}\ufe0f?"  # A flag. \X would count all those before it.
+    r"|(?=\p{Emoji_Presentation}|[\p{Extended_Pictographic}--[©®™]]"
     r"|[©®™]\ufe0f|[#*0-9]\ufe0f?\u20e3)\X"
 )
 _PRINTF = (  # After a digit, % is the per cent sign.
@@ -20,7 +21,7 @@ _BRACES = r"[$#%]?\{(?:[^{}]{1,200}+|\{(?:[^{}]{1,200}+|\{[^{}]{0,200}+\}){0,9}+
 _TEMPLATE = (
     r"(?<![A-Za-z0-9$])\$(?:[A-Za-z_][A-Za-z0-9_]*+\$?|\(\w{1,80}\))|<%[^%]{0,200}+%>|\[\[\w+\]\]"
 )
-_ESCAPE = r"(?<!\w:|\\\w+)\\[nt]"
+_ESCAPE = r"\\(?<!\w:\\|\\\w+\\)[nt]"  # Not in a Windows path.
 _IN_URL = r"(?!&(?:lt|gt|quot|nbsp);)[^\s<>\"“”„«»()\[\]\u3000-\u303f\uff00-\uffef]"
 _URL = (
     r"(?<![A-Za-z0-9.-])(?i:[a-z][a-z0-9+]{1,15}://|www\.|mailto:"
@@ -30,17 +31,15 @@ _URL = (
 )
 _LOCAL = r"[\p{Latin}\d_.+-]"
 _EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)+"
-_SPAN = "|".join(
-    [_URL, _EMAIL, _BRACES, _TEMPLATE, _PRINTF, _ESCAPE, PLAIN_TAG, ENTITY, EMOJI, "\ufffc"]
-)
+_SPAN = "|".join([_URL, _EMAIL, _BRACES, _TEMPLATE, _PRINTF, _ESCAPE, PLAIN_TAG, EMOJI, "\ufffc"])
 # Most lines have none of what a span needs, and this is much quicker to tell.
 _HINT = re.compile(r"[%{$<\\@/\[&©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.")
 _COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W+"
 
 
 def find_spans(text: str, protect: Sequence["regex.Pattern[str] | re.Pattern[str]"]) -> list[Range]:
-    """Entities are among them, so that no pattern cuts one. Ranges that overlap become one."""
-    patterns = [*protect, pattern(_SPAN)] if _HINT.search(text) else protect
+    """Ranges that overlap become one. Entities are found apart, so that no span cuts one."""
+    patterns = [*protect, pattern(_SPAN), pattern(ENTITY)] if _HINT.search(text) else protect
     found = [m.span() for each in patterns for m in each.finditer(text) if m[0].strip()]
     return list(_merged(found)) if found else []
 

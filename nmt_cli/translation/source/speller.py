@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, count
 
 from nmt_cli.store.checkpoint import ModelConfig
@@ -11,7 +11,10 @@ from nmt_cli.subwords.base import RESERVED, Lossless, alphabet_size
 from nmt_cli.text.words import capitalized, has_letters, lower
 from nmt_cli.translation.source.tracked import Tracked
 
+LIKE_A_WORD = 4  # Letters. A shorter stand-in, such as `in` for `ìn`, could be any other word.
+
 _TRAINED_SHARE = 0.02  # Of the training sources. Fewer are noise.
+_CACHED = 256  # Texts. A line is encoded for several checks in a row.
 _LETTERS = "XYZQWKJHGFDB"  # None is a word or a Roman numeral that a sentence often has.
 
 
@@ -29,41 +32,45 @@ def source_shares(subwords: Subwords, sources: Sequence[Sequence[int]]) -> dict[
 class Speller:
     def __init__(self, subwords: Subwords, config: ModelConfig) -> None:
         self._subwords, self._recorded = subwords, config.training.get("sources")
-        self.ids = lru_cache(4096)(subwords.encode_text)
+        self.ids = lru_cache(_CACHED)(partial(subwords.encode_text, side="source"))
 
     @cached_property
     def reads_letterless(self) -> bool:
         """Such as a model that turns digits into words."""
         return self._shares["letterless"] >= _TRAINED_SHARE
 
-    def spells(self, text: str, side: str = "source") -> bool:
-        """A target may have bytes that the model has never seen: the search puts them in."""
-        if side == "target":
-            return self._subwords.unk not in self.ids(text, side)
-        return self._unknown.isdisjoint(self.ids(text, side))
+    def reads(self, text: str) -> bool:
+        return self._unknown.isdisjoint(self.ids(text))
+
+    def writes(self, text: str) -> bool:
+        """Whether the target's subwords spell it exactly. Bytes will do: the search forces them."""
+        return self._subwords.decode(self._subwords.encode_text(text, "target")) == text
 
     def stand_ins(self, words: str, is_count: bool) -> Iterator[str]:
         """What the model could read and write in place of a span, the most like it first."""
         if words:
             bare = unicodedata.normalize("NFKD", words)
-            bare = "".join(c for c in bare if not unicodedata.combining(c) and self.spells(c))
-            if 2 * sum(map(str.isalpha, bare)) > len(words) and self.spells(bare, "target"):
-                yield " ".join(bare.split())
-        numbers = map(str, count(17, 2))
-        letters = chain(_LETTERS, (f"X{number}" for number in count(1)))
-        yield from numbers if is_count or not self.spells("X", "target") else letters
+            bare = "".join(c for c in bare if not unicodedata.combining(c) and self.reads(c))
+            bare = " ".join(bare.split())
+            letters = sum(map(str.isalpha, bare))
+            if 2 * letters > len(words) and letters >= LIKE_A_WORD and self.writes(bare):
+                yield bare
+        if is_count or not self.writes("X"):
+            yield from map(str, count(17, 2))
+        else:
+            yield from chain(_LETTERS, (f"X{number}" for number in count(1)))
 
     def truecased(self, text: Tracked, language: str) -> Tracked:
         """Each word of a text in capitals gets the case that the vocabulary knows best."""
 
         def usual(word: str) -> str:
             small = lower(word, language)
-            return min(small, word[0] + small[1:], word, key=lambda w: len(self.ids(w, "source")))
+            return min(small, word[0] + small[1:], word, key=lambda w: len(self.ids(w)))
 
         cased = text.sub(r"\p{Lu}[\p{Lu}\p{M}]*(?:['’]\p{Lu}{1,2}\b)?", usual)
-        if len(self.ids(cased.text, "source")) >= len(self.ids(text.text, "source")):
+        if len(self.ids(cased.text)) >= len(self.ids(text.text)):
             return text
-        return cased.sub(r"(?<=(?:^|[.!?] )[^\w\ufffc]*)\p{Ll}", capitalized)
+        return cased.sub(r"(?<=(?:^|[.!?] )[^\w\ufffc]{0,9})\p{Ll}", capitalized)
 
     @cached_property
     def _unknown(self) -> frozenset[int]:

@@ -40,8 +40,12 @@ class Tracked(NamedTuple):
         texts, starts, ends, at = [], list[int](), list[int](), 0
         for start, end, new in edits:
             texts += [self.text[at:start], new]
-            starts += [*self.starts[at:start], *[self.starts[start]] * len(new)]
-            ends += [*self.ends[at:start], *[self.ends[end - 1]] * len(new)]
+            if len(new) == end - start:  # As in a change of case: each keeps its own origin.
+                starts += self.starts[at:end]
+                ends += self.ends[at:end]
+            else:
+                starts += [*self.starts[at:start], *[self.starts[start]] * len(new)]
+                ends += [*self.ends[at:start], *[self.ends[end - 1]] * len(new)]
             at = end
         if not texts:
             return self

@@ -1,15 +1,15 @@
 """Constraints for the search: a term in its place, and the start that a user has typed."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from nmt_cli.search.constraints import Constraint, Path
 from nmt_cli.subwords import Subwords
 from nmt_cli.text.words import capitalized, is_unspaced, pattern
-from nmt_cli.translation.source.parts import Kept
+from nmt_cli.translation.source.parts import Kept, Prefix
 from nmt_cli.translation.target.drafts import Draft
 
-Start = tuple[list[int], Constraint]  # The tokens to force, and what must follow them.
+Start = tuple[list[int], Constraint | None]  # The tokens to force, and what must follow them.
 
 _AGREEING = 2  # The tokens before a term that may change their ending, as an article does.
 _HEALED = 4  # The last tokens of a typed word, which may be spelled in another way.
@@ -18,6 +18,7 @@ _HEALED = 4  # The last tokens of a typed word, which may be spelled in another 
 class Constrainer:
     def __init__(self, subwords: Subwords) -> None:
         self._subwords = subwords
+        self._inflections = cache(self._find_inflections)
 
     def term(self, draft: Draft, kept: Kept, rivals: range) -> Start:
         """The term takes the place of its `rivals`. What was typed or found before it stays.
@@ -26,7 +27,8 @@ class Constrainer:
         """
         subwords, tokens = self._subwords, draft.tokens
         start = draft.words[rivals.start][0] if draft.words[rivals.start :] else len(draft.text)
-        settled = max([draft.typed, *(at[1] for at in draft.found if at and at[1] <= start)])
+        earlier = (at[1] for at in draft.found if at and at[1] <= start)
+        settled = max([draft.prefix.length, *earlier])
         fixed = draft.first_token(sum(first < settled for first, _ in draft.words))
         first, end = (max(fixed, draft.first_token(word)) for word in (rivals.start, rivals.stop))
         cut = max(fixed, first - _AGREEING)
@@ -43,16 +45,17 @@ class Constrainer:
                 paths.append((*before, *_exactly(stem), endings, *after))
         return tokens[:cut], Constraint(tuple(paths))
 
-    def typed(self, prefix: str) -> Start:
+    def typed(self, prefix: Prefix) -> Start:
         """Its last word may be unfinished: `Hau` may go on as `Haus`, in one token."""
-        subwords, text = self._subwords, prefix.rstrip(" ")
+        subwords, text = self._subwords, prefix.text.rstrip(" ")
         ids = list(subwords.encode_text(text, "target"))
-        if not ids:
-            return [], Constraint((_exactly([subwords.eos]),))
-        if text != prefix:
-            return ids[:-1], Constraint(
-                ((*_exactly(ids[-1:]), subwords.word_starts | {subwords.eos}),)
-            )
+        if not ids:  # The subwords have normalised it to nothing.
+            return [], None
+        if text != prefix.text:
+            next_word = subwords.word_starts | {subwords.eos}
+            return ids[:-1], Constraint(((*_exactly(ids[-1:]), next_word),))
+        if any(end == len(text) for _, (_, end) in prefix.spans):  # A stand-in is whole too.
+            return ids[:-1], Constraint((_exactly(ids[-1:]),))
         whole_words = subwords.encode_text(text.rpartition(" ")[0], "target")
         cut = min(max(len(whole_words), len(ids) - _HEALED), len(ids) - 1)
         paths = [
@@ -75,7 +78,7 @@ class Constrainer:
             if letters and decode([*before, t]).startswith(goal) and t not in self._banned
         )
 
-    def _inflections(self, token: int) -> frozenset[int]:
+    def _find_inflections(self, token: int) -> frozenset[int]:
         """The entries that differ from it in the last two letters at most."""
         subwords, letters = self._subwords, self._subwords.all_letters[token]
         if not letters.isalpha():

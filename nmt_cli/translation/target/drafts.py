@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nmt_cli.engines.interface import Floats
 from nmt_cli.subwords import Subwords
 from nmt_cli.text.words import IN_WORD, Range, capitalized, is_unspaced, pattern, word_ranges
-from nmt_cli.translation.source.parts import Kept, Part
+from nmt_cli.translation.source.parts import NO_PREFIX, Kept, Part, Prefix
 from nmt_cli.translation.target.alignment import membership, word_weights
 
 _RIVAL = 0.3  # The least share of a word's attention that makes it a translation of a term.
@@ -27,7 +27,7 @@ class Draft:
     tokens: list[int] = field(default_factory=list)  # With end-of-sentence. Empty for a copy.
     logprob: float = 0.0
     capped: bool = False
-    typed: int = 0  # The characters that the user has given.
+    prefix: Prefix = NO_PREFIX
     forced: frozenset[str] = frozenset()  # The flags of what a constraint has put in.
     attention: Floats | None = None  # [T, S] tokens, once it has been asked for.
 
@@ -38,10 +38,13 @@ class Draft:
         if not self.tokens:
             return [(each.start, each.end) for each in kept]
         found, taken = list[Range | None]([None] * len(kept)), bytearray(len(self.text))
-        for index in sorted(
-            range(len(kept)), key=lambda i: -max(map(len, kept[i].forms), default=0)
-        ):
-            matches = self.matches(kept[index])
+        typed = dict(self.prefix.spans)
+
+        def priority(index: int) -> tuple[bool, int]:
+            return index in typed, max(map(len, kept[index].forms), default=0)
+
+        for index in sorted(range(len(kept)), key=priority, reverse=True):
+            matches = [typed[index]] if index in typed else self.matches(kept[index])
             found[index] = match = next((m for m in matches if not any(taken[slice(*m)])), None)
             if match:
                 taken[slice(*match)] = b"\1" * (match[1] - match[0])
@@ -113,7 +116,7 @@ class Draft:
         starts, ends = np.array(self.source_words).T
         before, after = ends <= kept.start, starts >= kept.end
         shares = self.weights[:, ~(before | after)].sum(1)
-        given = sum(start < self.typed for start, _ in self.words)
+        given = sum(start < self.prefix.length for start, _ in self.words)
         for index, (start, end) in enumerate(self.words):
             taken = index < given or any(at and at[0] < end and start < at[1] for at in self.found)
             shares[index] *= self.text[start].isalnum() and not taken

@@ -8,6 +8,7 @@ import numpy as np
 from nmt_cli.text.words import Range, is_unspaced, upper
 from nmt_cli.translation.source.markup import escape
 from nmt_cli.translation.source.parts import Kept
+from nmt_cli.translation.source.speller import LIKE_A_WORD
 from nmt_cli.translation.source.splitting import gap_after
 from nmt_cli.translation.target.alignment import links
 from nmt_cli.translation.target.drafts import Draft
@@ -21,10 +22,11 @@ class Word:
     text: str
     weights: list[tuple[Range, float]] = field(default_factory=list)  # Of source words.
     links: list[Range] = field(default_factory=list)  # Both are ranges of the line.
-    verbatim: bool = False
+    verbatim: bool = False  # A span or an entity: neither escaped nor put in capitals.
 
 
 def restore(drafts: Sequence[Draft], language: str, escaped: bool) -> list[Word]:
+    """The words of a line, from a draft for each of its parts."""
     words, after_copy = list[Word](), False
     for draft in drafts:
         own, copied = _words_of(draft), not draft.tokens
@@ -41,7 +43,7 @@ def restore(drafts: Sequence[Draft], language: str, escaped: bool) -> list[Word]
     return words
 
 
-def _words_of(draft: Draft) -> list[Word]:
+def _aligned_words(draft: Draft) -> list[Word]:
     source, text = draft.part.source, draft.text
     words = [Word(" " * (text[a - 1 : a] == " "), text[a:b]) for a, b in draft.words]
     origins = [source.origin(*word) for word in draft.source_words]
@@ -53,22 +55,33 @@ def _words_of(draft: Draft) -> list[Word]:
         for word, row, linked in zip(words, draft.weights, links(draft.weights), strict=True):
             word.weights = [(origins[i], row.item(i)) for i in row.argsort()[-_SOURCES:]]
             word.links = [origins[i] for i in np.flatnonzero(linked & is_word)]
+    return words
 
+
+def _words_of(draft: Draft) -> list[Word]:
+    """With each span in the place of its stand-in, and with what is missing put in."""
+    words = _aligned_words(draft)
     places, spare = {at: index for index, at in enumerate(draft.words)}, set[int]()
     for kept, at in zip(draft.part.kept, draft.found, strict=True):
         if at and kept.text is not None:
             words[places[at]].text, words[places[at]].verbatim = kept.text, True
-            if kept.flag != "markup" and draft.tokens and len(kept.forms[0]) < 4:
-                spare |= {places[m] for m in draft.matches(kept) if m in places and m != at}
+            spare.update(places[copy] for copy in _copies(draft, kept) if copy in places)
     pasted: dict[int, list[Word]] = {}
     for kept in draft.missing:
         rivals = draft.rivals(kept)
         spare.update(rivals if kept.flag != "protected" else ())
-        pasted.setdefault(rivals.start, []).append(
-            _pasted(kept, kept.origin or source.origin(*kept[:2]))
-        )
+        origin = kept.origin or draft.part.source.origin(kept.start, kept.end)
+        pasted.setdefault(rivals.start, []).append(_pasted(kept, origin))
     spare -= {index for index, word in enumerate(words) if word.verbatim}
     return _spliced(words, pasted, spare) if pasted or spare else words
+
+
+def _copies(draft: Draft, kept: Kept) -> list[Range]:
+    """Where the model has written a stand-in that means nothing, such as X. It may repeat one."""
+    is_word = sum(map(str.isalpha, kept.forms[0])) >= LIKE_A_WORD
+    if is_word or kept.flag == "markup" or not draft.tokens:
+        return []
+    return [at for at in draft.matches(kept) if at[0] >= draft.prefix.length]
 
 
 def _pasted(kept: Kept, origin: Range) -> Word:

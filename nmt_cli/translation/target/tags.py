@@ -24,12 +24,12 @@ class Writer:
         self._words, self.flags = words, set[str]()
         self._placed = list[Placed]()
         if tags:
-            links = [
-                (n, *at, weight) for n, word in enumerate(words) for at, weight in word.weights
-            ]
-            table = np.array(sorted(links, key=lambda link: link[1])).reshape(-1, 4).T
-            self._owners, self._starts, self._ends, self._weights = table[0].astype(int), *table[1:]
-            self._totals = np.bincount(self._owners, self._weights, len(words))
+            # A row for each link: its word's index, its source's start and end, and its weight.
+            links = [(n, *at, w) for n, word in enumerate(words) for at, w in word.weights]
+            self._links = np.array(links).reshape(-1, 4)
+            self._owners, starts, ends, _ = np.ascontiguousarray(self._links.T)
+            self._last_ends = np.maximum.accumulate(ends)
+            self._next_starts = np.minimum.accumulate(starts[::-1])[::-1].copy()
             self._placed = list(self._place(tags, 0, len(words)))
 
     def write(self) -> tuple[str, list[list[int]]]:
@@ -47,20 +47,20 @@ class Writer:
 
     def _place(self, siblings: Sequence[Tag], first: int, end: int) -> Iterator[Placed]:
         """Among the words from `first` to `end`."""
-        siblings = sorted(siblings, key=lambda tag: tag.start)
-        ranges: dict[int, Range] = {}
-        free = np.ones(len(self._words), bool)
-        pairs = [n for n, tag in enumerate(siblings) if tag.closing]
-        for n in sorted(pairs, key=lambda n: siblings[n].end - siblings[n].start):
-            if found := self._around(siblings[n], first, end, free):
-                ranges[n], free[slice(*found)] = found, False
-        open_cuts = np.ones(len(self._words) + 1, bool)
+        if not siblings:
+            return
+        ranges = self._place_pairs(siblings, first, end)
+        is_open = np.ones(end + 1 - first, bool)
         for start, stop in ranges.values():
-            open_cuts[start + 1 : stop] = False
+            is_open[start + 1 - first : stop - first] = False
+        cuts = first + np.flatnonzero(is_open)  # Between words, and inside no pair.
         earliest = first  # Those that stand alone keep their order, as one may close another.
         for n, tag in enumerate(siblings):
             if n not in ranges:
-                earliest = self._cut(tag, earliest, end, open_cuts)
+                offset, window = self._window(tag, earliest, end)
+                at = offset + window.cut(tag)
+                nearby = cuts[max(0, (after := cuts.searchsorted(at)) - 1) : after + 1]
+                earliest = int(nearby[abs(nearby - at).argmin()])
                 ranges[n] = earliest, earliest
         for n, (start, stop) in sorted(ranges.items(), key=lambda item: (item[1], item[0])):
             yield start, "opens" if siblings[n].closing else "alone", siblings[n]
@@ -68,7 +68,45 @@ class Writer:
                 yield from self._place(siblings[n].children, start, stop)
                 yield stop, "closes", siblings[n]
 
-    def _around(self, tag: Tag, first: int, end: int, free: np.ndarray) -> Range | None:
+    def _place_pairs(self, siblings: Sequence[Tag], first: int, end: int) -> dict[int, Range]:
+        """The words of each pair that finds some, by its index. The shortest pair chooses first."""
+        ranges, free = dict[int, Range](), np.ones(end - first, bool)
+        pairs = [n for n, tag in enumerate(siblings) if tag.closing]
+        for n in sorted(pairs, key=lambda n: siblings[n].end - siblings[n].start):
+            offset, window = self._window(siblings[n], first, end)
+            own = free[offset - first :]
+            if found := window.around(siblings[n], 0, len(window), own):
+                ranges[n], own[slice(*found)] = (offset + found[0], offset + found[1]), False
+        return ranges
+
+    def _window(self, tag: Tag, first: int, end: int) -> "tuple[int, _Window]":
+        """The words among which a tag may stand, and the first one's index.
+
+        Those before them translate only what precedes the tag, and those after what follows it.
+        A long line with many tags would take quadratic time if each looked at every word.
+        """
+        low = self._last_ends.searchsorted(float(tag.start), "right")
+        high = self._next_starts.searchsorted(float(tag.end))
+        start = min(max(int(self._owners[low - 1]) - 1, first), end) if low else first
+        stop = int(self._owners[high]) + 2 if high < len(self._owners) else end
+        stop = min(max(stop, start), end)
+        links = self._links[slice(*self._owners.searchsorted([float(start), float(stop)]))]
+        return start, _Window(self._words[start:stop], links - (start, 0, 0, 0), self.flags)
+
+
+class _Window:
+    """Some neighbouring words, and their links."""
+
+    def __init__(self, words: Sequence[Word], links: np.ndarray, flags: set[str]) -> None:
+        self._words, self.flags = words, flags
+        self._owners = links[:, 0].astype(int)
+        _, self._starts, self._ends, self._weights = links.T
+        self._totals = np.bincount(self._owners, self._weights, len(words))
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def around(self, tag: Tag, first: int, end: int, free: np.ndarray) -> Range | None:
         """The run of free words with the most weight inside the pair, and the least outside it."""
         links = (self._starts < tag.end) & (self._ends > tag.start)
         inside, free = self._weight(links)[first:end], free[first:end]
@@ -95,12 +133,11 @@ class Writer:
     def _is_spaced(self, word: int) -> bool:
         return not is_unspaced(self._words[word].text)
 
-    def _cut(self, tag: Tag, first: int, end: int, open_cuts: np.ndarray) -> int:
-        left = self._weight(self._starts < tag.start)[first:end]
-        right = self._totals[first:end] - left
-        at = first + (end - first if not right.any() else best_boundary(left, right))
-        cuts = first + np.flatnonzero(open_cuts[first : end + 1])
-        return int(cuts[abs(cuts - at).argmin()])
+    def cut(self, tag: Tag) -> int:
+        """The word before which a tag that stands alone belongs."""
+        left = self._weight(self._starts < tag.start)
+        right = self._weight(self._starts >= tag.start)
+        return best_boundary(left, right) if right.any() else len(self)
 
     def _weight(self, links: np.ndarray) -> Floats:
         """Each word's, over these links."""
