@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 from nmt_cli import Glossary, NmtError
+from nmt_cli.translation.source.parts import Prefix
+from nmt_cli.translation.target.drafts import Draft
+from nmt_cli.translation.target.restoring import restore
 from tests.helpers import nmt, refused
 
 LINE = "The old dog sees the ball."
@@ -148,6 +151,13 @@ def test_a_typed_tag_or_symbol_is_not_put_in_again(any_model, prefix):
     assert result.text.startswith(prefix)
     assert empty.text == prefix
     assert [result.text.count(kept) for kept in ("<b>", "</b>", "%s", "%d", "→")] == [1] * 5
+
+
+def test_a_tag_after_a_prefix_touches_its_word(translator):
+    (part,) = translator._job(1, {}, None).preparer("The <b>dog</b> sees.", "Der").parts
+    draft = Draft(part, translator._subwords, "Der X Hund Y sieht.", [0], prefix=Prefix("Der"))
+    words = restore([draft], "de", escaped=False)
+    assert "".join(word.gap + word.text for word in words) == "Der <b>Hund</b> sieht."
 
 
 def test_a_stream_takes_a_prefix_for_each_line(translator):

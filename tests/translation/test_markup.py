@@ -89,6 +89,7 @@ def test_no_text_makes_a_fault_or_bad_offsets(any_model):
         ("html", f"{LINE} <button>7</button> {LINE}", "Ball. <button>7</button> Heute"),
         ("xml", "The dog sees <g>www.a.com/b</g>&amp;", "www.a.com/b&amp;"),
         ("none", "The dog sees {n, select, a {<b>#</b> c}}.", "{n, select, a {<b>#</b> c}}"),
+        ("html", f"{LINE}<br>{LINE}", "den Ball.<br>Heute sieht der alte Hund den Ball."),
         ("xml", "<g>{na</g><i>me}</i>", "<g>{name}</g>"),
     ],
 )
@@ -106,6 +107,12 @@ def test_a_term_may_hold_an_entity(translator, monkeypatch):
     (result,) = translator.translate(["The R&amp;D dog."], markup="xml", glossary={"R&D": "F&E"})
     assert "F&amp;E" in result.text
     assert result.text.count("&") == 1
+
+
+@pytest.mark.parametrize("space", ["&nbsp;", "<br>"])
+def test_what_stands_for_a_space_is_read_as_one(translator, space):
+    (part,) = translator._job(1, {"markup": "html"}, None).preparer(f"the{space}.dog").parts
+    assert part.source.text == "the .dog"
 
 
 def test_raw_markup_may_have_the_placeholder_character(translator):

@@ -22,6 +22,7 @@ _TAG = (
     r"|<!--(?:(?!<!--).)*?-->|<!\[CDATA\[(?:(?!<!\[CDATA\[).)*?\]\]>|<[!?][^<>]*+>"
 )
 _UNTRANSLATED = r"""(?i)\stranslate=["']?no\b|\bnotranslate\b|\smtype=.protected"""
+_STOPS = tuple(".!?。！？")
 _MAX_DEPTH = 100  # Deeper tags keep their order, but are placed one by one.
 
 # What these hold is code, and stands for a word of the sentence.
@@ -88,6 +89,8 @@ def parse(line: str, kind: str) -> Markup:
         if kind != "xml" and re.fullmatch(_BLOCK, name):
             markup.breaks.append(start)
             gap = " "
+        elif name == "br" and line[max(0, start - 2) : start].rstrip().endswith(_STOPS):
+            markup.breaks.append(start)
         untranslated = kind != "none" and pattern(_UNTRANSLATED).search(match[0])
         content = line[match.end() : found[closer].start()] if closer == index + 1 else None
         hidden = name in _HIDDEN[kind] or (content is not None and not content.strip())
@@ -107,6 +110,7 @@ def parse(line: str, kind: str) -> Markup:
             markup.add(tag, *match.span(), gap)
         elif kind != "none" or match[0].endswith("/>") or name == "br":
             tag = Tag.alone(line, *match.span())
+            tag.separates |= name == "br"
             markup.add(tag, *match.span(), " " if tag.separates else gap)
         index += 1
     return markup

@@ -17,6 +17,7 @@ class Kept(NamedTuple):
     flag: str  # For a line in which it does not.
     text: str | None = None  # What takes the place of a stand-in.
     origin: Range | None = None  # In the line, of one that is left out.
+    touches: tuple[bool, bool] = (False, False)  # A tag, the word before it or the one after.
 
 
 class Prefix(NamedTuple):

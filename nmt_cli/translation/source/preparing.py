@@ -157,7 +157,10 @@ class Preparer:
                 right = " " if in_word(after) or after == PLACEHOLDER else ""
             edits.append((at, at + 1, left + form + right))
             start = at + shift + len(left)
-            kept.append(Kept(start, start + len(form), (form,), span.flag, span.text))
+            closes, opens = span.text.startswith("</"), bool(re.match(r"<\w", span.text))
+            touches = closes and bool(left), opens and bool(right)
+            end = start + len(form)
+            kept.append(Kept(start, end, (form,), span.flag, span.text, touches=touches))
             shift += len(edits[-1][2]) - 1
         return text.edited(edits), kept
 

@@ -110,7 +110,7 @@ class Protected:
             return start, end, character  # It is translated with its word.
         if character.isprintable() and character != " " and self._speller.reads(character):
             return self._placeholder(start, end, Span(text, "markup", character))
-        return self._set_aside(start, end, text, "markup")
+        return self._set_aside(start, end, text, "markup", character.isspace())
 
     def _find_terms(self, glossary: Glossary) -> None:
         """One that the model cannot read or write is a span, whose text is its translation."""
@@ -169,10 +169,12 @@ class Protected:
         self.spans[self.text.starts[start]] = span
         return start, end, PLACEHOLDER
 
-    def _set_aside(self, start: int, end: int, text: str, flag: str) -> Edit:
+    def _set_aside(
+        self, start: int, end: int, text: str, flag: str, is_space: bool = False
+    ) -> Edit:
         """It is put back between words, as a tag is."""
         tag = Tag.alone(self._line, *self.text.origin(start, end), flag)
-        tag.text = text
+        tag.text, tag.separates = text, tag.separates or is_space
         self.tags.add(tag)
         return start, end, " " if tag.separates else ""
 

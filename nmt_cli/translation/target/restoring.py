@@ -61,11 +61,15 @@ def _aligned_words(draft: Draft) -> list[Word]:
 def _words_of(draft: Draft) -> list[Word]:
     """With each span in the place of its stand-in, and with what is missing put in."""
     words = _aligned_words(draft)
+    typed = sum(start <= len(draft.prefix.text) for start, _ in draft.words)  # Their gaps stay.
     places, spare = {at: index for index, at in enumerate(draft.words)}, set[int]()
     for kept, at in zip(draft.part.kept, draft.found, strict=True):
         if at and kept.text is not None:
             words[places[at]].text, words[places[at]].verbatim = kept.text, True
             spare.update(places[copy] for copy in _copies(draft, kept) if copy in places)
+            for index, touches in enumerate(kept.touches, places[at]):
+                if touches and typed <= index < len(words):
+                    words[index].gap = ""  # Only its stand-in needed the space.
     pasted: dict[int, list[Word]] = {}
     for kept in draft.missing:
         rivals = draft.rivals(kept)
