@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from itertools import groupby
 
+from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.translation.target.drafts import Draft
 
 FLAGS = (
@@ -18,7 +19,6 @@ FLAGS = (
     "low_confidence",
 )
 
-_LEAST_MEAN_LOGPROB = -1.0
 _DROPPED_WORDS = 5
 _LONG_WORD = 15
 _DENSE = re.compile("[\u3040-\u9fff]")
@@ -30,7 +30,13 @@ _SENTENCE_END = re.compile(r"""\w\w[.!?]["”’)]? ["“„(]?[^\W\d_a-z]|[。�
 _CLAUSE_END = re.compile(r"[,;:–—] |[，；：、]")
 
 
-def flags_of(draft: Draft) -> set[str]:
+def least_logprob(config: ModelConfig) -> float:
+    """The mean for a token, below which a model is unsure. Label smoothing lowers them all."""
+    published = 0.0 if config.architecture.relative_buckets else 0.1  # T5 was trained with none.
+    return -0.55 - 4.5 * float(config.training.get("recipe", {}).get("label_smoothing", published))
+
+
+def flags_of(draft: Draft, least_logprob: float) -> set[str]:
     source, text = draft.part.source.text, draft.text
     flags = {*draft.forced, *(kept.flag for kept in draft.missing)}
     if draft.capped:
@@ -42,10 +48,7 @@ def flags_of(draft: Draft) -> set[str]:
     if _DIGIT.search(source + text) and _changes_a_number(source, text):
         flags.add("number")
     # The unknown token is not written, so a letter is missing: T5 has no Ä.
-    if (
-        draft.logprob < _LEAST_MEAN_LOGPROB * len(draft.tokens)
-        or draft.subwords.unk in draft.tokens
-    ):
+    if draft.logprob < least_logprob * len(draft.tokens) or draft.subwords.unk in draft.tokens:
         flags.add("low_confidence")
     return flags
 
@@ -99,14 +102,20 @@ def _changes_a_number(source: str, text: str) -> bool:
     """A small one may be spelled out on either side, and a repeated one given once."""
     given, written = _numbers(source), _numbers(text)
     lost, new = given - written, written - given
-    return bool(lost and new) or any(len(number) > 2 or int(number) > 20 for number in lost)
+    return bool(lost and new) or any(
+        len(number) > 2 or "." in number or int(number) > 20 for number in lost
+    )
 
 
 def _numbers(text: str) -> set[str]:
     """In one spelling: 3,400.5 and 3.400,5 are the same. A date is its parts."""
     found = set[str]()
     for number in _NUMBER.findall(text):
-        digits = "".join(str(unicodedata.digit(c, c)) for c in _THOUSANDS.sub("", number))
+        if (bare := _THOUSANDS.sub("", number)).isdigit() or len(
+            set(re.findall(r"\D", number))
+        ) > 1:
+            number = bare  # Otherwise one mark would have both meanings, as in 3.400.5.
+        digits = "".join(str(unicodedata.digit(c, c)) for c in number)
         parts = re.split(r"\D", digits)
         if len(parts) == 2:
             parts = [f"{parts[0]}.{parts[1].rstrip('0')}".rstrip(".")]

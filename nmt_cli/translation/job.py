@@ -26,6 +26,7 @@ class Job:
     preparer: Preparer
     searcher: Searcher
     constrainer: Constrainer
+    least_logprob: float
 
     def run(
         self, lines: Sequence[Line], on_progress: Callable[[float], None] | None = None
@@ -63,7 +64,7 @@ class Job:
         logprob, length, flags, text, alignment = 0.0, 0, set[str](), "", None
         for draft in drafts:
             logprob, length = logprob + draft.logprob, length + len(draft.tokens)
-            flags |= flags_of(draft)
+            flags |= flags_of(draft, self.least_logprob)
             text += gap_after(text) + draft.text if text and draft.text else draft.text
         if self._needs_restoring(line):
             writer = Writer(self._words(line, drafts), line.tags)

@@ -19,6 +19,7 @@ from nmt_cli.store import checkpoint
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
+from nmt_cli.translation.flags import least_logprob
 from nmt_cli.translation.job import Job
 from nmt_cli.translation.options import Keywords, make_options
 from nmt_cli.translation.results import Score, Trace, Translation
@@ -227,7 +228,7 @@ class Translator:
         listed = self._shortlist and self._shortlist.suits(direction)
         schedulers = self._scoring, self._searching if listed else self._scoring
         searcher = Searcher(self._subwords, direction, search, *schedulers, traced)
-        return Job(text, preparer, searcher, self._constrainer)
+        return Job(text, preparer, searcher, self._constrainer, least_logprob(self._config))
 
     def _prepare(
         self, job: Job, lines: Iterable[str], prefixes: Iterable[str | None] | None = None

@@ -24,6 +24,8 @@ SUBWORDS = SimpleNamespace(unk=2)
         ("It is 25.", "إنه ٢٥.", set()),
         ("the number 40718", "Nummer 10 208", {"number"}),
         ("3.5 m", "35 m", {"number"}),
+        ("0.5 m", "ein halber Meter", {"number"}),
+        ("3,400.5", "3.400.5", {"number"}),
         ("in 1999", "damals", {"number"}),
         ("A dog.", "Ein MS-DUIIIIIIIIIICCCC", {"repetition"}),
         ("A dog.", "Ein Hund, der Hund, der Hund, der Hund.", {"repetition"}),
@@ -32,12 +34,12 @@ SUBWORDS = SimpleNamespace(unk=2)
     ],
 )
 def test_flags_of_a_text(source, text, flags):
-    assert flags_of(Draft(Part(Tracked.of(source), [1]), SUBWORDS, text, [1])) == flags
+    assert flags_of(Draft(Part(Tracked.of(source), [1]), SUBWORDS, text, [1]), -1) == flags
 
 
 def test_the_unknown_token_is_flagged():
     draft = Draft(Part(Tracked.of("Egypt"), [1]), SUBWORDS, "gypten", [SUBWORDS.unk, 1])
-    assert flags_of(draft) == {"low_confidence"}
+    assert flags_of(draft, -1) == {"low_confidence"}
 
 
 def test_good_translations_have_no_flags(translator, sources):

@@ -80,6 +80,8 @@ def test_every_term_comes_out(any_model, sources):
     [
         ("terms.tsv", "dog\tKöter\r\n"),
         ("terms.csv", "\ufeffde;note;en\nKöter;rude;dog\n"),
+        ("terms.csv", "Target term,Source term\nKöter,dog\n"),
+        ("terms.csv", "Translation,Term\nKöter,dog\n"),
         ("terms.jsonl", '{"en": "dog", "de": "Köter"}\n'),
         ("terms.tbx", TBX),
         ("terms.xml", TBX_3),

@@ -17,8 +17,11 @@ from nmt_cli.text.languages import (
 from nmt_cli.text.lines import name_of
 
 LONGEST_TITLE = 40
-_ROLES = ("source|src|original|input|front", "target|tgt|trg|translation|reference|output|back")
-_FILLER = "text|sentences?|segments?|phrases?|words?|columns"
+_ROLES = (
+    "source|src|original|input|front|terms?",
+    "target|tgt|trg|translation|reference|output|back",
+)
+_FILLER = "text|sentences?|segments?|phrases?|words?|terms?|columns"
 _NUMBERING = ("id", "no", "nr")  # Also the codes of Indonesian, Norwegian and Ndebele.
 _LISTED = 12
 
@@ -55,7 +58,7 @@ def by_name(labels: Sequence[str], names: Sequence[str]) -> list[int]:
 
 def by_role(labels: Sequence[str]) -> list[int]:
     """Where `source` and `target` or their like are, or nothing unless each is there once."""
-    words = [_without(_FILLER, label).lower() for label in labels]
+    words = [_without(_FILLER, label).lower() or label.lower() for label in labels]
     found = [[n for n, word in enumerate(words) if re.fullmatch(role, word)] for role in _ROLES]
     return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
 
