@@ -271,7 +271,7 @@ def time_decoding(job: Job, learner: Learner) -> None:
 
     def timed(lines: list[str]) -> tuple[float, int]:
         start = time.perf_counter()
-        results = translator.translate(lines, 4, max_length=28)
+        results = translator.translate(lines, 4, max_length=28, raw=True)
         return time.perf_counter() - start, sum(r.hypotheses[0].length for r in results)
 
     # Each is run twice, so that capturing graphs is not timed.

@@ -68,7 +68,8 @@ def random_model(vocab_size=50, seed=0, width=32, heads=4):
 
 
 def translations(model, lines, length):
-    return [r.text for r in Translator.load(model).translate(lines, 1, max_length=length)]
+    results = Translator.load(model).translate(lines, 1, max_length=length, raw=True)
+    return [result.text for result in results]
 
 
 @torch.no_grad()

@@ -3,7 +3,6 @@ import math
 import os
 import select
 import subprocess
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -64,10 +63,12 @@ def test_an_open_pipe_is_answered_at_once_in_an_ascii_locale(model, translator):
 def test_nbest_lists(model, translator, sources):
     options = ["translate", write("in", sources[:2]), "-m", model, "--nbest", 3, "--device", "cpu"]
     expected = translator.translate(sources[:2], nbest=3)
+    keys = "text", "logprob", "length", "score"
+    hypotheses = ([{key: getattr(h, key) for key in keys} for h in r.hypotheses] for r in expected)
     assert records(nmt(*options, "--format", "jsonl")) == [
-        {"source": r.source, "hypotheses": [asdict(h) for h in r.hypotheses]} for r in expected
+        {"source": source, "hypotheses": own, "flags": []}
+        for source, own in zip(sources, hypotheses, strict=False)
     ]
-    assert list(asdict(expected[0].hypotheses[0])) == ["text", "logprob", "length", "score"]
     assert [line.split("\t") for line in nmt(*options).stdout.splitlines()] == [
         [str(n), f"{h.score:.4f}", h.text] for n, r in enumerate(expected, 1) for h in r.hypotheses
     ]

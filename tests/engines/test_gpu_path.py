@@ -46,6 +46,8 @@ def devices(monkeypatch, captures):
     entered, computing = [], TorchEngine.computing
 
     def download(eos, tensor):  # Falling log-probabilities, of end-of-sentence and then of others.
+        if tensor.dim() == 3:  # Attention.
+            return torch.ones(tensor.shape)
         columns = torch.arange(tensor.size(1)).repeat(len(tensor), 1)
         return -1.0 - columns if tensor.is_floating_point() else (eos + columns).int()
 
@@ -83,6 +85,13 @@ def test_a_search_and_a_score_stay_on_the_device(imported, devices, precision):
     steps = [device for device in devices if device.downloads]
     assert {device.downloads for device in steps} == {2}  # The candidates and their scores.
     assert all(device.products[-1][1].size(1) % 64 == 0 for device in steps)
+
+
+def test_alignments_and_constraints_stay_on_the_device(imported, devices):
+    translator = Translator(checkpoint.load(imported), "bf16", device=META)
+    (result,) = translator.translate(["The dog."], 2, alignment=True, glossary={"dog": "Hund"})
+    assert "Hund" in result.text
+    assert max(device.downloads for device in devices) == 3
 
 
 def test_relative_positions_stay_on_the_device(devices):

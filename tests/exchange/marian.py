@@ -25,7 +25,12 @@ VARIANTS = {
 def _sentencepiece(path):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        input=path, model_writer=model, vocab_size=120, hard_vocab_limit=False, minloglevel=2
+        input=path,
+        model_writer=model,
+        vocab_size=120,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        minloglevel=2,
     )
     processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     return model.getvalue(), [processor.id_to_piece(i) for i in range(3, len(processor))]

@@ -33,7 +33,7 @@ def test_t5_small_has_transformers_ids_logits_and_translations(tmp_path, monkeyp
     texts = tokenizer.batch_decode(
         ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
     )
-    found = [result.text for result in translator.translate(LINES, beam=1)]
+    found = [result.text for result in translator.translate(LINES, beam=1, raw=True)]
     assert found == [" ".join(text.split()) for text in texts]
     assert found[0] == "Das Haus ist wunderbar."
     assert translator.translate(LINES[:1], langs="en-fr")[0].text == "La maison est merveilleuse."

@@ -76,7 +76,7 @@ def test_every_tensor_of_an_import_learns(corpus, variant):
 
 def test_an_imports_gradients_are_those_of_transformers(corpus, variant):
     theirs, imported = variant
-    prepare(corpus, imported)
+    prepare(corpus, imported, code=">>deu<< ")
     loaded, data = checkpoint.load(imported), DataFolder(Path("nmt-data"))
     job = Job(data.path, Path("tuned"), overrides={"dropout": 0.0}, precision="fp32")
     plan = make_plan(
