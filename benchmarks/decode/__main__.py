@@ -4,6 +4,7 @@ CTranslate2 gets the best of its threadings, libraries and batch sizes, and nmt 
 Every time includes the subwords, and is the best of several runs. nmt's come first and last.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -125,8 +126,9 @@ class Contest:
         options = ["--to", "ctranslate2", "--precision", precision, "-m", self.model, "-o", folder]
         subprocess.run([*NMT, "export", *options], check=True, stderr=subprocess.DEVNULL)
         if listed:  # As a vocabulary map. Its line with no source token is for every sentence.
-            shortlist, pieces = load_shortlist(self.model, self.config), self.subwords.pieces
-            sources = zip(self.subwords.source_pieces, shortlist.translations, strict=False)
+            shortlist = load_shortlist(self.model, self.config)
+            pieces = json.loads((folder / "shared_vocabulary.json").read_bytes())
+            sources = zip(pieces, shortlist.translations, strict=False)
             rows = [("", shortlist.common), *((piece, row[row >= 0]) for piece, row in sources)]
             lines = [
                 f"{key}\t{' '.join(pieces[i] for i in ids)}\n" for key, ids in rows if len(ids)
