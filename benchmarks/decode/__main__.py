@@ -127,7 +127,9 @@ class Contest:
         subprocess.run([*NMT, "export", *options], check=True, stderr=subprocess.DEVNULL)
         if listed:  # As a vocabulary map. Its line with no source token is for every sentence.
             shortlist = load_shortlist(self.model, self.config)
-            pieces = json.loads((folder / "shared_vocabulary.json").read_bytes())
+            vocabulary = folder / "shared_vocabulary.json"
+            pieces = [name.replace(" ", "␣") for name in json.loads(vocabulary.read_bytes())]
+            vocabulary.write_text(json.dumps(pieces))  # The map's format allows no spaces.
             sources = zip(pieces, shortlist.translations, strict=False)
             rows = [("", shortlist.common), *((piece, row[row >= 0]) for piece, row in sources)]
             lines = [

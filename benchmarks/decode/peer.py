@@ -26,10 +26,14 @@ def load(folder: Path, prefix: str, streams: int = 1, threads: int = 0) -> Calla
 
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
+        escaped = (folder / "vmap.txt").exists()
+
         def encode(line: str) -> list[str]:
-            return tokenizer.encode(line).tokens
+            tokens = tokenizer.encode(line).tokens
+            return [token.replace(" ", "␣") for token in tokens] if escaped else tokens
 
         def decode(tokens: list[str]) -> str:
+            tokens = [token.replace("␣", " ") for token in tokens] if escaped else tokens
             return tokenizer.decode(list(map(tokenizer.token_to_id, tokens)))
 
     def translate(lines: list[str], beam: int, batch: int = 0, listed: bool = False) -> list[str]:
