@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import click
 
+from benchmarks.decode.peer import ESCAPES
 from benchmarks.decode.worker import Answer, Worker
 from nmt_cli.corpus.reading.monolingual import read_blocks
 from nmt_cli.evaluation.metrics import bleu_metric
@@ -128,8 +129,8 @@ class Contest:
         if listed:  # As a vocabulary map. Its line with no source token is for every sentence.
             shortlist = load_shortlist(self.model, self.config)
             vocabulary = folder / "shared_vocabulary.json"
-            pieces = [name.replace(" ", "␣") for name in json.loads(vocabulary.read_bytes())]
-            vocabulary.write_text(json.dumps(pieces))  # The map's format allows no spaces.
+            pieces = [name.translate(ESCAPES) for name in json.loads(vocabulary.read_bytes())]
+            vocabulary.write_text(json.dumps(pieces))
             sources = zip(pieces, shortlist.translations, strict=False)
             rows = [("", shortlist.common), *((piece, row[row >= 0]) for piece, row in sources)]
             lines = [

@@ -7,6 +7,8 @@ from pathlib import Path
 import ctranslate2
 
 BEYOND_SOURCE = 50  # The paper's cap. CTranslate2 takes one for a call, so the longest counts.
+# A vocabulary map cannot hold these.
+ESCAPES, UNESCAPES = str.maketrans(" \t\n", "␣⇥↵"), str.maketrans("␣⇥↵", " \t\n")
 
 
 def load(folder: Path, prefix: str, streams: int = 1, threads: int = 0) -> Callable[..., list[str]]:
@@ -30,10 +32,10 @@ def load(folder: Path, prefix: str, streams: int = 1, threads: int = 0) -> Calla
 
         def encode(line: str) -> list[str]:
             tokens = tokenizer.encode(line).tokens
-            return [token.replace(" ", "␣") for token in tokens] if escaped else tokens
+            return [token.translate(ESCAPES) for token in tokens] if escaped else tokens
 
         def decode(tokens: list[str]) -> str:
-            tokens = [token.replace("␣", " ") for token in tokens] if escaped else tokens
+            tokens = [token.translate(UNESCAPES) for token in tokens] if escaped else tokens
             return tokenizer.decode(list(map(tokenizer.token_to_id, tokens)))
 
     def translate(lines: list[str], beam: int, batch: int = 0, listed: bool = False) -> list[str]:
