@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
 from xml.etree import ElementTree
@@ -56,11 +56,16 @@ def main(context, model):
 @click.pass_obj
 def terms(translator, prefix):
     """PREFIX.en, .de and .en-de.tsv. PREFIX.terms has each line's terms and their translations."""
-    wanted = [line.split("\t")[1::2] for line in read(prefix, "terms")]
+    wanted, listed = [line.split("\t")[::2] for line in read(prefix, "terms")], defaultdict(list)
+    for source, target in (line.split("\t") for line in read(prefix, "en-de.tsv")):
+        listed[source].append(target)
     for glossary in (None, Glossary.load(f"{prefix}.en-de.tsv", "en-de")):
         results, seconds = timed(translator, read(prefix, "en"), glossary=glossary)
-        pairs = zip(results, wanted, strict=True)
-        used = mean(term.lower() in result.text.lower() for result, own in pairs for term in own)
+        used = mean(
+            any(target.lower() in result.text.lower() for target in listed[term])
+            for result, own in zip(results, wanted, strict=True)
+            for term in own
+        )
         score = bleu((result.text for result in results), read(prefix, "de"))
         forced = sum("term" in result.flags for result in results)
         print(

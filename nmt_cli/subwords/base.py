@@ -95,8 +95,11 @@ class Subwords(ABC):
     def spellings(self, text: str, glued: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """Its ids in a target: as a whole word, and as a stem. `glued` wants no space before it."""
         ids = self.encode_text(text, "target")
-        if glued and (first := self.pieces[ids[0]].removeprefix(SPACE)) in ("", *self.pieces):
-            ids = (self.pieces.index(first), *ids[1:]) if first else ids[1:]
+        if glued:  # As it is spelled after a bracket.
+            bracket, both = (self.encode_text(each, "target") for each in ("(", f"({text}"))
+            ids = (
+                both[len(bracket) :] if both[: len(bracket)] == bracket and both != bracket else ids
+            )
         return ids, ids
 
     @property

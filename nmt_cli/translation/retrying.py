@@ -13,7 +13,7 @@ from nmt_cli.translation.source.preparing import Preparer
 from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.target.drafts import Draft
 
-_LEAST_CONSTRAINED_BEAM = 4  # To keep several articles, until the term has chosen one.
+_BEAM = 3  # Narrow, for speed. A constraint needs it all, to keep several articles.
 _ROUNDS = 16  # Each places one more term in a part.
 _LEAST_LENGTH = 0.75  # Of the first translation. A shorter one has dropped something.
 _MOST_LOSS = 0.4  # Of mean log-probability. More says that a foreign word has confused the model.
@@ -49,7 +49,7 @@ class Retrier:
             old, new = search.drafts[0], again.drafts[0]
             is_sure = new.logprob / len(new.tokens) > old.logprob / len(old.tokens) - _MOST_LOSS
             is_whole = len(new.text) > _LEAST_LENGTH * len(old.text)
-            if is_sure and is_whole and len(new.missing) <= len(old.missing) - len(_lacking(old)):
+            if is_sure and is_whole and len(new.missing) < len(old.missing):
                 _adopt(search, again, [])
 
     def _place_terms(self, searches: list[Search]) -> list[Search]:
@@ -75,7 +75,9 @@ class Retrier:
         for search, words in zip(searches, changes, strict=True):
             part = self.preparer.replacing(search.part, words, search.line.code) if words else None
             if part and part.source.text not in ("", search.part.source.text):
-                tries.append((search, Search(search.line, part, self.searcher.request(part))))
+                request = self.searcher.request(part)
+                request.beam = max(self.searcher.options.nbest, min(request.beam, _BEAM))
+                tries.append((search, Search(search.line, part, request)))
         self.searcher.run([again for _, again in tries])
         return tries
 
@@ -86,7 +88,7 @@ class Retrier:
         rivals, kept = min(places, key=lambda place: place[0].start)
         start = self.constrainer.term(draft, kept, rivals)
         request = self.searcher.request(search.part, *start)
-        request.beam = max(request.beam, _LEAST_CONSTRAINED_BEAM)
+        request.beam = max(self.searcher.options.nbest, _BEAM)
         replaced = draft.words[rivals[-1]][1] - draft.words[rivals[0]][0] if rivals else 0
         length = len(draft.text) - replaced + len(kept.forms[0])
         return Search(search.line, search.part, request, search.prefix), kept, length

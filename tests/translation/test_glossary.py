@@ -63,6 +63,11 @@ def test_a_term_may_have_an_ending_a_capital_or_another_listed_form(translator):
     assert translator.translate([LINE], glossary=entries) == translator.translate([LINE])
 
 
+def test_a_noun_may_start_a_compound(translator):
+    lines = ["The sister sees the ball."]
+    assert translator.translate(lines, glossary={"sister": "Schwe"}) == translator.translate(lines)
+
+
 def test_every_term_comes_out(any_model, sources):
     rng = random.Random(0)
     words = sorted(

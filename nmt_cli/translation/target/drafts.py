@@ -148,6 +148,8 @@ def _pattern(form: str, kept: Kept, capital: bool, ending: bool) -> str:
     in_word = pattern(IN_WORD).match
     if in_word(form[-1]):
         letters = 3 if len(form) > 3 else 1 if kept.text is None else 0
+        if kept.text is None and len(form) > 4 and form.istitle():  # A noun may start a compound.
+            letters = 30
         text += rf"[\p{{L}}\p{{M}}]{{1,{letters}}}" if ending and letters else ""
         text += rf"(?!{IN_WORD}|[.,]\d)" if form[-1].isdigit() else f"(?!{IN_WORD})"
     return f"(?<!{IN_WORD}){text}" if in_word(form[0]) else text
