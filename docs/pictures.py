@@ -1,9 +1,10 @@
 """Run a shell command in a terminal, and save what it shows as an SVG. It needs tmux.
 
-The manual's pictures, from folders with WMT22's files, a Multi30k model and the quickstart's data:
+The manual's pictures, from WMT22's files, a Multi30k model, t5-small and the quickstart's data:
 
     pictures.py comparison.svg "nmt bleu ref.A.de --hyp OpenNMT.de --hyp Online-B.de" --width 72
     pictures.py trace.svg "echo 'A dog runs.' | nmt translate --beam 3 --trace" --width 72
+    pictures.py alignment.svg "echo 'Yesterday she ...' | nmt translate --alignment" --width 84
     pictures.py training-view.svg "nmt train --max-steps 120" --until "(?s)Step 96, valid.*Model"
 """
 

@@ -62,7 +62,8 @@ def _text_encoding(name: str) -> str:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
     except LookupError:
-        raise ValueError(f"{name} is not a text encoding. Try utf-8, utf-16 or cp1252.") from None
+        advice = "Try utf-8, utf-16 or cp1252."
+        raise click.BadParameter(f"{name} is not a text encoding. {advice}") from None
     return name
 
 

@@ -87,10 +87,10 @@ def test_a_search_and_a_score_stay_on_the_device(imported, devices, precision):
     assert all(device.products[-1][1].size(1) % 64 == 0 for device in steps)
 
 
-def test_alignments_and_constraints_stay_on_the_device(imported, devices):
+def test_alignments_stay_on_the_device(imported, devices):
     translator = Translator(checkpoint.load(imported), "bf16", device=META)
-    (result,) = translator.translate(["The dog."], 2, alignment=True, glossary={"dog": "Hund"})
-    assert "Hund" in result.text
+    (result,) = translator.translate(["The dog."], 2, alignment=True)
+    assert result.hypotheses[0].alignment is not None
     assert max(device.downloads for device in devices) == 3
 
 

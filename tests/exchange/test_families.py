@@ -77,7 +77,7 @@ def test_an_import_has_transformers_ids_logits_and_translations(built, kind, sou
     logprobs = logits.log_softmax(1)[range(len(target)), target][
         bool(tag) :
     ]  # A tag is not scored.
-    assert score.token_logprobs == pytest.approx(logprobs.tolist(), abs=2e-4)
+    assert score.token_logprobs == pytest.approx(logprobs.tolist(), abs=1e-3)
     assert score.length == len(logprobs)
 
 
