@@ -42,7 +42,9 @@ NEWEST_PYTHON ?= $(or $(shell command -v python$(NEWEST_VERSION)), \
 	$(if $(shell command -v micromamba),$(CONDA_PYTHON)),$(NEWEST_VERSION))
 
 # lowest-direct takes every dependency at the lower bound that pyproject.toml declares.
-test-oldest: RESOLUTION := lowest-direct
+# transformers asks for a newer click, which only its own command line needs.
+test-oldest: RESOLUTION := lowest-direct --overrides $(ENVS)/click.txt
+test-oldest: $(ENVS)/click.txt
 test-newest: RESOLUTION := highest
 test-oldest test-newest: test-%: $(ENVS)/%/pyvenv.cfg
 	$(UV) pip install --python $(ENVS)/$* --resolution $(RESOLUTION) --upgrade --exact \
@@ -54,6 +56,9 @@ $(ENVS)/oldest/pyvenv.cfg: | $(UV)
 
 $(ENVS)/newest/pyvenv.cfg: | $(UV) $(filter $(CONDA_PYTHON),$(NEWEST_PYTHON))
 	$(UV) venv --python "$(NEWEST_PYTHON)" $(@D)
+
+$(ENVS)/click.txt: pyproject.toml | $(UV)
+	sed -n 's/.*"click>=\(.*\)",/click==\1/p' $< >$@
 
 $(UV):
 	$(PYTHON) -m venv $(ENVS)/uv
