@@ -140,7 +140,8 @@ def translate(
     if not on_screen:
         seconds = time.monotonic() - start
         display.say(
-            f"Translated {lines:,} lines in {seconds:.1f} s, in {translator.precision}"
+            f"Translated {lines:,} line{'s' * (lines != 1)} in {seconds:.1f} s, "
+            f"in {translator.precision}"
             f"{' with the shortlist' if translator.shortlist else ''}: "
             f"{tokens / max(seconds, 1e-3):,.0f} tokens/s."
         )
