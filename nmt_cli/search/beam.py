@@ -68,7 +68,7 @@ class Frontier:
         logprobs, options, _ = self._candidates(allowed)
         totals = logprobs + self.scores[:, None]  # [N, C], with end-of-sentence in column 0
         for row, wanted in allowed.items():
-            totals[row, 1 + len(wanted - {self.eos}) :] = -inf
+            totals[row, 1 + len(wanted) - (self.eos in wanted) :] = -inf
             totals[row, 0] = totals[row, 0] if self.eos in wanted else -inf
         if self._now in self._limits:
             self._limits.remove(self._now)
@@ -82,10 +82,8 @@ class Frontier:
         # Most steps end no hypothesis and leave each sentence its rows, and so need fewer calls.
         unchanged = len(kept) == len(self.rows) and sum(scores.tolist()) > -inf
         if not (steady := unchanged and self.eos not in tokens.tolist()):
-            ended, live = (
-                (scores > -inf) & (tokens == self.eos),
-                (scores > -inf) & (tokens != self.eos),
-            )
+            possible, ends = scores > -inf, tokens == self.eos
+            ended, live = possible & ends, possible & ~ends
             self._finish(kept[ended] // totals.shape[1], scores[ended])
             kept, tokens, scores = kept[live], tokens[live], scores[live]
         parents = kept // totals.shape[1]
@@ -114,7 +112,8 @@ class Frontier:
             return self.decoder.step(self.history[:, -1], self._ends, self._k, False)
         named = self._ends.repeat(1 + max(map(len, allowed.values()), default=0), 1)
         for row, tokens in allowed.items():
-            named[row, 1 : 1 + len(tokens - {self.eos})] = sorted(tokens - {self.eos})
+            others = sorted(tokens - {self.eos})
+            named[row, 1 : 1 + len(others)] = others
         rows = np.flatnonzero(self.rows[:, 1] > self._now)
         forced = [(self.requests[number], start) for number, start in self.rows[rows, :2].tolist()]
         named[rows, 0] = [request.prefix[self._now - start] for request, start in forced]

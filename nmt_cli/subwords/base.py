@@ -75,7 +75,7 @@ class Subwords(ABC):
 
     def letters(self, piece: str) -> str:
         """What a piece spells, without spaces. The first byte of a character is a ?."""
-        if len(piece) == len("<0x00>") and piece in _BYTES:
+        if piece in _BYTES:
             return "" if _BYTES[piece] & 0xC0 == 0x80 else "?"
         return piece.replace(SPACE, "")
 

@@ -7,7 +7,7 @@ from typing import Self
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.text.normalization import check_unicode, normalize
-from nmt_cli.text.words import INVISIBLE, pattern, word_ranges
+from nmt_cli.text.words import INVISIBLE, lower, pattern, word_ranges
 
 Entries = Mapping[str, str] | Iterable[tuple[str, str]]
 Found = tuple[int, int, tuple[str, ...]]  # A range of the text, and its translations.
@@ -92,4 +92,4 @@ class Glossary:
 
 
 def _key(text: str) -> str:
-    return text.replace("’", "'").replace("İ", "i").lower()
+    return lower(text.replace("’", "'"), language="")

@@ -31,7 +31,9 @@ class Retrier:
         self._leave_out_spans(changeable)
         self._give_terms(changeable)
         for _ in range(_ROUNDS):
-            searches = self._place_terms([s for s in searches if _lacking(s.drafts[0])])
+            if not (lacking := [s for s in searches if _lacking(s.drafts[0])]):
+                break
+            searches = self._place_terms(lacking)
 
     def _leave_out_spans(self, searches: list[Search]) -> None:
         """A model that does not copy a stand-in is confused by it, and does better without."""

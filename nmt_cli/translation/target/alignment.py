@@ -7,7 +7,6 @@ Shapes: T target and S source tokens, or words.
 """
 
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,14 +34,15 @@ def membership(
     letters, bare = [subwords.letters(piece) for piece in pieces], text.replace(" ", "")
     edges = np.cumsum([0, *map(len, letters)], dtype=float)
     if edges[-1] != len(bare):  # The subwords have normalised it, or cannot spell it all.
+        from difflib import SequenceMatcher
+
         blocks = SequenceMatcher(None, "".join(letters), bare, False).get_matching_blocks()
         theirs = [0, *(at for a, _, size in blocks for at in (a, a + size))]
         ours = [0, *(at for _, b, size in blocks for at in (b, b + size))]
         edges = np.interp(edges, theirs, ours)
     starts, ends = edges[:-1].copy(), edges[1:].copy()
-    for index in np.flatnonzero(
-        starts == ends
-    ).tolist():  # A lone space belongs to the next letter.
+    # A lone space belongs to the next letter.
+    for index in np.flatnonzero(starts == ends).tolist():
         starts[index] -= pieces[index] != SPACE
         ends[index] += pieces[index] == SPACE
     counted = np.cumsum([0, *(character != " " for character in text)])

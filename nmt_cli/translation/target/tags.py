@@ -75,7 +75,7 @@ class Writer:
         for n in sorted(pairs, key=lambda n: siblings[n].end - siblings[n].start):
             offset, window = self._window(siblings[n], first, end)
             own = free[offset - first :]
-            if found := window.around(siblings[n], 0, len(window), own):
+            if found := window.around(siblings[n], own):
                 ranges[n], own[slice(*found)] = (offset + found[0], offset + found[1]), False
         return ranges
 
@@ -106,29 +106,29 @@ class _Window:
     def __len__(self) -> int:
         return len(self._words)
 
-    def around(self, tag: Tag, first: int, end: int, free: np.ndarray) -> Range | None:
+    def around(self, tag: Tag, free: np.ndarray) -> Range | None:
         """The run of free words with the most weight inside the pair, and the least outside it."""
         links = (self._starts < tag.end) & (self._ends > tag.start)
-        inside, free = self._weight(links)[first:end], free[first:end]
+        inside, free = self._weight(links), free[: len(self._words)]
         if not (inside * free).any():
             self.flags.update([] if tag.children else [tag.flag])
             return None
         if inside.sum() < _GUESS:
             self.flags.add(tag.flag)
-        gains = np.where(free, 2 * inside - self._totals[first:end], -np.inf)
+        gains = np.where(free, 2 * inside - self._totals, -np.inf)
         if (gains >= 0).all():
-            return first, end
+            return 0, len(self._words)
         # An article attends to its noun as much as the noun does, so a longer word counts more.
-        lengths = np.array([min(len(word.text), _SHORT + 1) for word in self._words[first:end]])
+        lengths = np.array([min(len(word.text), _SHORT + 1) for word in self._words])
         start = last = core = int(np.where(free, inside * lengths, -1).argmax())
         start -= int(np.cumsum([0, *gains[:start][::-1]]).argmax())
         last += int(np.cumsum([0, *gains[last + 1 :]]).argmax())
         if len(set(self._starts[links].tolist())) == 1:  # A word does not take its article along.
-            while start < core and lengths[start] <= _SHORT and self._is_spaced(first + start):
+            while start < core and lengths[start] <= _SHORT and self._is_spaced(start):
                 start += 1
-            while last > core and lengths[last] <= _SHORT and self._is_spaced(first + last):
+            while last > core and lengths[last] <= _SHORT and self._is_spaced(last):
                 last -= 1
-        return first + start, first + last + 1
+        return start, last + 1
 
     def _is_spaced(self, word: int) -> bool:
         return not is_unspaced(self._words[word].text)
