@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from nmt_cli.corpus.findings import CorpusSummary
+from nmt_cli.corpus.locate import Located
 from nmt_cli.corpus.reading.base import BilingualFile, Corpus, NumberedPair, paths_of
 from nmt_cli.corpus.reading.bilingual import read_pairs
 from nmt_cli.corpus.shift import Shift, watch_for_shift
@@ -11,6 +12,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.store.data_folder import Pair
 from nmt_cli.subwords import Subwords
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import name_of
 
 
@@ -35,11 +37,13 @@ class CheckedReader:
             summary.has_text = summary.has_text or all(pair)
             yield pair
 
-    def read_all(self, split: str, corpora: list[Corpus]) -> list[Pair]:
-        pairs: list[Pair] = [pair[1:] for corpus in corpora for pair in self.stream(split, corpus)]
+    def read_all(self, split: str, corpora: list[Located]) -> dict[Languages, list[Pair]]:
+        pairs: dict[Languages, list[Pair]] = {}
+        for corpus, languages, _ in corpora:
+            pairs.setdefault(languages, []).extend(pair[1:] for pair in self.stream(split, corpus))
         if corpora:
             self.require_text(split)
-        return pairs
+        return {languages: own for languages, own in pairs.items() if own}
 
     def require_text(self, split: str) -> None:
         summaries = [summary for summary in self.summaries if summary.split == split]

@@ -1,10 +1,11 @@
 """Which training pairs to drop."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from nmt_cli.corpus.staging import StagedPairs
+from nmt_cli.corpus.staging import Part, StagedPairs
 from nmt_cli.corpus.status import PairStatus
 from nmt_cli.subwords.bpe import LONGEST_RUN
 
@@ -13,8 +14,19 @@ _RATIO_SAMPLE = 100_000
 _HASHES_AT_ONCE = 1 << 21
 
 
-def pair_filter(reserved: Container[str], max_length: int) -> Callable[[str, str], PairStatus]:
-    """The checks that need only one pair. `reserved` are the validation and test sources."""
+@dataclass(frozen=True)
+class Reserved:
+    """The sources of a validation or test set."""
+
+    sources: set[str]
+    either_side: bool  # A multilingual model could learn one of them as a target.
+
+    def has(self, source: str, target: str) -> bool:
+        return source in self.sources or (self.either_side and target in self.sources)
+
+
+def pair_filter(reserved: Reserved, max_length: int) -> Callable[[str, str], PairStatus]:
+    """The checks that need only one pair."""
     kept, short = PairStatus.KEPT, 2 * max_length
 
     def cannot_fit(text: str) -> bool:
@@ -27,17 +39,17 @@ def pair_filter(reserved: Container[str], max_length: int) -> Callable[[str, str
         long = len(source) > short or len(target) > short
         if long and (cannot_fit(source) or cannot_fit(target)):
             return PairStatus.TOO_LONG  # Encoding finds the others that are too long.
-        return PairStatus.OVERLAP if source in reserved else kept
+        return PairStatus.OVERLAP if reserved.has(source, target) else kept
 
     return status_of
 
 
-def drop_by_length_ratio(staged: StagedPairs, max_ratio: float) -> None:
-    """Lengths are measured against the corpus's own median ratio, which suits any two scripts."""
-    step = 1 + staged.pairs // _RATIO_SAMPLE
-    ratios = [index["target"][::step] / index["source"][::step] for _, index in staged.index()]
-    usual = float(np.median(np.concatenate(ratios)))
-    for rows, index in staged.index():
+def drop_by_length_ratio(staged: StagedPairs, parts: Sequence[Part], max_ratio: float) -> None:
+    """Lengths are measured against the median ratio of `parts`, which suits any two scripts."""
+    step = 1 + sum(len(part.rows) for part in parts) // _RATIO_SAMPLE
+    ratios = [f["target"][::step] / f["source"][::step] for _, f in staged.index(parts) if len(f)]
+    usual = float(np.median(np.concatenate(ratios or [[1]])))
+    for rows, index in staged.index(parts):
         source = index["source"] * min(1.0, usual) + _SLACK_BYTES
         target = index["target"] / max(1.0, usual) + _SLACK_BYTES
         staged.statuses[rows[np.maximum(source / target, target / source) > max_ratio]] = (
@@ -50,7 +62,7 @@ def drop_duplicates(staged: StagedPairs) -> None:
     shares = 1 + staged.pairs // _HASHES_AT_ONCE
     for share in range(shares):
         parts = []
-        for rows, index in staged.index():
+        for rows, index in staged.index(staged.parts):
             mine = index["hash"] % shares == share
             parts.append((rows[mine], index["hash"][mine]))
         rows, hashes = map(np.concatenate, zip(*parts, strict=True))

@@ -5,50 +5,68 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nmt_cli.corpus.cleaning import Reserved
 from nmt_cli.corpus.status import PairStatus
 from nmt_cli.errors import NmtError, option
 from nmt_cli.store.data_folder import LENGTH_TYPE, SIDES, token_type
 from nmt_cli.subwords import Subwords
+from nmt_cli.subwords.base import SYNTHETIC
+from nmt_cli.text.languages import Languages
 
-_Block = tuple[dict[str, NDArray[Any]], bytearray]  # Arrays by file name; each pair's status.
+
+class Reading(NamedTuple):
+    """How the pairs of one section become ids."""
+
+    languages: Languages
+    synthetic: bool = False
+    reverse: bool = False  # The staged target is the source.
+
+
+_Block = tuple[Reading, bytes]  # Tab-separated pairs.
+_Arrays = tuple[Reading, dict[str, NDArray[Any]], bytearray]  # By file name; each pair's status.
 
 
 @dataclass(frozen=True)
 class Encoded:
-    pairs: int
     tokens: dict[str, int]
     checksum: str
-    statuses: bytearray  # Of each pair given.
+    statuses: dict[Reading, bytearray]  # Of each pair given.
     lengths: dict[str, list[int]]  # By side: how many sentences have 0, 1, 2... tokens.
 
 
 @dataclass(frozen=True)
-class _Encoder:
+class Encoder:
     subwords: Subwords
-    held_out: set[str]
+    held_out: Reserved
     max_length: int
+    multilingual: bool  # Otherwise every pair is in the default direction.
 
-    def __call__(self, block: bytes) -> _Block:
+    def __call__(self, block: _Block) -> _Arrays:
+        (reading, text), subwords = block, self.subwords
+        direction = subwords.directions.find(reading.languages) if self.multilingual else None
+        mark = subwords.ids_of((SYNTHETIC,) * reading.synthetic, "source")
         statuses = bytearray()
         kept = []
-        for line in block.decode().split("\n")[:-1]:
-            source, target = line.split("\t")
-            if source in self.held_out:
+        for line in text.decode().split("\n")[:-1]:
+            source, target = line.split("\t")[:: -1 if reading.reverse else 1]
+            if self.held_out.has(source, target):
                 statuses.append(PairStatus.HELD_OUT)
                 continue
-            pair = self.subwords.encode_clean(source), self.subwords.encode_clean(target, "target")
+            ids = subwords.encode_clean(source, "source", direction)
+            ids[-1:-1] = mark  # At the end, so that the words stand where a real source has them.
+            pair = ids, subwords.encode_clean(target, "target", direction)
             if max(map(len, pair)) - 1 > self.max_length:  # End-of-sentence does not count.
                 statuses.append(PairStatus.TOO_LONG)
             else:
@@ -58,32 +76,28 @@ class _Encoder:
         for column, side in enumerate(SIDES):
             sentences = [pair[column] for pair in kept]
             tokens = chain.from_iterable(sentences)
-            arrays[f"train.{side}.tokens"] = np.fromiter(tokens, token_type(len(self.subwords)))
+            arrays[f"train.{side}.tokens"] = np.fromiter(tokens, token_type(len(subwords)))
             arrays[f"train.{side}.lengths"] = np.fromiter(map(len, sentences), LENGTH_TYPE)
-        return arrays, statuses
+        return reading, arrays, statuses
 
 
 def encode_corpus(
-    blocks: Iterable[bytes],
+    blocks: Iterable[_Block],
     folder: Path,
-    subwords: Subwords,
-    held_out: set[str],
-    max_length: int,
-    *,
+    encoder: Encoder,
     workers: int,
     on_progress: Callable[[int], None],
 ) -> Encoded:
-    """Write `blocks` of tab-separated pairs to `folder`, the same for any `workers`."""
-    encoder = _Encoder(subwords, held_out, max_length)
+    """Write `blocks` to `folder`, the same for any `workers`."""
     results = map(encoder, blocks) if workers == 1 else _in_parallel(encoder, blocks, workers)
-    statuses = bytearray()
-    lengths = {side: np.zeros(max_length + 1, np.int64) for side in SIDES}
+    statuses: dict[Reading, bytearray] = defaultdict(bytearray)
+    lengths = {side: np.zeros(encoder.max_length + 1, np.int64) for side in SIDES}
     sizes: Counter[str] = Counter()
     checksum = hashlib.sha256()
     on_progress(0)
     with ExitStack() as stack:
         files = {}
-        for arrays, block_statuses in results:
+        for reading, arrays, block_statuses in results:
             for name, array in arrays.items():
                 if name not in files:
                     files[name] = stack.enter_context((folder / name).open("wb"))
@@ -92,10 +106,9 @@ def encode_corpus(
                 sizes[name] += array.size
             for side, counts in lengths.items():
                 counts += np.bincount(arrays[f"train.{side}.lengths"] - 1, minlength=len(counts))
-            statuses += block_statuses
-            on_progress(len(statuses))
+            statuses[reading] += block_statuses
+            on_progress(sum(map(len, statuses.values())))
     return Encoded(
-        pairs=statuses.count(PairStatus.KEPT),
         tokens={side: sizes[f"train.{side}.tokens"] for side in SIDES},
         checksum=checksum.hexdigest(),
         statuses=statuses,
@@ -103,10 +116,10 @@ def encode_corpus(
     )
 
 
-def _in_parallel(encoder: _Encoder, blocks: Iterable[bytes], workers: int) -> Iterator[_Block]:
+def _in_parallel(encoder: Encoder, blocks: Iterable[_Block], workers: int) -> Iterator[_Arrays]:
     # Executor.map would read the whole corpus ahead.
     context = multiprocessing.get_context("spawn")
-    running: deque[Future[_Block]] = deque()
+    running: deque[Future[_Arrays]] = deque()
     try:
         with ProcessPoolExecutor(workers, context, _start_worker, (encoder,)) as pool:
             for block in blocks:
@@ -120,10 +133,10 @@ def _in_parallel(encoder: _Encoder, blocks: Iterable[bytes], workers: int) -> It
         ) from error
 
 
-_worker_encoder: _Encoder  # One a process, so that its word cache lasts from block to block.
+_worker_encoder: Encoder  # One a process, so that its word cache lasts from block to block.
 
 
-def _start_worker(encoder: _Encoder) -> None:
+def _start_worker(encoder: Encoder) -> None:
     global _worker_encoder
     _worker_encoder = encoder
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
@@ -136,5 +149,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _encode_in_worker(block: bytes) -> _Block:
+def _encode_in_worker(block: _Block) -> _Arrays:
     return _worker_encoder(block)

@@ -59,6 +59,6 @@ def save_dropped(
             )
             file.write(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", record) + "\n")
             if len(shown := examples.setdefault(status, [])) < _EXAMPLES:
-                name = names[bisect_right(staged.ends, row)]
+                name = names[bisect_right(staged.parts, row, key=lambda part: part.rows.stop)]
                 shown.append(Example(name, staged.line_of(row), source, target))
     return examples

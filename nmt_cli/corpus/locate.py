@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 from pathlib import Path
+from typing import NamedTuple
 
 from nmt_cli.corpus.prefixes import (
     codes_of,
@@ -23,8 +25,10 @@ from nmt_cli.text.languages import (
     UNNAMED,
     Languages,
     are_reversed,
+    direction_of,
     fits,
     is_code,
+    likeness,
     short_code,
     usual_spelling,
 )
@@ -33,46 +37,81 @@ from nmt_cli.text.lines import name_of, suffix_of
 _Named = FilePair | Path | str  # Two files, one that holds both sides, or a prefix.
 
 
+class Located(NamedTuple):
+    corpus: Corpus
+    languages: Languages
+    synthetic: bool = False
+
+
 @dataclass(frozen=True)
 class Corpora:
-    languages: Languages
-    train: list[Corpus]
-    valid: list[Corpus]
-    test: list[Corpus]
+    train: list[Located]
+    valid: list[Located]
+    test: list[Located]
     warnings: list[str]
 
     def paths(self) -> list[Path]:
-        return [path for corpus in self.train + self.valid + self.test for path in paths_of(corpus)]
+        every = self.train + self.valid + self.test
+        return [path for located in every for path in paths_of(located.corpus)]
 
 
 def locate(
-    train: Sequence[str], valid: Sequence[str], test: Sequence[str], options: ReadOptions
+    train: Sequence[str],
+    valid: Sequence[str],
+    test: Sequence[str],
+    options: ReadOptions,
+    synthetic: Sequence[str] = (),
+    multilingual: bool = False,
 ) -> Corpora:
-    """With no `train`, look for the usual names in the current folder."""
+    """With no `train`, look for the usual names in the current folder.
+
+    The first corpus gives the languages of all, unless each is to keep its own.
+    """
     first, *others = _group(train, options) if train else ["train"]
-    languages, corpus = _open_first(first, options)
-    options = replace(options, languages=languages)
+
+    def open_other(named: _Named) -> Located:
+        if multilingual:
+            return _open_by_name(named, options)
+        return Located(_resolve(named, languages, options), languages)
+
+    def open_all(names: Sequence[str]) -> list[Located]:
+        return [open_other(named) for name in names for named in _parse(name, options)]
+
+    corpus, languages, _ = opened = (_open_by_name if multilingual else _open_first)(first, options)
+    if not multilingual:
+        options = replace(options, languages=languages)
     if not train:
         like = corpus.path.name if isinstance(corpus, BilingualFile) else ""
         valid = valid or first_present(["valid", "val", "dev"], languages, like)
         test = test or first_present(["test"], languages, like)
-    training = [corpus, *(_resolve(named, languages, options) for named in others)]
-    validation, testing = (
-        [_resolve(named, languages, options) for name in names for named in _parse(name, options)]
-        for names in (valid, test)
-    )
-    every = training + validation + testing
+    training = [opened, *map(open_other, others)]
+    training += [located._replace(synthetic=True) for located in open_all(synthetic)]
+    validation, testing = open_all(valid), open_all(test)
+    every = [located.corpus for located in training + validation + testing]
     files = [one for one in every if isinstance(one, BilingualFile)]
     if options.columns and not any(file.took_columns for file in files):
         raise NmtError(
             f"No file has the columns {' and '.join(options.columns)}. {option('columns')} takes "
             "a table's titles, its column numbers from 1, or the keys of JSON lines."
         )
-    return Corpora(languages, training, validation, testing, list(_warnings(every, languages)))
+    warnings = list(_warnings(every, None if multilingual else languages))
+    return Corpora(*_in_one_spelling(training, validation, testing), warnings)
 
 
-def _warnings(corpora: list[Corpus], languages: Languages) -> Iterator[str]:
-    """These are not errors: a name can be wrong, and one model can learn several languages."""
+def _in_one_spelling(*splits: list[Located]) -> tuple[list[Located], list[Located], list[Located]]:
+    """Each language as it is first spelled, so that `spa` and `es` are not two."""
+    codes = [code for split in splits for located in split for code in located.languages]
+
+    def respelled(located: Located) -> Located:
+        same = (next(c for c in codes if likeness(c, code) == 2) for code in located.languages)
+        return located._replace(languages=Languages(*same)) if len(set(codes)) > 2 else located
+
+    train, valid, test = ([*map(respelled, split)] for split in splits)
+    return train, valid, test
+
+
+def _warnings(corpora: list[Corpus], languages: Languages | None) -> Iterator[str]:
+    """These are not errors, since a name can be wrong."""
     for corpus in corpora:
         names = " and ".join(map(name_of, paths_of(corpus)))
         if isinstance(corpus, BilingualFile):
@@ -83,10 +122,10 @@ def _warnings(corpora: list[Corpus], languages: Languages) -> Iterator[str]:
                 yield f"{names} are one file, so the model will learn to copy."
         if named and languages == UNNAMED:
             languages = named
-        if named and not fits(named, languages):
+        if named and languages and not fits(named, languages):
             yield (
-                f"{names}: named as {named}, but read as {languages}. "
-                "Leave it out if it is in other languages."
+                f"{names}: named as {named}, but read as {languages}. If it is in other "
+                f"languages, leave it out or add {option('multilingual', True)}."
             )
 
 
@@ -148,15 +187,43 @@ def _is_one_column(path: Path, options: ReadOptions) -> bool:
     return False
 
 
-def _open_first(named: _Named, options: ReadOptions) -> tuple[Languages, Corpus]:
-    """The first corpus gives the languages of all, unless the user has."""
+def _open_first(named: _Named, options: ReadOptions) -> Located:
+    """It gives its own languages, unless the user has."""
     if isinstance(named, str) and len(codes_of(named)) < 2:
         named = find_single(named) or named
     if isinstance(named, Path):
         file = open_file(named, options)
-        return file.languages, file
+        return Located(file, file.languages)
     languages = options.languages or _infer_languages(named, options.default_languages)
-    return languages, _resolve(named, languages, replace(options, languages=languages))
+    return Located(_resolve(named, languages, replace(options, languages=languages)), languages)
+
+
+def _open_by_name(named: _Named, options: ReadOptions) -> Located:
+    """One corpus of a multilingual model. The user's languages are for one that names none."""
+    own = _languages_in_prefix(named) if isinstance(named, str) else None
+    try:
+        located = _open_first(named, ReadOptions(own, UNNAMED, options.columns, options.encoding))
+    except NmtError:
+        if own or not options.languages:
+            raise
+        located = _open_first(named, options)
+    if located.languages == UNNAMED:
+        if not options.languages:
+            raise NmtError(
+                f"{' and '.join(map(name_of, paths_of(located.corpus)))}: the languages are not "
+                f"clear. With {option('multilingual', True)}, name each corpus for its direction, "
+                "as in train.es-bzd.tsv, or train.es-bzd.es and train.es-bzd.bzd."
+            )
+        return located._replace(languages=options.languages)
+    return located
+
+
+def _languages_in_prefix(prefix: str) -> Languages | None:
+    """es-bzd for train.es-bzd. Where both sides have files, any two codes will do."""
+    for codes in permutations(codes_of(prefix), 2):
+        if re.search(rf"(?<![A-Za-z]){codes[0]}[-_2]?{codes[1]}(?![A-Za-z])", Path(prefix).name):
+            return Languages(*map(usual_spelling, codes))
+    return direction_of(Path(f"{prefix}.txt"))
 
 
 def _infer_languages(corpus: FilePair | str, default: Languages) -> Languages:

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from nmt_cli.store import manifest, writer
 from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
 from nmt_cli.text.languages import Languages
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "data.json"
 DROPPED = "dropped.jsonl"
 SIDES = ("source", "target")
@@ -37,14 +38,40 @@ Pair = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class DataInfo:
+class Section:
+    """A run of a split's pairs, all in one direction."""
+
     languages: Languages
+    pairs: int
+    synthetic: bool = False
+
+
+@dataclass(frozen=True)
+class DataInfo:
+    languages: Languages  # Unnamed if there are several directions.
     subwords: dict[str, Any]
     max_length: int
     pairs: dict[str, int]  # By split.
     tokens: dict[str, int]  # By side of the training set, end-of-sentence included.
     dropped: dict[str, int]  # By reason.
     checksum: str  # Of the training tokens: tells a resumed run that the data is the same.
+    sections: dict[str, list[Section]] = field(default_factory=dict)  # By split, from version 4 on.
+
+    def __post_init__(self) -> None:
+        for split, pairs in self.pairs.items():
+            sections = self.sections.setdefault(
+                split, [Section(self.languages, pairs)] * bool(pairs)
+            )
+            if sum(section.pairs for section in sections) != pairs:
+                raise ValueError(f"the sections of {split} do not add up to its pairs")
+
+    @property
+    def directions(self) -> list[Languages]:
+        return list(dict.fromkeys(section.languages for section in self.sections["train"]))
+
+    @property
+    def multilingual(self) -> bool:
+        return len(self.directions) > 1
 
     def save(self, folder: Path) -> None:
         """Call it last: it records the checksum of each token file in `folder`."""
@@ -181,6 +208,11 @@ class DataFolder:
                 if len(sides[-1]) != self.info.pairs[split]:
                     raise ValueError(f"it should have {self.info.pairs[split]} lines")
         return sides[0], sides[1]
+
+    def by_direction(self, split: str) -> dict[Languages, list[Pair]]:
+        """The pairs of `valid` or `test`."""
+        pairs = zip(*self.text(split), strict=True)
+        return {s.languages: list(islice(pairs, s.pairs)) for s in self.info.sections[split]}
 
     def _map(self, name: str, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
         if (self.path / name).stat().st_size != count * dtype.itemsize:

@@ -3,7 +3,7 @@
 Each kind imports its library when it is used, since every command starts by importing this.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +35,13 @@ def suitable_size(text_bytes: int) -> int:
 
 
 def learn_subwords(
-    kind: str, counts: Mapping[str, int], size: int | None, reporter: Reporter
+    kind: str,
+    counts: Mapping[str, int],
+    size: int | None,
+    reporter: Reporter,
+    tags: Sequence[str] = (),
 ) -> Subwords:
+    """`size` counts the `tags` too."""
     learner = KINDS[kind]
     text_bytes = sum((len(word.encode()) + 1) * count for word, count in counts.items())
     goal = max(size, MIN_SIZE) if size else min(learner.default_size, suitable_size(text_bytes))
@@ -45,7 +50,8 @@ def learn_subwords(
         reporter.progress("Learning subwords", done, goal, "entries")
 
     on_progress(0)
-    subwords = learner.learn(counts, goal, on_progress)
+    subwords = learner.learn(counts, max(goal - len(tags), MIN_SIZE), on_progress)
+    subwords = subwords.with_tags(tags) if tags else subwords
     if size is None and len(subwords) < learner.default_size:
         reporter.note(
             f"The corpus is small for {learner.default_size:,} vocabulary entries: "

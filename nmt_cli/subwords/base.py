@@ -1,11 +1,12 @@
 """The interface, and what the kinds that we learn share: reserved ids, bytes and a word cache."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -16,7 +17,11 @@ from nmt_cli.text.normalization import check_unicode, normalize
 SPACE = "▁"  # As sentencepiece writes it.
 CONTROLS = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = (*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)))
+SYNTHETIC = "<synthetic>"  # It ends a source that a model has written.
+LANGUAGE_TAG = ">>{target}<<"  # It starts a source, as in Marian.
 
+# No learned piece mixes letters and punctuation, so no text can become a tag.
+_TAG = re.compile(rf">>\w[\w-]*<<|{SYNTHETIC}")
 _BYTES = {piece: byte for byte, piece in enumerate(RESERVED[len(CONTROLS) :])}
 _CACHED_WORDS = 1 << 19
 _LEARNED_CHARACTERS = 3_000_000  # In distinct words. Bounds the learners' time and memory.
@@ -82,6 +87,19 @@ class Subwords(ABC):
     @cached_property
     def all_letters(self) -> list[str]:
         return list(map(self.letters, self.pieces))
+
+    @property
+    def steering(self) -> list[int]:
+        """The ids that are no text, but start or end it, or say what kind it is."""
+        tags = [i for i, piece in enumerate(self.source_pieces) if _TAG.fullmatch(piece)]
+        return [self.pad, self.bos, self.eos, *self.banned, *tags]
+
+    def text_pieces(self, side: str) -> dict[str, int]:
+        """The ids of the pieces that spell text: no control token, tag, byte or lone mark."""
+        pieces = self.source_pieces if side == "source" else self.pieces
+        silent = {self.unk, self.source_unk, self.source_eos, *self.steering}
+        ids = {piece: i for i, piece in enumerate(pieces) if i not in silent}
+        return {piece: i for piece, i in ids.items() if piece not in _BYTES and self.letters(piece)}
 
     @cached_property
     def word_starts(self) -> frozenset[int]:
@@ -156,16 +174,21 @@ class Lossless(Subwords):
 
     default_size: ClassVar[int]
     pad, unk, bos, eos = range(len(CONTROLS))
-    banned = (pad, unk, bos)
     byte_ids = frozenset(range(len(CONTROLS), len(RESERVED)))
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         super().__init__(files)
         self.source_pieces = self.pieces = self._load()
+        self.tags = list(takewhile(_TAG.fullmatch, reversed(self.pieces)))[
+            ::-1
+        ]  # The last entries.
+        self.learned = range(len(RESERVED), len(self.pieces) - len(self.tags))
+        self.banned = (self.pad, self.unk, self.bos, *range(self.learned.stop, len(self.pieces)))
         self._bytes = [
             *(b"" for _ in CONTROLS),
             *(bytes([byte]) for byte in range(256)),
-            *(self.spell(piece).encode() for piece in self.pieces[len(RESERVED) :]),
+            *(self.spell(self.pieces[index]).encode() for index in self.learned),
+            *(b"" for _ in self.tags),
         ]
         self._cached_word = lru_cache(_CACHED_WORDS)(self._encode_word)
 
@@ -175,6 +198,10 @@ class Lossless(Subwords):
         cls, counts: Mapping[str, int], size: int, on_progress: Callable[[int], None]
     ) -> Self:
         """Learn at most `size` entries from the counts of space-separated words."""
+
+    @abstractmethod
+    def with_tags(self, tags: Sequence[str]) -> Self:
+        """With these further entries at the end."""
 
     @abstractmethod
     def _load(self) -> list[str]:

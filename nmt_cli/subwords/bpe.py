@@ -54,6 +54,10 @@ class Bpe(Lossless):
         vocabulary = "".join(f"{piece}\n" for piece in pieces)
         return cls({"bpe.codes": "".join(codes.lines).encode(), "bpe.vocab": vocabulary.encode()})
 
+    def with_tags(self, tags: Sequence[str]) -> Self:
+        lines = "".join(f"{tag}\n" for tag in tags).encode()
+        return type(self)(self.files | {"bpe.vocab": self.files["bpe.vocab"] + lines})
+
     def _load(self) -> list[str]:
         from subword_nmt.apply_bpe import BPE, encode
 
@@ -94,8 +98,7 @@ class Bpe(Lossless):
 
     @cached_property
     def word_starts(self) -> frozenset[int]:
-        pieces = enumerate(self.pieces[len(RESERVED) :], len(RESERVED))
-        return frozenset(i for i, piece in pieces if not piece.startswith((JOINER, END)))
+        return frozenset(i for i in self.learned if not self.pieces[i].startswith((JOINER, END)))
 
     def is_ending(self, token: int) -> bool:
         return self.pieces[token].endswith(END) and JOINER not in self.pieces[token]

@@ -52,6 +52,12 @@ class Directions:
         prefixes = tuple(default["source_prefix"]), tuple(default["target_prefix"])
         return cls(groups, Direction(Languages(*default["languages"]), *prefixes))
 
+    @classmethod
+    def tagged(cls, pairs: Sequence[Languages], tag: str) -> Self:
+        """Each is asked for with `tag` before the source."""
+        groups = tuple(Group(pair[:1], pair[1:], (tag,)) for pair in pairs)
+        return cls(groups, groups[0].direction(*pairs[0]) if len(pairs) == 1 else None)
+
     def to_json(self) -> dict[str, Any]:
         def fields(row: Group | Direction) -> dict[str, list[str]]:
             return {name: list(value) for name, value in row._asdict().items()}

@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords import model_proto
-from nmt_cli.subwords.base import Subwords
+from nmt_cli.subwords.base import LANGUAGE_TAG, Lossless, Subwords
 from nmt_cli.subwords.directions import Direction, Directions, Group, spelling_among
 from nmt_cli.subwords.marian import Marian, check_codes
 from nmt_cli.subwords.published import MODEL, Published, Segmenter, Vocabulary
@@ -22,26 +22,40 @@ _SHOWN = 40  # New characters in a note.
 
 
 def extend(
-    subwords: Subwords, languages: Languages, pairs: Iterable[Sequence[str]], reporter: Reporter
+    subwords: Subwords,
+    wanted: Sequence[Languages],
+    tags: Sequence[str],
+    pairs: Iterable[Sequence[str]],
+    reporter: Reporter,
 ) -> Subwords:
-    """With `languages` as the default direction, and an entry for every character of `pairs`."""
-    if not isinstance(subwords, Marian | Published):  # Ours spell any text, in one direction.
-        return subwords
-    remaining = iter(pairs)
-    sample = list(islice(remaining, _SAMPLE))
-    _check_coverage(subwords, sample, reporter)
-    characters, uncoded = _survey(subwords, chain(sample, remaining))
-    directions = subwords.directions
+    """With the `wanted` directions, and entries for `tags` and for every character of `pairs`.
+
+    A single direction becomes the default.
+    """
+    characters: list[list[str]] = [[], []]
+    uncoded = "any"
+    if isinstance(subwords, Marian | Published):  # Ours spell any text.
+        remaining = iter(pairs)
+        sample = list(islice(remaining, _SAMPLE))
+        _check_coverage(subwords, sample, reporter)
+        characters, uncoded = _survey(subwords, chain(sample, remaining))
+    directions, used = subwords.directions, list[Direction]()
+    if not directions.groups and len(wanted) > 1:
+        directions = Directions.tagged(wanted, LANGUAGE_TAG)
     if directions.groups and uncoded:
-        directions = _with_default(subwords, languages, reporter)
-        if not directions.default:
+        for languages in wanted:
+            directions = _with_default(subwords, directions, languages, reporter)
+            used += [directions.default] if directions.default else []
+        if not used:
             check_codes(subwords.language_codes, [uncoded], "The corpus", reporter)
-    prefixes = [*chain(*directions.default[1:])] if directions.default else []
+    prefixes = [piece for each in used for piece in (*each.source_prefix, *each.target_prefix)]
     # A task prefix may bring a character, which is text and no control token.
     letters = {piece for piece in prefixes if len(piece) == 1} - set(subwords.source_pieces)
     characters[0] = sorted(letters.union(characters[0]))
-    extended = _with_entries(subwords, characters, [p for p in prefixes if p not in letters])
-    extended.directions = directions
+    extended = _with_entries(
+        subwords, characters, [p for p in prefixes if p not in letters] + [*tags]
+    )
+    extended.directions = directions if len(wanted) == 1 else replace(directions, default=None)
     if new := sorted({*characters[0], *characters[1]}):
         shown = " ".join(new[:_SHOWN]) + " ..." * (len(new) > _SHOWN)
         reporter.note(f"Adding {len(new):,} entries for characters that the model lacks: {shown}")
@@ -50,8 +64,9 @@ def extend(
 
 def extends(subwords: Subwords, base: Subwords) -> bool:
     """Whether every id of `base` means the same in `subwords`."""
-    if not isinstance(base, Marian | Published):
-        return subwords.files == base.files
+    if isinstance(base, Lossless):
+        added = subwords.pieces[len(base.pieces) :]
+        return subwords.files == (base.with_tags(added) if added else base).files
     sides = (subwords.source_pieces, base.source_pieces), (subwords.pieces, base.pieces)
     return subwords.kind == base.kind and all(new[: len(old)] == old for new, old in sides)
 
@@ -70,7 +85,8 @@ def tag_ids(subwords: Subwords, side: str) -> list[int]:
     return [index for index, piece in enumerate(pieces) if piece in tags]
 
 
-def _segmenter(subwords: Marian | Published, side: str) -> Segmenter:
+def _segmenter(subwords: Subwords, side: str) -> Segmenter:
+    assert isinstance(subwords, Marian | Published)
     return subwords.segmenters[side] if isinstance(subwords, Marian) else subwords.segmenter
 
 
@@ -106,16 +122,15 @@ def _survey(
 
 
 def _with_default(
-    subwords: Marian | Published, wanted: Languages, reporter: Reporter
+    subwords: Subwords, directions: Directions, wanted: Languages, reporter: Reporter
 ) -> Directions:
-    directions = subwords.directions
     if subwords.language_codes and not _names_one_language(wanted.target):
         return directions
     if wanted == UNNAMED:
         return replace(directions, default=directions.pick(None))
     if found := directions.find(wanted):
         return replace(directions, default=found)
-    new = _new_direction(subwords, wanted)
+    new = _new_direction(subwords, directions.groups, wanted)
     reporter.note(f"Adding the direction {wanted}, which the model lacks.")
     group = Group(new.languages[:1], new.languages[1:], new.source_prefix, new.target_prefix)
     return Directions((*directions.groups, group), new)
@@ -125,9 +140,8 @@ def _names_one_language(code: str) -> bool:
     return code not in (*UNNAMED, "mul") and identify(code) is not None
 
 
-def _new_direction(subwords: Marian | Published, wanted: Languages) -> Direction:
+def _new_direction(subwords: Subwords, groups: Sequence[Group], wanted: Languages) -> Direction:
     """With prefixes in the form of those that the model has."""
-    groups = subwords.directions.groups
     if not any("{target}" in piece for piece in (*groups[0][2], *groups[0][3])):
         names = [(language.display_name() if (language := identify(c)) else c) for c in wanted]
         names = [c if n.startswith("Unknown") else n for c, n in zip(wanted, names, strict=True)]
@@ -150,9 +164,7 @@ def _new_direction(subwords: Marian | Published, wanted: Languages) -> Direction
     return groups[0].direction(*codes)
 
 
-def _with_entries(
-    subwords: Marian | Published, characters: list[list[str]], tags: list[str]
-) -> Subwords:
+def _with_entries(subwords: Subwords, characters: list[list[str]], tags: list[str]) -> Subwords:
     def longer(vocabulary: Vocabulary, pieces: list[str]) -> Vocabulary:
         return replace(vocabulary, pieces=[*vocabulary.pieces, *new_among(vocabulary, pieces)])
 
@@ -163,12 +175,15 @@ def _with_entries(
     both = [*characters[0], *characters[1]]
     if not both and set(subwords.source_pieces).issuperset(tags):
         return copy.copy(subwords)
+    if isinstance(subwords, Lossless):
+        return subwords.with_tags([tag for tag in dict.fromkeys(tags) if tag not in subwords.tags])
     if isinstance(subwords, Published):
         old = subwords.vocabulary
         first, new_tags = len(old.pieces), new_among(old, tags)
         controls = [*subwords.controls, *range(first, first + len(new_tags))]
         model = _with_characters(subwords.files[MODEL], both)
         return Published.of(model, longer(old, tags + both), subwords.pad, subwords.bos, controls)
+    assert isinstance(subwords, Marian)
     models = {
         f"{side}.spm": _with_characters(subwords.files[f"{side}.spm"], new)
         for side, new in zip(_SIDES, characters, strict=True)

@@ -8,7 +8,7 @@ from typing import Self
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
-from nmt_cli.subwords.base import Subwords
+from nmt_cli.subwords.base import LANGUAGE_TAG, SYNTHETIC, Subwords
 from nmt_cli.subwords.directions import Direction, Directions, Group, only_direction
 from nmt_cli.subwords.published import Segmenter, Vocabulary
 from nmt_cli.text.languages import Languages, likeness, short_code
@@ -40,9 +40,9 @@ class Marian(Subwords):
         self.masked, self.banned = (self.pad,), tuple(self.target.unused())
         self.language_codes = _codes(self.source_pieces)
         if targets := tuple(code[2:-2] for code in self.language_codes):
-            self.directions = Directions((Group((), targets, (">>{target}<<",)),))
+            self.directions = Directions((Group((), targets, (LANGUAGE_TAG,)),))
         # The pad id is the target's alone, so the source knows that token by its name.
-        controls = {self.pieces[self.pad], *self.language_codes, *_codes(self.pieces)}
+        controls = {self.pieces[self.pad], SYNTHETIC, *self.language_codes, *_codes(self.pieces)}
         self.segmenters = {
             side: Segmenter(files[f"{side}.spm"], vocabulary, controls)
             for side, vocabulary in (("source", self.source), ("target", self.target))

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 from nmt_cli.subwords.base import SPACE, Lossless, alphabet, byte_ids, frequent_words
@@ -51,6 +51,12 @@ class Wordpiece(Lossless):
             minloglevel=2,
         )
         return cls({"wordpiece.model": _with_round_scores(model.getvalue())})
+
+    def with_tags(self, tags: Sequence[str]) -> Self:
+        proto = parse(self.files["wordpiece.model"])
+        for tag in tags:
+            proto.pieces.add(piece=tag, type=proto.SentencePiece.CONTROL)
+        return type(self)({"wordpiece.model": bytes(proto.SerializeToString())})
 
     def _load(self) -> list[str]:
         from sentencepiece import SentencePieceProcessor

@@ -48,7 +48,7 @@ class Glossary:
         named = Languages(*languages) if languages and languages != UNNAMED else None
         options = ReadOptions(named, columns=tuple(columns), encoding=encoding)
         corpora = locate([os.fspath(corpus)], [], [], options).train
-        glossary = cls(pair[1:] for each in corpora for pair in read_pairs(each, encoding))
+        glossary = cls(pair[1:] for each in corpora for pair in read_pairs(each.corpus, encoding))
         if not glossary:
             raise NmtError(f"{corpus} has no entry with text on both sides.")
         return glossary

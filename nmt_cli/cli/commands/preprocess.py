@@ -46,6 +46,19 @@ def _check_ratio(_ctx: click.Context, _option: click.Parameter, value: float) ->
     help="A test set, stored for nmt bleu.",
 )
 @click.option(
+    "--synthetic",
+    multiple=True,
+    type=options.MAYBE_PATH,
+    metavar="CORPUS",
+    help="Pairs whose sources a model wrote, as from nmt backtranslate.",
+)
+@click.option(
+    "--multilingual",
+    is_flag=True,
+    help="Each corpus has the languages in its name.",
+)
+@click.option("--both-directions", is_flag=True, help="Also learn the reverse of each corpus.")
+@click.option(
     "--columns",
     callback=_parse_columns,
     metavar="SRC,TGT",
@@ -93,6 +106,9 @@ def preprocess(
     langs: Languages | None,
     valid: tuple[str, ...],
     test: tuple[str, ...],
+    synthetic: tuple[str, ...],
+    multilingual: bool,
+    both_directions: bool,
     columns: tuple[str, ...],
     subword: str,
     vocab_size: int | None,
@@ -112,7 +128,7 @@ def preprocess(
     A CORPUS is two line-aligned or SGML files (SOURCE TARGET, or SOURCE,TARGET in an option); a
     prefix P that stands for P.en and P.de; or one file with both sides: TSV, CSV, Excel, JSONL,
     Parquet, TMX, XLIFF, PO, WMT's XML or an OPUS zip. Files may be compressed (gz, xz, bz2).
-    Several corpora are joined, and --valid and --test may be repeated.
+    Several corpora are joined, and --valid, --test and --synthetic may be repeated.
     With no CORPUS, train.*, valid.* and test.* are taken from the current folder.
     """
     from nmt_cli.cli.views.corpus import describe_findings
@@ -122,7 +138,11 @@ def preprocess(
     from nmt_cli.store.data_folder import DROPPED
 
     subwords, known = _model_vocabulary(reuse) if reuse else (None, UNNAMED)
-    corpora = locate(corpus, valid, test, ReadOptions(langs, known, columns, encoding))
+    reading = ReadOptions(langs, known, columns, encoding)
+    corpora = locate(corpus, valid, test, reading, synthetic, multilingual)
+    first, languages, _ = corpora.train[0]
+    if both_directions and languages == UNNAMED:
+        raise NmtError("--both-directions needs the names of the languages. Give --langs.")
     settings = Preparation(
         subword,
         vocab_size,
@@ -134,6 +154,8 @@ def preprocess(
         max_ratio=max_ratio,
         keep_duplicates=keep_duplicates,
         keep_overlap=keep_overlap,
+        multilingual=multilingual,
+        both_directions=both_directions,
     )
     with Display() as display:
         for warning in corpora.warnings:
@@ -141,11 +163,11 @@ def preprocess(
         # A model with several directions takes any. Otherwise the codes may differ only in
         # spelling, as eng and en do, so only a reversed direction gets a warning.
         several = subwords and subwords.directions.groups and not subwords.language_codes
-        if UNNAMED != known != corpora.languages and not several:
-            tell = display.warn if are_reversed(corpora.languages, known) else display.note
-            tell(f"{reuse} translates {known}, and this corpus is {corpora.languages}.")
-        if not langs and isinstance(corpora.train[0], BilingualFile):
-            display.note(_direction_note(corpora.languages))
+        if UNNAMED != known != languages and not (several or multilingual):
+            tell = display.warn if are_reversed(languages, known) else display.note
+            tell(f"{reuse} translates {known}, and this corpus is {languages}.")
+        if not (langs or multilingual or both_directions) and isinstance(first, BilingualFile):
+            display.note(_direction_note(languages))
         info, findings = prepare(corpora, data, settings, force, display)
     report = describe_findings(findings, data / DROPPED, display.console.width)
     display.say("\n".join([*report, *describe_data(info)]))

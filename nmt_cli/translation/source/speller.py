@@ -7,7 +7,7 @@ from itertools import chain, count
 
 from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.subwords import Subwords
-from nmt_cli.subwords.base import RESERVED, Lossless, alphabet_size
+from nmt_cli.subwords.base import Lossless, alphabet_size
 from nmt_cli.text.words import capitalized, has_letters, lower
 from nmt_cli.translation.source.tracked import Tracked
 
@@ -86,7 +86,7 @@ class Speller:
         if not isinstance(self._subwords, Lossless):  # A published model has read prose.
             return {"letterless": 0, "bytes": 1}
         # Older folders have no record, but a vocabulary shows what it was learned from.
-        learned = self._subwords.all_letters[len(RESERVED) :]
+        learned = [self._subwords.all_letters[index] for index in self._subwords.learned]
         numbers = sum(map(str.isdigit, learned))
         symbols = sum(len(letters) == 1 for letters in learned)
         full = symbols >= alphabet_size(len(self._subwords)) and symbols > 200

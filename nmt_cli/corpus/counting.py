@@ -1,0 +1,58 @@
+"""The word counts that subwords are learned from."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from nmt_cli.corpus.cleaning import Reserved
+from nmt_cli.corpus.staging import Part, StagedPairs
+from nmt_cli.reporting import Reporter
+from nmt_cli.text.languages import Languages
+
+# The most text that subwords are learned from. sentencepiece takes 20 bytes for each.
+SAMPLE_BYTES = 100_000_000
+_TEMPERATURE = 5  # A language's share of the counts goes with this root of its text's size.
+
+
+def count_words(
+    staged: StagedPairs,
+    parts: Mapping[Languages, Sequence[Part]],
+    held_out: Reserved,
+    seed: int,
+    reporter: Reporter,
+) -> Counter[str]:
+    """With several directions, a language with little text counts for more than its size."""
+    by_language: dict[str, Counter[str]] = {}
+    sizes: Counter[str] = Counter()
+    for languages, own in parts.items():
+        share = min(1.0, SAMPLE_BYTES / len(parts) / max(1, staged.size(own)))
+        keys = languages if len(parts) > 1 else ("both", "both")
+        counters = [by_language.setdefault(key, Counter()) for key in keys]
+        total = round(share * sum(len(part.rows) for part in own))
+        for pair in _reported(staged.sample(own, share, seed), total, reporter):
+            if not held_out.has(*pair):
+                for counter, text in zip(counters, pair, strict=True):
+                    counter.update(text.split(" "))
+        sizes.update(dict.fromkeys(keys, staged.size(own)))
+    return _balanced(by_language, sizes) if len(parts) > 1 else by_language["both"]
+
+
+def _reported(pairs: Iterator[list[str]], total: int, reporter: Reporter) -> Iterator[list[str]]:
+    for number, pair in enumerate(pairs):
+        if number % 10_000 == 0:
+            reporter.progress("Counting words", number, total, "pairs")
+        yield pair
+
+
+def _balanced(by_language: Mapping[str, Counter[str]], sizes: Mapping[str, int]) -> Counter[str]:
+    """The sum of the counts, weighted. It stands for as much text as they do together."""
+    counted = {
+        language: sum((len(word) + 1) * count for word, count in counts.items())
+        for language, counts in by_language.items()
+    }
+    shares = {language: sizes[language] ** (1 / _TEMPERATURE) for language in by_language}
+    scale = sum(counted.values()) / sum(shares.values())
+    balanced: Counter[str] = Counter()
+    for language, counts in by_language.items():
+        weight = scale * shares[language] / max(1, counted[language])
+        balanced.update({word: max(1, round(weight * count)) for word, count in counts.items()})
+    return balanced
