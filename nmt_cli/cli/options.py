@@ -4,6 +4,8 @@ import io
 import math
 import os
 import stat
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +14,7 @@ from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
 from nmt_cli.cli.views.display import Display
+from nmt_cli.errors import NmtError
 from nmt_cli.search.options import DEFAULT_ALPHA, MAX_ALPHA
 from nmt_cli.text.languages import Languages
 
@@ -67,6 +70,13 @@ def _text_encoding(name: str) -> str:
     return name
 
 
+def _only_one(ctx: click.Context, _option: click.Parameter, values: tuple[Path, ...]) -> Path:
+    """click would silently take the last."""
+    if len(values) != 1:
+        raise NmtError(f"nmt {ctx.info_name} takes one --model, not {len(values)}.")
+    return values[0]
+
+
 def parse_languages(_ctx: click.Context, _option: click.Parameter, value: str) -> Languages | None:
     return Languages.parse(value) if value else None
 
@@ -74,9 +84,11 @@ def parse_languages(_ctx: click.Context, _option: click.Parameter, value: str) -
 data = click.option(
     "--data", type=FOLDER, default="nmt-data", metavar="DIR", help="The data folder."
 )
-model = click.option(
-    "-m", "--model", type=FOLDER, default="nmt-model", metavar="DIR", help="The model folder."
+_model = partial(
+    click.option, "-m", "--model", type=FOLDER, multiple=True, default=["nmt-model"], metavar="DIR"
 )
+model = _model(callback=_only_one, help="The model folder.")
+models = _model(help="The model folder. Several form an ensemble.")
 new_folder = click.option(
     "-o", "--output", type=FOLDER, required=True, metavar="DIR", help="A new folder."
 )
@@ -153,7 +165,7 @@ def locate_model(model: Path) -> Path:
 
 
 def load_translator(
-    model: Path,
+    model: Sequence[Path],
     device: str,
     precision: str,
     threads: int | None,
@@ -165,7 +177,7 @@ def load_translator(
     from nmt_cli.translation.translator import Translator
 
     translator = Translator.load(
-        locate_model(model),
+        list(map(locate_model, model)),
         device=device,
         precision=precision,
         shortlist=shortlist,

@@ -21,6 +21,7 @@ class Candidates(NamedTuple):
     logprobs: Floats  # [N, M + k]
     tokens: Ints  # [N, M + k]
     attention: Floats | None  # [N, decoder layers, S]: the heads' mean, to the source's tokens
+    distribution: Floats | None = None  # [N, V]: every entry's log-probability
 
 
 class Decoder(Protocol):
@@ -29,8 +30,11 @@ class Decoder(Protocol):
     def admit(self, sources: Sequence[Sequence[int]]) -> None:
         """Encode these sentences, and add a row for each at the end."""
 
-    def step(self, tokens: Ints, named: Ints, k: int, attention: bool) -> Candidates:
-        """Extend each row by its token, and say what could follow. `named` is [N, M]."""
+    def step(self, tokens: Ints, named: Ints, k: int, attention: bool, whole: bool) -> Candidates:
+        """Extend each row by its token, and say what could follow. `named` is [N, M].
+
+        `whole` asks for the distribution too, which a decoder with a shortlist does not have.
+        """
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
         """Row n continues row `parents[n]`. A sentence that is left with no row is let go."""
@@ -45,6 +49,7 @@ class Capacity(NamedTuple):
 class Engine(Protocol):
     bos: int
     eos: int
+    banned: Sequence[int]  # They have probabilities, but are never generated.
     precision: str
 
     def capacity(self) -> Capacity: ...

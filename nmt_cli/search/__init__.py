@@ -1,1 +1,1 @@
-"""Beam search and its scheduler, on token ids and numpy."""
+"""Beam search, sampling and their scheduler, on token ids and numpy."""

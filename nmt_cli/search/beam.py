@@ -1,16 +1,19 @@
 """Shrinking-beam search, on the hypotheses of many sentences at once. Width 1 is greedy decoding.
 
+A request with a sampler is searched in the same way, but each of its rows has only the candidate
+that it draws.
+
 Shapes: N live hypotheses, a row each and grouped by sentence; C candidates for each.
 """
 
 from collections.abc import Collection, Sequence
-from itertools import count
+from itertools import count, groupby
 from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_cli.engines.interface import Candidates, Decoder, Floats, Ints
+from nmt_cli.engines.interface import Candidates, Decoder, Engine, Floats, Ints
 from nmt_cli.search.constraints import Constraint
 from nmt_cli.search.request import Finished, Request, Step
 
@@ -22,8 +25,10 @@ TRACED_PRUNED = 3  # The pruned extensions that a trace shows at each step.
 class Frontier:
     """The live hypotheses of a batch. Sentences may join and leave it at any step."""
 
-    def __init__(self, decoder: Decoder, bos: int, eos: int) -> None:
-        self.decoder, self.bos, self.eos = decoder, bos, eos
+    def __init__(self, decoder: Decoder, engine: Engine) -> None:
+        self.decoder, self.bos, self.eos = decoder, engine.bos, engine.eos
+        self._banned = list(engine.banned)
+        self._random: dict[int, np.random.Generator] = {}  # Of those that sample, by number.
         self.requests: dict[int, Request] = {}  # By a number that rises along the rows.
         self._numbers, self._now = count(), 0  # Steps are numbered from 1.
         # [N, 4]: its sentence's number, the steps of its first free token and of its cap, and the
@@ -44,6 +49,8 @@ class Frontier:
         for request in requests:
             request.reset()  # It may have been begun in a batch that ran out of memory.
             self.requests[number := next(self._numbers)] = request
+            if request.sampler:
+                self._random[number] = np.random.default_rng(request.seed)
             start = self._now + 1 + len(request.prefix)
             rows.append((number, start, start + request.cap - 1, request.beam))
             self._limits.update(rows[-1][1:3])
@@ -65,11 +72,13 @@ class Frontier:
         """Keep as many of the best extensions as each beam has places. Returns the completed."""
         self._now += 1
         allowed = self._allowed() if self.states else {}
-        logprobs, options, _ = self._candidates(allowed)
+        logprobs, options, _, distribution = self._candidates(allowed)
         totals = logprobs + self.scores[:, None]  # [N, C], with end-of-sentence in column 0
         for row, wanted in allowed.items():
             totals[row, 1 + len(wanted) - (self.eos in wanted) :] = -inf
             totals[row, 0] = totals[row, 0] if self.eos in wanted else -inf
+        if distribution is not None:
+            totals, options = self._with_draws(totals, options, distribution, allowed)
         if self._now in self._limits:
             self._limits.remove(self._now)
             totals[self.rows[:, 1] == self._now, 0] = -inf
@@ -108,8 +117,9 @@ class Frontier:
         """A row's allowed tokens come first. One inside its prefix has one, which costs nothing."""
         if len(self._ends) != len(self.rows):
             self._ends = np.full((len(self.rows), 1), self.eos, np.int32)
+        whole = bool(self._random)
         if self._now > self._forced_until and not allowed:
-            return self.decoder.step(self.history[:, -1], self._ends, self._k, False)
+            return self.decoder.step(self.history[:, -1], self._ends, self._k, False, whole)
         named = self._ends.repeat(1 + max(map(len, allowed.values()), default=0), 1)
         for row, tokens in allowed.items():
             others = sorted(tokens - {self.eos})
@@ -117,7 +127,7 @@ class Frontier:
         rows = np.flatnonzero(self.rows[:, 1] > self._now)
         forced = [(self.requests[number], start) for number, start in self.rows[rows, :2].tolist()]
         named[rows, 0] = [request.prefix[self._now - start] for request, start in forced]
-        found = self.decoder.step(self.history[:, -1], named, self._k, self._attending)
+        found = self.decoder.step(self.history[:, -1], named, self._k, self._attending, whole)
         for row, (request, _) in zip(rows.tolist(), forced, strict=True):
             request.prefix_logprobs.append(found.logprobs.item(row, 0))
             if request.attending and found.attention is not None:
@@ -125,6 +135,31 @@ class Frontier:
         found.logprobs[rows, 0], found.logprobs[rows, 1:] = 0, -inf
         found.logprobs[:, 1 : named.shape[1]][named[:, 1:] == self.eos] = -inf  # The filling.
         return found
+
+    def _with_draws(
+        self, totals: Floats, options: Ints, logprobs: Floats, allowed: dict[int, frozenset[int]]
+    ) -> tuple[Floats, Ints]:
+        """Give the rows that sample their draws, in further columns, and no other candidate.
+
+        A sentence's first row draws once for each place. The cap leaves a row no choice.
+        """
+        sentence, start, end, places = self.rows.T
+        free = (start <= self._now) & (self._now < end) & np.isin(sentence, list(self._random))
+        firsts = free & (start == self._now)
+        size = len(self.rows), places.max(where=firsts, initial=1)
+        drawn, scores = np.zeros(size, np.int32), np.full(size, -inf, np.float32)
+        logprobs[:, self._banned] = logprobs[firsts, self.eos] = -inf
+        for row, wanted in allowed.items():
+            logprobs[row, ~np.isin(np.arange(logprobs.shape[1]), list(wanted))] = -inf
+        for number, group in groupby(np.flatnonzero(free).tolist(), sentence.item):
+            rows, sampler = list(group), self.requests[number].sampler
+            assert sampler
+            draws = places[rows[0]] if firsts[rows[0]] else 1
+            own = logprobs[rows[0] : rows[-1] + 1]
+            drawn[rows, :draws] = sampler.draw(own, self._random[number].random((len(rows), draws)))
+            scores[rows, :draws] = np.take_along_axis(own, drawn[rows, :draws], 1)
+        totals[free] = -inf
+        return np.hstack([totals, scores + self.scores[:, None]]), np.hstack([options, drawn])
 
     def _allowed(self) -> dict[int, frozenset[int]]:
         """By row, for those under a constraint. The cap ends a hypothesis even so."""
@@ -163,6 +198,7 @@ class Frontier:
         if not any(self.states):
             self.states = []
         live = set(self.rows[:, 0].tolist())
+        self._random = {number: own for number, own in self._random.items() if number in live}
         return [self.requests.pop(number) for number in list(self.requests) if number not in live]
 
     def _tokens(self, row: int) -> list[int]:

@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import TYPE_CHECKING
 
 from nmt_cli.errors import NmtError, option
+
+if TYPE_CHECKING:
+    from nmt_cli.search.sampling import Sampler
 
 MAX_BEAM = 256
 MAX_ALPHA = 10.0
 DEFAULT_ALPHA = {"average": 1.0, "wu": 0.6, "none": 0.0}
 _MAX_CAP = 1 << 31
+_MBR_TEMPERATURE = 0.5  # At 1, label smoothing puts a stray token into most samples.
 
 
 @dataclass(frozen=True)
@@ -19,13 +24,20 @@ class SearchOptions:
     alpha: float | None = None
     max_length: int | None = None
     batch_size: int | None = None
+    sample: bool = False
+    mbr: int | None = None
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    seed: int = 1
 
     def __post_init__(self) -> None:
         check_whole(beam=self.beam, nbest=self.nbest)
         check_whole(max_length=self.max_length or 0, batch_size=self.batch_size or 0)
         if not 1 <= self.beam <= MAX_BEAM:
             raise NmtError(f"{option('beam')} must be from 1 to {MAX_BEAM}, not {self.beam}.")
-        if not 1 <= self.nbest <= self.beam:
+        self._check_sampling()
+        if not self.sampler and not 1 <= self.nbest <= self.beam:
             raise NmtError(
                 f"{option('nbest')} must be from 1 to the beam's width, which is {self.beam}, "
                 f"not {self.nbest}. Raise {option('beam')} or lower {option('nbest')}."
@@ -45,6 +57,42 @@ class SearchOptions:
             raise NmtError(
                 f"{option('alpha')} must be from 0 to {MAX_ALPHA:g}, not {self.alpha!r}."
             )
+
+    def _check_sampling(self) -> None:
+        check_whole(mbr=self.mbr or 0, top_k=self.top_k or 0, seed=self.seed)
+        ranges = {
+            "mbr": (1, MAX_BEAM),
+            "temperature": (0.001, 100),
+            "top_k": (1, _MAX_CAP),
+            "top_p": (0.001, 1),
+            "seed": (0, 2**32 - 1),
+        }
+        if self.sampler:
+            ranges["nbest"] = 1, self.mbr or MAX_BEAM
+        for name, (least, most) in ranges.items():
+            if (value := getattr(self, name)) is None:
+                continue
+            if not (isinstance(value, Real) and least <= float(value) <= most):
+                raise NmtError(f"{option(name)} must be from {least} to {most:,}, not {value!r}.")
+            if name in ("temperature", "top_k", "top_p") and not self.sampler:
+                raise NmtError(
+                    f"{option(name)} is for sampling. Add {option('sample', True)} or "
+                    f"{option('mbr', 16)}."
+                )
+
+    @property
+    def sampler(self) -> "Sampler | None":
+        if not (self.sample or self.mbr):
+            return None
+        from nmt_cli.search.sampling import Sampler  # `nmt bleu --help` needs no numpy.
+
+        usual = 1.0 if self.sample else _MBR_TEMPERATURE
+        return Sampler(self.temperature or usual, self.top_k, self.top_p)
+
+    @property
+    def width(self) -> int:
+        """The hypotheses that a sentence's search ends with."""
+        return self.mbr or (self.nbest if self.sample else self.beam)
 
     def cap(self, source_length: int) -> int:
         """The paper's source length + 50, or twice the source where that is more."""

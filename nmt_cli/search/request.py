@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nmt_cli.engines.interface import Floats
 from nmt_cli.search.constraints import Constraint
+from nmt_cli.search.sampling import Sampler
 
 
 class Finished(NamedTuple):
@@ -32,6 +33,8 @@ class Request:
     traced: bool = False
     constraint: Constraint | None = None  # On what follows the prefix.
     attending: bool = False
+    sampler: Sampler | None = None  # Each place in the beam is then a sample of its own.
+    seed: Sequence[int] = ()
 
     finished: list[Finished] = field(default_factory=list)  # Unranked.
     prefix_logprobs: list[float] = field(default_factory=list)

@@ -68,7 +68,7 @@ class Scheduler:
     def _search_alone(self, requests: Sequence[Request]) -> None:
         """Starting a thread takes as long as a small model needs for a quarter of a sentence."""
         with self._engine.decoder(self._shortlist) as decoder:
-            frontier = Frontier(decoder, self._engine.bos, self._engine.eos)
+            frontier = Frontier(decoder, self._engine)
             frontier.admit(requests)
             while not frontier.step():
                 continue
@@ -105,7 +105,7 @@ class Scheduler:
         with self._lock:
             new = self._take(batch)
         with self._engine.decoder(self._shortlist) as decoder:
-            frontier = Frontier(decoder, self._engine.bos, self._engine.eos)
+            frontier = Frontier(decoder, self._engine)
             while batch:
                 if new:
                     frontier.admit(new)

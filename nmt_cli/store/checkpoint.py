@@ -1,5 +1,6 @@
 """The one model format: config.json, model.safetensors and the subword files."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from nmt_cli.store.tensor_file import TensorFile, write_safetensors
 from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
 from nmt_cli.text.languages import Languages
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 SHORTLIST = "shortlist.safetensors"
@@ -118,6 +119,12 @@ def _check_weights(weights: TensorFile, architecture: Architecture) -> None:
         scales = (weights[name] for name in weights if name.endswith("norm.weight"))
         if weights.ends_in_zeros() or not all(scale.any() for scale in scales):
             raise ValueError("part of it is zeros")
+
+
+def weights_checksum(model: Path) -> str:
+    weights = model / WEIGHTS
+    with manifest.reading(weights, "Name another model."), weights.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def save_tensors(path: Path, tensors: Weights, facts: Mapping[str, Any]) -> None:

@@ -9,7 +9,7 @@ from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.results import Hypothesis, Translation
 from nmt_cli.translation.retrying import Retrier
 from nmt_cli.translation.searching import Search, Searcher
-from nmt_cli.translation.source.parts import Line, Part, Prefix
+from nmt_cli.translation.source.parts import NO_PREFIX, Line, Part, Prefix
 from nmt_cli.translation.source.preparing import Preparer
 from nmt_cli.translation.source.splitting import gap_after
 from nmt_cli.translation.target.constraining import Constrainer
@@ -32,7 +32,10 @@ class Job:
         self, lines: Sequence[Line], on_progress: Callable[[float], None] | None = None
     ) -> list[list[Search]]:
         """For each line, the searches of the parts that are not copied."""
-        by_line = [[self._begin(line, part) for part in line.parts if part.ids] for line in lines]
+        by_line = [
+            [self._begin(line, index, part) for index, part in enumerate(line.parts) if part.ids]
+            for line in lines
+        ]
         searches = [search for own in by_line for search in own]
         self.searcher.run(searches, on_progress)
         if lacking := [search for search in searches if search.drafts[0].missing]:
@@ -43,18 +46,21 @@ class Job:
     def result(self, line: Line, searches: list[Search]) -> Translation:
         """For a line of several parts, the nth hypothesis joins the nth of each."""
         rows = zip(*(search.drafts for search in searches), strict=False) if searches else [()]
-        written = sorted((self._write(line, row) for row in rows), key=lambda h: -h[0].score)
+        written = [self._write(line, row) for row in rows]
+        if not self.searcher.options.mbr:
+            written.sort(key=lambda hypothesis: -hypothesis[0].score)
         flags = sorted(written[0][1] | line.flags, key=FLAGS.index)
         hypotheses = [hypothesis for hypothesis, _ in written]
         return Translation(line.text, hypotheses, len(searches) or 1, line.sentences or 1, flags)
 
-    def _begin(self, line: Line, part: Part) -> Search:
-        if not (line.prefix and part is line.parts[0]):
-            return Search(line, part, self.searcher.request(part))
-        prefix = Prefix.of(line.prefix, part.kept)
-        request = self.searcher.request(part, *self.constrainer.typed(prefix))
-        request.cap = max(request.cap, _LEAST_TYPED_CAP)
-        return Search(line, part, request, prefix)
+    def _begin(self, line: Line, index: int, part: Part) -> Search:
+        if line.prefix and not index:
+            prefix = Prefix.of(line.prefix, part.kept)
+            request = self.searcher.request(part, *self.constrainer.typed(prefix))
+            request.cap = max(request.cap, _LEAST_TYPED_CAP)
+        else:
+            prefix, request = NO_PREFIX, self.searcher.request(part)
+        return Search(line, part, self.searcher.as_asked(request, line.number, index), prefix)
 
     def _needs_attention(self, search: Search, draft: Draft) -> bool:
         return bool(search.line.tags or self.options.alignment or draft.missing) or may_omit(draft)

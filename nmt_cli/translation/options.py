@@ -27,6 +27,12 @@ class Keywords(TypedDict, total=False):
     alpha: float | None
     max_length: int | None
     batch_size: int | None
+    sample: bool
+    mbr: int | None
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    seed: int
     split_sentences: bool
     raw: bool
     protect: Patterns

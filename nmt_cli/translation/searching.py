@@ -8,7 +8,7 @@ import numpy as np
 from nmt_cli.errors import NotNumbersError
 from nmt_cli.search.constraints import Constraint
 from nmt_cli.search.options import SearchOptions
-from nmt_cli.search.request import Request
+from nmt_cli.search.request import Finished, Request
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
@@ -52,6 +52,12 @@ class Searcher:
         request.constraint = constraint
         return request
 
+    def as_asked(self, request: Request, line: int, part: int) -> Request:
+        """With the user's sampler, if there is one. A second search for a term has none."""
+        request.sampler, request.beam = self.options.sampler, self.options.width
+        request.seed = self.options.seed, line, part
+        return request
+
     def run(
         self, searches: Sequence[Search], on_progress: Callable[[float], None] | None = None
     ) -> None:
@@ -74,6 +80,8 @@ class Searcher:
         ranked = sorted(
             request.finished, key=lambda h: -score(before + h.logprob, len(forced) + len(h.tokens))
         )
+        if self.options.mbr:
+            ranked = _by_expected_chrf(ranked, [subwords.decode(forced + h.tokens) for h in ranked])
         for tokens, logprob in ranked[:count]:
             capped, tokens = len(tokens) == request.cap, forced + tokens
             text = subwords.decode(tokens)
@@ -102,3 +110,11 @@ class Searcher:
         spelled = self.subwords.decode(self.subwords.encode_text(typed, "target"))
         rest = text[len(spelled) :]
         return typed + rest if typed == prefix.text else f"{typed} {rest.lstrip()}".rstrip(" ")
+
+
+def _by_expected_chrf(samples: list[Finished], texts: list[str]) -> list[Finished]:
+    """Minimum Bayes risk: each sample is scored against all of them, as references."""
+    from fastchrf import pairwise_chrf
+
+    utilities = np.mean(pairwise_chrf([texts], [texts])[0], 1)
+    return [samples[index] for index in np.argsort(-utilities, kind="stable")]

@@ -2,12 +2,15 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
-from itertools import islice
+from itertools import chain, count, islice
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
+from nmt_cli.engines.ensemble import Ensemble
 from nmt_cli.errors import LineError, NmtError, NotNumbersError, PairTooLongError, option
 from nmt_cli.exchange.hub import locate
 from nmt_cli.reporting import Reporter
@@ -19,6 +22,7 @@ from nmt_cli.store import checkpoint
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
+from nmt_cli.translation.ensembling import check_ensemble
 from nmt_cli.translation.flags import least_logprob
 from nmt_cli.translation.job import Job
 from nmt_cli.translation.options import Keywords, make_options
@@ -38,6 +42,7 @@ MAX_PREFIX = 10_000  # Characters.
 MAX_SCORED_TOKENS = 16_384  # A side. Attention's time grows with the square of the length.
 
 Result = TypeVar("Result")
+Model = str | os.PathLike[str]
 Langs = str | tuple[str, str] | None  # "en-de" or ("en", "de"), in any spelling.
 
 
@@ -46,18 +51,20 @@ class Translator:
 
     def __init__(
         self,
-        loaded: checkpoint.Checkpoint,
+        loaded: checkpoint.Checkpoint | Sequence[checkpoint.Checkpoint],
         precision: str,
         shortlist: Shortlist | None = None,
         device: str = "cpu",
         threads: int | None = None,
         langs: Langs = None,
     ) -> None:
-        self._config, self._subwords = loaded.config, loaded.subwords
+        members = [loaded] if isinstance(loaded, checkpoint.Checkpoint) else loaded
+        self._config, self._subwords = members[0].config, members[0].subwords
         self._langs, self._directions = _parse(langs), dict[Languages | None, Direction]()
         if self._langs:
             self.direction()  # An unknown one is refused before the weights are read.
-        self._engine = make_engine(loaded, device, precision, shortlist, threads)
+        engines = [make_engine(each, device, precision, shortlist, threads) for each in members]
+        self._engine = Ensemble(engines) if len(engines) > 1 else engines[0]
         self._scoring = Scheduler(self._engine)
         self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
         self._shortlist, self._speller = shortlist, Speller(self._subwords, self._config)
@@ -67,7 +74,7 @@ class Translator:
     @classmethod
     def load(
         cls,
-        model: str | os.PathLike[str] = "nmt-model",
+        model: Model | Sequence[Model] = "nmt-model",
         *,
         device: "str | int | torch.device | None" = "auto",
         precision: str = "auto",
@@ -75,27 +82,34 @@ class Translator:
         threads: int | None = None,
         langs: Langs = None,
     ) -> Self:
-        """Open a model folder, or hf:ID. The keywords take the command line's values.
+        """Open a model folder, an hf:ID, or a list of them as an ensemble.
 
-        By default, a CPU uses the model's shortlist if it has one, unless `precision` is fp32.
+        The keywords take the command line's values. By default, a CPU uses a single model's
+        shortlist if it has one, unless `precision` is fp32.
         """
-        if not isinstance(model, str | os.PathLike):
+        names: Any = model if isinstance(model, list | tuple) and model else [model]
+        if not all(isinstance(name, str | os.PathLike) for name in names):
             raise NmtError(f"Name a model folder, not {model!r}.")
         check_whole(threads=threads or 0)
         if threads is not None and not 1 <= threads <= MAX_THREADS:
             raise NmtError(f"{option('threads')} must be from 1 to {MAX_THREADS}, not {threads}.")
         where = choose_device(device, precision)
-        folder = locate(model, Reporter())
+        folders = [locate(name, Reporter()) for name in names]
+        if shortlist and len(folders) > 1:
+            raise NmtError(f"An ensemble has no shortlist. Leave out {option('shortlist', True)}.")
         if shortlist and where != "cpu":
             raise cpu_only(option("shortlist", True))
         if shortlist is None and where == "cpu" and precision != "fp32":
-            shortlist = (folder / checkpoint.SHORTLIST).exists()
-        with checkpoint.open_lazily(folder) as loaded:
-            listed = load_shortlist(folder, loaded.config) if shortlist else None
+            shortlist = len(folders) == 1 and (folders[0] / checkpoint.SHORTLIST).exists()
+        with ExitStack() as stack:
+            loaded = [stack.enter_context(checkpoint.open_lazily(folder)) for folder in folders]
+            check_ensemble(folders, loaded)
+            listed = load_shortlist(folders[0], loaded[0].config) if shortlist else None
             translator = cls(loaded, precision, listed, where, threads, langs)
-        settings: dict[str, Any] = {"device": where, "precision": translator.precision}
+        precision = translator.precision if len(folders) == 1 else precision
+        settings: dict[str, Any] = {"device": where, "precision": precision}
         settings |= {"shortlist": bool(shortlist), "threads": threads, "langs": langs}
-        translator._reload = partial(cls.load, folder.resolve(), **settings)
+        translator._reload = partial(cls.load, [path.resolve() for path in folders], **settings)
         return translator
 
     def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
@@ -138,16 +152,20 @@ class Translator:
         *,
         langs: Langs = None,
         prefixes: Iterable[str | None] | None = None,
+        line_numbers: Iterable[int] | None = None,
         on_progress: Callable[[float], None] | None = None,
         **keywords: Unpack[Keywords],
     ) -> list[Translation]:
         """A result for each line, in order. `beam=1` is greedy decoding.
 
-        `prefixes` has the text that each translation must start with, or None. `on_progress` is
-        called now and then with the share of the work that is done.
+        `prefixes` has the text that each translation must start with, or None. A line's samples
+        depend on its number: 1, 2 and so on, or `line_numbers`. `on_progress` is called now and
+        then with the share of the work that is done.
         """
         job = self._job(beam, keywords, langs)
-        prepared = self._prepare(job, lines, prefixes)
+        prepared = self._prepare(
+            job, lines, prefixes, count(1) if line_numbers is None else line_numbers
+        )
         return list(map(job.result, prepared, job.run(prepared, on_progress)))
 
     def stream(
@@ -168,18 +186,25 @@ class Translator:
         typed = None if prefixes is None else _iterate(prefixes)
         while block := list(islice(remaining, read_ahead)):
             try:
-                prepared = self._prepare(job, block, typed and islice(typed, len(block)))
+                own = typed and islice(typed, len(block))
+                prepared = self._prepare(job, block, own, count(done + 1))
             except LineError as error:
                 raise LineError(done + error.index, error.cause) from error
             yield from map(job.result, prepared, job.run(prepared))
             done += len(block)
 
     def trace(
-        self, line: str, beam: int = 5, *, langs: Langs = None, **keywords: Unpack[Keywords]
+        self,
+        line: str,
+        beam: int = 5,
+        *,
+        langs: Langs = None,
+        line_number: int = 1,
+        **keywords: Unpack[Keywords],
     ) -> tuple[Translation, list[Trace]]:
         """One line's translation, and every step of the search for each of its parts."""
         job = self._job(beam, keywords, langs, traced=True)
-        (prepared,) = self._prepare(job, [line])
+        (prepared,) = self._prepare(job, [line], None, [line_number])
         (searches,) = job.run([prepared])
         traces = [trace_of(job.searcher, search) for search in searches]
         return job.result(prepared, searches), traces
@@ -225,24 +250,33 @@ class Translator:
         search, text = make_options(beam, keywords, languages)
         longest = self._config.max_source_length
         preparer = Preparer(self._subwords, self._speller, direction, text, longest)
-        listed = self._shortlist and self._shortlist.suits(direction)
+        listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
         schedulers = self._scoring, self._searching if listed else self._scoring
         searcher = Searcher(self._subwords, direction, search, *schedulers, traced)
         return Job(text, preparer, searcher, self._constrainer, least_logprob(self._config))
 
     def _prepare(
-        self, job: Job, lines: Iterable[str], prefixes: Iterable[str | None] | None = None
+        self,
+        job: Job,
+        lines: Iterable[str],
+        prefixes: Iterable[str | None] | None,
+        numbers: Iterable[int],
     ) -> list[Line]:
-        if prefixes is None:
-            return _each_line(job.preparer, _iterate(lines))
-        texts = _each_line(str, _iterate(lines))
-        typed = _each_line(_as_typed, (prefix or "" for prefix in _iterate(prefixes)))
-        if len(typed) != len(texts):
-            raise NmtError(f"There are {len(texts)} lines but {len(typed)} prefixes.")
-        if any(typed) and job.options.markup != "none":
-            raise NmtError(f"A prefix is plain text, so it cannot go with {option('markup')}.")
+        typed = []
+        if prefixes is not None:
+            lines = _each_line(str, _iterate(lines))
+            typed = _each_line(_as_typed, (prefix or "" for prefix in _iterate(prefixes)))
+            if len(typed) != len(lines):
+                raise NmtError(f"There are {len(lines)} lines but {len(typed)} prefixes.")
+            if any(typed) and job.options.markup != "none":
+                raise NmtError(f"A prefix is plain text, so it cannot go with {option('markup')}.")
         remaining = iter(typed)
-        return _each_line(lambda text: job.preparer(text, next(remaining)), texts)
+        prepared = _each_line(lambda text: job.preparer(text, next(remaining, "")), _iterate(lines))
+        for line, number in zip(prepared, chain(numbers, [None]), strict=False):
+            if not isinstance(number, Integral) or int(number) < 0:
+                raise NmtError("line_numbers must have a whole number, from 0 up, for each line.")
+            line.number = int(number)
+        return prepared
 
 
 def _as_typed(prefix: str) -> str:

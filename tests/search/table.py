@@ -20,21 +20,23 @@ class TableDecoder:
     def admit(self, sources):
         self.rows += [(tuple(source), ()) for source in sources]
 
-    def step(self, tokens, named, k, attention):
+    def step(self, tokens, named, k, attention, whole):
         self.rows = [(s, (*p, t)) for (s, p), t in zip(self.rows, tokens.tolist(), strict=True)]
         self.on_step(self.rows)
         with np.errstate(divide="ignore"):
             logprobs = np.log([self.table(s, p[1:]) for s, p in self.rows], dtype=np.float32)
         best = 1 + np.argsort(-logprobs[:, 1:])[:, :k]
         options = np.column_stack([named, best]).astype(np.int32)
-        return Candidates(np.take_along_axis(logprobs, options, 1), options, None)
+        return Candidates(
+            np.take_along_axis(logprobs, options, 1), options, None, logprobs if whole else None
+        )
 
     def reorder(self, parents):
         self.rows = [self.rows[parent] for parent in parents]
 
 
 class TableEngine:
-    bos, eos = -1, EOS
+    bos, eos, banned, precision = -1, EOS, (), "fp32"
 
     def __init__(self, table, streams=1, rows=1000, on_step=lambda rows: None):
         self.table, self.on_step = table, on_step

@@ -22,7 +22,7 @@ _PAIRS_AT_A_TIME = 2000
 @click.command()
 @click.argument("source", type=options.PATH)
 @click.argument("target", type=options.PATH)
-@options.model
+@options.models
 @options.direction
 @options.length_norm
 @options.alpha

@@ -62,7 +62,7 @@ class NativeDecoder:
             workspace.slots[:], workspace.sentences[:] = slots[group], owners[group]
             workspace.run(self._engine.encoder)
 
-    def step(self, tokens: Ints, named: Ints, k: int, attention: bool) -> Candidates:
+    def step(self, tokens: Ints, named: Ints, k: int, attention: bool, whole: bool) -> Candidates:
         slots, workspace, (rows, m) = self._slots, self.workspace, named.shape
         if not (rows and m and k > 0 and len(tokens) == len(slots.lengths) == rows):
             raise ValueError(f"{named.shape} tokens and k = {k} do not fit the batch.")
@@ -74,12 +74,13 @@ class NativeDecoder:
         workspace.slots[:], workspace.sentences[:] = new, slots.sentences
         workspace.named[:], workspace.options[:, :m] = self._step.columns.take(named), named
         self._targets.items, self._targets.stride = _address(slots.targets), slots.targets.shape[1]
+        distribution = workspace.distribution(whole and not self._step.shortlist)
         if not attention:
             workspace.run(self._step.calls)
-            return Candidates(workspace.logprobs, workspace.options, None)
+            return Candidates(workspace.logprobs, workspace.options, None, distribution)
         longest = int(slots.sources.lengths[slots.sentences].max())
         weights = workspace.run_attending(self._step.calls, longest)
-        return Candidates(workspace.logprobs, workspace.options, weights)
+        return Candidates(workspace.logprobs, workspace.options, weights, distribution)
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
         self._slots.reorder(parents)

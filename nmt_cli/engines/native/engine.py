@@ -31,6 +31,7 @@ class NativeEngine:
     ) -> None:
         subwords, self.shape = loaded.subwords, loaded.config.architecture
         self.bos, self.eos, self.precision = subwords.bos, subwords.eos, precision
+        self.banned: Sequence[int] = subwords.banned
         self.library, self.int8, self.sizes = library, precision == "int8", Sizes(self.shape)
         if (
             self.int8

@@ -47,7 +47,7 @@ class Batch(ctypes.Structure):
         ("stride", c_int64),
         *_fields(c_void_p, "quantized ranges partitions best logprobs options scores"),
         ("columns", c_int64),
-        ("call", c_void_p),
+        *_fields(c_void_p, "distribution call"),
         *_fields(c_int32, "chunks unclaimed unfinished dismissed"),
     )
 

@@ -59,6 +59,16 @@ class Workspace:
             self._hold("pool", larger)
         self._slots = slots
 
+    def distribution(self, wanted: bool) -> Floats | None:
+        """Where the next runs write every entry's log-probability: [rows, vocabulary]."""
+        self.batch.distribution = None
+        if not wanted:
+            return None
+        rows, size = self.batch.rows, self._shape.vocab_size
+        flat = self._at_least("distribution", rows * filled(size), np.float32)
+        self.batch.distribution = flat.ctypes.data
+        return flat.reshape(rows, -1)[:, :size]
+
     def run(self, calls: "ctypes.Array[Call]") -> None:
         self._library.run(calls, len(calls), self._pointer)
 

@@ -52,7 +52,7 @@ class TorchDecoder:
                 both = torch.stack([packed.merge_heads(x) for x in memory], 1)
                 pool.index_copy_(0, places, both.view(-1, *pool.shape[1:]).to(pool.dtype))
 
-    def step(self, tokens: Ints, named: Ints, k: int, attention: bool) -> Candidates:
+    def step(self, tokens: Ints, named: Ints, k: int, attention: bool, whole: bool) -> Candidates:
         slots = self.slots
         new = slots.extend()
         source_lengths = slots.sources.lengths[slots.sentences]
@@ -61,17 +61,18 @@ class TorchDecoder:
         columns = np.column_stack([tokens, new, source_lengths - 1, slots.lengths - 1, named])
         with self.engine.computing():
             self._grow_pools()
-            found = self.graphs.run(self._forward, (k, attention), columns, sources, targets)
-        return Candidates(found[0], found[1], found[2] if attention else None)
+            found = self.graphs.run(self._forward, (k, attention, whole), columns, sources, targets)
+        weights, distribution = found[2] if attention else None, found[-1] if whole else None
+        return Candidates(found[0], found[1], weights, distribution)
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
         self.slots.reorder(parents)
 
     def _forward(
-        self, wanted: tuple[int, bool], columns: Tensor, sources: Tensor, targets: Tensor
+        self, wanted: tuple[int, bool, bool], columns: Tensor, sources: Tensor, targets: Tensor
     ) -> list[Tensor]:
         """It never waits for the device, so a graph can hold it. Rows of zeros are harmless."""
-        model, (k, attention), weights = self.model, wanted, list[Tensor]()
+        model, (k, attention, whole), weights = self.model, wanted, list[Tensor]()
         (tokens, new, last_source, position), named = columns[:, :4].unbind(1), columns[:, 4:]
         source_mask = _mask(_offsets(sources, last_source))
         target_mask = _mask(offsets := _offsets(targets, position))
@@ -94,12 +95,13 @@ class TorchDecoder:
         logits = F.linear(states, self.engine.weight, self.engine.bias).float()
         logprobs = (self._listed(logits) if self.shortlist else logits).log_softmax(1)
         of_named = logprobs.gather(1, named)
+        distribution = [logprobs[:, : model.shape.vocab_size].clone()] if whole else []
         # Entries are banned after the softmax, so that the others keep the values of `score`.
-        best, entries = logprobs.index_fill_(1, self.engine.banned, -math.inf).topk(
+        best, entries = logprobs.index_fill_(1, self.engine.unlisted, -math.inf).topk(
             min(k, logprobs.size(1))
         )
         found = [torch.cat([of_named, best], 1), torch.cat([named, entries], 1).int()]
-        return [*found, torch.cat(weights, 1)] if attention else found
+        return found + ([torch.cat(weights, 1)] if attention else []) + distribution
 
     def _listed(self, logits: Tensor) -> Tensor:
         """Logits [N, V], with -inf outside each row's shortlist. On a CPU only."""

@@ -1,7 +1,7 @@
 """The torch model, made ready to decode on its device."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import Lock
 
@@ -31,7 +31,8 @@ class TorchEngine:
         model.requires_grad_(False)
         weight, bias = _output_layer(model, subwords.masked)
         self.weight, self.bias = weight.to(device, self.dtype), bias.to(device, self.dtype)
-        self.banned = torch.tensor([*subwords.banned, self.eos]).to(device)
+        self.banned: Sequence[int] = subwords.banned
+        self.unlisted = torch.tensor([*self.banned, self.eos]).to(device)
         for module in model.modules():
             if isinstance(module, nn.Linear):  # Once, where autocast would do it at each step.
                 module.to(self.dtype)

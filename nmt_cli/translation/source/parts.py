@@ -64,3 +64,4 @@ class Line:
     tags: list[Tag] = field(default_factory=list)  # The outermost.
     flags: set[str] = field(default_factory=set)
     prefix: str = ""  # Of its translation.
+    number: int = 0  # In its text. Its samples depend on it.

@@ -53,6 +53,9 @@ static void output(const Call *call, const Batch *batch, long part) {
                     long named = batch->named[row * m + i] - first;
                     if (0 <= named && named < count) batch->logprobs[row * (m + k) + i] = own[named];
                 }
+                if (batch->distribution)
+                    for (long at = 0; at < count; at += LANES)
+                        AT(batch->distribution + row * call->outputs + first + at) = AT(own + at);
                 float *partition = batch->partitions + 2 * (row * blocks + block);
                 summarize(own, call->entries + first, count, best + row * k, k, partition);
             }
@@ -100,6 +103,9 @@ static void select_best(const Call *call, const Batch *batch, long row) {
     if (call->weight) add_own_entries(call, batch, row, best, total);
 
     float normalizer = total[0] + __builtin_logf(total[1]), *logprobs = batch->logprobs + row * (m + k);
+    if (batch->distribution)
+        for (long at = 0; at < call->outputs; at += LANES)
+            AT(batch->distribution + row * call->outputs + at) -= normalizer;
     for (long i = 0; i < m; i++)
         logprobs[i] = batch->named[row * m + i] < 0 ? -INFINITE : logprobs[i] - normalizer;
     for (long i = 0; i < k; i++) {

@@ -54,6 +54,7 @@ typedef struct {
 
     float *scores;  // [layers, rows, heads, columns]: attention to the source, before the softmax
     int64_t columns;  // A multiple of 16, or 0 if the scores are not wanted.
+    float *distribution;  // [rows, outputs]: every entry's log-probability, or NULL if not wanted
 
     // The call that helper threads may take chunks of.
     const Call *call;
