@@ -15,12 +15,25 @@ class Facts:
     averaged: list[str] | None = None  # The names of the checkpoints, if they are an average.
 
 
+@dataclass(frozen=True)
+class Scores:
+    loss: float
+    bleu: float
+    chrf: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class ValidatedFacts(Facts):
+    """With several directions, each score is their mean."""
+
     valid_loss: float
     valid_bleu: float
     valid_pairs: int
-    valid_checksum: int  # Of the pairs and BLEU's tokenizer. Scores compare only if it is the same.
+    valid_checksum: int  # Of the pairs and the metrics. Scores compare only if it is the same.
+    # From format version 4 on:
+    valid_chrf: float | None = None  # chrF++, if that is the metric.
+    metric: str = "bleu"  # The best model is chosen by it.
+    directions: dict[str, Scores] | None = None
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from nmt_cli.text.normalization import normalize
 class Evaluation:
     bleu: float
     chrf: float
+    length_ratio: float  # In words: the hypotheses' over the references'.
     details: str  # The n-gram precisions and the brevity penalty.
     signatures: dict[str, str]
 
@@ -35,8 +36,9 @@ def bleu_metric(language: str | None, tokenize: str | None = None, lowercase: bo
         ) from error
 
 
-def with_chrf(metric: BLEU) -> dict[str, Metric]:
-    return {"bleu": metric, "chrf": CHRF(lowercase=metric.lowercase)}
+def with_chrf(metric: BLEU, word_order: int) -> dict[str, Metric]:
+    """A `word_order` of 2 makes it chrF++."""
+    return {"bleu": metric, "chrf": CHRF(lowercase=metric.lowercase, word_order=word_order)}
 
 
 def check_lengths(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> None:
@@ -63,14 +65,19 @@ def mark_missing(references: Sequence[Sequence[str]]) -> list[Sequence[Any]]:
 
 
 def evaluate(
-    hypotheses: Sequence[str], references: Sequence[Sequence[str]], metric: BLEU
+    hypotheses: Sequence[str],
+    references: Sequence[Sequence[str]],
+    metric: BLEU,
+    word_order: int = 0,
 ) -> Evaluation:
     """`references` has a list of lines for each reference translation."""
     check_lengths(hypotheses, references)
-    metrics = with_chrf(metric)
+    metrics = with_chrf(metric, word_order)
     references = mark_missing(references)
     bleu, chrf = (each.corpus_score(hypotheses, references) for each in metrics.values())
     signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
     precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)
     details = f"n-gram precisions {precisions}, brevity penalty {bleu.bp:.3f}"
-    return Evaluation(bleu.score, chrf.score, details, signatures)
+    ratio = bleu.sys_len / max(1, bleu.ref_len)
+    details += f", length ratio {ratio:.3f}"
+    return Evaluation(bleu.score, chrf.score, ratio, details, signatures)

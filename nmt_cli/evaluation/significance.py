@@ -31,11 +31,15 @@ class Comparison:
 
 
 def compare(
-    systems: Sequence[Sequence[str]], references: Sequence[Sequence[str]], metric: BLEU, seed: int
+    systems: Sequence[Sequence[str]],
+    references: Sequence[Sequence[str]],
+    metric: BLEU,
+    seed: int,
+    word_order: int = 0,
 ) -> Comparison:
     for hypotheses in systems:
         check_lengths(hypotheses, references)
-    metrics = with_chrf(metric)
+    metrics = with_chrf(metric, word_order)
     references = mark_missing(references)
     seed = seed or 2**32  # sacrebleu takes 0 for no seed.
     with _seeded(seed):

@@ -2,24 +2,36 @@
 
 import unicodedata
 from pathlib import Path
+from typing import Self
 
 from nmt_cli.errors import NmtError
 from nmt_cli.evaluation.inputs import Translation
 from nmt_cli.reporting import Reporter
-from nmt_cli.store.data_folder import MANIFEST, DataFolder
+from nmt_cli.store.data_folder import MANIFEST, DataFolder, Pair
+from nmt_cli.text.languages import Languages, likeness
 from nmt_cli.text.normalization import normalize
 
 
 class StoredTestSet:
-    def __init__(self, path: Path) -> None:
+    """Of one direction."""
+
+    def __init__(self, name: str, languages: Languages, pairs: list[Pair]) -> None:
+        self.languages, self.sources = languages, [source for source, _ in pairs]
+        self.reference = Translation(name, [target for _, target in pairs])
+
+    @classmethod
+    def read_all(cls, path: Path, wanted: Languages | None) -> list[Self]:
+        """Of a multilingual folder's sets, only the one that is `wanted`, if any is."""
         if not (path / MANIFEST).exists() or not (data := DataFolder(path)).info.pairs["test"]:
             raise NmtError(
                 f"No reference was named, and there is no test set in {path}. "
                 "Name a reference file, or store a test set with nmt preprocess --test."
             )
-        self.sources, targets = data.text("test")
-        self.reference = Translation(f"the test set in {path}", targets)
-        self.languages = data.info.languages
+        sets = data.by_direction("test")
+        chosen = [each for each in sets if not wanted or all(map(likeness, wanted, each))]
+        if not chosen and data.info.multilingual:
+            raise NmtError(f"{path} has test sets for {', '.join(map(str, sets))}, not {wanted}.")
+        return [cls(f"the test set in {path}", each, sets[each]) for each in chosen or sets]
 
     def normalized(self, system: Translation, reporter: Reporter) -> Translation:
         """The stored reference is normalised, so a copy of the original would not match it."""

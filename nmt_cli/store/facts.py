@@ -13,9 +13,13 @@ from nmt_cli.store import checkpoint
 
 
 def as_json(record: Facts | TrainingRow | None) -> dict[str, Any]:
-    """None is stored as an empty object, and only an average has the key `averaged`."""
+    """None is stored as an empty object, and `averaged` and `directions` only if there are any."""
     fields = asdict(record) if record else {}
-    return {key: value for key, value in fields.items() if key != "averaged" or value}
+    return {
+        key: value
+        for key, value in fields.items()
+        if value or key not in ("averaged", "directions")
+    }
 
 
 def read_facts(model: Path) -> Facts | None:
@@ -27,8 +31,13 @@ def read_facts(model: Path) -> Facts | None:
         return None
 
 
-def quality(facts: Facts | None) -> tuple[float, float]:
-    """Higher is better: BLEU, then loss. A model that was never validated comes last."""
-    if isinstance(facts, ValidatedFacts):
-        return facts.valid_bleu, -facts.valid_loss
-    return -math.inf, -math.inf
+def quality(facts: Facts | None) -> tuple[float, ...]:
+    """Higher is better, and the loss breaks ties. A model that was never validated comes last.
+
+    A run that picks its own metric judges by BLEU only above some level, so those models lead.
+    """
+    if not isinstance(facts, ValidatedFacts):
+        return (-math.inf,)
+    by_bleu = facts.metric == "bleu"
+    score = facts.valid_bleu if by_bleu else 0 if facts.metric == "loss" else facts.valid_chrf
+    return by_bleu, score or 0, -facts.valid_loss

@@ -37,6 +37,13 @@ _FEW_LINES = 100
 @click.option("--lowercase", is_flag=True, help="Ignore case.")
 @click.option("--tokenize", type=click.Choice(_TOKENIZERS), help="[default: by target language]")
 @click.option(
+    "--chrf-word-order",
+    type=click.IntRange(0, 6),
+    default=0,
+    metavar="N",
+    help="chrF also counts word n-grams up to N. 2 is chrF++.",
+)
+@click.option(
     "--paper", is_flag=True, help="Count as Vaswani et al. did. Not comparable with sacreBLEU."
 )
 @click.option(
@@ -49,7 +56,7 @@ _FEW_LINES = 100
 @options.output_format
 @options.encoding
 @options.data
-@options.model
+@options.models
 @options.device
 @options.precision
 @options.threads
@@ -60,12 +67,13 @@ def bleu(
     langs: Languages | None,
     lowercase: bool,
     tokenize: str | None,
+    chrf_word_order: int,
     paper: bool,
     seed: int,
     output_format: str,
     encoding: str,
     data: Path,
-    model: Path,
+    model: tuple[Path, ...],
     **hardware: Any,
 ) -> None:
     """Print BLEU and chrF against REFERENCE files: plain text, WMT's XML or SGML.
@@ -73,12 +81,13 @@ def bleu(
     Several --hyp files give one table, with confidence intervals and a paired bootstrap test.
 
     With no REFERENCE, the test set in the data folder is used. With no hypotheses either,
-    the model translates that test set first.
+    the model translates that test set first, or each direction's in a multilingual folder.
     """
-    from nmt_cli.cli.views.bleu import show
+    from nmt_cli.cli.views.bleu import show, show_directions
     from nmt_cli.evaluation.inputs import Reader, Translation
     from nmt_cli.evaluation.metrics import evaluate
     from nmt_cli.evaluation.significance import compare
+    from nmt_cli.evaluation.stored import StoredTestSet
     from nmt_cli.evaluation.tokenizers import tokenizer_warning
 
     if paper and tokenize:
@@ -93,33 +102,52 @@ def bleu(
     if (*reference, *hyp).count(STDIN) > 1:
         raise NmtError("Standard input can stand for only one file. Name the others.")
     reader = Reader(encoding, display)
+
+    def metric_for(references: list[Translation], language: str | None) -> "BLEU":
+        metric = _metric(langs.target if langs else language, tokenize, lowercase, paper, display)
+        if warning := tokenizer_warning([line for one in references for line in one.lines], metric):
+            display.warn(warning)
+        return metric
+
     if reference:
         references, language = reader.references(reference, num_refs), reader.language
         if not (systems := reader.systems(hyp)):
             raise NmtError("There are no hypotheses. Pipe them in, or name their file with --hyp.")
     else:
-        from nmt_cli.evaluation.stored import StoredTestSet
-
         if num_refs not in (None, 1) and options.typed("num_refs"):
             raise NmtError("A stored test set has one reference. For --num-refs, name a file.")
-        stored = StoredTestSet(data)
+        stored, *others = sets = StoredTestSet.read_all(data, langs)
         references, language = [stored.reference], stored.languages.target
         systems = [stored.normalized(system, display) for system in reader.systems(hyp)]
-    metric = _metric(langs.target if langs else language, tokenize, lowercase, paper, display)
-    if warning := tokenizer_warning([line for each in references for line in each.lines], metric):
-        display.warn(warning)
-    if not systems:
-        translator = _load(model, langs or stored.languages, hardware, display)
-        display.note(f"No hypotheses given: translating the test set with {model}, beam 5.")
-        systems = [Translation(str(model), _translate(stored.sources, translator, display))]
+        if systems and others:
+            raise NmtError(
+                f"{data} has a test set for each direction. Say which the hypotheses are for, as "
+                f"in --langs {stored.languages}."
+            )
+        if not systems:
+            name, results = " + ".join(map(str, model)), {}
+            metrics = [metric_for([each.reference], each.languages.target) for each in sets]
+            translator = _load(model, langs or stored.languages, hardware, display)
+            display.note(f"No hypotheses given: translating the test set with {name}, beam 5.")
+            for each, metric in zip(sets, metrics, strict=True):
+                lines = _translate(
+                    each.sources, each.languages if others else None, translator, display
+                )
+                (output,), targets = reader.pair([Translation(name, lines)], [each.reference])
+                results[str(each.languages)] = evaluate(output, targets, metric, chrf_word_order)
+            if others:
+                return show_directions(name, results, output_format, paper)
+            return show([name], results[str(stored.languages)], output_format, paper)
+    metric = metric_for(references, language)
     outputs, targets = reader.pair(systems, references)
     names = [system.name for system in systems]
     if len(outputs) == 1:
-        show(names, evaluate(outputs[0], targets, metric), output_format, paper)
-        return
+        return show(
+            names, evaluate(outputs[0], targets, metric, chrf_word_order), output_format, paper
+        )
     if len(targets[0]) < _FEW_LINES:
         display.warn(f"On fewer than {_FEW_LINES} lines, intervals and p-values mean little.")
-    show(names, compare(outputs, targets, metric, seed), output_format, paper)
+    show(names, compare(outputs, targets, metric, seed, chrf_word_order), output_format, paper)
 
 
 def _metric(
@@ -137,29 +165,32 @@ def _metric(
 
 
 def _load(
-    model: Path, languages: Languages, hardware: dict[str, Any], display: Display
+    models: tuple[Path, ...], languages: Languages, hardware: dict[str, Any], display: Display
 ) -> "Translator":
     from nmt_cli.store import checkpoint
 
-    folder = options.locate_model(model)
+    folder, *_ = folders = list(map(options.locate_model, models))
     # A model of one pair is not asked for a direction, as it may name its languages otherwise.
     directions = checkpoint.subwords_of(folder, checkpoint.load_config(folder)).directions
     langs = languages if directions.groups and languages != UNNAMED else None
     try:
-        translator = options.load_translator(folder, langs=langs, **hardware)
+        translator = options.load_translator(folders, langs=langs, **hardware)
     except DamagedError as error:
         # If more than the shortlist is damaged, this fails too.
-        translator = options.load_translator(folder, langs=langs, shortlist=False, **hardware)
+        translator = options.load_translator(folders, langs=langs, shortlist=False, **hardware)
         display.warn(f"{error.cause} Translating without it. Learn it again with nmt shortlist.")
     if are_reversed(Languages(*translator.languages), languages):
-        display.warn(f"The test set is {languages}, but {model} translates the other way.")
+        display.warn(f"The test set is {languages}, but {models[0]} translates the other way.")
     return translator
 
 
-def _translate(lines: list[str], translator: "Translator", display: Display) -> list[str]:
+def _translate(
+    lines: list[str], langs: Languages | None, translator: "Translator", display: Display
+) -> list[str]:
     def advance(share: float) -> None:
         display.progress("Translating", int(share * len(lines)), len(lines), "lines")
 
     with display:
         advance(0)
-        return [result.text for result in translator.translate(lines, on_progress=advance)]
+        results = translator.translate(lines, langs=langs, on_progress=advance)
+    return [result.text for result in results]

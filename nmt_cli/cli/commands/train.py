@@ -9,7 +9,7 @@ from click.core import ParameterSource
 from nmt_cli.cli import options
 from nmt_cli.cli.options import POSITIVE, Real
 from nmt_cli.model.architecture import SIZES
-from nmt_cli.training.plan.presets import PRESETS
+from nmt_cli.training.plan.presets import METRICS, PRESETS
 
 _FRACTION = Real(0, 1, max_open=True)
 _ABOVE_ZERO = Real(0, min_open=True)
@@ -22,6 +22,10 @@ OVERRIDES: dict[str, tuple["click.ParamType[Any]", str]] = {
     "save_every": (POSITIVE, "Steps between checkpoints."),
     "valid_every": (POSITIVE, "Steps between validations."),
     "patience": (click.IntRange(0), "Stop after this many validations with no gain. 0 never does."),
+    "metric": (
+        click.Choice(METRICS),
+        "Chooses the best model. auto: BLEU, or chrF while that is low.",
+    ),
     "average": (POSITIVE, "Checkpoints to keep, and to average at the end."),
     "encoder_layers": (POSITIVE, "Layers in the encoder."),
     "decoder_layers": (POSITIVE, "Layers in the decoder."),
@@ -31,6 +35,9 @@ OVERRIDES: dict[str, tuple["click.ParamType[Any]", str]] = {
     "initializer": (click.Choice(["xavier", "small"]), "small starts layers near the identity."),
     "dropout": (_FRACTION, "On embeddings and on each sub-layer's output."),
     "word_dropout": (_FRACTION, "The share of the input tokens that are hidden, on both sides."),
+    "subword_dropout": (_FRACTION, "The chance that a subword is cut in two, anew each epoch."),
+    "language_temperature": (Real(0.1, 1000), "1 samples directions by size, and more evens them."),
+    "synthetic_share": (_FRACTION, "The most of a direction's tokens that are synthetic."),
     "dropout_ramp": (click.IntRange(0), "Epochs over which both dropouts rise from 0."),
     "negatives": (click.IntRange(0), "Entries drawn for a sampled softmax. 0 scores them all."),
     "label_smoothing": (_FRACTION, "The share of each target spread over the entries scored."),

@@ -1,8 +1,10 @@
 """One system's scores, or a table that compares several."""
 
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from statistics import fmean
 
 import click
 from rich import box
@@ -14,7 +16,6 @@ from nmt_cli.cli.views.display import json_line, printable
 from nmt_cli.evaluation.metrics import Evaluation
 from nmt_cli.evaluation.significance import RESAMPLES, Comparison, Estimate
 
-_TITLES = {"bleu": "BLEU", "chrf": "chrF"}
 _SIGNIFICANT = 0.05
 _PAPER_NOTE = "Tokenised BLEU as Vaswani et al. counted it: not comparable with sacreBLEU."
 
@@ -35,6 +36,38 @@ def show(
         click.echo(_PAPER_NOTE)
 
 
+def show_directions(
+    name: str, results: Mapping[str, Evaluation], output_format: str, paper: bool
+) -> None:
+    """One system's scores in several directions."""
+    if output_format == "jsonl":
+        for direction, result in results.items():
+            (fields,) = _json_objects(result)
+            fields |= {"length_ratio": result.length_ratio} | (
+                {"note": _PAPER_NOTE} if paper else {}
+            )
+            click.echo(json_line({"system": name, "langs": direction, **fields}))
+        return
+    titles = _titles(next(iter(results.values())).signatures)
+    rows = {key: (r.bleu, r.chrf, r.length_ratio) for key, r in results.items()}
+    bleu, chrf, ratio = map(fmean, zip(*rows.values(), strict=True))
+    width = max(map(len, [*rows, "Direction"]))
+    click.echo(f"{'Direction':<{width}}{'BLEU':>8}{titles['chrf']:>8}  Length ratio")
+    for direction, row in (rows | {"Mean": (bleu, chrf, ratio)}).items():
+        click.echo(f"{direction:<{width}}" + "{:8.2f}{:8.2f}{:14.2f}".format(*row))
+    for metric, title in titles.items():
+        for signature in dict.fromkeys(result.signatures[metric] for result in results.values()):
+            click.echo(f"{title}  {signature}")
+    if paper:
+        click.echo(_PAPER_NOTE)
+
+
+def _titles(signatures: Mapping[str, str]) -> dict[str, str]:
+    """chrF has a + for each order of word n-grams."""
+    (word_order,) = re.findall(r"nw:(\d+)", signatures["chrf"])
+    return {"bleu": "BLEU", "chrf": "chrF" + "+" * int(word_order)}
+
+
 def _json_objects(result: Evaluation | Comparison) -> Iterator[dict[str, object]]:
     if isinstance(result, Evaluation):
         yield {"bleu": result.bleu, "chrf": result.chrf, "signatures": result.signatures}
@@ -48,25 +81,28 @@ def _json_objects(result: Evaluation | Comparison) -> Iterator[dict[str, object]
 
 def _print_evaluation(result: Evaluation) -> None:
     click.echo(f"BLEU {result.bleu:.2f}  {result.signatures['bleu']}")
-    click.echo(f"chrF {result.chrf:.2f}  {result.signatures['chrf']}")
+    click.echo(
+        f"{_titles(result.signatures)['chrf']} {result.chrf:.2f}  {result.signatures['chrf']}"
+    )
     click.echo(result.details)
 
 
 def _print_comparison(names: Sequence[str], result: Comparison) -> None:
+    titles = _titles(result.signatures)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("System", overflow="fold")
-    for title in _TITLES.values():
+    for title in titles.values():
         table.add_column(f"{title} ± 95% CI", justify="right", no_wrap=True)
         table.add_column("p", justify="right", no_wrap=True)
     baseline = result.systems[0]
     for name, system in zip(names, result.systems, strict=True):
-        cells = (cell for metric in _TITLES for cell in _cells(system[metric], baseline[metric]))
+        cells = (cell for metric in titles for cell in _cells(system[metric], baseline[metric]))
         table.add_row(Text(printable(name)), *cells)
     # In a file, a system stays on one line however long its name is.
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
     click.echo(f"\n* differs from the baseline at p < {_SIGNIFICANT}")
     click.echo(f"Test  paired bootstrap, {RESAMPLES:,} resamples, seed {result.seed}")
-    for metric, title in _TITLES.items():
+    for metric, title in titles.items():
         click.echo(f"{title}  {result.signatures[metric]}")
 
 

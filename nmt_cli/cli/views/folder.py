@@ -38,7 +38,20 @@ def describe_model(facts: Facts) -> str:
         name += ", as given"
     if not isinstance(facts, ValidatedFacts):
         return f"{name}, not validated"
-    return f"{name}, validation BLEU {facts.valid_bleu:.2f}, loss {facts.valid_loss:.3f}"
+    chrf = "" if facts.valid_chrf is None else f", {chrf_name(facts)} {facts.valid_chrf:.2f}"
+    return f"{name}, validation BLEU {facts.valid_bleu:.2f}, loss {facts.valid_loss:.3f}{chrf}"
+
+
+def chrf_name(facts: ValidatedFacts) -> str:
+    return "chrF++" if facts.metric == "chrf++" else "chrF"
+
+
+def describe_directions(facts: Facts | None) -> Iterator[str]:
+    if isinstance(facts, ValidatedFacts) and facts.directions:
+        width = max(map(len, facts.directions))
+        for direction, scores in facts.directions.items():
+            figures = f"BLEU {scores.bleu:5.2f}, loss {scores.loss:.3f}"
+            yield f"  {direction:<{width}}  {figures}, {chrf_name(facts)} {scores.chrf:5.2f}"
 
 
 def _row(label: str, value: object) -> str:
@@ -51,12 +64,16 @@ def _vocabulary(subwords: Mapping[str, Any]) -> str:
 
 def describe_data(data: "DataInfo") -> Iterator[str]:
     pairs, tokens = data.pairs, data.tokens
-    yield _row("Languages", data.languages)
+    yield _row("Languages", ", ".join(map(str, data.directions)))
     yield _vocabulary(data.subwords)
     yield _row(
         "Pairs",
         f"{pairs['train']:,} training, {pairs['valid']:,} validation, {pairs['test']:,} test",
     )
+    if len(sections := data.sections["train"]) > 1:
+        for each in sections:
+            kind = "synthetic" if each.synthetic else "training"
+            yield _row("", f"{each.languages}: {each.pairs:,} {kind}")
     yield _row("Tokens", f"{tokens['source']:,} source, {tokens['target']:,} target")
 
 
@@ -99,12 +116,15 @@ def describe_model_info(info: "ModelInfo") -> Iterator[str]:
         yield _row("Training", f"preset {info.plan.preset}, {how}")
     if info.weights:
         yield _row("Weights", describe_model(info.weights))
+        yield from (_row("", line.lstrip()) for line in describe_directions(info.weights))
     if info.checkpoints:
         yield _row("Checkpoints", "steps " + ", ".join(map(str, info.checkpoints)))
     if info.validations:
         yield _row("Valid BLEU", sparkline([row.valid_bleu for row in info.validations]))
-        yield f"\n{'step':>10}{'time':>18}{'loss':>8}{'BLEU':>8}"
+        chrf = chrf_name(info.validations[-1])
+        yield f"\n{'step':>10}{'time':>18}{'loss':>8}{'BLEU':>8}{chrf:>8}"
         for row in thin(info.validations, 20):
             when = f"{row.step:>10,}{clock(row.seconds):>18}"
             scores = f"{row.valid_loss:>8.3f}{row.valid_bleu:>8.2f}"
+            scores += "" if row.valid_chrf is None else f"{row.valid_chrf:>8.2f}"
             yield when + scores + ("  average" if row.averaged else "")

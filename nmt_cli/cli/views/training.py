@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nmt_cli.cli.views.display import Display, bar_line, clock, printable
-from nmt_cli.cli.views.folder import describe_model, sparkline
+from nmt_cli.cli.views.folder import chrf_name, describe_directions, describe_model, sparkline
 from nmt_cli.reporting import MetricsRow, TrainingRow, ValidationRow
 
 
@@ -59,6 +59,8 @@ class TrainingView(Display):
             self.validations.append(row)
             line = describe_model(row)
             self.say(line[0].upper() + line[1:] + (" (best)" if row.best else ""))
+            for line in describe_directions(row):
+                self.say(line)
         if now := self.training:
             self.show(self._view(now), f"{_position(now)}, {_figures(now)}", urgent=first)
 
@@ -74,6 +76,8 @@ class TrainingView(Display):
                 "Valid BLEU": [row.valid_bleu for row in self.validations],
                 "Valid loss": [row.valid_loss for row in self.validations],
             }
+            if chrf := [row.valid_chrf for row in self.validations if row.valid_chrf is not None]:
+                curves[f"Valid {chrf_name(self.validations[-1])}"] = chrf
             for label, values in curves.items():
                 table.add_row(label, Text(f"{sparkline(values)} {values[-1]:.2f}", "cyan"))
             for sample in self.validations[-1].samples:

@@ -36,13 +36,18 @@ class Recipe:
     word_dropout: float = 0.0
     dropout_ramp: int = 0  # Epochs before both dropouts reach their rates.
     negatives: int = 0  # For a sampled softmax.
+    subword_dropout: float = 0.0
+    metric: str = "bleu"
+    language_temperature: float = 5.0
+    synthetic_share: float = 0.5
 
     def architecture(self, vocab_size: int) -> Architecture:
         return Architecture(vocab_size, **{name: getattr(self, name) for name in SIZES})
 
 
 # These may change when a run is resumed.
-ADJUSTABLE = ("max_steps", "valid_every", "save_every", "average", "patience")
+ADJUSTABLE = ("max_steps", "valid_every", "save_every", "average", "patience", "metric")
+METRICS = ("auto", "bleu", "chrf", "chrf++", "loss")
 
 _BASE = Recipe(
     encoder_layers=6,
@@ -70,6 +75,7 @@ _BASE = Recipe(
     save_every=1500,  # The paper's ten minutes, at its 0.4 seconds a step.
     average=5,
     patience=0,
+    metric="auto",
 )
 _BIG = replace(
     _BASE,

@@ -13,7 +13,7 @@ from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.facts import as_json, read_facts
 from nmt_cli.store.run_folder import CHECKPOINTS, RunFolder
 from nmt_cli.training.plan.growth import grown
-from nmt_cli.training.run.restore import stored_plan, weights_checksum
+from nmt_cli.training.run.restore import stored_plan
 
 
 def average(folders: Sequence[Path]) -> Checkpoint:
@@ -73,12 +73,12 @@ def _check_related(first: Path, second: Path, reporter: Reporter) -> None:
     remedy = "Average checkpoints of one run, or models fine-tuned from one model."
     one, other = stored_plan(first, a), stored_plan(second, b)
     inits = [plan.init_checksum if plan else None for plan in (one, other)]
-    if inits[0] and inits[0] != inits[1] and inits[0] == weights_checksum(second):
+    if inits[0] and inits[0] != inits[1] and inits[0] == checkpoint.weights_checksum(second):
         return  # The first is a fine-tuned copy of the second.
     if (a.architecture, a.subwords, a.languages) != (b.architecture, b.subwords, b.languages):
         raise NmtError(f"{second} and {first} differ in shape, vocabulary or languages. {remedy}")
     if any(inits):  # Fine-tuned from the same model, or the second from the first.
-        related = inits[0] == inits[1] or inits[1] == weights_checksum(first)
+        related = inits[0] == inits[1] or inits[1] == checkpoint.weights_checksum(first)
     elif one and other:
         if (one.seed, one.recipe.initializer) != (other.seed, other.recipe.initializer):
             cause = f"seeds {other.seed} and {one.seed}" if one.seed != other.seed else None

@@ -118,7 +118,7 @@ class Monitor:
         self.selection.average(self.recipe.save_every, self.recipe.average)
         if (best := self.folder.best()) and best.step == 0:
             self.reporter.warn(
-                "Fine-tuning did not raise validation BLEU, so the model is kept as it was given. "
+                "Fine-tuning did not validate any better, so the model is kept as it was given. "
                 f"Try a lower {option('learning_rate')}, or more text."
             )
 

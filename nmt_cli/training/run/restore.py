@@ -3,7 +3,6 @@
 Nothing here writes, so a job that is refused changes nothing.
 """
 
-import hashlib
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
@@ -92,12 +91,6 @@ def stored_plan(model: Path, config: ModelConfig) -> Plan | None:
         return Plan.from_dict(config.training)
 
 
-def weights_checksum(model: Path) -> str:
-    weights = model / checkpoint.WEIGHTS
-    with manifest.reading(weights, "Name another model."), weights.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def check_vocabulary(model: Path, config: ModelConfig, data: DataFolder) -> None:
     """The data must have the model's subwords, to which `preprocess` may have added entries."""
     same = config.subwords == data.info.subwords
@@ -113,7 +106,9 @@ def _initial_model(init: Path, data: DataFolder) -> tuple[ModelConfig, InitialMo
     config = checkpoint.load_config(init, "init")
     check_vocabulary(init, config, data)
     shape = grown_shape(config.architecture, data.subwords())
-    return replace(config, architecture=shape), InitialModel(shape, weights_checksum(init))
+    return replace(config, architecture=shape), InitialModel(
+        shape, checkpoint.weights_checksum(init)
+    )
 
 
 def _cannot_resume(model: Path, cause: str) -> NmtError:

@@ -76,7 +76,7 @@ class Selection:
         )
 
     def _keep_scores_comparable(self) -> None:
-        """Validate the best model again if its score is from other sentences or tokenizers."""
+        """Validate the best model again if its score is from other sentences or metrics."""
         state, stored = self.state, self.folder.best()
         best = stored if isinstance(stored, ValidatedFacts) else None
         current = self.validator.checksum(state.valid_pairs)
@@ -89,14 +89,17 @@ class Selection:
 
     def _score(self, model: Checkpoint, facts: Facts) -> tuple[ValidatedFacts, list[Sample]]:
         size = self.state.valid_pairs
-        if (scores := self.validator(model, size)) is None:
+        if (found := self.validator(model, size)) is None:
             raise self.diverged("the validation loss is")
         validated = ValidatedFacts(
             step=facts.step,
             averaged=facts.averaged,
-            valid_loss=scores.loss,
-            valid_bleu=scores.bleu,
+            valid_loss=found.mean.loss,
+            valid_bleu=found.mean.bleu,
+            valid_chrf=found.mean.chrf,
+            metric=found.metric,
+            directions=found.directions or None,
             valid_pairs=size,
             valid_checksum=self.validator.checksum(size),
         )
-        return validated, scores.samples
+        return validated, found.samples

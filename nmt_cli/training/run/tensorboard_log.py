@@ -24,4 +24,7 @@ class TensorBoardLog:
         for name, value in vars(row).items():
             if isinstance(value, float):
                 self._writer.add_scalar(name, value, row.step)
+        for direction, scores in (getattr(row, "directions", None) or {}).items():
+            for name, value in vars(scores).items():
+                self._writer.add_scalar(f"valid_{name}/{direction}", value, row.step)
         self._writer.flush()

@@ -28,6 +28,7 @@ from nmt_cli.training.run.tensorboard_log import require_tensorboard
 from nmt_cli.training.run.validation import Validator
 from nmt_cli.training.update.batches import Batches
 from nmt_cli.training.update.learner import Learner
+from nmt_cli.training.update.mixture import Mixture
 from nmt_cli.training.update.process_group import ProcessGroup
 from nmt_cli.translation.source.speller import source_shares
 
@@ -128,7 +129,11 @@ def build_learner(
         )
     recipe, subwords = plan.recipe, data.subwords()
     sides = data.sentences("source"), data.sentences("target")
-    batches = Batches(*sides, subwords, recipe.batch_tokens, plan.seed, recipe.length_band)
+    mixture = None
+    if len(sections := data.info.sections["train"]) > 1:
+        lengths = np.maximum(*(side.lengths for side in sides))
+        mixture = Mixture(sections, lengths, recipe.language_temperature, recipe.synthetic_share)
+    batches = Batches(*sides, subwords, recipe.batch_tokens, plan.seed, recipe.length_band, mixture)
     torch.manual_seed(plan.seed)
     if shape is None:
         source_size = len(subwords.source_pieces) if subwords.separate else None
@@ -146,16 +151,17 @@ def model_config(
     info, training = data.info, asdict(plan)
     if given and "licence" in given.training:  # It covers a tuned copy too.
         training["licence"] = given.training["licence"]
-    training["sources"] = _source_shares(learner)
+    training["sources"] = _source_shares(learner, data)
     return ModelConfig(learner.model.shape, info.languages, info.subwords, longest, training)
 
 
-def _source_shares(learner: Learner) -> dict[str, float]:
+def _source_shares(learner: Learner, data: DataFolder) -> dict[str, float]:
     """They tell translating what it may leave to the model."""
     subwords, source = learner.batches.subwords, learner.batches.source
     rows = np.arange(0, len(source.lengths), len(source.lengths) // _SAMPLED_SOURCES + 1)
     tokens, lengths = source.take(rows)
-    given = len(default.source_prefix) if (default := subwords.directions.default) else 0
+    direction = subwords.directions.default or subwords.directions.find(data.info.directions[0])
+    given = len(direction.source_prefix) if direction else 0
     sentences = np.split(tokens, lengths.cumsum()[:-1])
     return source_shares(subwords, [ids[given:-1].tolist() for ids in sentences])
 

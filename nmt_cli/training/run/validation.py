@@ -1,28 +1,44 @@
-"""Loss and greedy BLEU on the validation set."""
+"""Loss, and greedy BLEU and chrF, on each direction's validation set."""
 
 import math
 import random
 import zlib
 from bisect import bisect_right
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, chain, zip_longest
+from statistics import fmean
 from typing import NamedTuple
+
+from sacrebleu.metrics.chrf import CHRF
 
 from nmt_cli.errors import NotNumbersError
 from nmt_cli.evaluation.tokenizers import validation_metric
-from nmt_cli.reporting import Reporter, Sample
+from nmt_cli.reporting import Reporter, Sample, Scores
 from nmt_cli.store.checkpoint import Checkpoint
-from nmt_cli.store.data_folder import SIDES, DataFolder
+from nmt_cli.store.data_folder import DataFolder
+from nmt_cli.text.languages import Languages
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.translation.translator import Translator
 
 _SAMPLES = 3
-_MIN_PAIRS = 16
-_MAX_LOSS_TOKENS = 1024  # Longer pairs count for BLEU alone.
+_MAX_LOSS_TOKENS = 1024  # Longer pairs count for BLEU and chrF alone.
+_LEAST_BLEU = 10  # Below it, few 4-grams match, and one more changes the score.
+_ENOUGH_PAIRS = 100  # For chrF. The loss has a figure for every token, and needs fewer.
+# The fewest pairs to validate on. Only a large model on a short run gets under the upper figure.
+_FEWEST_PAIRS, _PAIRS_TIMES_PARAMETERS = (16, 200), 2_000_000_000
 
 
-class Scores(NamedTuple):
-    loss: float
-    bleu: float
+class _Pair(NamedTuple):
+    languages: Languages
+    source: str
+    target: str
+    length: int  # In tokens, of the longer side.
+
+
+class Validation(NamedTuple):
+    mean: Scores  # Over the directions.
+    directions: dict[str, Scores]  # Empty if there is only one.
+    metric: str  # The one to choose by.
     samples: list[Sample]
 
 
@@ -30,36 +46,74 @@ class Validator:
     def __init__(self, data: DataFolder, learner: Learner, reporter: Reporter) -> None:
         self.device, subwords = learner.device, learner.batches.subwords
         self.precision = learner.precision if self.device.type == "cuda" else "fp32"
-        self.pairs = list(zip(*data.text("valid"), strict=True))
-        random.Random(0).shuffle(self.pairs)  # So that the first n are a fair sample.
-        self.lengths = [max(map(len, map(subwords.encode, pair, SIDES))) for pair in self.pairs]
-        references = [target for _, target in self.pairs]
-        self.metric, note = validation_metric(references, data.info.languages.target)
-        if note:
-            reporter.note(note)
+        self.metric, self.multilingual = learner.recipe.metric, data.info.multilingual
+        self._chrf, self._bleu = CHRF(word_order=2 if self.metric == "chrf++" else 0), {}
+        shuffled = []
+        for languages, pairs in data.by_direction("valid").items():
+            random.Random(0).shuffle(pairs)  # So that the first n are a fair sample.
+            lengths = (
+                max(len(subwords.encode(s)), len(subwords.encode(t, "target"))) for s, t in pairs
+            )
+            shuffled.append(
+                [_Pair(languages, s, t, n) for (s, t), n in zip(pairs, lengths, strict=True)]
+            )
+            references = [target for _, target in pairs]
+            self._bleu[languages], note = validation_metric(references, languages.target)
+            if note:
+                reporter.note(f"{languages}: {note}" if self.multilingual else note)
+        self.pairs = list(
+            filter(None, chain(*zip_longest(*shuffled)))
+        )  # The directions take turns.
+        fewest, most = _FEWEST_PAIRS
+        affordable = _PAIRS_TIMES_PARAMETERS // learner.optimizer.weights.numel()
+        self._fewest = max(fewest * len(shuffled), min(affordable, most))
 
     def pairs_within(self, tokens: float) -> int:
-        size = bisect_right(list(accumulate(self.lengths)), tokens)
-        return min(len(self.pairs), max(_MIN_PAIRS, size))
+        size = bisect_right(list(accumulate(pair.length for pair in self.pairs)), tokens)
+        return min(len(self.pairs), max(self._fewest, size))
 
     def checksum(self, size: int) -> int:
         """Two scores compare only if this was the same for both."""
-        return zlib.crc32(ascii([self.metric.tokenizer_signature, self.pairs[:size]]).encode())
+        tokenizers = " ".join(bleu.tokenizer_signature for bleu in self._bleu.values())
+        pairs = [(pair.source, pair.target) for pair in self.pairs[:size]]
+        metric = [] if self.metric == "bleu" else [self.metric]  # Older runs name none.
+        return zlib.crc32(ascii([tokenizers, pairs, *metric]).encode())
 
-    def __call__(self, model: Checkpoint, size: int) -> Scores | None:
+    def __call__(self, model: Checkpoint, size: int) -> Validation | None:
         """On the first `size` pairs. None if the model has diverged."""
         translator = Translator(model, self.precision, device=str(self.device))
-        pairs = self.pairs[:size]
-        short = [p for p, n in zip(pairs, self.lengths, strict=False) if n <= _MAX_LOSS_TOKENS]
+        scores, samples = {}, []
+        for languages in dict.fromkeys(pair.languages for pair in self.pairs[:size]):
+            pairs = [pair for pair in self.pairs[:size] if pair.languages == languages]
+            if not (found := self._score(translator, languages, pairs)):
+                return None
+            scores[str(languages)] = found[0]
+            samples += found[1][: 1 if self.multilingual else _SAMPLES]
+        loss, bleu, chrf = map(
+            fmean, zip(*((s.loss, s.bleu, s.chrf) for s in scores.values()), strict=True)
+        )
+        metric = self.metric
+        if metric == "auto":
+            metric = "bleu" if bleu >= _LEAST_BLEU else "chrf" if size >= _ENOUGH_PAIRS else "loss"
+        directions = scores if self.multilingual else {}
+        return Validation(Scores(loss, bleu, chrf), directions, metric, samples[:_SAMPLES])
+
+    def _score(
+        self, translator: Translator, languages: Languages, pairs: Sequence[_Pair]
+    ) -> tuple[Scores, list[Sample]] | None:
+        langs = languages if self.multilingual else None
+        short = [pair for pair in pairs if pair.length <= _MAX_LOSS_TOKENS]
         try:
-            scores = translator.score((pair[0] for pair in short), (pair[1] for pair in short))
+            scores = translator.score(
+                (p.source for p in short), (p.target for p in short), langs=langs
+            )
         except NotNumbersError:
             return None
         loss = -sum(s.logprob for s in scores) / max(1, sum(s.length for s in scores))
         if not math.isfinite(loss):
             return None
-        sources, references = zip(*pairs, strict=True)
-        hypotheses = [result.text for result in translator.translate(sources, 1, raw=True)]
-        shown = zip(sources[:_SAMPLES], hypotheses, references, strict=False)
-        bleu = self.metric.corpus_score(hypotheses, [references]).score
-        return Scores(loss, bleu, [Sample(*sample) for sample in shown])
+        sources, references = [pair.source for pair in pairs], [pair.target for pair in pairs]
+        texts = [result.text for result in translator.translate(sources, 1, langs=langs, raw=True)]
+        metrics = self._bleu[languages], self._chrf
+        bleu, chrf = (metric.corpus_score(texts, [references]).score for metric in metrics)
+        return Scores(loss, bleu, chrf), list(map(Sample, sources, texts, references))

@@ -1,20 +1,19 @@
 """Length-sorted batches by token count. Batch n depends on the seed and n alone."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from nmt_cli.model.layout import Packed
-from nmt_cli.store.data_folder import Sentences, TokensAndLengths
+from nmt_cli.store.data_folder import SIDES, Sentences, TokensAndLengths
 from nmt_cli.subwords import Subwords
-
-Rows = NDArray[np.int64]  # Indices of training pairs.
-
+from nmt_cli.training.update.mixture import Mixture, Rows
+from nmt_cli.training.update.subword_dropout import Splitter
 
 # In bf16 a CPU compiles a kernel for each new shape, which takes longer than to run it. So the
 # tokens of a side, and the length of a row of attention, are padded to multiples of these.
@@ -39,13 +38,16 @@ class Batches:
         tokens: int,
         seed: int,
         band: int = 1,
+        mixture: Mixture | None = None,
     ) -> None:
         """Lengths are sorted into bands of `band` tokens, and mixed within each."""
+        self.mixture = mixture
         self.source, self.target, self.subwords, self.seed = source, target, subwords, seed
         self.longest = np.maximum(source.lengths, target.lengths)
         self.bands = (self.longest - 1) // min(band, self.longest.max())
         # No batch is empty, however long a sentence.
-        self.count = -(-int(self.longest.sum()) // max(tokens, 2 * int(self.longest.max())))
+        total = mixture.tokens if mixture else int(self.longest.sum())
+        self.count = -(-total // max(tokens, 2 * int(self.longest.max())))
 
     def __len__(self) -> int:
         """Batches in an epoch."""
@@ -55,7 +57,8 @@ class Batches:
         first_epoch, skip = divmod(step, len(self))
         for epoch in count(first_epoch):
             random = np.random.default_rng([self.seed, epoch])
-            order = random.permutation(len(self.longest))
+            rows = self.mixture.rows(epoch, self.seed) if self.mixture else len(self.longest)
+            order = random.permutation(rows)
             order = order[np.argsort(self.bands[order], kind="stable")][::-1]
             batches = self._even_parts(order, len(self))
             yield from (batches[index] for index in random.permutation(len(self))[skip:])
@@ -68,8 +71,16 @@ class Batches:
         parts = self._even_parts(rows, -(-int(self.longest[rows].sum()) // tokens))
         return [part for part in parts if len(part)]
 
-    def collate(self, rows: Rows, device: torch.device) -> Batch:
-        return self._batch(self.source.take(rows), self.target.take(rows), device)
+    def collate(self, rows: Rows, device: torch.device, subword_dropout: float = 0.0) -> Batch:
+        source, target = self.source.take(rows), self.target.take(rows)
+        if subword_dropout:
+            source = self._splitters["source"](source, subword_dropout)
+            target = self._splitters["target"](target, subword_dropout)
+        return self._batch(source, target, device)
+
+    @cached_property
+    def _splitters(self) -> dict[str, Splitter]:
+        return {side: Splitter(self.subwords, side) for side in SIDES}
 
     def worst_case(self, tokens: int, device: torch.device) -> Batch:
         """As many of the longest sentences as a micro-batch can hold, on both sides."""

@@ -14,8 +14,9 @@ from nmt_cli.model.layout import Packed
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Reporter
 from nmt_cli.training.plan.presets import Recipe
-from nmt_cli.training.update.batches import Batch, Batches, Rows
+from nmt_cli.training.update.batches import Batch, Batches
 from nmt_cli.training.update.loss import Chunk, fused_loss, softmax_chunk
+from nmt_cli.training.update.mixture import Rows
 from nmt_cli.training.update.optimizer import Optimizer
 from nmt_cli.training.update.reducer import GradientReducer
 from nmt_cli.training.update.sampled_softmax import NegativeSampler
@@ -45,6 +46,8 @@ class Learner:
         self._chunk: Chunk = softmax_chunk
         self._compiled = self._must_compile = False
         self._masked = torch.tensor(batches.subwords.masked, dtype=torch.int64, device=self.device)
+        self._droppable = torch.ones(len(batches.subwords), dtype=torch.bool, device=self.device)
+        self._droppable[batches.subwords.steering] = False
         self._sampler = None
         if recipe.negatives:
             self._sampler = NegativeSampler(batches.target, len(model.embedding), recipe.negatives)
@@ -106,7 +109,7 @@ class Learner:
                     break
                 if reducer and part is parts[-1]:
                     reducer.expect_last_backward()
-                batch = self.batches.collate(part, self.device)
+                batch = self.batches.collate(part, self.device, self.recipe.subword_dropout)
                 loss += self._backward(batch)
                 tokens += len(batch.gold)
             return loss, tokens
@@ -140,7 +143,7 @@ class Learner:
             return sentences
         tokens, ids = sentences.tokens, self.batches.subwords
         hidden = torch.rand(len(tokens), device=self.device) < rate
-        hidden &= (tokens != ids.pad) & (tokens != ids.bos) & (tokens != ids.eos)
+        hidden &= self._droppable[tokens]
         return sentences._replace(tokens=tokens.masked_fill(hidden, ids.unk))
 
     def _retrying(self, attempt: Callable[[], Result]) -> Result:
