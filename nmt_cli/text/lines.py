@@ -128,6 +128,20 @@ def is_utf8(block: bytes) -> bool:
     return not text.isascii() and not _UNDECODED.search(text)
 
 
+def declared_encoding(start: bytes, declaration: bytes) -> str | None:
+    """The one that the pattern's group finds. None if it or the bytes say UTF-8.
+
+    Editors re-encode a file but not its declaration.
+    """
+    if not (found := re.search(declaration, start)) or is_utf8(start):
+        return None
+    try:
+        name = codecs.lookup(found[1].decode()).name
+        return name if found[1].decode(name) == found[1].decode() and name != "utf-8" else None
+    except (LookupError, ValueError):  # A template says CHARSET.
+        return None
+
+
 def _open(path: Path) -> Any:
     if path == STDIN:
         return open(0, "rb", closefd=False)

@@ -20,7 +20,7 @@ _BREAK = re.compile(
 )
 _MARKUP = re.compile(r"(?s)<.*|\{?\\.*|[{}]+")  # Tags and RTF.
 _MEMOQ_VALUE = re.compile(r'<mq:(?:rxt|ch)\b[^>]*?\sval="([^"]*)"')
-_GAP = "\0"  # Marks a code that may part two words, such as a picture. XML cannot hold NUL.
+GAP = "\0"  # Marks a code that may part two words, such as a picture. XML cannot hold NUL.
 _GAP_BETWEEN_WORDS = re.compile(r"(?<=[\w.,:;!?])\0++(?=\w)")
 _NUMBERED_TAG = re.compile(r"<(/?)([a-z]{1,2}\d+)(/?)>")
 
@@ -42,7 +42,7 @@ def without_numbered_tags(text: str, remarks: Remarks, by_omegat: bool) -> str:
     def replace(tag: re.Match[str]) -> str:
         if not by_omegat and (tag[2] not in closed or re.fullmatch("h[1-6]", tag[2])):
             return tag[0]
-        return " " if tag[2].startswith("br") else _GAP * len(tag[3])
+        return " " if tag[2].startswith("br") else GAP * len(tag[3])
 
     if (cleaned := _NUMBERED_TAG.sub(replace, text)) != text:
         remarks["segments with OmegaT's tags, such as <x1/>, removed"] += 1
@@ -50,7 +50,7 @@ def without_numbered_tags(text: str, remarks: Remarks, by_omegat: bool) -> str:
 
 
 def _close_gaps(text: str) -> str:
-    return _GAP_BETWEEN_WORDS.sub(" ", text).replace(_GAP, "")
+    return _GAP_BETWEEN_WORDS.sub(" ", text).replace(GAP, "")
 
 
 def _flatten(element: Element, data: Mapping[str, str]) -> str:
@@ -61,7 +61,7 @@ def _flatten(element: Element, data: Mapping[str, str]) -> str:
         elif part.tag == "cp":  # XLIFF 2's way to write a character that XML forbids.
             parts.append(_character(part.attributes.get("hex", "")))
         elif part.tag in _PAIRED or part.tag in _STANDALONE or not part.content:
-            parts.append(_code(part, data))
+            parts.append(code_text(part, data))
         elif not _is_tracked_deletion(part):
             parts.append(_flatten(part, data))
     return "".join(parts)
@@ -73,7 +73,8 @@ def _is_tracked_deletion(mark: Element) -> bool:
     return attribute("mtype") == "x-sdl-deleted" or attribute("mq:tctype") == "del"
 
 
-def _code(code: Element, data: Mapping[str, str]) -> str:
+def code_text(code: Element, data: Mapping[str, str]) -> str:
+    """A placeholder's text, a space for a break, nothing for formatting, and otherwise GAP."""
     attribute = code.attributes.get
     original = "".join(part for part in code.content if isinstance(part, str))  # Without <sub>.
     original = original or data.get(attribute("dataRef", ""), "")
@@ -90,7 +91,7 @@ def _code(code: Element, data: Mapping[str, str]) -> str:
     if text is not None:
         return html.unescape(text) if re.fullmatch(r"&#?\w{1,8};", text) else text
     # Older tools put formatting that comes in pairs into <ph> and <ut> too.
-    return _GAP if not original or re.search(r"/>|<img\b", original) else ""
+    return GAP if not original or re.search(r"/>|<img\b", original) else ""
 
 
 def _character(digits: str) -> str:

@@ -3,10 +3,9 @@
 polib is not used: it drops the last message when a comment follows, and takes an unclosed string.
 """
 
-import codecs
 import gettext
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -14,12 +13,13 @@ from pathlib import Path
 from nmt_cli.corpus.formats import Remarks, Unit
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import short_code
-from nmt_cli.text.lines import MAX_LINE_BYTES, is_utf8, name_of, split_lines
+from nmt_cli.text.lines import MAX_LINE_BYTES, declared_encoding, name_of, split_lines
+
+CHARSET = rb'(?m)^"Content-Type:[^"\n]*charset=([\w.:-]+)'
 
 _LINE = re.compile(r'(msgctxt|msgid(?:_plural)?|msgstr(?:\[\d{1,2}\])?)?\s*+"((?:[^"\\]|\\.)*+)"')
 _ESCAPE = re.compile(r"((?:\\[0-3]?[0-7]{1,2}|\\x[0-9a-fA-F]{2})+)|\\(.)")
 _ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
-_CHARSET = re.compile(rb'(?m)^"Content-Type:[^"\n]*charset=([\w.:-]+)')
 _FIRST = ("", "msgctxt", "msgid")  # What a message may start with. "" stands for a comment.
 _MANY = 5  # A count that takes the general plural, also where there is a dual or a form for few.
 
@@ -27,8 +27,15 @@ _MANY = 5  # A count that takes the general plural, also where there is a dual o
 @dataclass
 class Message:
     line: int = 0
-    fuzzy: bool = False
+    flags: list[str] = field(default_factory=list)  # Such as fuzzy and c-format.
     fields: dict[str, str] = field(default_factory=dict)  # By keyword, such as msgstr[1].
+    lines: dict[str, range] = field(default_factory=dict)  # Of each field, and of `#,`. From 0.
+
+    def is_header(self) -> bool:
+        return not self.fields["msgid"] and "msgctxt" not in self.fields
+
+    def header(self) -> dict[str, str]:
+        return dict(re.findall(r"(?m)^([\w-]+): *(.*)", self.fields.get("msgstr", "")))
 
     def is_complete(self) -> bool:
         return "msgid" in self.fields and ("msgstr" in self.fields or "msgstr[0]" in self.fields)
@@ -40,15 +47,19 @@ def read_units(
     """The translated messages. One with a plural gives a pair for each number."""
     languages = "", _language_in_name(path)
     forms = 0, 1
-    for message in read_messages(path, content, encoding):
+    start = next(content, b"")
+    encoding = declared_encoding(start, CHARSET) or encoding
+    lines = chain.from_iterable(split_lines(chain([start], content), path, encoding))
+    for message in read_messages(path, lines, encoding):
         fields = message.fields
-        if not fields["msgid"] and "msgctxt" not in fields:  # The header.
-            header = dict(re.findall(r"(?m)^([\w-]+): *(.*)", fields.get("msgstr", "")))
+        if message.is_header():
+            header = message.header()
             stated = (header.get(key, "") for key in ("X-Source-Language", "Language"))
             source, target = (re.split(r"[@.\s]", code)[0] for code in stated)  # sr@latin
             languages = source, target or _language_in_name(path)
-            forms = _plural_forms(header.get("Plural-Forms", ""))
-        elif message.fuzzy:
+            _, form_of = plural_rule(header.get("Plural-Forms", "")) or (2, lambda n: int(n != 1))
+            forms = form_of(1), form_of(_MANY)  # In Arabic, the first form is for none.
+        elif "fuzzy" in message.flags:
             remarks["fuzzy messages left out"] += 1
         else:
             pairs = [(fields["msgid"], fields.get("msgstr", fields.get(f"msgstr[{forms[0]}]", "")))]
@@ -61,15 +72,12 @@ def read_units(
                     remarks["untranslated messages left out"] += 1
 
 
-def read_messages(path: Path, content: Iterator[bytes], encoding: str) -> Iterator[Message]:
+def read_messages(path: Path, lines: Iterable[str], encoding: str) -> Iterator[Message]:
     """Every message but the obsolete ones, the header included."""
 
     def fault(line: int, cause: str) -> NmtError:
         return NmtError(f"{name_of(path)}, line {line}: {cause}")
 
-    start = next(content, b"")
-    encoding = _declared_encoding(start) or encoding
-    lines = chain.from_iterable(split_lines(chain([start], content), path, encoding))
     message, keyword, strings, size = Message(), "", list[str](), 0
     for number, line in enumerate(chain(map(str.strip, lines), ["#"]), 1):  # "#" ends the last.
         if not line:
@@ -90,24 +98,19 @@ def read_messages(path: Path, content: Iterator[bytes], encoding: str) -> Iterat
                 raise fault(number, f"{keyword} is out of place. Give each msgid one msgstr.")
         if found:
             message.line = message.line or number
+            first = message.lines[keyword].start if strings else number - 1
+            message.lines[keyword] = range(first, number)
             strings.append(found[2])
             if (size := size + len(found[2].encode())) > MAX_LINE_BYTES:
                 raise fault(number, f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split it.")
-        elif line.startswith(("#,", "#~")):  # Flags above an obsolete message end with it.
-            message.fuzzy = line[1] == "," and (message.fuzzy or "fuzzy" in re.split(r"\W", line))
+        elif line.startswith("#,"):
+            message.flags += re.findall(r"[\w+-]+", line)
+            message.lines["#,"] = range(number - 1, number)
+        elif line.startswith("#~"):  # Flags above an obsolete message end with it.
+            message.flags.clear()
+            message.lines.pop("#,", None)
     if message.fields:
         raise fault(message.line, "this message has no msgstr. The file may be cut short.")
-
-
-def _declared_encoding(start: bytes) -> str | None:
-    """None if the header or the bytes say UTF-8. Editors re-encode a file but not its header."""
-    if is_utf8(start):
-        return None
-    try:
-        name = codecs.lookup(found[1].decode()).name if (found := _CHARSET.search(start)) else ""
-        return name if b"msgid".decode(name) == "msgid" and name != "utf-8" else None
-    except (LookupError, ValueError):  # A template says CHARSET.
-        return None
 
 
 def _unescape(text: str, encoding: str) -> str:
@@ -121,13 +124,14 @@ def _unescape(text: str, encoding: str) -> str:
     return _ESCAPE.sub(replace, text)
 
 
-def _plural_forms(rule: str) -> tuple[int, int]:
-    """The indexes for one and for many. In Arabic, for example, the first form is for none."""
+def plural_rule(field: str) -> tuple[int, Callable[[int], int]] | None:
+    """The number of forms, and the form for a count. None for a template, which has no rule yet."""
     try:
-        index = gettext.c2py(rule.partition("plural=")[2].partition(";")[0])
-        return index(1), index(_MANY)
-    except (ValueError, ArithmeticError, SyntaxError):  # A template has no rule yet.
-        return 0, 1
+        forms = int(field.partition("nplurals=")[2].partition(";")[0])
+        form_of = gettext.c2py(field.partition("plural=")[2].partition(";")[0])
+        return (forms, form_of) if all(0 <= form_of(n) < forms < 100 for n in range(200)) else None
+    except (ValueError, ArithmeticError, SyntaxError):
+        return None
 
 
 def _language_in_name(path: Path) -> str:

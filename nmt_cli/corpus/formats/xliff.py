@@ -18,16 +18,11 @@ class Segment(NamedTuple):
 def read_units(path: Path, content: Iterator[bytes], remarks: Remarks) -> Iterator[Unit]:
     """The segments that have been translated."""
     for unit in read_elements(path, content, {"trans-unit", "unit"}):
-        inherited: dict[str, str] = {}
-        for element in (unit, *unit.ancestors()):
-            inherited = element.attributes | inherited
+        inherited = inherited_attributes(unit)
         if inherited.get("translate") == "no":
             remarks["units marked as not to be translated left out"] += 1
             continue
-        originals = (
-            each for group in unit.children("originalData") for each in group.children("data")
-        )
-        data = {each.attributes.get("id", ""): each.text() for each in originals}
+        data = original_data(unit)
         for segment in segments_of(unit):
             source = segment_text(segment.source, remarks, data)
             target = segment_text(segment.target, remarks, data) if segment.target else ""
@@ -46,19 +41,32 @@ def read_units(path: Path, content: Iterator[bytes], remarks: Remarks) -> Iterat
             )
 
 
+def inherited_attributes(unit: Element) -> dict[str, str]:
+    inherited: dict[str, str] = {}
+    for element in (unit, *unit.ancestors()):
+        inherited = element.attributes | inherited
+    return inherited
+
+
+def original_data(unit: Element) -> dict[str, str]:
+    """The codes that XLIFF 2 keeps apart from the text, by id."""
+    originals = (each for group in unit.children("originalData") for each in group.children("data"))
+    return {each.attributes.get("id", ""): each.text() for each in originals}
+
+
 def segments_of(unit: Element) -> Iterator[Segment]:
     if unit.tag == "unit":
         for segment in unit.children("segment"):
-            if source := _child(segment, "source"):
+            if source := segment.child("source"):
                 state = segment.attributes.get("state", "")
-                yield Segment(source, _child(segment, "target"), state)
+                yield Segment(source, segment.child("target"), state)
         return
-    target = _child(unit, "target")
+    target = unit.child("target")
     state = target.attributes.get("state", "") if target else ""
-    sources, targets = (dict(_marked(side)) for side in (_child(unit, "seg-source"), target))
+    sources, targets = (dict(_marked(side)) for side in (unit.child("seg-source"), target))
     if sources and targets:
         yield from (Segment(each, targets.get(mid), state) for mid, each in sources.items())
-    elif source := _child(unit, "source") or _child(unit, "seg-source"):
+    elif source := unit.child("source") or unit.child("seg-source"):
         yield Segment(source, target, state)
 
 
@@ -69,10 +77,6 @@ def _marked(element: Element | None) -> Iterator[tuple[str, Element]]:
             yield child.attributes.get("mid", ""), child
         else:
             yield from _marked(child)
-
-
-def _child(element: Element, tag: str) -> Element | None:
-    return next(iter(element.children(tag)), None)
 
 
 def _language(side: Element, inherited: dict[str, str], *names: str) -> str:

@@ -34,9 +34,15 @@ class Element:
     line: int
     parent: "Element | None" = field(repr=False)
     content: "list[Element | str]"  # Empty for the ancestors of a chosen element.
+    name: str  # The tag with its prefix.
+    start: int  # Of its start tag, in the bytes of a file in UTF-8.
+    end: int = 0  # Where its end tag starts, if it has one.
 
     def children(self, *tags: str) -> list["Element"]:
         return [part for part in self.content if isinstance(part, Element) and part.tag in tags]
+
+    def child(self, tag: str) -> "Element | None":
+        return next(iter(self.children(tag)), None)
 
     def ancestors(self) -> Iterator["Element"]:
         """From the parent up to the root."""
@@ -49,9 +55,11 @@ class Element:
         return "".join(part if isinstance(part, str) else part.text() for part in self.content)
 
 
-def read_elements(path: Path, content: Iterator[bytes], tags: Container[str]) -> Iterator[Element]:
+def read_elements(
+    path: Path, content: Iterator[bytes], tags: Container[str], encoding: str | None = None
+) -> Iterator[Element]:
     """Yield each outermost element with one of `tags`, whole, from the `content` of `path`."""
-    return _Parser(path, tags).read(content)
+    return _Parser(path, tags).read(content, encoding)
 
 
 def root_tag(start: bytes) -> str | None:
@@ -63,9 +71,12 @@ def root_tag(start: bytes) -> str | None:
 
 
 def _without_controls(content: Iterator[bytes]) -> Iterator[bytes]:
+    def as_tab(reference: re.Match[bytes]) -> bytes:  # Of the same length, so positions stay.
+        return b"&#%s;" % b"9".zfill(len(reference[1]))
+
     pending = b""
     for block in content:
-        block = _CONTROL_REFERENCE.sub(b" ", pending + block.translate(_CONTROLS_TO_SPACES))
+        block = _CONTROL_REFERENCE.sub(as_tab, pending + block.translate(_CONTROLS_TO_SPACES))
         cut = block.rfind(b"&", -_LONGEST_REFERENCE)  # A reference may end in the next block.
         block, pending = (block, b"") if cut < 0 else (block[:cut], block[cut:])
         yield block
@@ -81,13 +92,13 @@ class _Parser:
         self._chosen_at = 0  # In bytes.
         self._complete: list[Element] = []
 
-    def read(self, content: Iterator[bytes]) -> Iterator[Element]:
+    def read(self, content: Iterator[bytes], encoding: str | None) -> Iterator[Element]:
         first = next(content, b"")
         content = chain([first], content)
         if wide := _UTF16.get(first[:2]):  # Controls are replaced byte by byte.
             content = map(str.encode, codecs.iterdecode(content, wide))
         # An editor that saves the file as UTF-8 leaves its declaration as it was.
-        self._expat = parser = expat.ParserCreate("utf-8" if wide or is_utf8(first) else None)
+        self._expat = parser = expat.ParserCreate("utf-8" if wide or is_utf8(first) else encoding)
         parser.buffer_text = True
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
@@ -110,18 +121,17 @@ class _Parser:
         except (LookupError, ValueError) as error:  # An encoding that expat cannot read.
             raise self._fault(f"{error}. Export the file as UTF-8 or UTF-16.") from error
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        if ":" in tag:
-            tag = tag.rpartition(":")[2]
-        parent = self._open
-        self._open = element = Element(tag, attributes, self._expat.CurrentLineNumber, parent, [])
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        tag, parent = name.rpartition(":")[2] if ":" in name else name, self._open
+        line, start = self._expat.CurrentLineNumber, self._expat.CurrentByteIndex
+        self._open = element = Element(tag, attributes, line, parent, [], name, start)
         self._depth += 1
         if self._depth > _MAX_DEPTH:
             raise self._fault(f"elements are nested over {_MAX_DEPTH} deep. Close them.")
         if self._chosen and parent:
             parent.content.append(element)
         elif tag in self._tags:
-            self._chosen, self._chosen_at = element, self._expat.CurrentByteIndex
+            self._chosen, self._chosen_at = element, start
 
     def _text(self, text: str) -> None:
         if self._chosen and self._open:
@@ -130,10 +140,10 @@ class _Parser:
     def _end(self, _tag: str) -> None:
         element = self._open
         assert element
-        self._open = element.parent
+        self._open, element.end = element.parent, self._expat.CurrentByteIndex
         self._depth -= 1
         if self._chosen:
-            if self._expat.CurrentByteIndex - self._chosen_at > MAX_LINE_BYTES:
+            if element.end - self._chosen_at > MAX_LINE_BYTES:
                 texts = (part for part in element.content if isinstance(part, str))
                 if sum(len(text.encode()) for text in texts) > MAX_LINE_BYTES:
                     raise self._too_long()

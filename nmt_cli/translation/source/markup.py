@@ -29,8 +29,8 @@ _MAX_DEPTH = 100  # Deeper tags keep their order, but are placed one by one.
 _CODE = {"xml": {"ph"}, "html": {"code", "kbd", "samp", "var", "math", "svg"}, "none": set[str]()}
 # What these hold is no part of the sentence.
 _HIDDEN = {"xml": {"bpt", "ept", "it"}, "html": {"script", "style"}, "none": set[str]()}
-_VOID = "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr"
-_BLOCK = (
+VOID = "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr"
+BLOCK = (
     "address|article|aside|blockquote|body|button|caption|d[dlt]|details|div|fig(caption|ure)|"
     "footer|form|h[1-6r]|head|header|html|legend|li|main|nav|[ou]l|option|p|pre|section|summary|"
     "table|t(body|foot|head|[dhr])|title"
@@ -86,7 +86,7 @@ def parse(line: str, kind: str) -> Markup:
     while index < len(found):
         match, name, closer = found[index], names[index], closers.get(index)
         start, end, gap = match.start(), found[closer or index].end(), ""
-        if kind != "xml" and re.fullmatch(_BLOCK, name):
+        if kind != "xml" and re.fullmatch(BLOCK, name):
             markup.breaks.append(start)
             gap = " "
         elif name == "br" and line[max(0, start - 2) : start].rstrip().endswith(_STOPS):
@@ -142,7 +142,7 @@ def _pairs(tags: list[str], names: list[str], kind: str) -> Iterator[tuple[int, 
                 if names[opener] == name:
                     yield opener, index
                     break
-        elif name and not tag.endswith("/>") and (kind == "xml" or not re.fullmatch(_VOID, name)):
+        elif name and not tag.endswith("/>") and (kind == "xml" or not re.fullmatch(VOID, name)):
             opened.append(index)
             counts[name] += 1
 

@@ -34,7 +34,7 @@ _EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d
 _SPAN = "|".join([_URL, _EMAIL, _BRACES, _TEMPLATE, _PRINTF, _ESCAPE, PLAIN_TAG, EMOJI, "\ufffc"])
 # Most lines have none of what a span needs, and this is much quicker to tell.
 _HINT = re.compile(r"[%{$<\\@/\[&©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.")
-_COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W+"
+_COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W+|#"
 
 
 def find_spans(text: str, protect: Sequence["regex.Pattern[str] | re.Pattern[str]"]) -> list[Range]:
@@ -45,8 +45,8 @@ def find_spans(text: str, protect: Sequence["regex.Pattern[str] | re.Pattern[str
 
 
 def is_count(span: str) -> bool:
-    """Whether a placeholder stands for a number."""
-    return bool(pattern(_COUNT).fullmatch(span))
+    """Whether a placeholder stands for a number. It may be inside XLIFF's <ph>."""
+    return bool(pattern(rf"(?:<ph\b[^<>]*+>)?(?:{_COUNT})(?:</ph>)?").fullmatch(span))
 
 
 def _merged(ranges: Iterable[Range]) -> Iterator[Range]:

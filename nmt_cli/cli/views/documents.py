@@ -1,0 +1,44 @@
+"""What `document` has done, as lines with their styles."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from nmt_cli.documents.job import Report
+from nmt_cli.documents.review import REASONS
+
+_FILES = 20  # That are listed one by one.
+
+
+def describe_report(
+    report: Report, review: str | None, seconds: float
+) -> Iterator[tuple[str, str]]:
+    written = report.written
+    width = max((len(str(file.output)) for file in written[:_FILES]), default=0)
+    for file in written[:_FILES]:
+        counts = [_counted(file.segments, "segment") if file.segments else "nothing to translate"]
+        counts += [f"{file.from_memory:,} from the memory"] * bool(file.from_memory)
+        counts += [f"{file.flagged:,} to check"] * bool(file.flagged)
+        yield f"{file.output!s:<{width}}  {', '.join(counts)}", ""
+    if len(written) > _FILES:
+        yield f"and {len(written) - _FILES:,} more", ""
+    if written:
+        segments = _counted(sum(file.segments for file in written), "segment")
+        yield (
+            f"Translated {segments} in {_counted(len(written), 'file')} in {seconds:.1f} s.",
+            "bold",
+        )
+    if report.skipped:
+        others = _counted(len(report.skipped), "file")
+        yield f"Left out {others} in other formats, such as {report.skipped[0]}.", ""
+    if report.flagged:
+        where = f"See {review}." if review else "--review FILE.csv or FILE.html lists them."
+        yield f"Check {_counted(len(report.flagged), 'segment')}. {where}", "yellow"
+        counted = Counter(flag for row in report.flagged for flag in row.flags)
+        for flag in filter(counted.get, REASONS):
+            yield f"  {counted[flag]:,} {flag}: {REASONS[flag]}.", "yellow"
+    for error in report.failed.values():
+        yield f"Error: {error}", "red"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,40 @@
+"""A file for each format. Each has a `Document`, and is imported when a file needs it."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nmt_cli.errors import NmtError
+
+if TYPE_CHECKING:
+    from nmt_cli.documents.segments import Document, Source
+
+MAX_BYTES = 200_000_000  # Of a file, and of all that an archive holds.
+SUFFIXES = {  # Each with its module.
+    **dict.fromkeys((".po", ".pot"), "po"),
+    **dict.fromkeys((".xlf", ".xliff"), "xliff"),
+    **dict.fromkeys((".json", ".arb"), "json"),
+    **dict.fromkeys((".srt", ".vtt"), "subtitles"),
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    ".docx": "word",
+    ".txt": "plain",
+}
+
+
+def has_structure(path: Path) -> bool:
+    """Whether its name is that of a document which translating line by line would break."""
+    return SUFFIXES.get(path.suffix.lower(), "plain") != "plain"
+
+
+def open_document(source: "Source") -> "Document":
+    if not (module := SUFFIXES.get(source.path.suffix.lower())):
+        raise NmtError(f"Cannot translate {source.path}: save it as one of {', '.join(SUFFIXES)}.")
+    if len(source.content) > MAX_BYTES:
+        raise too_large(source.path)
+    document: Document = import_module(f"{__name__}.{module}").Document(source)
+    return document
+
+
+def too_large(path: Path) -> NmtError:
+    return NmtError(f"{path} holds more than the limit of {MAX_BYTES:,} bytes. Split it.")

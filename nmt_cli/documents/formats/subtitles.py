@@ -1,0 +1,187 @@
+"""SRT and WebVTT. A sentence is translated whole, shared out among its cues, and wrapped."""
+
+import html
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, joined, written
+from nmt_cli.documents.text import Text
+from nmt_cli.errors import NmtError
+from nmt_cli.text.words import UNSPACED, has_letters, pattern
+
+WIDTH = 42  # Columns in a line. A Chinese or Japanese character takes two.
+
+_TIME = r"(?:\d+:)?\d+:\d+(?:[.,]\d+)?"
+_CUE = re.compile(  # Its text ends at a blank line, or at the next cue if that was left out.
+    rf"(?m)^[ \t]*({_TIME})[ \t]*-->[ \t]*({_TIME}).*"
+    rf"((?:\n(?![ \t]*(?:\d+[ \t]*\n)?{_TIME}[ \t]*-->|[ \t]*$).*|\n[ \t]+(?=\n.*[^\d\s]))*)"
+)
+_TAG = re.compile(r"<(/?)([a-zA-Z]+)[^<>]*>|<[\d:.]+>|\{\\[^{}]*\}")
+_SPEAKER = rf"(?:{_TAG.pattern})*(?:[-–—](?![-\d])|>>|&gt;&gt;|<v[ .])"
+_BEFORE = re.compile(r"(?:\s|\{\\[^{}]*\}|<v[ .][^<>]*>|[-–—](?![-\d])|>>|&gt;&gt;|[♪♫])*")
+_ENDED = re.compile(r"""(?:[.!?…。！？؟।]["'”’»]*|[)\]:])$""")
+_WORD = rf"(?:{UNSPACED}[\p{{M}}\p{{Pe}}\p{{Pf}}\p{{Po}}]*|[^\s{UNSPACED}]+(?: [?!:;»])?)\s*|\s+"
+_PAUSE = 2.0  # Seconds, after which a sentence does not go on.
+_MOST_CUES = 8  # For one sentence. Automatic captions have no full stops.
+
+
+@dataclass
+class _Speech:
+    """One speaker's lines in one cue."""
+
+    span: tuple[int, int]
+    times: tuple[float, float]
+    before: str  # A dash, a voice or a position, and the tags around the whole.
+    pieces: list[Piece]
+    after: str
+    is_new: bool  # It starts with another speaker.
+
+    @property
+    def text(self) -> str:
+        return "".join(piece for piece in self.pieces if isinstance(piece, str))
+
+    def goes_on_in(self, other: "_Speech") -> bool:
+        if other.is_new or other.times[0] - self.times[1] > _PAUSE or "♪" in self.after:
+            return False
+        is_speech = has_letters(self.text) and has_letters(other.text) and other.text[0] not in "[("
+        return is_speech and not _ENDED.search(self.text)
+
+
+class Document:
+    def __init__(self, source: Source) -> None:
+        self._text, self._is_vtt = Text(source), source.path.suffix.lower() == ".vtt"
+        self._sentences: list[list[_Speech]] = []
+        cues = list(_CUE.finditer(self._text.text))
+        if not cues and self._text.text.strip() and not self._text.text.startswith("WEBVTT"):
+            raise NmtError(f"{source.path} has no cue, such as 00:00:01,000 --> 00:00:02,000.")
+        for speech in (speech for cue in cues for speech in self._speeches(cue)):
+            last = self._sentences[-1] if self._sentences else []
+            if 0 < len(last) < _MOST_CUES and last[-1].goes_on_in(speech):
+                last.append(speech)
+            else:
+                self._sentences.append([speech])
+
+    def write(self, translate: Translate) -> bytes:
+        edits = []
+        for speeches in self._sentences:
+            source = [piece for speech in speeches for piece in (" ", *speech.pieces)][1:]
+            segment = translate(source, self._text.place(speeches[0].span[0]))
+            if segment.changed:
+                shares = _shared(_words(segment.target), [_width(s.text) for s in speeches])
+                for speech, words in zip(speeches, _closed(shares), strict=True):
+                    edits.append(
+                        (*speech.span, speech.before + self._wrapped(words) + speech.after)
+                    )
+        return self._text.write(edits)
+
+    def _speeches(self, cue: re.Match[str]) -> Iterator[_Speech]:
+        start, times = cue.start(3), (_seconds(cue[1]), _seconds(cue[2]))
+        speakers = [found.start() for found in re.finditer(rf"\n(?={_SPEAKER})", cue[3])]
+        for first, end in pairwise(sorted({0, *speakers, len(cue[3])})):
+            before, text, after = _peeled(cue[3][first:end])
+            span = start + first, start + end
+            yield _Speech(span, times, before, self._pieces(text), after, first in speakers)
+
+    def _pieces(self, text: str) -> list[Piece]:
+        pieces, at = list[Piece](), 0
+        for tag in _TAG.finditer(text := text.replace("\n", " ")):
+            role = Role.CLOSES if tag[1] else Role.OPENS if tag[2] else Role.MARK
+            pieces += text[at : tag.start()], Code.of(role, tag[0], tag[2] or "")
+            at = tag.end()
+        pieces.append(text[at:])
+        return [html.unescape(p) if self._is_vtt and isinstance(p, str) else p for p in pieces]
+
+    def _wrapped(self, words: list[list[Piece]]) -> str:
+        """In lines of about the same length."""
+        count = -(-(sum(map(_length, words)) - 1) // WIDTH)
+        lines = _shared(words, [1] * min(max(count, 1), len(words)))
+        texts = (written((p for word in line for p in word), self._escape) for line in lines)
+        return "\n".join(re.sub(r" ((?:</\w+>)+)$", r"\1", text.strip()) for text in texts)
+
+    def _escape(self, text: str) -> str:
+        if self._is_vtt:
+            return html.escape(text, False)
+        # SRT has no way to escape these, so they become characters that look like them.
+        return re.sub(r"<(?=[/a-zA-Z])", "‹", text.replace("-->", "→").replace("{\\", "{⧵"))
+
+
+def _peeled(text: str) -> tuple[str, str, str]:
+    """What is before the words, the words, and what is after them."""
+    before, after = "", ""
+    while True:
+        start = len(re.match(_BEFORE, text)[0])  # type: ignore[index]
+        end = len(re.sub(r"(?:</v>)?[\s♪♫]*$", "", text[start:], count=1)) + start
+        if pair := re.fullmatch(r"(?s)<(\w+)[^<>]*>(((?!</\1>).)*)</\1>", text[start:end]):
+            start, end = start + pair.start(2), start + pair.end(2)
+        before, text, after = before + text[:start], text[start:end], text[end:] + after
+        if not pair:
+            return before, text, after
+
+
+def _words(pieces: list[Piece]) -> list[list[Piece]]:
+    """Each with its codes and the space after it. A line or a cue may end after any of them."""
+    words, has_ended = [list[Piece]()], False
+    for piece in pieces:
+        for part in pattern(_WORD).findall(piece) if isinstance(piece, str) else [piece]:
+            trails = part.isspace() if isinstance(part, str) else part.role is Role.CLOSES
+            if has_ended and not trails:
+                words.append([])
+                has_ended = False
+            words[-1].append(part)
+            if isinstance(part, str):
+                has_ended = part[-1].isspace() or bool(pattern(UNSPACED).match(part))
+    if len(words) > 1 and not _length(words[-1]):
+        words[-2:] = [words[-2] + words[-1]]
+    return words
+
+
+def _shared(words: list[list[Piece]], weights: Sequence[int]) -> list[list[list[Piece]]]:
+    """In proportion, but after punctuation if some is near. Rather than none, a word repeats."""
+    if len(words) < len(weights):
+        return [[words[index * len(words) // len(weights)]] for index in range(len(weights))]
+    ends, cuts = list(accumulate(map(_length, words))), [0]
+    for left, weight in zip(range(len(weights) - 1, 0, -1), accumulate(weights), strict=False):
+        aim = ends[-1] * weight / sum(weights)
+        nearest = bisect_left(ends, aim)
+        first, last = cuts[-1], len(words) - left - 1
+        near = {min(max(index, first), last) for index in range(nearest - 3, nearest + 3)}
+        costs = [(abs(ends[index] - aim) - 6 * _pauses(words[index]), index) for index in near]
+        cuts.append(min(costs)[1] + 1)
+    return [words[start:end] for start, end in pairwise([*cuts, len(words)])]
+
+
+def _closed(shares: list[list[list[Piece]]]) -> Iterator[list[list[Piece]]]:
+    """A tag does not reach into the next cue, so it is closed, and opened there again."""
+    opened = list[Code]()
+    for index, share in enumerate(shares, 1):
+        words = [[*opened, *share[0]], *share[1:]]
+        for code in (piece for word in share for piece in word if isinstance(piece, Code)):
+            if code.role is Role.OPENS:
+                opened.append(code)
+            elif code.role is Role.CLOSES:
+                del opened[-1:]
+        closing = [Code.of(Role.CLOSES, f"</{code.name}>") for code in reversed(opened)]
+        yield [*words[:-1], list(joined(words[-1] + closing * (index < len(shares))))]
+
+
+def _pauses(word: list[Piece]) -> bool:
+    text = "".join(piece for piece in word if isinstance(piece, str)).rstrip()
+    return text.endswith(tuple(",.;:!?…，。、！？"))
+
+
+def _length(word: list[Piece]) -> int:
+    return sum(_width(piece) for piece in word if isinstance(piece, str))
+
+
+def _width(text: str) -> int:
+    wide = 0 if text.isascii() else sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide
+
+
+def _seconds(time: str) -> float:
+    parts = reversed(time.replace(",", ".").split(":"))
+    return sum(float(part) * 60.0**power for power, part in enumerate(parts))

@@ -1,0 +1,161 @@
+"""XLIFF 1.2 and 2. Segments with no translation get a target, in a state that asks for review."""
+
+import html
+import re
+from collections.abc import Iterator, Mapping
+
+from nmt_cli.corpus.formats.inline_codes import GAP, code_text
+from nmt_cli.corpus.formats.xliff import inherited_attributes, original_data, segments_of
+from nmt_cli.corpus.formats.xml_elements import Element
+from nmt_cli.documents.messages import message_pieces
+from nmt_cli.documents.review import reason
+from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, written
+from nmt_cli.documents.text import Edit, Xml, with_attributes
+from nmt_cli.errors import NmtError
+from nmt_cli.text.languages import UNNAMED, base_code, likeness
+from nmt_cli.translation.source.markup import escape
+
+_FINISHED = ("final", "signed-off", "reviewed")
+_UNTRANSLATED = ("new", "needs-translation", "initial")
+_OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
+_STATE_1 = {"state": "needs-review-translation"}
+_STATE_2 = {"state": "translated", "subState": "nmt:needs-review"}
+
+
+class Document:
+    def __init__(self, source: Source) -> None:
+        self._xml, self._language = Xml(source, {"trans-unit", "unit"}), source.language
+        if not self._xml.elements:
+            raise NmtError(f"{source.path} has no unit of XLIFF 1.2 or 2.")
+        self._headers: dict[Element, str] = {}  # Each with the attribute that it lacks.
+        for unit in self._xml.elements:
+            is_2 = unit.tag == "unit"
+            names = ("srcLang", "trgLang") if is_2 else ("source-language", "target-language")
+            for header in unit.ancestors():
+                if header.tag == ("xliff" if is_2 else "file") and header not in self._headers:
+                    _check_languages(source, header, names)
+                    self._headers[header] = "" if header.attributes.get(names[1]) else names[1]
+
+    def write(self, translate: Translate) -> bytes:
+        xml, language = self._xml, self._language or "und"
+        edits = [
+            self._set(header, {name: language}) for header, name in self._headers.items() if name
+        ]
+        for unit in xml.elements:
+            attributes = inherited_attributes(unit)
+            if attributes.get("translate") != "no" and attributes.get("approved") != "yes":
+                edits += self._filled(unit, translate)
+        return xml.write(edits)
+
+    def _filled(self, unit: Element, translate: Translate) -> Iterator[Edit]:
+        xml, data, flags = self._xml, original_data(unit), list[str]()
+        place = f"unit {unit.attributes.get('id', '')}, line {unit.line}"
+        pending = [segment for segment in segments_of(unit) if _is_pending(*segment)]
+        edits, whole = list[Edit](), unit.child("target")
+        for source, target, _ in pending:
+            if source.tag == "source":  # A target has the marks of the segmented source.
+                source = unit.child("seg-source") or source
+            segment = translate(list(self._pieces(source, data)), place)
+            text = (
+                written(segment.target, escape) if segment.changed else xml.cut(*xml.inner(source))
+            )
+            edits += self._target(unit, source, target, text)
+            flags += segment.flags
+        if whole and pending and pending[0].source.tag == "mrk":
+            edits.append(self._set(whole, _STATE_1))
+        note = [self._note(unit, reason(flags))] if flags else []
+        yield from note + edits if unit.tag == "unit" else edits + note
+
+    def _target(
+        self, unit: Element, source: Element, target: Element | None, text: str
+    ) -> Iterator[Edit]:
+        xml, name = self._xml, _name(unit, "target")
+        opening, closing = xml.tags(target) if target else (f"<{name}>", f"</{name}>")
+        if unit.tag == "unit" and source.parent:
+            yield self._set(source.parent, _STATE_2)
+        elif source.tag != "mrk":
+            opening = with_attributes(opening, _STATE_1)
+        if not target and (space := source.attributes.get("xml:space")) == "preserve":
+            opening = with_attributes(opening, {"xml:space": space})
+        if target:
+            yield *xml.outer(target), opening + text + closing
+        else:
+            _, end = xml.outer(source)
+            yield end, end, xml.indent(source) + opening + text + closing
+
+    def _note(self, unit: Element, text: str) -> Edit:
+        xml, name = self._xml, _name(unit, "note")
+        if unit.tag == "trans-unit":
+            last = unit.children("source", "seg-source", "target")[-1]
+            _, at = xml.outer(last)
+            return at, at, f'{xml.indent(last)}<{name} from="nmt">{text}</{name}>'
+        note = f'<{name} category="nmt">{text}</{name}>'
+        if (notes := unit.child("notes")) and (others := notes.children("note")):
+            _, at = xml.outer(others[-1])
+            return at, at, xml.indent(others[-1]) + note
+        first = unit.children("originalData", "segment", "ignorable")[0]
+        return first.start, first.start, f"<{name}s>{note}</{name}s>{xml.indent(first)}"
+
+    def _set(self, element: Element, values: dict[str, str]) -> Edit:
+        start, end = self._xml.start_tag(element)
+        return start, end, with_attributes(self._xml.cut(start, end), values)
+
+    def _pieces(self, element: Element, data: Mapping[str, str]) -> Iterator[Piece]:
+        for part in element.content:
+            if isinstance(part, str):
+                yield from _text_pieces(part, element)
+                continue
+            attribute, raw = part.attributes.get, self._xml.raw(part)
+            if attribute("translate") == "no" or attribute("mtype") == "protected":
+                yield Code(Role.WORD if part.content else Role.MARK, raw, shown=part.text())
+            elif part.tag in ("g", "pc", "mrk") and part.content:
+                opening, closing = self._xml.tags(part)
+                is_sentence = attribute("mtype") == "seg"
+                yield Code(Role.BLOCK if is_sentence else Role.OPENS, opening, part.tag)
+                yield from self._pieces(part, data)
+                yield Code(Role.BLOCK if is_sentence else Role.CLOSES, closing, part.tag)
+            elif part.tag in _OPENING or part.tag in _CLOSING:
+                name = attribute("startRef") or attribute("rid") or attribute("id") or ""
+                yield Code(Role.OPENS if part.tag in _OPENING else Role.CLOSES, raw, name)
+            else:
+                text = code_text(part, data)
+                role = {" ": Role.BREAK, "": Role.MARK}.get(text, Role.WORD)
+                yield Code(role, raw, shown=text.replace(GAP, f"<{part.tag}/>"))
+
+
+def _text_pieces(text: str, parent: Element) -> Iterator[Piece]:
+    """The text may have the tags of another format, escaped."""
+    if "\n" in text and inherited_attributes(parent).get("xml:space") != "preserve":
+        text = re.sub(r"\s*\n[ \t]+", " ", text)  # The file has been indented.
+    for piece in message_pieces(text):
+        yield (
+            piece if isinstance(piece, str) else piece._replace(text=html.escape(piece.text, False))
+        )
+
+
+def _is_pending(source: Element, target: Element | None, state: str) -> bool:
+    """Tools fill an untranslated target with its source."""
+    if state in _FINISHED or not source.content or (source.tag == "mrk" and not target):
+        return False
+    if not target or all(isinstance(part, str) and part.isspace() for part in target.content):
+        return True
+    return state in _UNTRANSLATED and target.text().strip() in ("", source.text().strip())
+
+
+def _check_languages(source: Source, header: Element, names: tuple[str, str]) -> None:
+    for name, language in zip(names, source.languages, strict=True):
+        stated = header.attributes.get(name)
+        if (
+            stated
+            and language not in UNNAMED
+            and not likeness(base_code(stated), base_code(language))
+        ):
+            raise NmtError(
+                f"{source.path}, line {header.line}: its {name} is {stated}, but the model "
+                f"translates {source.languages}. Correct it, or use another model."
+            )
+
+
+def _name(unit: Element, tag: str) -> str:
+    """With the unit's prefix, if it has one."""
+    return unit.name.removesuffix(unit.tag) + tag

@@ -1,0 +1,103 @@
+"""Segments' translations: from the memory, or from the model, which is asked in large batches."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from nmt_cli.documents.memory import Memory
+from nmt_cli.documents.passages import Line, Passage, split
+from nmt_cli.documents.segments import Code, Match, Piece, Segment, joined
+from nmt_cli.text.normalization import check_unicode
+from nmt_cli.translation.results import Translation
+
+if TYPE_CHECKING:
+    from nmt_cli.translation.translator import Translator
+
+BATCH = 5000  # Passages in one call.
+
+
+class Translations:
+    """Documents first `ask` for their segments. After `run`, they `get` them."""
+
+    def __init__(
+        self,
+        translator: "Translator",
+        keywords: dict[str, Any],
+        memory: Memory | None = None,
+        finds_close: bool = False,
+    ) -> None:
+        self._translator, self._memory, self._finds_close = translator, memory, finds_close
+        self._keywords = keywords
+        self._language = translator.direction(keywords.get("langs")).languages.source
+        self._results: dict[Line, Translation] = {}
+        self.pending: dict[Line, None] = {}
+
+    def ask(self, source: list[Piece], place: str) -> Segment:
+        for part in self._parts(source):
+            if isinstance(part, Passage) and part.line not in self._results:
+                check_unicode(part.line.text)
+                if not (self._memory and self._memory.exact(part)):
+                    self.pending[part.line] = None
+        return Segment(place, source, source)
+
+    def run(self, on_progress: Callable[[int, int], None] | None = None) -> None:
+        """`on_progress` gets the number of passages that are done, and of those known so far."""
+        total = len(self._results) + len(self.pending)
+        for markup in ("none", "xml"):
+            lines = [line for line in self.pending if line.markup == markup]
+            for start in range(0, len(lines), BATCH):
+                batch, keywords = lines[start : start + BATCH], dict(self._keywords)
+                keywords.update(markup=markup, split_sentences=True)
+                if on_progress:
+                    counts = len(self._results), len(batch), total
+                    keywords["on_progress"] = partial(_advance, on_progress, *counts)
+                results = self._translator.translate([line.text for line in batch], **keywords)
+                self._results.update(zip(batch, results, strict=True))
+        self.pending.clear()
+
+    def get(self, source: list[Piece], place: str) -> Segment:
+        segment = Segment(place, source)
+        for part in self._parts(source):
+            segment.target += self._target(part, segment) if isinstance(part, Passage) else [part]
+        segment.target = list(joined(segment.target))
+        segment.changed |= any(isinstance(piece, Code) and piece.changed for piece in source)
+        return segment
+
+    def _parts(self, source: list[Piece]) -> Iterable[Passage | Piece]:
+        """A memory holds sentences, so a paragraph is cut up if the memory has one of them."""
+        for part in split(source):
+            if isinstance(part, Passage) and self._memory and not self._memory.exact(part):
+                sentences = part.sentences(self._language)
+                if any(isinstance(s, Passage) and self._memory.exact(s) for s in sentences):
+                    yield from sentences
+                    continue
+            yield part
+
+    def _target(self, passage: Passage, segment: Segment) -> list[Piece]:
+        segment.passages += 1
+        if self._memory and (remembered := self._memory.exact(passage)):
+            segment.remembered += 1
+            segment.changed |= remembered != passage.pieces
+            return remembered
+        result = self._results[passage.line]
+        best = result.hypotheses[0]
+        segment.flags += [flag for flag in result.flags if flag not in segment.flags]
+        segment.confidence = min(segment.confidence, best.logprob / max(best.length, 1))
+        if self._memory and self._finds_close:
+            segment.matches += self._close_matches(self._memory, passage)
+        if result.text in (passage.line.text, ""):  # An empty one is flagged as an omission.
+            return passage.pieces
+        segment.changed = True
+        return passage.read(result.text)
+
+    def _close_matches(self, memory: Memory, passage: Passage) -> list[Match]:
+        if whole := memory.closest(passage):
+            return [whole]
+        sentences = [s for s in passage.sentences(self._language) if isinstance(s, Passage)]
+        return list(filter(None, map(memory.closest, sentences))) if len(sentences) > 1 else []
+
+
+def _advance(
+    on_progress: Callable[[int, int], None], before: int, size: int, total: int, share: float
+) -> None:
+    on_progress(before + int(share * size), total)
