@@ -55,3 +55,7 @@ class _EnsembleDecoder:
     def reorder(self, parents: NDArray[np.intp]) -> None:
         for member in self._members:
             member.reorder(parents)
+
+    def pause(self) -> None:
+        for member in self._members:
+            member.pause()

@@ -39,6 +39,9 @@ class Decoder(Protocol):
     def reorder(self, parents: NDArray[np.intp]) -> None:
         """Row n continues row `parents[n]`. A sentence that is left with no row is let go."""
 
+    def pause(self) -> None:
+        """Until its next step, other batches may have its threads."""
+
 
 class Capacity(NamedTuple):
     streams: int  # Batches at a time.

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from threading import Event
 from typing import NamedTuple
 
 from nmt_cli.engines.interface import Floats
+from nmt_cli.errors import NmtError
 from nmt_cli.search.constraints import Constraint
 from nmt_cli.search.sampling import Sampler
 
@@ -43,3 +45,12 @@ class Request:
 
     def reset(self) -> None:
         self.finished, self.prefix_logprobs, self.attention, self.steps = [], [], [], []
+
+
+class CancelledError(NmtError):
+    pass
+
+
+def check_wanted(cancel: Event | None) -> None:
+    if cancel and cancel.is_set():
+        raise CancelledError("The translation was cancelled.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from threading import Event
 
 import numpy as np
 
@@ -38,6 +39,7 @@ class Searcher:
     whole: Scheduler  # It scores every entry.
     listed: Scheduler  # The same, or one with a shortlist.
     traced: bool = False
+    cancel: Event | None = None
 
     def __post_init__(self) -> None:
         # A language tag that starts every target.
@@ -64,9 +66,9 @@ class Searcher:
         """Give each its drafts. A constraint may want tokens that no shortlist has."""
         requests = [search.request for search in searches]
         if self.listed is not self.whole and any(request.constraint for request in requests):
-            self.whole.run([request for request in requests if request.constraint])
+            self.whole.run([r for r in requests if r.constraint], cancel=self.cancel)
             requests = [request for request in requests if not request.constraint]
-        self.listed.run(requests, on_progress)
+        self.listed.run(requests, on_progress, self.cancel)
         for search in searches:
             if not search.request.finished:
                 raise NotNumbersError
@@ -100,7 +102,7 @@ class Searcher:
                 draft: Request(draft.part.ids, prefix=(*self.given, *draft.tokens), attending=True)
                 for draft in drafts[start : start + _ATTENDED_AT_ONCE]
             }
-            self.whole.run(list(requests.values()))
+            self.whole.run(list(requests.values()), cancel=self.cancel)
             for draft, request in requests.items():
                 draft.attention = token_weights(np.stack(request.attention[len(self.given) :]))
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import chain, count, islice
 from numbers import Integral
+from threading import Event
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
@@ -15,7 +16,7 @@ from nmt_cli.errors import LineError, NmtError, NotNumbersError, PairTooLongErro
 from nmt_cli.exchange.hub import locate
 from nmt_cli.reporting import Reporter
 from nmt_cli.search.options import SearchOptions, check_whole
-from nmt_cli.search.request import Request
+from nmt_cli.search.request import Request, check_wanted
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.shortlist.table import Shortlist, load_shortlist
 from nmt_cli.store import checkpoint
@@ -138,6 +139,19 @@ class Translator:
         """A multilingual model's codes, such as >>fra<<. One of them may start a source."""
         return self._subwords.language_codes
 
+    @property
+    def directions(self) -> list[Languages]:
+        """All that the model has, with the default first. Only `langs`, if it was loaded so."""
+        known = self._subwords.directions
+        if self._langs or not known.groups:
+            return [self.direction().languages]
+        pairs = [known.default.languages] if known.default else []
+        for sources, targets, *_ in known.groups:
+            # With no sources listed, OPUS-MT has one, and MADLAD reads all that it writes.
+            sources = sources or (self.languages[:1] if self.language_codes else targets)
+            pairs += (Languages(s, t) for s in sources for t in targets if s != t)
+        return list(dict.fromkeys(pairs))
+
     def direction(self, langs: Langs = None) -> Direction:
         """The one that `langs` picks, or the default. Raises if the model has no such one."""
         wanted = _parse(langs) or self._langs
@@ -154,15 +168,17 @@ class Translator:
         prefixes: Iterable[str | None] | None = None,
         line_numbers: Iterable[int] | None = None,
         on_progress: Callable[[float], None] | None = None,
+        cancel: Event | None = None,
         **keywords: Unpack[Keywords],
     ) -> list[Translation]:
         """A result for each line, in order. `beam=1` is greedy decoding.
 
         `prefixes` has the text that each translation must start with, or None. A line's samples
         depend on its number: 1, 2 and so on, or `line_numbers`. `on_progress` is called now and
-        then with the share of the work that is done.
+        then with the share of the work that is done. Another thread may set `cancel`, which ends
+        the call with an NmtError.
         """
-        job = self._job(beam, keywords, langs)
+        job = self._job(beam, keywords, langs, cancel=cancel)
         prepared = self._prepare(
             job, lines, prefixes, count(1) if line_numbers is None else line_numbers
         )
@@ -243,7 +259,14 @@ class Translator:
             scores.append(Score(total, len(tokens), score, tokens, logprobs))
         return scores
 
-    def _job(self, beam: int, keywords: Keywords, langs: Langs, traced: bool = False) -> Job:
+    def _job(
+        self,
+        beam: int,
+        keywords: Keywords,
+        langs: Langs,
+        traced: bool = False,
+        cancel: Event | None = None,
+    ) -> Job:
         direction = self.direction(langs)
         # As the caller names them: a region chooses among a termbase's en-GB and en-US.
         languages = _parse(langs) or self._langs or direction.languages
@@ -252,7 +275,7 @@ class Translator:
         preparer = Preparer(self._subwords, self._speller, direction, text, longest)
         listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
         schedulers = self._scoring, self._searching if listed else self._scoring
-        searcher = Searcher(self._subwords, direction, search, *schedulers, traced)
+        searcher = Searcher(self._subwords, direction, search, *schedulers, traced, cancel)
         return Job(text, preparer, searcher, self._constrainer, least_logprob(self._config))
 
     def _prepare(
@@ -271,7 +294,8 @@ class Translator:
             if any(typed) and job.options.markup != "none":
                 raise NmtError(f"A prefix is plain text, so it cannot go with {option('markup')}.")
         remaining = iter(typed)
-        prepared = _each_line(lambda text: job.preparer(text, next(remaining, "")), _iterate(lines))
+        wanted = _while_wanted(_iterate(lines), job.searcher.cancel)
+        prepared = _each_line(lambda text: job.preparer(text, next(remaining, "")), wanted)
         for line, number in zip(prepared, chain(numbers, [None]), strict=False):
             if not isinstance(number, Integral) or int(number) < 0:
                 raise NmtError("line_numbers must have a whole number, from 0 up, for each line.")
@@ -296,6 +320,12 @@ def _parse(langs: Langs) -> Languages | None:
         case (str(source), str(target)):
             return Languages(source, target)
     raise NmtError(f"{option('langs')} takes two codes, such as en-de, not {langs!r}.")
+
+
+def _while_wanted(lines: Iterable[str], cancel: Event | None) -> Iterator[str]:
+    for line in lines:
+        check_wanted(cancel)
+        yield line
 
 
 def _each_line(work: Callable[[str], Result], lines: Iterable[str]) -> list[Result]:

@@ -86,6 +86,18 @@ def test_a_layer_too_wide_for_whole_sums_is_refused():
         native_engine("plain", "int8", loaded)
 
 
+def test_a_paused_batch_lends_its_threads():
+    shape = replace(random_architecture(1), width=256, heads=4)
+    engine = native_engine("plain", "int8", random_checkpoint(shape), threads=2)
+    with engine.decoder(False) as long, engine.decoder(False) as short:
+        long.pause()
+        short.admit([[4]])
+        assert short.workspace.batch.threads == 2
+        long.admit([[4]])
+        short.admit([[4]])
+        assert short.workspace.batch.threads == long.workspace.batch.threads == 1
+
+
 def test_an_interruption_leaves_no_helper_thread(monkeypatch):
     def step(frontier):
         real(frontier)

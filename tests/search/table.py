@@ -34,6 +34,9 @@ class TableDecoder:
     def reorder(self, parents):
         self.rows = [self.rows[parent] for parent in parents]
 
+    def pause(self):
+        pass
+
 
 class TableEngine:
     bos, eos, banned, precision = -1, EOS, (), "fp32"

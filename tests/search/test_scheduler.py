@@ -2,15 +2,21 @@ import math
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
-from nmt_cli.search import scheduler
-from nmt_cli.search.request import Request
+from nmt_cli.search import lane, scheduler
+from nmt_cli.search.request import CancelledError, Request
 from nmt_cli.search.scheduler import Scheduler
 from tests.search.table import EOS, TableEngine, expected_for, found_for, random_table
 
 TABLE = random_table(6)
+
+
+@pytest.fixture(autouse=True)
+def _quick_polls(monkeypatch):
+    monkeypatch.setattr(lane, "_POLL_SECONDS", 0.001)
 
 
 def mixed_requests(seed, count):
@@ -55,7 +61,7 @@ def test_a_whole_target_is_scored_beside_a_search():
 
 
 def test_a_second_caller_joins_the_running_batch():
-    running, shared = threading.Event(), threading.Event()
+    running, shared = Event(), Event()
 
     def table(source, prefix):  # The first sentence ends only once it has had company.
         running.set()
@@ -72,6 +78,76 @@ def test_a_second_caller_joins_the_running_batch():
         queue.run([Request((2,), cap=3)])
         first.result()
     assert shared.is_set()
+
+
+def beside_an_endless_call(size, requests):
+    """Search `requests` while a call of `size` runs. Returns the sources of each step."""
+
+    def step(rows):
+        steps.append({source[0] for source, _ in rows})
+        running.set()
+
+    steps, running, cancel = [], Event(), Event()
+    queue = Scheduler(TableEngine(endless, rows=2, on_step=step))
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(queue.run, [Request((1,), 10**6) for _ in range(size)], None, cancel)
+        running.wait()
+        queue.run(requests)
+        cancel.set()
+    assert isinstance(other.exception(), CancelledError)
+    return steps
+
+
+def test_a_long_call_pauses_for_a_short_one(monkeypatch):
+    monkeypatch.setattr(scheduler, "_LONGEST_PAUSE", 1e6)
+    steps = beside_an_endless_call(20, [Request((2,), cap=200)])
+    first, last = steps.index({2}), len(steps) - steps[::-1].index({2})
+    assert steps.count({2}) == 200
+    assert steps[first:last].count({1}) <= 1  # The step that it had begun.
+
+
+def test_short_calls_cannot_starve_a_long_one():
+    beside_an_endless_call(1, long := [Request((2,), cap=5) for _ in range(20)])
+    assert all(request.finished for request in long)
+
+
+def test_long_calls_take_turns():
+    queue, running, cancel = Scheduler(TableEngine(endless, rows=4)), Event(), Event()
+    first, second = ([Request((1,), cap=3) for _ in range(count)] for count in (20_000, 20))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(queue.run, first, lambda _: running.set(), cancel)
+        running.wait()
+        queue.run(second)
+        cancel.set()
+    assert second[-1].finished
+    assert not first[-1].finished
+
+
+def test_a_lone_sentence_can_be_cancelled():
+    cancel, request = Event(), Request((1,), cap=3000)
+    with pytest.raises(CancelledError):
+        Scheduler(TableEngine(endless, on_step=lambda _: cancel.set())).run([request], None, cancel)
+    assert not request.finished
+
+
+def test_an_error_harms_no_other_call_in_its_batch():
+    def table(source, prefix):
+        return 1 / 0 if source == (2,) else [1, 0, 0] if shared.is_set() and prefix else endless()
+
+    def step(rows):
+        running.set()
+        if {source for source, _ in rows} >= {(1,), (2,)}:
+            shared.set()
+
+    running, shared = Event(), Event()
+    queue, sound = Scheduler(TableEngine(table, on_step=step)), Request((1,), cap=10**6)
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(queue.run, [sound, Request((3,))])
+        running.wait()
+        with pytest.raises(ZeroDivisionError):
+            queue.run([Request((2,))])
+        other.result()
+    assert sound.finished
 
 
 def test_a_lone_sentence_needs_no_thread():
@@ -96,11 +172,10 @@ def test_batch_size_limits_the_sentences_in_a_batch():
     assert max(sizes) == 4
 
 
-def test_an_interruption_stops_every_stream(monkeypatch):
+def test_an_interruption_stops_every_stream():
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(scheduler, "_PROGRESS_SECONDS", 0.001)
     requests, queue = (
         [Request((n,), cap=3000) for n in range(12)],
         Scheduler(TableEngine(endless, 3, 2)),

@@ -34,6 +34,7 @@ class NativeDecoder:
         self.workspace = Workspace(engine.shape, engine.int8, engine.library)
         self._slots, self._entries = Slots(), Lists()
         self._targets = self.workspace.batch.targets
+        self.paused = False
 
     def use(self, step: Step) -> None:
         self._step = step
@@ -85,8 +86,12 @@ class NativeDecoder:
     def reorder(self, parents: NDArray[np.intp]) -> None:
         self._slots.reorder(parents)
 
+    def pause(self) -> None:
+        self.paused = True
+        self.workspace.set_threads(1)
+
     def _share_threads(self) -> None:
-        width = self._shape.width
+        self.paused, width = False, self._shape.width
         worth = width >= 256 or len(self._slots.lengths) * width**2 >= _WORTH_SHARING
         self.workspace.set_threads(self._engine.threads_for_each() if worth else 1)
 

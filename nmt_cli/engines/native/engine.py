@@ -63,8 +63,8 @@ class NativeEngine:
         return Capacity(streams, rows, tokens=64 * rows)
 
     def threads_for_each(self) -> int:
-        """Batches share the threads. When one ends, the others get its share."""
-        return max(1, self._threads // len(self._busy))
+        """Batches share the threads. When one ends or pauses, the others get its share."""
+        return max(1, self._threads // sum(not decoder.paused for decoder in self._busy[:]))
 
     @contextmanager
     def decoder(self, shortlist: bool) -> Iterator[NativeDecoder]:

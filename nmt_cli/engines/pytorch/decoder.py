@@ -68,6 +68,9 @@ class TorchDecoder:
     def reorder(self, parents: NDArray[np.intp]) -> None:
         self.slots.reorder(parents)
 
+    def pause(self) -> None:
+        """torch shares its threads itself."""
+
     def _forward(
         self, wanted: tuple[int, bool, bool], columns: Tensor, sources: Tensor, targets: Tensor
     ) -> list[Tensor]:
