@@ -3,7 +3,7 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install wheel demo test test-oldest test-newest test-kernels lint gpu-check bench-decode bench-serve bench-train
+.PHONY: install wheel demo test test-oldest test-newest test-kernels lint gpu-check bench-decode bench-train
 
 install: .venv/installed
 
@@ -85,9 +85,6 @@ gpu-check:
 
 bench-decode: install
 	"$(BIN)/python" -m benchmarks.decode "$(MODEL)" "$(SOURCE)" "$(REFERENCE)" $(ARGS)
-
-bench-serve: install
-	"$(BIN)/python" -m benchmarks.serve "$(MODEL)" "$(SOURCE)" $(ARGS)
 
 PEERS := .bench/peers
 

@@ -1,0 +1,162 @@
+"""The endpoints. Each one's docstring is its summary in the OpenAPI description."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import PureWindowsPath
+from threading import Event
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from nmt_cli.documents.formats import SUFFIXES
+from nmt_cli.documents.job import translate_content
+from nmt_cli.errors import NmtError
+from nmt_cli.server import limits, schema
+from nmt_cli.server.bodies import checked, content_of, read_fields
+from nmt_cli.server.downloads import Downloads
+from nmt_cli.server.models import Model, Models
+from nmt_cli.server.monitoring import Metrics
+from nmt_cli.server.replies import json_reply
+from nmt_cli.server.texts import translate_html, translate_plain
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Api:
+    models: Models
+    beam: int
+    keys: frozenset[bytes]  # As digests, so that the time of a comparison says nothing of a key.
+    downloads: Downloads
+    metrics: Metrics = field(default_factory=Metrics)
+    # A thread for every accepted request, so that they all wait in the scheduler.
+    _threads: ThreadPoolExecutor = field(
+        default_factory=lambda: ThreadPoolExecutor(limits.REQUESTS)
+    )
+
+    async def translate(self, request: Request) -> Response:
+        """Translate a text, or a list of texts."""
+        asked = checked(await self._fields(request), schema.TextRequest)
+        reply = await self._work(request, lambda cancel: self._translate(asked, cancel))
+        self.metrics.characters.inc(sum(map(len, asked.texts)))
+        return json_reply(reply)
+
+    async def translate_file(self, request: Request) -> Response:
+        """Translate a document."""
+        try:
+            fields = await self._fields(request)
+            asked, upload = checked(fields, schema.FileRequest), fields.get("file")
+            if not isinstance(upload, UploadFile):
+                raise NmtError("Invalid request: send the file as the part `file` of a form.")
+            return await self._work(
+                request, lambda cancel: self._translate_file(request, upload, asked, cancel)
+            )
+        finally:
+            await request.close()
+
+    def download_file(self, request: Request) -> Response:
+        """Fetch a translated document."""
+        token, name = request.path_params["token"], request.path_params["name"]
+        return _attachment(self.downloads.read(token), name)
+
+    async def detect(self, request: Request) -> Response:
+        """Name the source language, if the server has only one."""
+        checked(await self._fields(request), schema.DetectRequest)
+        return json_reply([schema.Detected(self.models.only_source())])
+
+    async def languages(self, _: Request) -> Response:
+        """List the languages, each with those that it is translated into."""
+        return json_reply(list(self.models.languages.values()))
+
+    async def settings(self, _: Request) -> Response:
+        """Say what a client may offer its user."""
+        source = next(iter(self.models.languages.values()))
+        target, keyed = self.models.languages[source.targets[0]], bool(self.keys)
+        settings = schema.Settings(
+            {"source": source, "target": target}, keyed, keyed, list(SUFFIXES)
+        )
+        return json_reply(settings)
+
+    async def health(self, _: Request) -> Response:
+        """Answer once the models are loaded."""
+        return json_reply(schema.Health())
+
+    async def prometheus(self, _: Request) -> Response:
+        """Give the metrics, in Prometheus's format."""
+        return Response(generate_latest(self.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    async def _fields(self, request: Request) -> dict[str, Any]:
+        """Of a caller who may use the server. The status codes are LibreTranslate's."""
+        fields = await read_fields(request)
+        if self.keys and not fields.get("api_key"):
+            raise HTTPException(400, "This server needs an API key, as api_key.")
+        if self.keys and digest(str(fields["api_key"])) not in self.keys:
+            raise HTTPException(403, "Invalid API key")
+        return fields
+
+    async def _work(self, request: Request, work: Callable[[Event], Result]) -> Result:
+        """On a thread. Its event is set if the caller hangs up."""
+        cancel = Event()
+        hanging_up = asyncio.ensure_future(request.receive())  # Nothing else follows the body.
+        hanging_up.add_done_callback(lambda _: cancel.set())
+        try:
+            with self.metrics.working.track_inprogress():
+                return await asyncio.get_running_loop().run_in_executor(self._threads, work, cancel)
+        finally:
+            hanging_up.cancel()
+
+    def _translate(self, asked: schema.TextRequest, cancel: Event) -> schema.TextReply:
+        def like_q(values: list[Any]) -> Any:
+            return values[0] if isinstance(asked.q, str) else values
+
+        model = self.models.find(asked.source, asked.target)
+        keywords = self._keywords(model, asked, cancel)
+        if asked.format == "html":
+            results = translate_html(model, asked.texts, keywords)
+        else:
+            results = translate_plain(model, asked.texts, asked, keywords)
+        reply = schema.TextReply(like_q([result.text for result in results]))
+        if asked.source == "auto":
+            reply.detected_language = like_q([schema.Detected(model.source)] * len(results))
+        if asked.alternatives:
+            reply.alternatives = like_q([result.alternatives for result in results])
+        if asked.wants_sentences:
+            reply.sentences = like_q([result.sentences for result in results])
+        return reply
+
+    def _translate_file(
+        self, request: Request, upload: UploadFile, asked: schema.FileRequest, cancel: Event
+    ) -> Response:
+        model = self.models.find(asked.source, asked.target)
+        if not asked.download:
+            self.downloads.check_room()
+        given = PureWindowsPath(upload.filename or "")  # It knows both kinds of slash.
+        keywords = self._keywords(model, asked, cancel)
+        content = translate_content(model.translator, given.name, content_of(upload), **keywords)
+        name = f"{given.stem}.{model.target}{given.suffix.replace('.pot', '.po')}"
+        if asked.download:
+            return _attachment(content, name)
+        link = f"{request.base_url}download_file/{self.downloads.add(content)}/{quote(name)}"
+        return json_reply(schema.FileReply(link))
+
+    def _keywords(self, model: Model, asked: schema.Translating, cancel: Event) -> dict[str, Any]:
+        beam = asked.beam or self.beam
+        return {"langs": model.langs, "beam": beam, "glossary": asked.glossary, "cancel": cancel}
+
+
+def digest(key: str) -> bytes:
+    return sha256(key.encode()).digest()
+
+
+def _attachment(content: bytes, name: str) -> Response:
+    """A browser saves it. It must not run a translated HTML file as a page of this site."""
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+    return Response(content, headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,72 @@
+"""Translated files that wait to be fetched."""
+
+import re
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Thread
+
+from starlette.exceptions import HTTPException
+
+from nmt_cli.server import limits
+
+_TOKEN = re.compile("nmt-[0-9a-f]{32}")
+_SWEEP_SECONDS = 10
+
+
+class Downloads:
+    """All its state is in the folder, so replicas that share one serve each other's links."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def check_room(self) -> None:
+        if self.sweep() >= limits.STORED_BYTES:
+            full = f"The server holds {limits.STORED_BYTES >> 20} MiB of files, its limit."
+            raise HTTPException(429, f"{full} Try again later, or send download=true.")
+
+    def add(self, content: bytes) -> str:
+        token = f"nmt-{secrets.token_hex(16)}"
+        (self._folder / token).touch(0o600)
+        (self._folder / token).write_bytes(content)
+        return token
+
+    def read(self, token: str) -> bytes:
+        if _TOKEN.fullmatch(token):
+            with suppress(FileNotFoundError):
+                return (self._folder / token).read_bytes()
+        minutes = limits.STORED_SECONDS // 60
+        raise HTTPException(404, f"There is no such file here. Each is kept for {minutes} minutes.")
+
+    def sweep(self) -> int:
+        """Delete the old ones. Returns the size of the rest."""
+        size, oldest = 0, time.time() - limits.STORED_SECONDS
+        for path in filter(lambda path: _TOKEN.fullmatch(path.name), self._folder.iterdir()):
+            with suppress(FileNotFoundError):  # Another replica has deleted it.
+                if (status := path.stat()).st_mtime < oldest:
+                    path.unlink()
+                else:
+                    size += status.st_size
+        return size
+
+
+@contextmanager
+def open_downloads(folder: Path | None) -> Iterator[Downloads]:
+    """In `folder`, or in one that goes with the server. A thread deletes the old files."""
+
+    def sweep() -> None:
+        while not stopped.wait(_SWEEP_SECONDS):
+            downloads.sweep()
+
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="nmt-") as own:
+        downloads, stopped = Downloads(folder or Path(own)), Event()
+        Thread(target=sweep, name="nmt-sweeper").start()
+        try:
+            yield downloads
+        finally:
+            stopped.set()

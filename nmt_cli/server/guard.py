@@ -1,0 +1,94 @@
+"""Refusing a request before its body is read: for its host, its origin, its size or the load."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nmt_cli.server import limits
+from nmt_cli.server.replies import error_reply
+
+
+@dataclass
+class KnownSites:
+    """Without it, any page in the user's browser could call a server on the user's machine."""
+
+    app: ASGIApp
+    hosts: Sequence[str]  # Patterns, in which * stands for anything.
+    origins: Sequence[str]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers, app = Headers(scope=scope), self.app
+        host, origin = headers.get("host", "localhost").lower(), headers.get("origin", "").lower()
+        if not self._knows(host):
+            app = error_reply(403, "This host name is not allowed. See --allow-host.")
+        elif origin and origin.partition("://")[2] != host and not _matches(origin, self.origins):
+            app = error_reply(403, f"The origin {origin} is not allowed. See --allow-origin.")
+        await app(scope, receive, send)
+
+    def _knows(self, host: str) -> bool:
+        """Any address will do, as only a name can be pointed at this machine by another site."""
+        with suppress(ValueError):
+            name = urlsplit(f"//{host}").hostname or ""
+            return _matches(name, ["localhost", *self.hosts]) or bool(ip_address(name))
+        return False
+
+
+@dataclass
+class Admission:
+    """Only a POST does any work, so only those count."""
+
+    app: ASGIApp
+    accepted: int = 0
+    large: int = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            return await self.app(scope, receive, send)
+        if self.accepted >= limits.REQUESTS:
+            busy = f"The server is busy with {limits.REQUESTS} requests, its limit. Try again."
+            return await error_reply(429, busy)(scope, receive, send)
+        is_file, is_large, received = scope["path"] == "/translate_file", False, 0
+        most = limits.FILE_BYTES if is_file else limits.BODY_BYTES
+        deadline: float | None = asyncio.get_running_loop().time() + limits.BODY_SECONDS
+
+        def admit(size: int) -> None:
+            nonlocal is_large
+            if size > most:
+                kind = "file" if is_file else "body"
+                raise HTTPException(413, f"The {kind} is over the limit of {most >> 20} MiB.")
+            if (is_file or size > limits.LARGE_BYTES) and not is_large:
+                if self.large >= limits.LARGE_REQUESTS:
+                    many = f"{limits.LARGE_REQUESTS} files and long texts"
+                    raise HTTPException(429, f"The server is busy with {many}. Try again.")
+                is_large, self.large = True, self.large + 1
+
+        async def limited() -> Message:
+            nonlocal received, deadline
+            admit(int(Headers(scope=scope).get("content-length", 0)))
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                late = f"The body did not arrive within {limits.BODY_SECONDS} seconds."
+                raise HTTPException(408, late) from None
+            admit(received := received + len(message.get("body", b"")))  # It may come in chunks.
+            deadline = deadline if message.get("more_body") else None
+            return message
+
+        self.accepted += 1
+        try:
+            await self.app(scope, limited, send)
+        finally:
+            self.accepted, self.large = self.accepted - 1, self.large - is_large
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern.lower().rstrip("/")) for pattern in patterns)

@@ -1,0 +1,88 @@
+"""The directions that are served, and the model for each."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from nmt_cli.errors import NmtError
+from nmt_cli.server.schema import Language
+from nmt_cli.subwords.directions import spelling_among
+from nmt_cli.text.languages import Languages, identify, short_code
+from nmt_cli.translation.translator import Translator
+
+_LIBRETRANSLATE_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}  # Its own, which older clients send.
+_SHOWN = 12  # Codes in a message.
+
+
+class Model(NamedTuple):
+    translator: Translator
+    langs: Languages  # As the model spells them.
+    source: str  # As the API does.
+    target: str
+
+
+class Models:
+    def __init__(self, translators: Iterable[Translator]) -> None:
+        """Of two that have a direction, the first serves it."""
+        self._by_source: dict[str, dict[str, Model]] = {}  # Then by target.
+        for translator in translators:
+            for langs in translator.directions:
+                source, target = map(_usual_tag, langs)
+                targets = self._by_source.setdefault(source, {})
+                targets.setdefault(target, Model(translator, langs, source, target))
+        targets_of = {source: list(targets) for source, targets in self._by_source.items()}
+        # A language that is only a target is listed too: Weblate reads nothing but the codes.
+        codes = dict.fromkeys([*targets_of, *(t for each in targets_of.values() for t in each)])
+        self.languages = {c: Language(c, _name(c), targets_of.get(c, [])) for c in codes}
+
+    def summary(self) -> str:
+        pairs = [f"{s}→{t}" for s, targets in self._by_source.items() for t in targets]
+        return ", ".join(pairs) if len(pairs) <= _SHOWN else f"{len(pairs):,} directions"
+
+    def find(self, source: str, target: str) -> Model:
+        if source == "auto":
+            source = self.only_source(target)
+        if not (known := _among(source, self._by_source)):
+            raise NmtError(f"{source} is not supported. source may be {_list(self._by_source)}.")
+        if not (into := _among(target, targets := self._by_source[known])):
+            raise NmtError(
+                f"{target} is not supported from {known}. target may be {_list(targets)}."
+            )
+        return targets[into]
+
+    def only_source(self, target: str | None = None) -> str:
+        sources = list(self._by_source)
+        if target and len(sources) > 1:
+            into = _among(target, self.languages)
+            sources = [source for source in sources if into in self._by_source[source]]
+            if not sources:
+                raise NmtError(f"{target} is not supported as a target. /languages lists them.")
+        if len(sources) > 1:
+            raise NmtError(f"This server detects no languages. Send source as {_list(sources)}.")
+        return sources[0]
+
+
+@cache
+def _usual_tag(code: str) -> str:
+    """de for deu_Latn, and zh-Hant for zho_Hant."""
+    if not ((language := identify(code)) and language.is_valid()):
+        return code
+    tag = language.simplify_script()
+    return "-".join(filter(None, [short_code(code) or tag.language, tag.script, tag.territory]))
+
+
+def _name(code: str) -> str:
+    return language.display_name() if (language := identify(code)) and language.is_valid() else code
+
+
+def _among(spelling: str, codes: Iterable[str]) -> str | None:
+    if spelling in codes:
+        return spelling
+    return spelling_among(_LIBRETRANSLATE_CODES.get(spelling, spelling), list(codes))
+
+
+def _list(codes: Iterable[str]) -> str:
+    *others, last = codes
+    if len(others) >= _SHOWN:
+        return f"{', '.join(others[:_SHOWN])} or another of /languages"
+    return f"{', '.join(others)} or {last}" if others else last

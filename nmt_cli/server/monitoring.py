@@ -1,0 +1,55 @@
+"""The metrics and the log. Neither holds anything that a caller wrote."""
+
+import time
+import traceback
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nmt_cli.reporting import Reporter
+from nmt_cli.server.replies import error_reply
+
+_SECONDS = 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = own = CollectorRegistry()
+        ProcessCollector(registry=own)
+        self.requests = Counter("nmt_requests", "Replies.", ["route", "status"], registry=own)
+        self.seconds = Histogram(
+            "nmt_request_seconds", "Time to a reply.", ["route"], registry=own, buckets=_SECONDS
+        )
+        self.working = Gauge("nmt_requests_in_progress", "Being translated.", registry=own)
+        self.characters = Counter("nmt_characters", "Of translated texts.", registry=own)
+
+
+@dataclass
+class Monitor:
+    app: ASGIApp
+    metrics: Metrics
+    reporter: Reporter
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start, status = time.perf_counter(), 0
+
+        async def watched(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self.app(scope, receive, watched)
+        except Exception as error:
+            # Without its message, which may quote the caller's text.
+            where = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+            self.reporter.warn(f"a request failed with {type(error).__name__}:\n{where}")
+            if not status:
+                failed = error_reply(500, "The server failed on this request. Its log says where.")
+                await failed(scope, receive, watched)
+        seconds, route = time.perf_counter() - start, getattr(scope.get("route"), "path", "other")
+        self.metrics.requests.labels(route, status).inc()
+        self.metrics.seconds.labels(route).observe(seconds)
+        if scope["method"] == "POST" or status >= 400:
+            self.reporter.note(f"{time.strftime('%F %T')} {status} {route} {1e3 * seconds:.0f} ms")

@@ -1,0 +1,178 @@
+import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import requests
+from deep_translator import LibreTranslator
+from deep_translator.exceptions import AuthorizationException
+from libretranslatepy import LibreTranslateAPI
+from nmt_cli.documents.formats import SUFFIXES
+from prometheus_client.parser import text_string_to_metric_families
+
+from nmt_cli import NmtError, Translator
+from nmt_cli.server.downloads import Downloads
+from nmt_cli.server.models import Models
+from nmt_cli.text.languages import Languages
+from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE
+
+
+def test_two_clients_of_libretranslate_work_unchanged(serve):
+    site = serve(keys=["secret"])
+    client = LibreTranslateAPI(site.url, "secret")
+    assert client.translate(DOG, "auto", "de") == HUND
+    assert client.detect(DOG) == [{"language": "en", "confidence": 100}]
+    assert client.languages() == [
+        {"code": "en", "name": "English", "targets": ["de"]},
+        {"code": "de", "name": "German", "targets": []},
+    ]
+    other = LibreTranslator("en", "de", api_key="secret", custom_url=site.url)
+    assert other.translate_batch([DOG, CAT]) == [HUND, KATZE]
+    with pytest.raises(AuthorizationException):
+        LibreTranslator("en", "de", api_key="wrong", custom_url=site.url).translate(DOG)
+    assert site.translate(DOG).status_code == site.upload("a.txt", DOG).status_code == 400
+
+
+def test_fields_come_as_json_a_form_or_the_query(site):
+    fields = EN_DE | {"q": f"{DOG} ☃", "format": "text", "alternatives": "0", "api_key": ""}
+    ways = [
+        {"json": fields | {"api_key": None, "secret": "unknown to us"}},
+        {"data": json.dumps(fields)},
+        {"data": fields},
+        {"data": f"source=en&target=de&q={DOG} ☃".encode()},  # As from curl -d.
+        {"files": {name: (None, value) for name, value in fields.items()}},
+        {"params": fields},
+    ]
+    for way in ways:
+        assert site.post(**way).json() == {"translatedText": f"{HUND} ☃"}
+    assert site.post(data=fields | {"q": [DOG, CAT]}).json() == {"translatedText": [HUND, KATZE]}
+
+
+def test_sentences_are_split_and_the_layout_stays(site):
+    layout = "\n  {0} {1}\r\n\r\n\t{1} \u2028{0}\n"
+    expected = [layout.format(HUND, KATZE), "", " \n"]
+    for flags in (False, True):
+        reply = site.translate([layout.format(DOG, CAT), "", " \n"], flags=flags)
+        assert reply.json()["translatedText"] == expected
+
+
+def test_html_keeps_its_tags_and_lines(site):
+    layout = '<p class="a">{}</p>\n<pre>a\n  b</pre>\n<script>\n// A dog.\n</script><b>{}</b>'
+    reply = site.translate([layout.format(DOG, CAT), DOG], format="html").json()
+    assert reply["translatedText"] == [layout.format(HUND, KATZE), HUND]
+
+
+def test_alternatives_and_the_detected_language_have_the_shape_of_q(site, translator):
+    results = translator.translate([DOG, CAT], 7, nbest=7)
+    others = [list(dict.fromkeys(h.text for h in result.hypotheses))[1:] for result in results]
+    detected = {"language": "en", "confidence": 100}
+    assert site.translate(DOG, source="auto", alternatives=6).json() == {
+        "translatedText": HUND,
+        "alternatives": others[0],
+        "detectedLanguage": detected,
+    }
+    assert site.translate([DOG, CAT], source="auto", alternatives=6).json() == {
+        "translatedText": [HUND, KATZE],
+        "alternatives": others,
+        "detectedLanguage": [detected, detected],
+    }
+
+
+def test_sentences_carry_the_flags_and_alignments_of_the_library(site, translator):
+    lines, glossary = [CAT, f"<i>{CAT} The cat</i> sees a ball.", DOG], {"dog": "Köter"}
+    q = f"🦊\n{lines[0]}  {lines[1]} {lines[2]}"
+    reply = site.translate(q, glossary=glossary, alignment=True, beam=2).json()
+    results = translator.translate(
+        lines, 2, glossary=glossary, alignment=True, split_sentences=True
+    )
+    for sentence, result in zip(reply["sentences"][1:], results, strict=True):
+        assert q[slice(*sentence["source"])] == result.source
+        assert reply["translatedText"][slice(*sentence["target"])] == result.text
+        assert sentence["flags"] == result.flags
+        assert sentence["alignment"] == result.hypotheses[0].alignment
+    assert "Köter" in results[-1].text
+    assert results[-1].flags
+
+
+def test_a_reply_does_not_depend_on_the_other_callers(site, sources):
+    def call(number):
+        q = sources if number == 3 else sources[number]
+        return site.translate(q, beam=1 + number % 6, alignment=number % 2 == 0).json()
+
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(call, range(24))) == list(map(call, range(24)))
+
+
+def test_several_models_serve_their_directions_together(serve, imported, model):
+    shutil.copytree(model, "other", ignore=shutil.ignore_patterns("checkpoints"))
+    config = json.loads(Path("other/config.json").read_text())
+    Path("other/config.json").write_text(json.dumps(config | {"languages": ["fr", "de"]}))
+    site = serve(Translator.load("other"), opus := Translator.load(imported))
+    targets = {each["code"]: each["targets"] for each in site.get("languages").json()}
+    assert targets == {"en": ["de", "fr"], "fr": ["de"], "de": []}
+    assert site.translate(DOG).json()["translatedText"] == HUND
+    reply = site.translate(DOG, source="auto", target="fr", beam=1).json()
+    assert reply["translatedText"] == opus.translate([DOG], 1, langs="en-fra")[0].text
+    for refused in site.translate(DOG, source="auto"), site.post("detect", data={"q": DOG}):
+        assert refused.status_code == 400
+        assert "Send source as en or fr" in refused.json()["error"]
+
+
+def test_languages_have_their_usual_tags_and_are_found_in_any_spelling():
+    spelled = {
+        "zho_Hans": ["zh-Hans", "zh", "zh_CN"],
+        "zho_Hant": ["zh-Hant", "zt", "zh-TW"],
+        "deu_Latn": ["de", "DE", "de-AT"],
+        "pt_BR": ["pt-BR", "pb", "pt"],
+        "tgt": ["tgt"],
+    }
+    directions = [Languages("eng_Latn", code) for code in spelled] + [Languages("de", "en")]
+    models = Models([SimpleNamespace(directions=directions)])
+    assert models.languages["en"].targets == [spellings[0] for spellings in spelled.values()]
+    for code, spellings in spelled.items():
+        assert {models.find("en-US", each).langs for each in spellings} == {("eng_Latn", code)}
+        assert models.find("auto", spellings[-1]).source == "en"
+    with pytest.raises(NmtError, match=r"fr is not supported from de\. target may be en"):
+        models.find("de", "fr")
+
+
+def test_a_file_comes_back_directly_or_from_any_replica_that_shares_the_folder(serve, tmp_path):
+    one, other = serve(folder=(shared := tmp_path / "shared")), serve(folder=shared)
+    layout = "# {}\n\n- {}\n"
+    content, expected = layout.format(DOG, CAT), layout.format(HUND, KATZE).encode()
+    direct = one.upload("../../Bücher 1.md", content, download="true")
+    assert direct.content == expected
+    assert direct.headers["Content-Disposition"].endswith("''B%C3%BCcher%201.de.md")
+    assert not any(shared.iterdir())
+
+    link = one.upload("a.md", content).json()["translatedFileUrl"]
+    assert requests.get(link, timeout=60).content == expected
+    assert other.get(path := link.removeprefix(one.url)).content == expected
+    (stored,), foreign = shared.iterdir(), shared / "notes"
+    foreign.touch()
+    for old in stored, foreign:
+        os.utime(old, (0, 0))
+    Downloads(shared).sweep()
+    assert list(shared.iterdir()) == [foreign]
+    assert other.get(path).status_code == other.get("download_file/notes/a").status_code == 404
+
+
+def test_the_server_describes_itself(serve):
+    site = serve()
+    site.translate([DOG, CAT]), site.translate(""), site.get("no/such/path")
+    families = text_string_to_metric_families(site.get("metrics").text)
+    values = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+    for labels in ("/translate", "200"), ("/translate", "400"), ("other", "404"):
+        assert values["nmt_requests_total", *labels] == 1
+    assert values["nmt_characters_total",] == len(DOG + CAT)
+    assert site.get("health").json() == {"status": "ok"}
+    settings = site.get("frontend/settings").json()
+    assert settings["supportedFilesFormat"] == list(SUFFIXES)
+    assert (settings["keyRequired"], settings["language"]["target"]["code"]) == (False, "de")
+    description = site.get("openapi.json").json()
+    body = description["paths"]["/translate"]["post"]["requestBody"]["content"]["application/json"]
+    schema = description["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]
+    assert set(schema["required"]) == {"q", "source", "target"}

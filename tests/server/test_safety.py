@@ -1,0 +1,179 @@
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+import requests
+
+from nmt_cli import Translator
+from nmt_cli.server import limits
+from tests.helpers import refused
+from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE, Site, wait_for
+
+
+def answer(connection):
+    reply = connection.getresponse()
+    body = json.loads(reply.read())
+    connection.close()
+    return reply.status, body.get("error") or body["translatedText"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({}, "`q`"),
+        ({"q": DOG, "target": None}, "`target`"),
+        ({"q": [DOG, 1]}, "q[1]"),
+        ({"q": DOG, "source": "fr"}, "fr is not supported. source may be en."),
+        ({"q": DOG, "format": "pdf"}, "format"),
+        ({"q": DOG, "format": "html", "flags": True}, "need the format text"),
+        ({"q": DOG, "beam": 17}, "<= 16"),
+        ({"q": DOG, "alternatives": 16}, "<= 15"),
+        ({"q": [""] * 5001}, "<= 5000"),
+        ({"q": ["a" * 250_001] * 2}, "500,000"),
+        ({"q": DOG, "glossary": [["a", "b"]] * 1001}, "<= 1000"),
+        ({"q": DOG, "glossary": {"a" * 501: "b"}}, "500 characters"),
+        ({"q": DOG, "glossary": "terms.tsv"}, "glossary"),
+        ({"q": DOG, "glossary": '"terms.tsv"'}, "glossary"),
+        ({"q": "\ud83e"}, "Invalid request"),
+        (b'{"q": ', "Invalid request"),
+        (b'{"q": ' + b"[" * 9999, "Invalid request"),
+        (b"[]", "object"),
+        (b"source=en&target=de&q=%FC", "UTF-8"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_bad_request_is_told_its_fault(site, body, cause):
+    Path("terms.tsv").write_text("dog\tKöter\n")
+    status, message = answer(site.begin(body))
+    assert status == 400
+    assert cause in message
+
+
+def test_a_bad_file_is_told_its_fault(site, monkeypatch):
+    for name in "program.exe", "broken.docx", "no-suffix":
+        reply = site.upload(name, b"\xff\xfe\0")
+        assert reply.status_code == 400
+        assert name in reply.json()["error"]
+    with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", " " * 2000)
+    monkeypatch.setattr(limits, "UNZIPPED_BYTES", 1000)
+    assert site.upload("a.docx", packed.getvalue()).status_code == 413
+    assert "`file`" in site.post("translate_file", json=EN_DE | {"file": "a.txt"}).json()["error"]
+
+
+def test_a_large_or_slow_body_is_refused_before_it_has_arrived(site, monkeypatch):
+    for path, size in ("/translate", 4), ("/translate_file", 10):
+        status, message = answer(site.begin(b"", path, Content_Length=str((size << 20) + 1)))
+        assert (status, f"{size} MiB" in message) == (413, True)
+    monkeypatch.setattr(limits, "BODY_BYTES", 100)
+    unfinished = site.begin(b"65\r\n" + b"a" * 101 + b"\r\n", Transfer_Encoding="chunked")
+    assert answer(unfinished)[0] == 413
+    monkeypatch.setattr(limits, "BODY_SECONDS", 0.01)
+    assert answer(site.begin(b"{", Content_Length="2"))[0] == 408
+
+
+def test_a_full_queue_refuses_at_once_and_keeps_room_for_short_requests(site, stalled, monkeypatch):
+    monkeypatch.setattr(limits, "REQUESTS", 2)
+    monkeypatch.setattr(limits, "LARGE_REQUESTS", 1)
+    monkeypatch.setattr(limits, "STORED_BYTES", 0)
+    assert "MiB of files" in site.upload("a.txt", DOG).json()["error"]
+    accepted = [site.begin({"q": DOG, "padding": " " * limits.LARGE_BYTES})]
+    site.working(1)
+    assert "1 files and long texts" in site.upload("a.txt", DOG).json()["error"]
+    accepted.append(site.begin({"q": CAT}))
+    site.working(2)
+    busy = site.translate(DOG)
+    assert (busy.status_code, busy.headers["Retry-After"]) == (429, "1")
+    assert site.get("health").ok
+    stalled.set()
+    assert list(map(answer, accepted)) == [(200, HUND), (200, KATZE)]
+    assert site.upload("a.txt", DOG, download="true").text == HUND
+
+
+def test_a_caller_who_hangs_up_stops_costing(site, stalled, sources):
+    file = {"file": ("a.txt", "\n\n".join(sources))}
+    form = requests.Request("POST", site.url, files=file, data=EN_DE).prepare()
+    leaving = [site.begin({"q": DOG})]
+    site.working(1)
+    leaving += [
+        site.begin({"q": [DOG, DOG]}),
+        site.begin(form.body, "/translate_file", Content_Type=form.headers["Content-Type"]),
+    ]
+    staying = site.begin({"q": CAT})
+    site.working(4)
+    for connection in leaving:
+        connection.close()
+    site.working(1)
+    stalled.set()
+    assert answer(staying) == (200, KATZE)
+    assert sum(" 499 " in line for line in site.log[-4:]) == 3
+
+
+def test_other_host_names_and_origins_are_refused_unless_allowed(site, serve):
+    def status(site, **headers):
+        return site.post(json=EN_DE | {"q": DOG}, headers=headers).status_code
+
+    wider = serve(hosts=["*.example.org"], origins=["https://app.example/", "moz-extension://*"])
+    assert status(site, Host="localhost:80") == status(site, Host="[::1]:5000") == 200
+    assert status(site, Origin=site.url.rstrip("/")) == 200
+    for headers in {"Host": "mt.example.org"}, {"Origin": "moz-extension://4f"}:
+        assert (status(site, **headers), status(wider, **headers)) == (403, 200)
+    for origin in "null", "http://127.0.0.1:1", "https://app.example.net":
+        assert status(wider, Origin=origin) == 403
+    assert status(wider, Host="127.0.0.1.example") == status(wider, Host="[") == 403
+    asking = {"Origin": "https://app.example", "Access-Control-Request-Method": "POST"}
+    allowed = [requests.options(s.url, headers=asking, timeout=60).headers for s in (site, wider)]
+    assert ["Access-Control-Allow-Origin" in headers for headers in allowed] == [False, True]
+
+
+def test_a_fault_of_ours_is_logged_without_the_text(site, monkeypatch):
+    def translate(self, lines, **keywords):
+        raise KeyError(lines[0])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Translator, "translate", translate)
+        assert site.translate(DOG).status_code == 500
+    assert site.translate(DOG).ok
+    assert "KeyError" in "".join(site.log)
+    assert DOG not in "".join(site.log)
+
+
+def test_the_command_needs_no_torch_logs_no_secret_and_finishes_on_sigterm(model):
+    def is_closed():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", site.port))
+
+    Path("keys").write_bytes(b"\xef\xbb\xbfsesame\r\n# A comment.\r\n")
+    script = "import sys; sys.modules['torch'] = None; from nmt_cli.cli.main import main; main()"
+    options = "serve", "-m", model, "--port", "0", "--api-key-file", "keys"
+    command = [sys.executable, "-c", script, *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            started = process.stderr.readline()
+            site = Site(int(re.fullmatch(r"Serving en→de at http://127.0.0.1:(\d+)\n", started)[1]))
+            body = f"source=en&target=de&q={CAT}".encode()
+            accepted = site.begin(b"", "/translate?api_key=sesame", Content_Length=str(len(body)))
+            assert site.post(params=EN_DE | {"q": DOG, "api_key": "sesame"}).ok
+            process.send_signal(signal.SIGTERM)
+            wait_for(is_closed)
+            accepted.send(body)
+            assert answer(accepted) == (200, KATZE)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+        assert re.fullmatch(r"([-\d]+ [:\d]+ 200 /translate \d+ ms\n){2}", process.stderr.read())
+
+
+def test_the_command_names_what_keeps_it_from_starting(site, model, monkeypatch):
+    Path("keys").write_text("\n")
+    assert "keys has no key" in refused("serve", "-m", model, "--api-key-file", "keys")
+    assert "in use. Choose another --port" in refused("serve", "-m", model, "--port", site.port)
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert '".[serve]"' in refused("serve", "-m", model)
