@@ -3,7 +3,8 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install wheel demo test test-oldest test-newest test-kernels lint gpu-check bench-decode bench-train
+.PHONY: install wheel demo test test-oldest test-newest test-kernels lint gpu-check
+.PHONY: bench-decode bench-documents bench-serve bench-train
 
 install: .venv/installed
 
@@ -85,6 +86,12 @@ gpu-check:
 
 bench-decode: install
 	"$(BIN)/python" -m benchmarks.decode "$(MODEL)" "$(SOURCE)" "$(REFERENCE)" $(ARGS)
+
+bench-documents: install
+	"$(BIN)/python" -m benchmarks.documents "$(MODEL)" "$(SOURCE)" $(ARGS)
+
+bench-serve: install
+	"$(BIN)/python" -m benchmarks.serve "$(MODEL)" "$(SOURCE)" $(ARGS)
 
 PEERS := .bench/peers
 

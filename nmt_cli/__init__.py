@@ -1,11 +1,13 @@
 """Neural machine translation. The names below are the public API; every module is internal."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from nmt_cli.errors import LineError, NmtError
 from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
 
 if TYPE_CHECKING:
+    from nmt_cli.documents.job import translate_document
     from nmt_cli.translation.glossary import Glossary
     from nmt_cli.translation.translator import Translator
 
@@ -20,17 +22,18 @@ __all__ = [
     "TraceStep",
     "Translation",
     "Translator",
+    "translate_document",
 ]
+
+# These import numpy and more, and `nmt --help` comes through here too.
+_LAZY = {
+    "Glossary": "translation.glossary",
+    "Translator": "translation.translator",
+    "translate_document": "documents.job",
+}
 
 
 def __getattr__(name: str) -> object:
-    # These import numpy and more, and `nmt --help` comes through here too.
-    if name == "Translator":
-        from nmt_cli.translation.translator import Translator
-
-        return Translator
-    if name == "Glossary":
-        from nmt_cli.translation.glossary import Glossary
-
-        return Glossary
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"nmt_cli.{_LAZY[name]}"), name)

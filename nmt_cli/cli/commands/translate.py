@@ -1,5 +1,6 @@
 import gc
 import os
+import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from nmt_cli.cli.prompt import typed_lines
 from nmt_cli.cli.views.display import Display, json_line, printable
 from nmt_cli.cli.views.flags import Summary, meaning
 from nmt_cli.corpus.reading.monolingual import count_lines, raw_blocks
+from nmt_cli.documents.formats import has_structure
 from nmt_cli.errors import LineError
 from nmt_cli.text.lines import STDIN, name_of
 from nmt_cli.text.normalization import normalize
@@ -76,6 +78,9 @@ def translate(
     on_screen = output in (None, STDIN) and sys.stdout.isatty()
     with Display(bars=not (on_screen or trace)) as display:
         streams.warn_of_unused_input(display, input=input)
+        if has_structure(input):
+            remedy = shlex.join(["nmt", "document", str(input), "-o", "FOLDER"])
+            display.warn(f"{input} is a document, which this would break. Use: {remedy}")
         translator = options.load_translator(**given)
         gc.freeze()  # The collector need not go through the modules and the vocabulary again.
         keywords |= text_keywords(translator, encoding)
