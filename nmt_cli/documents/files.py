@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_cli.documents.formats import MAX_BYTES, SUFFIXES, too_large
+from nmt_cli.documents.formats import MAX_BYTES, SUFFIXES, check_size
 from nmt_cli.documents.review import PAGE_SUFFIXES
 from nmt_cli.errors import NmtError, option
 from nmt_cli.store import checkpoint, data_folder, writer
@@ -34,8 +34,7 @@ def plan(
 
 def read(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large(path)
+        check_size(path, path.stat().st_size, MAX_BYTES)
         return path.read_bytes()
     except OSError as error:
         raise NmtError(f"Cannot read {path}: {error.strerror}.") from error

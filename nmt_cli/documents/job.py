@@ -72,18 +72,18 @@ def translate_document(
     if sources is not source_path and (error := report.failed.get(Path(sources[0]))):
         raise error
     report.flagged = worst_first(report.flagged)
-    if review and Path(review).suffix.lower() in PAGE_SUFFIXES:
-        files.write(Path(review), as_page(report.flagged))
-    elif review:
-        files.write(Path(review), as_csv(report.flagged, bool(memory)))
+    if review and report.written:
+        is_page, rows = Path(review).suffix.lower() in PAGE_SUFFIXES, report.flagged
+        files.write(Path(review), as_page(rows) if is_page else as_csv(rows, bool(memory)))
     return report
 
 
 def translate_content(
-    translator: "Translator", name: str, content: bytes, **keywords: Any
+    translator: "Translator", name: str, content: bytes, encoding: str = "utf-8", **keywords: Any
 ) -> bytes:
     """One file that is held in memory. Its name gives its format."""
-    document = open_document(Source(Path(name), content, _languages(translator, keywords)))
+    languages = _languages(translator, keywords)
+    document = open_document(Source(Path(name), content, languages, encoding))
     translations = Translations(translator, keywords)
     document.write(translations.ask)
     translations.run()
@@ -127,17 +127,15 @@ class _Job:
         self._reporter.progress("Translating", done, total, "segments")
 
     def _write(self, path: Path, output: Path, document: Document) -> None:
-        def get(source: list[Piece], place: str) -> Segment:
-            segments.append(self._translations.get(source, place))
+        def get(source: list[Piece], place: str, *, whole: bool = False) -> Segment:
+            segments.append(self._translations.get(source, place, whole=whole))
             return segments[-1]
 
         segments = list[Segment]()
         files.write(output, document.write(get))
         flagged = [Flagged.of(path, each) for each in segments if each.flags or each.matches]
-        total, from_memory = (
-            sum(s.passages for s in segments),
-            sum(s.remembered for s in segments),
-        )
+        total = sum(segment.passages for segment in segments)
+        from_memory = sum(segment.remembered for segment in segments)
         self.report.written.append(Written(path, output, total, from_memory, len(flagged)))
         self.report.flagged += flagged
 

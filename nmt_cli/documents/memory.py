@@ -7,11 +7,12 @@ from functools import cached_property
 from nmt_cli.corpus.locate import locate
 from nmt_cli.corpus.reading.base import ReadOptions
 from nmt_cli.corpus.reading.bilingual import read_pairs
-from nmt_cli.documents.passages import Passage, is_nested
+from nmt_cli.documents.passages import Passage, is_balanced
 from nmt_cli.documents.segments import Code, Match, Piece, joined, shown
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.text.normalization import normalize
+from nmt_cli.translation.source.spans import find_spans
 
 CLOSE = 0.75  # The least share of characters that a close match has in common with its segment.
 
@@ -44,7 +45,16 @@ class Memory:
             if not (code := next((code for code in codes if code.shown == pieces[index]), None)):
                 return None
             pieces[index] = codes.pop(codes.index(code))
-        return None if codes or not is_nested(pieces, passage.pieces) else list(joined(pieces))
+        is_broken = codes or is_balanced(pieces) < is_balanced(passage.pieces)
+        return None if is_broken else list(joined(pieces))
+
+    def message(self, source: str) -> str | None:
+        """A program's message, if it keeps its placeholders. They may have got numbers."""
+        target = self._targets.get(normalize(source))
+        if not target or _placeholders(target) != _placeholders(source):
+            return None
+        before, _, after = source.partition(source.strip())
+        return before + target + after
 
     def closest(self, passage: Passage) -> Match | None:
         """As in translators' tools, one that differs only in its formatting counts as 99%."""
@@ -58,3 +68,11 @@ class Memory:
     @cached_property
     def _sources(self) -> list[str]:
         return list(self._targets)
+
+
+def _placeholders(message: str) -> list[str]:
+    """Of an ICU plural or select, only its argument's name."""
+    message = re.sub(r"%\d+\$", "%", message)
+    return sorted(
+        message[a:b].partition(",")[0] for a, b in find_spans(message, ()) if message[a] in "%{$"
+    )

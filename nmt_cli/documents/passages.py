@@ -2,7 +2,9 @@
 
 import html
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -28,12 +30,6 @@ class Passage:
 
     def __init__(self, pieces: list[Piece]) -> None:
         self.pieces = pieces
-        self._partners, self._sample = _partners(pieces), (-1, "")
-        for index, piece in enumerate(pieces):
-            if isinstance(piece, Code) and piece.sample is not None:
-                is_free = str(piece.sample) not in re.findall(r"\d+", self.text("X"))
-                self._sample = (index, str(piece.sample)) if is_free else self._sample
-                break
         if len(pieces) == 1:  # Plain prose is spared the cost of markup.
             self.line = Line(" ".join(str(pieces[0]).split()), "none")
         else:
@@ -64,16 +60,31 @@ class Passage:
             ends.append(at := text.find(sentence, at) + len(sentence))
         sentences, at, closer = [list[Piece]()], 0, 0
         for index, piece in enumerate(self.pieces):
-            closer, cuts = max(closer, self._partners.get(index, 0)), []
+            closer = max(closer, self._partners.get(index, 0))
             start, at = at, at + len(_bare(piece, "X"))
             if isinstance(piece, str) and index >= closer:
-                cuts = [end - start for end in ends if start <= end < at]
+                cuts = [
+                    end - start for end in ends[bisect_left(ends, start) : bisect_left(ends, at)]
+                ]
                 first, *others = (piece[a:b] for a, b in pairwise([0, *cuts, None]))
                 sentences[-1].append(first)
                 sentences += [[" " * (not other[0].isspace()) + other] for other in others]
             else:
                 sentences[-1].append(piece)
         return [part for sentence in sentences for part in split(sentence)]
+
+    @cached_property
+    def _partners(self) -> dict[int, int]:
+        return _partners(self.pieces)
+
+    @cached_property
+    def _sample(self) -> tuple[int, str]:
+        """The index of the first code that has one, and its digits. The text must not have them."""
+        for index, piece in enumerate(self.pieces):
+            if isinstance(piece, Code) and piece.sample is not None:
+                digits = str(piece.sample)
+                return (-1, "") if digits in re.findall(r"\d+", self.text("X")) else (index, digits)
+        return -1, ""
 
     def _without_sample(self, translation: str) -> str:
         """Its code replaces its digits, or else the word that they have become."""
@@ -98,6 +109,9 @@ class Passage:
 def split(source: list[Piece]) -> Iterator[Passage | Piece]:
     """The passages of a segment, and what stays between them."""
     pieces, start = list(joined(source)), 0
+    if len(pieces) == 1 and isinstance(text := pieces[0], str) and text == text.strip():
+        yield Passage(pieces) if has_letters(text) else text  # Most are such, and this is quicker.
+        return
     for index, piece in enumerate(pieces):
         if isinstance(piece, Code) and _is_block(piece, pieces, index):
             yield from _trimmed(pieces[start:index])
@@ -106,9 +120,10 @@ def split(source: list[Piece]) -> Iterator[Passage | Piece]:
     yield from _trimmed(pieces[start:])
 
 
-def is_nested(pieces: list[Piece], like: list[Piece]) -> bool:
-    """Whether the same codes make as many pairs here as in `like`."""
-    return len(_partners(pieces)) == len(_partners(like))
+def is_balanced(pieces: list[Piece]) -> bool:
+    """Whether every code that opens or closes has its partner."""
+    halves = (p for p in pieces if isinstance(p, Code) and p.role in (Role.OPENS, Role.CLOSES))
+    return len(list(halves)) == len(_partners(pieces))
 
 
 def _is_block(code: Code, pieces: list[Piece], index: int) -> bool:

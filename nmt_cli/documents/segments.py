@@ -1,13 +1,17 @@
 """What a format and the translating side exchange: text with inline codes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from nmt_cli.text.languages import UNNAMED, Languages
+from nmt_cli.documents.languages import tag_of
+from nmt_cli.text.languages import Languages
+
+if TYPE_CHECKING:
+    import regex
 
 
 class Role(Enum):
@@ -59,7 +63,9 @@ class Segment:
     remembered: int = 0  # Of those, how many the memory had.
 
 
-Translate = Callable[[list[Piece], str], Segment]  # From a source and its place.
+class Translate(Protocol):
+    def __call__(self, source: list[Piece], place: str, /, *, whole: bool = False) -> Segment:
+        """With `whole`, the source is a message in its own syntax, and only the memory is asked."""
 
 
 class Source(NamedTuple):
@@ -72,11 +78,8 @@ class Source(NamedTuple):
 
     @property
     def language(self) -> str:
-        """The target's tag, such as pt-BR. Empty if the model does not name it."""
-        from langcodes import standardize_tag, tag_is_valid
-
-        target = self.languages.target
-        return standardize_tag(target) if target not in UNNAMED and tag_is_valid(target) else ""
+        """The target's tag, if the model names it."""
+        return tag_of(self.languages.target)
 
 
 class Document(Protocol):
@@ -84,15 +87,31 @@ class Document(Protocol):
         """Is called twice: to collect the segments, and again once they have been translated."""
 
 
-def untranslated(source: list[Piece], place: str) -> Segment:
-    return Segment(place, source, source)
+def cut(text: str, codes: "re.Pattern[str] | regex.Pattern[str]") -> Iterator[Piece]:
+    """Text and codes in turn. Each kind of code is a group with its role's name."""
+    at = 0
+    for found in codes.finditer(text):
+        role = Role[found.lastgroup or ""]
+        name = "".join(re.findall(r"^</?(\w+)", found[0])).lower()  # Of a tag.
+        yield text[at : found.start()]
+        yield Code(role, found[0], name, " " if role is Role.SPACE else found[0])
+        at = found.end()
+    yield text[at:]
 
 
 def joined(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """With neighbouring texts as one."""
-    for is_text, group in groupby(filter(None, pieces), lambda piece: isinstance(piece, str)):
-        neighbours = list(group)
-        yield from ["".join(map(str, neighbours))] if is_text else neighbours
+    texts: list[str] = []
+    for piece in pieces:
+        if isinstance(piece, str):
+            texts.append(piece)
+            continue
+        if text := "".join(texts):
+            yield text
+        texts.clear()
+        yield piece
+    if text := "".join(texts):
+        yield text
 
 
 def written(pieces: Iterable[Piece], escape: Callable[[str], str] = str) -> str:

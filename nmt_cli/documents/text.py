@@ -1,6 +1,5 @@
 """A file's text, into which edits are spliced. All its other bytes stay."""
 
-import codecs
 import re
 from bisect import bisect_left
 from collections.abc import Container, Iterable
@@ -9,14 +8,13 @@ from functools import cached_property
 from nmt_cli.corpus.formats.xml_elements import Element, read_elements
 from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError, option
-from nmt_cli.text.lines import declared_encoding
+from nmt_cli.text.lines import declared_encoding, is_utf8
 
 Edit = tuple[int, int, str]  # A range, and what takes its place.
 
 _BOMS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
+    "\ufeff".encode(name): name
+    for name in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 }
 _XML_ENCODING = rb"\A<\?xml[^>]*?encoding=[\"']([\w.:-]+)"
 _START_TAG = re.compile(rb"""<(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>""")
@@ -26,27 +24,34 @@ _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'<>/=]++)\s*+=\s*+("[^"]*+"|'[^']*
 class Text:
     """In `text` and in edits, every line ends in LF, whatever the file has."""
 
-    def __init__(self, source: Source, declaration: bytes = b"") -> None:
-        """`declaration` is a pattern for where this format states its encoding."""
+    def __init__(self, source: Source, declared: str | None = None) -> None:
+        """The caller's encoding is for a file that declares none and is not UTF-8."""
         self.path, content = source.path, source.content
         self._bom = next((bom for bom in _BOMS if content.startswith(bom)), b"")
-        declared = declaration and declared_encoding(content, declaration)
-        self.encoding = _BOMS.get(self._bom) or declared or source.encoding
+        is_other = b"\0" in content or not (content.isascii() or is_utf8(content))
+        assumed = source.encoding if is_other else "utf-8"
+        self.encoding = _BOMS.get(self._bom) or declared or assumed
         try:
             self._original = content.removeprefix(self._bom).decode(self.encoding)
         except UnicodeDecodeError as error:
-            raise self._undecodable(content.count(b"\n", 0, error.start)) from None
+            cause = f"this is not {self.encoding.upper()} text. Name the file's encoding, such as"
+            line = content.count(b"\n", 0, error.start) + 1
+            raise self.fault(line, f"{cause} {option('encoding', 'cp1252')}.") from None
         self.text = self._original.replace("\r\n", "\n").replace("\r", "\n")
-        if "\0" in self.text:
-            raise self._undecodable(self.text.count("\n", 0, self.text.index("\0")))
+        if (at := self.text.find("\0")) >= 0:
+            remedy = f"Remove it, or name an encoding such as {option('encoding', 'utf-16-le')}."
+            raise self.fault(self.line(at), f"this has a NUL, which text does not. {remedy}")
 
     @cached_property
     def starts(self) -> list[int]:
         """Of the lines, and of the one that would follow the last."""
         return [0, *(end.end() for end in re.finditer("\n", self.text)), len(self.text) + 1]
 
+    def line(self, at: int) -> int:
+        return bisect_left(self.starts, at + 1)
+
     def place(self, at: int) -> str:
-        return f"line {bisect_left(self.starts, at + 1)}"
+        return f"line {self.line(at)}"
 
     def fault(self, line: int, cause: str) -> NmtError:
         return NmtError(f"{self.path}, line {line}: {cause}")
@@ -60,31 +65,23 @@ class Text:
         ends = [end.start() for end in re.finditer("\r\n", self._original)]
         ends = [at - count for count, at in enumerate(ends)]  # Where they are in `text`.
         newline = first[0] if (first := re.search("\r\n?|\n", self._original)) else "\n"
-        moved = [
-            (
-                start + bisect_left(ends, start),
-                end + bisect_left(ends, end),
-                new.replace("\n", newline),
-            )
-            for start, end, new in edits
-        ]
-        text = spliced(self._original, moved)
+
+        def moved(at: int) -> int:
+            return at + bisect_left(ends, at)
+
+        edits = (
+            (moved(start), moved(end), new.replace("\n", newline)) for start, end, new in edits
+        )
+        text = spliced(self._original, edits)
         encoding = self.encoding if references or self.holds(text) else "utf-8"
         return self._bom + text.encode(encoding, "xmlcharrefreplace")
-
-    def _undecodable(self, lines_before: int) -> NmtError:
-        return self.fault(
-            lines_before + 1,
-            f"this is not {self.encoding.upper()} text. Name the file's encoding, such as "
-            f"{option('encoding', 'cp1252')}.",
-        )
 
 
 class Xml:
     """Chosen elements of an XML file. Ranges count the bytes of its text in UTF-8."""
 
     def __init__(self, source: Source, tags: Container[str]) -> None:
-        self._text = Text(source, _XML_ENCODING)
+        self._text = Text(source, declared_encoding(source.content, _XML_ENCODING))
         self._data = self._text.text.encode()
         self.elements = list(read_elements(source.path, iter([self._data]), tags, "utf-8"))
 

@@ -1,14 +1,15 @@
 """Segments' translations: from the memory, or from the model, which is asked in large batches."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from nmt_cli.documents.memory import Memory
 from nmt_cli.documents.passages import Line, Passage, split
-from nmt_cli.documents.segments import Code, Match, Piece, Segment, joined
+from nmt_cli.documents.segments import Code, Match, Piece, Segment, joined, shown, written
 from nmt_cli.text.normalization import check_unicode
 from nmt_cli.translation.results import Translation
+from nmt_cli.translation.source.splitting import gap_after
 
 if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
@@ -32,11 +33,13 @@ class Translations:
         self._results: dict[Line, Translation] = {}
         self.pending: dict[Line, None] = {}
 
-    def ask(self, source: list[Piece], place: str) -> Segment:
+    def ask(self, source: list[Piece], place: str, *, whole: bool = False) -> Segment:
+        if whole:
+            return self._message(source, place)
         for part in self._parts(source):
             if isinstance(part, Passage) and part.line not in self._results:
                 check_unicode(part.line.text)
-                if not (self._memory and self._memory.exact(part)):
+                if not self._exact(part):
                     self.pending[part.line] = None
         return Segment(place, source, source)
 
@@ -55,27 +58,45 @@ class Translations:
                 self._results.update(zip(batch, results, strict=True))
         self.pending.clear()
 
-    def get(self, source: list[Piece], place: str) -> Segment:
+    def get(self, source: list[Piece], place: str, *, whole: bool = False) -> Segment:
+        if whole:
+            return self._message(source, place)
         segment = Segment(place, source)
         for part in self._parts(source):
-            segment.target += self._target(part, segment) if isinstance(part, Passage) else [part]
+            if isinstance(part, Passage):
+                segment.target += self._target(part, segment)
+            elif part != " " or gap_after(shown(segment.target[-1:])):
+                segment.target.append(part)
         segment.target = list(joined(segment.target))
         segment.changed |= any(isinstance(piece, Code) and piece.changed for piece in source)
         return segment
 
-    def _parts(self, source: list[Piece]) -> Iterable[Passage | Piece]:
-        """A memory holds sentences, so a paragraph is cut up if the memory has one of them."""
+    def _message(self, source: list[Piece], place: str) -> Segment:
+        if not (self._memory and (target := self._memory.message(message := written(source)))):
+            return Segment(place, source, source)
+        flags = ["markup"] * ("\n" in message.strip())  # A memory is read without line breaks.
+        return Segment(place, source, [target], True, flags, passages=1, remembered=1)
+
+    def _parts(self, source: list[Piece]) -> Iterator[Passage | Piece]:
+        """A passage is cut into sentences if the memory has one of them, or if it has codes.
+
+        Then only the sentences with codes pay for placing them.
+        """
         for part in split(source):
-            if isinstance(part, Passage) and self._memory and not self._memory.exact(part):
-                sentences = part.sentences(self._language)
-                if any(isinstance(s, Passage) and self._memory.exact(s) for s in sentences):
-                    yield from sentences
-                    continue
-            yield part
+            if not isinstance(part, Passage) or self._exact(part):
+                yield part
+            elif part.line.markup == "xml":
+                yield from part.sentences(self._language)
+            else:
+                sentences = part.sentences(self._language) if self._memory else []
+                yield from sentences if any(map(self._exact, sentences)) else [part]
+
+    def _exact(self, part: Passage | Piece) -> list[Piece] | None:
+        return self._memory.exact(part) if self._memory and isinstance(part, Passage) else None
 
     def _target(self, passage: Passage, segment: Segment) -> list[Piece]:
         segment.passages += 1
-        if self._memory and (remembered := self._memory.exact(passage)):
+        if remembered := self._exact(passage):
             segment.remembered += 1
             segment.changed |= remembered != passage.pieces
             return remembered

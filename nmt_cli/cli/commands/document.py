@@ -8,8 +8,6 @@ import click
 from nmt_cli.cli import options, translating
 from nmt_cli.cli.views.display import Display
 from nmt_cli.cli.views.documents import describe_report
-from nmt_cli.documents import files
-from nmt_cli.documents.job import translate_document
 
 
 @click.command()
@@ -52,6 +50,9 @@ def document(
 
     A document is PO or POT, XLIFF, JSON, SRT or WebVTT, Markdown, HTML, Word or plain text.
     """
+    from nmt_cli.documents import files
+    from nmt_cli.documents.job import translate_document
+
     files.plan(file, output, review, [given["glossary"], memory])  # Before the model is loaded.
     keywords, text_keywords = translating.take_search(given), translating.take_text(given)
     with Display() as display:

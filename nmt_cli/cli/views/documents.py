@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from nmt_cli.documents.job import Report
-from nmt_cli.documents.review import REASONS
+if TYPE_CHECKING:
+    from nmt_cli.documents.job import Report
 
 _FILES = 20  # That are listed one by one.
 
 
 def describe_report(
-    report: Report, review: str | None, seconds: float
+    report: "Report", review: str | None, seconds: float
 ) -> Iterator[tuple[str, str]]:
+    from nmt_cli.documents.review import REASONS
+
     written = report.written
     width = max((len(str(file.output)) for file in written[:_FILES]), default=0)
     for file in written[:_FILES]:

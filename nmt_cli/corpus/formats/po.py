@@ -15,7 +15,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import short_code
 from nmt_cli.text.lines import MAX_LINE_BYTES, declared_encoding, name_of, split_lines
 
-CHARSET = rb'(?m)^"Content-Type:[^"\n]*charset=([\w.:-]+)'
+CHARSET = rb'(?:"|\\n)Content-Type:[^"\n]*charset=([\w.:-]+)'
 
 _LINE = re.compile(r'(msgctxt|msgid(?:_plural)?|msgstr(?:\[\d{1,2}\])?)?\s*+"((?:[^"\\]|\\.)*+)"')
 _ESCAPE = re.compile(r"((?:\\[0-3]?[0-7]{1,2}|\\x[0-9a-fA-F]{2})+)|\\(.)")

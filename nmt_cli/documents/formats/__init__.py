@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from nmt_cli.documents.segments import Document, Source
 
 MAX_BYTES = 200_000_000  # Of a file, and of all that an archive holds.
+MAX_TEXT_BYTES = 50_000_000  # Of what is parsed, which takes many times that in memory.
 SUFFIXES = {  # Each with its module.
     **dict.fromkeys((".po", ".pot"), "po"),
     **dict.fromkeys((".xlf", ".xliff"), "xliff"),
@@ -30,11 +31,11 @@ def has_structure(path: Path) -> bool:
 def open_document(source: "Source") -> "Document":
     if not (module := SUFFIXES.get(source.path.suffix.lower())):
         raise NmtError(f"Cannot translate {source.path}: save it as one of {', '.join(SUFFIXES)}.")
-    if len(source.content) > MAX_BYTES:
-        raise too_large(source.path)
+    check_size(source.path, len(source.content), MAX_BYTES if module == "word" else MAX_TEXT_BYTES)
     document: Document = import_module(f"{__name__}.{module}").Document(source)
     return document
 
 
-def too_large(path: Path) -> NmtError:
-    return NmtError(f"{path} holds more than the limit of {MAX_BYTES:,} bytes. Split it.")
+def check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise NmtError(f"{path} holds more than the limit of {limit:,} bytes. Split it.")

@@ -8,9 +8,10 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
-from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, written
+from nmt_cli.documents.languages import is_like, is_right_to_left
+from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, cut, written
 from nmt_cli.documents.text import Edit, Text, with_attributes
-from nmt_cli.text.languages import base_code, identify
+from nmt_cli.text.lines import declared_encoding
 from nmt_cli.translation.source.markup import VOID, escape
 
 _CHARSET = rb"(?i)<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*[\"']?([\w.:-]+)"
@@ -30,9 +31,11 @@ _ENDED_BY = {
 }
 _READ = ("alt", "title", "placeholder", "aria-label")
 _READ_META = re.compile("(?i)description|keywords|(og|twitter):(title|description|image:alt)")
-_RIGHT_TO_LEFT = ("Arab", "Hebr", "Syrc", "Thaa", "Nkoo", "Adlm")
 _ENTITY = re.compile(r"&#?\w+;")
-_NO_BREAK = re.compile(r"((?:&(?:nbsp|#160|#xa0);)+)", re.I)
+_IN_TEXT = re.compile(  # A space that does not break, and a template's tags.
+    r"(?P<SPACE>(?i:&(?:nbsp|#160|#xa0);)+)"
+    r"|(?P<BLOCK>\{%[^{}]*%\}|\{#[^{}]*#\})|(?P<WORD>\{\{[^{}]*\}\})"
+)
 
 
 class Token(NamedTuple):
@@ -44,47 +47,38 @@ class Token(NamedTuple):
 
 class Document:
     def __init__(self, source: Source) -> None:
-        self._text, self._source = Text(source, _CHARSET), source
+        declared = declared_encoding(source.content, _CHARSET)
+        declared = "cp1252" if declared in ("ascii", "iso8859-1") else declared  # As browsers do.
+        self._text, self._source = Text(source, declared), source
         self._tokens = tokens_of(self._text.text)
 
     def write(self, translate: Translate) -> bytes:
-        text = self._text
-        return text.write(
-            edits_of(text.text, self._tokens, self._source, translate, text.place), True
-        )
-
-
-def edits_of(
-    text: str,
-    tokens: list[Token],
-    source: Source,
-    translate: Translate,
-    place: Callable[[int], str],
-) -> Iterator[Edit]:
-    """What lies between two blocks' tags is one segment."""
-    reader, pieces, first = Reader(source, translate), list[Piece](), 0
-    for token, following in pairwise([*tokens, Token(len(text), "end"), Token(len(text), "end")]):
-        own = reader.pieces(token, text[token.start : following.start], place(token.start))
-        if not (isinstance(code := own[0], Code) and code.role is Role.BLOCK):
-            pieces += own
-            continue
-        old = text[first : token.start]
-        if old.strip():
-            segment = translate(pieces, place(token.start - len(old.lstrip())))
-            if segment.changed:
-                yield first, token.start, _written(segment.target, old)
-        if code.changed:
-            yield token.start, following.start, code.text
-        pieces, first = [], following.start
+        text, reader = self._text, Reader(self._source, translate)
+        return text.write(reader.edits(text.text, self._tokens, text.place), references=True)
 
 
 class Reader:
     """Makes pieces of tokens. It follows the open elements, some of which are not translated."""
 
     def __init__(self, source: Source, translate: Translate) -> None:
-        self._language, self._translate = source.language, translate
-        self._source_language = base_code(source.languages.source)
+        self._source, self._translate = source, translate
         self._open, self._counts = [("", False)], Counter[str]()  # With whether each is kept.
+
+    def edits(self, text: str, tokens: list[Token], place: Callable[[int], str]) -> Iterator[Edit]:
+        """What lies between two blocks' tags is one segment."""
+        pieces, first, last = list[Piece](), 0, Token(len(text), "end")
+        for token, following in pairwise([*tokens, last, last]):
+            own = self.pieces(token, text[token.start : following.start], place(token.start))
+            if not (isinstance(code := own[0], Code) and code.role is Role.BLOCK):
+                pieces += own
+                continue
+            if (old := text[first : token.start]).strip():
+                segment = self._translate(pieces, place(token.start - len(old.lstrip())))
+                if segment.changed:
+                    yield first, token.start, _written(segment.target, old)
+            if code.changed:
+                yield token.start, following.start, code.text
+            pieces, first = [], following.start
 
     @property
     def is_kept(self) -> bool:
@@ -93,8 +87,7 @@ class Reader:
     def pieces(self, token: Token, raw: str, place: str) -> list[Piece]:
         name, is_kept, role, new = token.name, self.is_kept, Role.MARK, raw
         if token.kind == "text" and not is_kept:
-            parts = enumerate(_NO_BREAK.split(raw))
-            return [Code(Role.SPACE, t, shown=" ") if n % 2 else html.unescape(t) for n, t in parts]
+            return [html.unescape(p) if isinstance(p, str) else p for p in cut(raw, _IN_TEXT)]
         if token.kind == "start":
             is_void = raw.endswith("/>") or bool(re.fullmatch(VOID, name))
             is_kept, role = self._start(token, is_void), Role.MARK if is_void else Role.OPENS
@@ -117,12 +110,17 @@ class Reader:
         while re.fullmatch(_ENDED_BY.get(self._open[-1][0], ""), token.name):
             self._end(self._open[-1][0])
         attribute = token.attributes.get
-        language = token.name not in ("html", "body") and self._language and attribute("lang")
+        language = token.name not in ("html", "body") and attribute("lang")
+        is_foreign = (
+            language
+            and self._source.language
+            and not is_like(language, self._source.languages.source)
+        )
         is_kept = bool(
             _KEPT.fullmatch(token.name)
             or attribute("translate", "").lower() == "no"
             or "notranslate" in attribute("class", "").split()
-            or (language and base_code(language) != self._source_language)
+            or is_foreign
             or (self.is_kept and attribute("translate", "").lower() != "yes")
         )
         if not is_void:
@@ -139,21 +137,13 @@ class Reader:
 
     def _translated(self, token: Token, tag: str, place: str) -> str:
         attributes, new = token.attributes, dict[str, str]()
-        names = [name for name in _READ if name in attributes]
-        if token.name == "meta":
-            names += ["content"] * any(
-                _READ_META.fullmatch(attributes.get(a, "")) for a in ("name", "property")
-            )
-        elif token.name == "input" and attributes.get("type") in ("submit", "reset", "button"):
-            names.append("value")
-        for name in names:
-            if (segment := self._translate([attributes.get(name, "")], place)).changed:
+        for name in _read_attributes(token):
+            if (segment := self._translate([attributes[name]], place)).changed:
                 new[name] = written(segment.target, escape).replace('"', "&quot;")
-        if self._language:
-            new |= {name: self._language for name in ("lang", "xml:lang") if name in attributes}
-            if token.name == "html" and attributes.get("dir", "ltr") != (
-                way := _way(self._language)
-            ):
+        if ("lang" in attributes or token.name == "html") and (language := self._source.language):
+            new |= {name: language for name in ("lang", "xml:lang") if name in attributes}
+            way = "rtl" if is_right_to_left(language) else "ltr"
+            if token.name == "html" and attributes.get("dir", "ltr") != way:
                 new["dir"] = way
         return with_attributes(tag, new) if new else tag
 
@@ -161,7 +151,7 @@ class Reader:
 def tokens_of(text: str) -> list[Token]:
     """Each ends where the next starts."""
     parser = _Parser(text)
-    parser.feed(text.replace("<![", "<!-"))  # Some versions raise an error for <![x]>.
+    parser.feed(text.replace("<![", "<! "))  # Some versions raise an error for <![x]>.
     parser.close()
     return parser.tokens
 
@@ -200,6 +190,13 @@ def _written(pieces: list[Piece], old: str) -> str:
     return written(pieces, lambda text: escape(text).translate(symbols))
 
 
-def _way(language: str) -> str:
-    known = identify(language)
-    return "rtl" if known and known.maximize().script in _RIGHT_TO_LEFT else "ltr"
+def _read_attributes(token: Token) -> list[str]:
+    """Those of its attributes that people read."""
+    names, attribute = list(_READ), token.attributes.get
+    if token.name == "meta" and _READ_META.fullmatch(
+        attribute("name") or attribute("property", "")
+    ):
+        names.append("content")
+    elif token.name == "input" and attribute("type") in ("submit", "reset", "button"):
+        names.append("value")
+    return [name for name in names if name in token.attributes]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from nmt_cli.documents import icu
+from nmt_cli.documents.formats import icu
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Edit, Text
 
@@ -14,6 +14,7 @@ _NAME = re.compile(
     r"[\w./-]*\w[_.]\w[\w./-]*|#[0-9a-fA-F]{3,8}|\.*/\S+"
 )  # Of a key, colour or path.
 _MESSAGES = ("message", "defaultMessage")  # Chrome's and FormatJS's, beside notes for translators.
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _MAX_DEPTH = 100
 
 Keys = list[str | int]
@@ -22,17 +23,21 @@ Keys = list[str | int]
 class Document:
     def __init__(self, source: Source) -> None:
         self._text, self._language = Text(source), source.language
-        self._strings = list(self._find_strings())
         try:
             self._has_notes = _has_notes(json.loads(self._text.text, parse_int=str))
         except json.JSONDecodeError as error:
             raise self._text.fault(error.lineno, f"this is not JSON ({error.msg}).") from None
+        except RecursionError:
+            self._has_notes = False  # It is too deep, as the next step says.
+        self._strings = list(self._find_strings())
         self._is_icu = bool(icu.CHOICE.search(self._text.text))
 
     def write(self, translate: Translate) -> bytes:
         edits = list[Edit]()
         for keys, token in self._strings:
             value = new = json.loads(token[0])
+            if _HALF_CHARACTER.search(value):
+                continue  # No encoding can write it.
             if keys == ["@@locale"]:
                 new = self._language.replace("-", "_") or value
             elif self._is_message(keys) and not _NAME.fullmatch(value):
@@ -56,7 +61,7 @@ class Document:
             if token[0] in "{[":
                 keys.append("" if token[0] == "{" else 0)
                 if len(keys) > _MAX_DEPTH:
-                    line = self._text.text.count("\n", 0, token.start()) + 1
+                    line = self._text.line(token.start())
                     raise self._text.fault(line, f"it is nested over {_MAX_DEPTH} deep.")
             elif token[0] in "}]":
                 del keys[-1:]

@@ -5,14 +5,15 @@ import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
 
-from nmt_cli.documents.segments import Code, Role, Source, Translate, written
+from nmt_cli.documents.segments import Source, Translate, cut, written
 from nmt_cli.documents.text import Edit, Text
 from nmt_cli.text.words import has_letters
 from nmt_cli.translation.source.protecting import MARKER
 
 _BLOCK = re.compile(r"(?m)^[^\S\n]*+\S.*(?:\n[^\S\n]*+\S.*)*")
 _ENDED = re.compile(r"""[.!?:…。！？]["'”’»)]*$""")
-_GAP = re.compile(r"(\s*\t\s*| {3,})")  # Between columns.
+_GAP = re.compile(r"(?<!\s)(?: *+\t| {3})\s*+")  # Between columns.
+_CODES = re.compile(rf"(?P<BLOCK>^{MARKER.pattern}|{_GAP.pattern})")
 _WIDTHS = range(40, 133)  # To which text is wrapped.
 
 
@@ -25,9 +26,7 @@ class Document:
         edits = list[Edit]()
         for start, lines in self._paragraphs:
             text = " ".join(map(str.strip, lines))
-            parts = enumerate(_GAP.split(text))
-            pieces = [Code.of(Role.BLOCK, part) if index % 2 else part for index, part in parts]
-            segment = translate(pieces, self._text.place(start))
+            segment = translate(list(cut(text, _CODES)), self._text.place(start))
             if segment.changed:
                 end = start + len("\n".join(lines).rstrip())
                 edits.append((start, end, _wrapped(written(segment.target), lines)))
@@ -45,18 +44,21 @@ def _paragraphs(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _wraps(lines: list[str]) -> list[bool]:
-    """Whether each line goes on in the next. A list of sentences has none that ends inside one."""
+    """Whether each line goes on in the next. In a list of sentences or of titles, none does."""
     width, full, inside = max(len(line.rstrip()) for line in lines), list[bool](), list[bool]()
-    for line, following in pairwise(map(str.rstrip, lines)):
-        words = following.lstrip()
-        can_wrap = has_letters(line) and has_letters(words) and not MARKER.match(words)
-        can_wrap = can_wrap and not _GAP.search(line.lstrip())
-        reach = len(line) + len(words.split()[0])
+    ended = [bool(_ENDED.search(line.rstrip())) for line in lines]
+    for line, following, has_ended in zip(lines, map(str.lstrip, lines[1:]), ended, strict=False):
+        can_wrap = has_letters(line) and has_letters(following) and not MARKER.match(following)
+        can_wrap = can_wrap and not _GAP.search(line.strip())
+        reach = len(line.rstrip()) + len(following.split()[0])
         full.append(can_wrap and width in _WIDTHS and reach > 0.85 * width)
-        goes_on = can_wrap and words[0].islower() and len(line.split()) > 2
-        inside.append((full[-1] or goes_on) and not _ENDED.search(line))
-    is_wrapped = any(inside)
-    return [one or (other and is_wrapped) for one, other in zip(inside, full, strict=True)]
+        inside.append(
+            can_wrap and not has_ended and following[0].islower() and len(line.split()) > 2
+        )
+    is_wrapped = any(inside) or (ended[-1] and not any(ended[:-1]))
+    return [
+        goes_on or (is_full and is_wrapped) for goes_on, is_full in zip(inside, full, strict=True)
+    ]
 
 
 def _wrapped(text: str, lines: list[str]) -> str:

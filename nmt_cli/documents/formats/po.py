@@ -1,17 +1,17 @@
 """gettext's catalogues and templates. Empty messages are filled, and marked as fuzzy."""
 
-import gettext
 import re
 from collections.abc import Callable, Iterator
 
 from nmt_cli.corpus.formats.po import CHARSET, Message, plural_rule, read_messages
-from nmt_cli.documents.messages import message_pieces
+from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
+from nmt_cli.documents.languages import COUNTS, is_like, plural_forms
 from nmt_cli.documents.review import reason
-from nmt_cli.documents.segments import Code, Piece, Role, Segment, Source, Translate, written
+from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, written
 from nmt_cli.documents.text import Edit, Text
-from nmt_cli.text.languages import likeness
+from nmt_cli.text.lines import declared_encoding
 
-_PRINTF = (
+_DIRECTIVE = (  # Where a flag says so, every % starts one.
     r"%(?:\d++\$|\([^()]*+\))?[-+ #0'I]*+(?:\d++|\*(?:\d++\$)?)?(?:\.(?:\d++|\*(?:\d++\$)?)?)?"
     r"(?:<\w++>|(?:hh|ll|[hlLqjzZt])?[a-zA-Z@])"
 )
@@ -19,12 +19,16 @@ _BRACES = r"\{(?:[^{}]|\{[^{}]*+\})*+\}"
 _NUMBERED = {"c", "objc", "awk", "javascript", "perl", "php", "tcl", "java-printf"}
 # By the language in a flag: its placeholders, and the characters that it doubles in text.
 _FORMATS = {
-    **dict.fromkeys({*_NUMBERED, "python", "ruby", "lua", "go", "elisp"}, (_PRINTF, "%")),
+    **dict.fromkeys({*_NUMBERED, "python", "ruby", "lua", "go", "elisp"}, (_DIRECTIVE, "%")),
     **dict.fromkeys(("python-brace", "csharp", "rust", "c++"), (_BRACES, "{}")),
 }
-_ACCELERATOR = re.compile(
-    r"(?:(?<!\S)|(?<=\b[A-Z])|(?<=\b[A-Z][a-z])|(?<=\b[A-Z][a-z]{2}))([_&])(?=[^\W\d_][a-z]*(?![\w;]))"
+_ACCELERATOR = (
+    re.compile(  # Before a word, or early in one with a capital. Not in file_name or R&D.
+        r"(?:(?<!\S)|(?<=\b[A-Z])|(?<=\b[A-Z][a-z])|(?<=\b[A-Z][a-z]{2}))"
+        r"([_&])(?=[^\W\d_][a-z]*(?![\w;]))"
+    )
 )
+_LABEL_WORDS = 8  # A longer message has no accelerator.
 _ESCAPES = str.maketrans(
     {a: f"\\{b}" for a, b in zip('\a\b\f\n\r\t\v"\\', 'abfnrtv"\\', strict=True)}
 )
@@ -32,34 +36,31 @@ _ESCAPES = str.maketrans(
 
 class Document:
     def __init__(self, source: Source) -> None:
-        self._text = text = Text(source, CHARSET)
+        self._declared = declared_encoding(source.content, CHARSET)
+        self._text = text = Text(source, self._declared)
         self._lines = text.text.split("\n")
         self._messages = list(read_messages(source.path, self._lines, text.encoding))
         self._header = next(filter(Message.is_header, self._messages), None)
         self._messages = [message for message in self._messages if not message.is_header()]
         stated = self._header.header() if self._header else {}
         self._fields = self._language_fields(stated, source.language)
-        self._forms, self._form_of = plural_rule((stated | self._fields)["Plural-Forms"]) or (
-            2,
-            bool,
-        )
-        self._charset = stated.get("Content-Type", "").partition("charset=")[2].strip()
+        rule = plural_rule((stated | self._fields)["Plural-Forms"])
+        assert rule  # A header without one has been given one.
+        self._forms, self._form_of = rule
+        self._is_utf8 = "charset=utf-8" in stated.get("Content-Type", "").lower()
 
     def write(self, translate: Translate) -> bytes:
         edits = [edit for message in self._messages for edit in self._filled(message, translate)]
         fields, text = dict(self._fields), self._text
-        fits = text.encoding != "utf-8" and all(text.holds(new) for _, _, new in edits)
-        if not (
-            self._charset.upper() == "UTF-8" or (fits and self._charset not in ("", "CHARSET"))
-        ):
-            fields["Content-Type"] = "text/plain; charset=UTF-8"
+        if not (self._declared and all(text.holds(new) for _, _, new in edits)):
+            fields |= {} if self._is_utf8 else {"Content-Type": "text/plain; charset=UTF-8"}
             text.encoding = text.encoding if text.encoding.startswith("utf") else "utf-8"
         return text.write([*self._new_header(fields), *edits])
 
     def _language_fields(self, stated: dict[str, str], language: str) -> dict[str, str]:
         """Those that the header lacks, or has for another language."""
         own, fields = re.split(r"[@.\s]", stated.get("Language", ""))[0], {}
-        if language and not likeness(own, language):
+        if language and not is_like(own, language):
             if own and any(any(_translations(message)) for message in self._messages):
                 cause = f"its translations are in {own}, not {language}. Start from its template."
                 raise self._text.fault(self._header.line if self._header else 1, cause)
@@ -68,7 +69,7 @@ class Document:
             "msgid_plural" in m.fields and any(_translations(m)) for m in self._messages
         )
         if not plural_rule(stated.get("Plural-Forms", "")) or (fields and not has_plurals):
-            fields["Plural-Forms"] = _plural_forms(language)
+            fields["Plural-Forms"] = plural_forms(language)
         return fields
 
     def _new_header(self, fields: dict[str, str]) -> Iterator[Edit]:
@@ -94,6 +95,7 @@ class Document:
         for key in (key for key in sources if not targets[key]):
             targets[key], own = _translated(*sources[key], message, translate)
             flags += own
+        targets |= {key: text for key, text in fields.items() if key.startswith("msgstr") and text}
         yield from self._marks(message, flags)
         old = [lines for key, lines in message.lines.items() if key.startswith("msgstr")]
         new = "\n".join(_field(key, text) for key, text in targets.items())
@@ -104,7 +106,7 @@ class Document:
         singular, plural = message.fields["msgid"], message.fields.get("msgid_plural")
         if plural is None:
             return {"msgstr": (singular, None)}
-        counts = {self._form_of(count): count for count in (0, *range(199, 1, -1))}
+        counts = {self._form_of(count): count for count in (0, *reversed(COUNTS[2:]))}
         sources = [(plural, counts.get(form)) for form in range(self._forms)]
         # The form for one may be for 21 too, and then "One file" will not do.
         has_all = len(re.findall("[%{]", singular)) == len(re.findall("[%{]", plural))
@@ -140,19 +142,23 @@ def _translated(
     source: str, count: int | None, message: Message, translate: Translate
 ) -> tuple[str, list[str]]:
     """The translation and its flags."""
+    place = f"line {message.line}"
+    if whole := remembered(source, translate, place):
+        return whole, []
     kinds = {flag.removesuffix("-format") for flag in message.flags} & _FORMATS.keys()
     doubled = "".join(_FORMATS[kind][1] for kind in kinds)
-    patterns = [*(re.escape(2 * each) for each in doubled), *(_FORMATS[kind][0] for kind in kinds)]
+    literals = [2 * character for character in doubled]
+    patterns = [*map(re.escape, literals), *(_FORMATS[kind][0] for kind in kinds)]
     bare, mark = _without_accelerator(source)
     pieces = [
-        piece.text[0] if isinstance(piece, Code) and piece.text in ("%%", "{{", "}}") else piece
+        piece.text[0] if isinstance(piece, Code) and piece.text in literals else piece
         for piece in message_pieces(bare, "|".join(patterns))
     ]
-    segment = translate(_with_sample(pieces, count), f"line {message.line}")
+    segment = translate(_with_sample(pieces, count), place)
     if not segment.changed:
         return source, segment.flags
-    target = mark(_in_order(segment, can_number=kinds <= _NUMBERED))
-    doubling = str.maketrans({character: 2 * character for character in doubled})
+    target = mark(in_order(segment, can_number=bool(kinds) and kinds <= _NUMBERED))
+    doubling = str.maketrans(dict(zip(doubled, literals, strict=True)))
     return written(target, lambda text: text.translate(doubling)), segment.flags
 
 
@@ -165,59 +171,22 @@ def _with_sample(pieces: list[Piece], count: int | None) -> list[Piece]:
     return [counts[0]._replace(sample=count) if piece is counts[0] else piece for piece in pieces]
 
 
-def _in_order(segment: Segment, can_number: bool) -> list[Piece]:
-    """Placeholders with no name or number take their arguments in turn."""
-
-    def unnamed(pieces: list[Piece]) -> list[Code]:
-        codes = (piece for piece in pieces if isinstance(piece, Code) and piece.role is Role.WORD)
-        return [code for code in codes if re.match(r"%(?!\d+\$|\(|m)|\{[}:!]", code.text)]
-
-    given, placed = unnamed(segment.source), unnamed(segment.target)
-    numbers = {id(code): number for number, code in enumerate(given, 1)}
-    if list(numbers) == list(map(id, placed)):
-        return segment.target
-    if can_number and not any("*" in code.text for code in given):
-        new = [code._replace(text=f"%{numbers[id(code)]}${code.text[1:]}") for code in placed]
-    else:
-        new = given
-        segment.flags.append("order")
-    remaining = iter(new)
-    segment.target = [next(remaining) if id(p) in numbers else p for p in segment.target]
-    return segment.target
-
-
 def _without_accelerator(source: str) -> tuple[str, Callable[[list[Piece]], list[Piece]]]:
     """A menu's _File or E&xit without its mark, and what puts the mark into a translation."""
     found = _ACCELERATOR.search(source)
-    if not found or source.count(found[1]) > 1 or source.count(" ") > 7:
+    if not found or source.count(found[1]) > 1 or len(source.split()) > _LABEL_WORDS:
         return source, list
 
     def mark(pieces: list[Piece]) -> list[Piece]:
         for letter in (re.escape(source[found.end()]), "[a-z]"):
             for index, piece in enumerate(pieces):
-                if isinstance(piece, str) and (at := re.search(rf"(?i)(?<![%{{$]){letter}", piece)):
+                if isinstance(piece, str) and (at := re.search(letter, piece, re.IGNORECASE)):
                     marked = piece[: at.start()] + found[1] + piece[at.start() :]
                     return [*pieces[:index], marked, *pieces[index + 1 :]]
-        return [*pieces, f"({found[1]}{source[found.end()].upper()})"]  # As Japanese menus do.
+        end = len(pieces) - source.endswith("\n")  # Japanese menus add the letter.
+        return [*pieces[:end], f"({found[1]}{source[found.end()].upper()})", *pieces[end:]]
 
     return source.replace(found[1], ""), mark
-
-
-def _plural_forms(language: str) -> str:
-    """CLDR's rule, but gettext's where that only adds a form for millions, as in French."""
-    from babel import UnknownLocaleError
-    from babel.messages.plurals import get_plural
-
-    try:
-        forms, rule = get_plural(language.replace("-", "_") or "en")
-    except (UnknownLocaleError, ValueError):
-        forms, rule = get_plural("en")
-    form_of = gettext.c2py(rule)
-    for usual in ("(n != 1)", "(n > 1)"):
-        is_plural = gettext.c2py(usual)
-        if all((form_of(n) != form_of(1)) == is_plural(n) for n in range(200)):
-            forms, rule = (2, usual) if len(set(map(form_of, range(200)))) == 2 else (forms, rule)
-    return f"nplurals={forms}; plural={rule};"
 
 
 def _field(keyword: str, text: str) -> str:

@@ -1,6 +1,7 @@
 """SRT and WebVTT. A sentence is translated whole, shared out among its cues, and wrapped."""
 
 import html
+import math
 import re
 import unicodedata
 from bisect import bisect_left
@@ -8,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, joined, written
+from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, cut, joined, written
 from nmt_cli.documents.text import Text
 from nmt_cli.errors import NmtError
 from nmt_cli.text.words import UNSPACED, has_letters, pattern
@@ -20,12 +21,15 @@ _CUE = re.compile(  # Its text ends at a blank line, or at the next cue if that 
     rf"(?m)^[ \t]*({_TIME})[ \t]*-->[ \t]*({_TIME}).*"
     rf"((?:\n(?![ \t]*(?:\d+[ \t]*\n)?{_TIME}[ \t]*-->|[ \t]*$).*|\n[ \t]+(?=\n.*[^\d\s]))*)"
 )
-_TAG = re.compile(r"<(/?)([a-zA-Z]+)[^<>]*>|<[\d:.]+>|\{\\[^{}]*\}")
-_SPEAKER = rf"(?:{_TAG.pattern})*(?:[-–—](?![-\d])|>>|&gt;&gt;|<v[ .])"
+_TAGS = re.compile(
+    r"(?P<OPENS><[a-zA-Z][^<>]*>)|(?P<CLOSES></[a-zA-Z]+>)|(?P<MARK><[\d:.]+>|\{\\[^{}]*\})"
+)
+_SPEAKER = re.compile(rf"\n(?=(?:{_TAGS.pattern})*(?:[-–—](?![-\d])|>>|&gt;&gt;|<v[ .]))")
 _BEFORE = re.compile(r"(?:\s|\{\\[^{}]*\}|<v[ .][^<>]*>|[-–—](?![-\d])|>>|&gt;&gt;|[♪♫])*")
 _ENDED = re.compile(r"""(?:[.!?…。！？؟।]["'”’»]*|[)\]:])$""")
 _WORD = rf"(?:{UNSPACED}[\p{{M}}\p{{Pe}}\p{{Pf}}\p{{Po}}]*|[^\s{UNSPACED}]+(?: [?!:;»])?)\s*|\s+"
 _PAUSE = 2.0  # Seconds, after which a sentence does not go on.
+_PULL = 6  # Columns, by which a cut may move to follow punctuation.
 _MOST_CUES = 8  # For one sentence. Automatic captions have no full stops.
 
 
@@ -80,25 +84,23 @@ class Document:
 
     def _speeches(self, cue: re.Match[str]) -> Iterator[_Speech]:
         start, times = cue.start(3), (_seconds(cue[1]), _seconds(cue[2]))
-        speakers = [found.start() for found in re.finditer(rf"\n(?={_SPEAKER})", cue[3])]
+        speakers = [found.start() for found in _SPEAKER.finditer(cue[3])]
         for first, end in pairwise(sorted({0, *speakers, len(cue[3])})):
             before, text, after = _peeled(cue[3][first:end])
             span = start + first, start + end
             yield _Speech(span, times, before, self._pieces(text), after, first in speakers)
 
     def _pieces(self, text: str) -> list[Piece]:
-        pieces, at = list[Piece](), 0
-        for tag in _TAG.finditer(text := text.replace("\n", " ")):
-            role = Role.CLOSES if tag[1] else Role.OPENS if tag[2] else Role.MARK
-            pieces += text[at : tag.start()], Code.of(role, tag[0], tag[2] or "")
-            at = tag.end()
-        pieces.append(text[at:])
+        pieces = cut(text.replace("\n", " "), _TAGS)
         return [html.unescape(p) if self._is_vtt and isinstance(p, str) else p for p in pieces]
 
     def _wrapped(self, words: list[list[Piece]]) -> str:
         """In lines of about the same length."""
-        count = -(-(sum(map(_length, words)) - 1) // WIDTH)
-        lines = _shared(words, [1] * min(max(count, 1), len(words)))
+        least = max(math.ceil((sum(map(_length, words)) - 1) / WIDTH), 1)
+        for count, pull in ((least, _PULL), (least, 0), (least + 1, 0)):
+            lines = _shared(words, [1] * min(count, len(words)), pull)
+            if all(sum(map(_length, line)) <= WIDTH + (line is not lines[-1]) for line in lines):
+                break
         texts = (written((p for word in line for p in word), self._escape) for line in lines)
         return "\n".join(re.sub(r" ((?:</\w+>)+)$", r"\1", text.strip()) for text in texts)
 
@@ -113,8 +115,8 @@ def _peeled(text: str) -> tuple[str, str, str]:
     """What is before the words, the words, and what is after them."""
     before, after = "", ""
     while True:
-        start = len(re.match(_BEFORE, text)[0])  # type: ignore[index]
-        end = len(re.sub(r"(?:</v>)?[\s♪♫]*$", "", text[start:], count=1)) + start
+        start = len(text) - len(_BEFORE.sub("", text, count=1))
+        end = start + len(text[start:].rstrip(" \t\n♪♫").removesuffix("</v>"))
         if pair := re.fullmatch(r"(?s)<(\w+)[^<>]*>(((?!</\1>).)*)</\1>", text[start:end]):
             start, end = start + pair.start(2), start + pair.end(2)
         before, text, after = before + text[:start], text[start:end], text[end:] + after
@@ -139,8 +141,12 @@ def _words(pieces: list[Piece]) -> list[list[Piece]]:
     return words
 
 
-def _shared(words: list[list[Piece]], weights: Sequence[int]) -> list[list[list[Piece]]]:
+def _shared(
+    words: list[list[Piece]], weights: Sequence[int], pull: int = _PULL
+) -> list[list[list[Piece]]]:
     """In proportion, but after punctuation if some is near. Rather than none, a word repeats."""
+    if len(weights) == 1:
+        return [words]
     if len(words) < len(weights):
         return [[words[index * len(words) // len(weights)]] for index in range(len(weights))]
     ends, cuts = list(accumulate(map(_length, words))), [0]
@@ -149,7 +155,7 @@ def _shared(words: list[list[Piece]], weights: Sequence[int]) -> list[list[list[
         nearest = bisect_left(ends, aim)
         first, last = cuts[-1], len(words) - left - 1
         near = {min(max(index, first), last) for index in range(nearest - 3, nearest + 3)}
-        costs = [(abs(ends[index] - aim) - 6 * _pauses(words[index]), index) for index in near]
+        costs = [(abs(ends[index] - aim) - pull * _pauses(words[index]), index) for index in near]
         cuts.append(min(costs)[1] + 1)
     return [words[start:end] for start, end in pairwise([*cuts, len(words)])]
 

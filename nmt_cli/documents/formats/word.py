@@ -7,51 +7,34 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from copy import copy
-from pathlib import Path
 
 from nmt_cli.corpus.formats.xml_elements import Element
-from nmt_cli.documents.formats import MAX_BYTES, too_large
+from nmt_cli.documents.formats import MAX_BYTES, MAX_TEXT_BYTES, check_size
+from nmt_cli.documents.languages import in_full, is_right_to_left
+from nmt_cli.documents.passages import is_balanced
 from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, joined, shown
 from nmt_cli.documents.text import Edit, Xml
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import identify
 from nmt_cli.translation.source.markup import escape
 
 _PARTS = re.compile(r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml")
-_CONTAINERS = (
-    "hyperlink",
-    "ins",
-    "moveTo",
-    "smartTag",
-    "customXml",
-    "dir",
-    "bdo",
-    "sdt",
-    "sdtContent",
-)
+_CONTAINER = re.compile("hyperlink|ins|moveTo|smartTag|customXml|dir|bdo|sdt|sdtContent")
 _PROPERTIES = ("smartTagPr", "customXmlPr", "sdtPr", "sdtEndPr")  # A container's first children.
 _STALE = ("proofErr", "lastRenderedPageBreak", "softHyphen")  # They are about the source's words.
-_IN_RUN = {
-    "tab": Role.BLOCK,
-    "ptab": Role.BLOCK,
-    "br": Role.BREAK,
-    "cr": Role.BREAK,
-    "sym": Role.WORD,
-}
+_BREAKS = {"tab": Role.BLOCK, "ptab": Role.BLOCK, "br": Role.BREAK, "cr": Role.BREAK}
 _RANGE = re.compile("(bookmark|commentRange|perm)(Start|End)")
 _FORMAT = "format"  # The name of the codes that hold a run's properties.
+_FORMAT_ENDS = Code(Role.CLOSES, "", _FORMAT)
 
 
 class Document:
     def __init__(self, source: Source) -> None:
         self._content, self._members = source.content, _unpacked(source)
-        self._parts = {
-            info.filename: _Part(
-                source._replace(path=Path(source.path, info.filename), content=data)
-            )
-            for info, data in self._members
-            if _PARTS.fullmatch(info.filename)
-        }
+        self._parts: dict[str, _Part] = {}
+        for info, data in self._members:
+            if _PARTS.fullmatch(info.filename):
+                part = Source(source.path / info.filename, data, source.languages)
+                self._parts[info.filename] = _Part(part)
         if not any(name.startswith("word/document") for name in self._parts):
             raise NmtError(f"{source.path} is an archive, but not a Word file. Save it as .docx.")
 
@@ -69,8 +52,9 @@ def _unpacked(source: Source) -> list[tuple[zipfile.ZipInfo, bytes]]:
     try:
         with zipfile.ZipFile(io.BytesIO(source.content)) as archive:
             members = archive.infolist()
-            if sum(info.file_size for info in members) > MAX_BYTES:
-                raise too_large(source.path)
+            parsed = (info for info in members if _PARTS.fullmatch(info.filename))
+            for infos, limit in ((members, MAX_BYTES), (parsed, MAX_TEXT_BYTES)):
+                check_size(source.path, sum(info.file_size for info in infos), limit)
             if any(info.compress_type > zipfile.ZIP_DEFLATED for info in members):
                 raise zipfile.BadZipFile("Word does not compress this way")
             # With a size, no more is inflated than the archive has stated.
@@ -86,7 +70,7 @@ class _Part:
     """The body, a header, the footnotes or the like."""
 
     def __init__(self, source: Source) -> None:
-        self._xml, self._name = Xml(source._replace(encoding="utf-8"), {"p"}), source.path.stem
+        self._xml, self._name = Xml(source, {"p"}), source.path.stem
         roots = [root for first in self._xml.elements[:1] for root in first.ancestors()][-1:]
         self._w = w = roots[0].name.removesuffix(roots[0].tag) if roots else ""  # The prefix.
         self._mark = _language_mark(source.language, w)
@@ -113,18 +97,17 @@ class _Part:
     def _pieces(self, elements: list[Element], translate: Translate, place: str) -> Iterator[Piece]:
         xml = self._xml
         for element in elements:
+            inner = [child for child in _children(element) if child.tag not in _PROPERTIES]
             if element.name == f"{self._w}r":
                 yield from self._run_pieces(element, translate, place)
-            elif element.tag in _CONTAINERS and (
-                inner := [c for c in _children(element) if c.tag not in _PROPERTIES]
-            ):
+            elif inner and _CONTAINER.fullmatch(element.tag):
                 yield Code(Role.OPENS, xml.cut(element.start, inner[0].start), element.tag)
                 yield from self._pieces(inner, translate, place)
                 yield Code(Role.CLOSES, f"</{element.name}>", element.tag)
             elif edge := _RANGE.fullmatch(element.tag):
-                role = Role.OPENS if edge[2] == "Start" else Role.CLOSES
+                name = edge[1] + element.attributes.get(f"{self._w}id", "")
                 yield Code(
-                    role, xml.raw(element), edge[1] + element.attributes.get(f"{self._w}id", "")
+                    Role.OPENS if edge[2] == "Start" else Role.CLOSES, xml.raw(element), name
                 )
             elif element.tag in ("fldSimple", "oMath"):
                 yield Code(Role.WORD, xml.raw(element), shown=element.text())
@@ -132,24 +115,23 @@ class _Part:
                 yield Code(Role.MARK, xml.raw(element))
 
     def _run_pieces(self, run: Element, translate: Translate, place: str) -> Iterator[Piece]:
-        xml, own = self._xml, run.child("rPr")
-        properties = (
-            "".join(xml.raw(each) for each in _children(own) if each.tag != "lang") if own else ""
-        )
+        xml, properties = self._xml, ""
         for child in _children(run):
-            if child.tag in ("t", "noBreakHyphen"):
-                text = child.text().replace("\n", " ") if child.tag == "t" else "-"
-                yield from (
-                    Code(Role.OPENS, properties, _FORMAT),
-                    text,
-                    Code(Role.CLOSES, "", _FORMAT),
+            if child.tag == "rPr":
+                properties = "".join(
+                    xml.raw(each) for each in _children(child) if each.tag != "lang"
                 )
-            elif child is not own and child.tag not in _STALE:
+            elif child.tag in ("t", "noBreakHyphen"):
+                yield Code(Role.OPENS, properties, _FORMAT)
+                yield child.text() if child.tag == "t" else "-"
+                yield _FORMAT_ENDS
+            elif child.tag in _BREAKS:
+                yield Code(_BREAKS[child.tag], self._run(properties, xml.raw(child)), shown=" ")
+            elif child.tag not in _STALE:
                 edits = list(self._edits(child, translate, place))
                 raw = self._run(properties, xml.cut(*xml.outer(child), edits))
-                role = _IN_RUN.get(child.tag, Role.MARK)
                 name = child.attributes.get(f"{self._w}fldCharType", "")
-                yield Code(role, raw, name, " " * (role in (Role.BLOCK, Role.BREAK)), bool(edits))
+                yield Code(Role.MARK, raw, name, changed=bool(edits))
 
     def _with_fields(self, pieces: list[Piece]) -> Iterator[Piece]:
         """A field is a word, as Word writes its text anew. A link's text is translated."""
@@ -164,6 +146,8 @@ class _Part:
             elif edge == "end" and depth and not (depth := depth - 1):
                 instruction = self._runs(pieces[start : middle + 1], "")
                 result = pieces[middle + 1 : index + 1]
+                if not (is_balanced(pieces[start:middle]) and is_balanced(result)):
+                    continue  # A tracked change starts or ends inside it, so it cannot move.
                 if "HYPERLINK" in instruction:
                     yield Code(Role.OPENS, instruction, "hyperlink")
                     yield from result[:-1]
@@ -214,29 +198,25 @@ def _usual_format(pieces: list[Piece]) -> str:
 
 def _without_format(pieces: list[Piece], usual: str) -> list[Piece]:
     """Word cuts runs wherever text was edited or checked. Neighbours that look alike become one."""
-    kept, is_usual = list[Piece](), False
-    last = None  # The properties of the run that has just been closed.
+    kept, properties = list[Piece](), usual
     for piece in pieces:
-        if isinstance(piece, str):
+        if isinstance(piece, str) or piece.name != _FORMAT:
             kept.append(piece)
-        elif piece.name != _FORMAT:
-            kept.append(piece)
-            last = None
         elif piece.role is Role.CLOSES:
-            kept += [piece] * (not is_usual)
+            kept += [piece] * (properties != usual)
         else:
-            is_usual = piece.text == usual
-            if not is_usual:
-                kept.pop() if piece.text == last else kept.append(piece)
-            last = piece.text
+            is_same, properties = piece.text == properties, piece.text
+            if is_same and kept[-1:] == [_FORMAT_ENDS]:
+                kept.pop()
+            elif properties != usual:
+                kept.append(piece)
     return kept
 
 
 def _language_mark(language: str, w: str) -> str:
-    if not (known := language and identify(language)):
+    if not language:
         return ""
-    full = known.maximize()
-    kinds = {"Arab": "bidi", "Hebr": "bidi"} | dict.fromkeys(
-        ("Hans", "Hant", "Jpan", "Kore"), "eastAsia"
-    )
-    return f'<{w}lang {w}{kinds.get(full.script or "", "val")}="{full.language}-{full.territory}"/>'
+    full = in_full(language)
+    kind = "eastAsia" if full.language in ("zh", "ja", "ko") else "val"
+    kind = "bidi" if is_right_to_left(language) else kind
+    return f'<{w}lang {w}{kind}="{full.language}-{full.territory}"/>'

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping
 
 from nmt_cli.corpus.formats.inline_codes import GAP, code_text
 from nmt_cli.corpus.formats.xliff import inherited_attributes, original_data, segments_of
-from nmt_cli.corpus.formats.xml_elements import Element
-from nmt_cli.documents.messages import message_pieces
+from nmt_cli.corpus.formats.xml_elements import Element, root_tag
+from nmt_cli.documents.formats.messages import in_order, message_pieces
+from nmt_cli.documents.languages import is_like, tag_of
 from nmt_cli.documents.review import reason
 from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, written
 from nmt_cli.documents.text import Edit, Xml, with_attributes
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import UNNAMED, base_code, likeness
 from nmt_cli.translation.source.markup import escape
 
 _FINISHED = ("final", "signed-off", "reviewed")
-_UNTRANSLATED = ("new", "needs-translation", "initial")
+_UNTRANSLATED = ("new", "needs-translation")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 _STATE_1 = {"state": "needs-review-translation"}
 _STATE_2 = {"state": "translated", "subState": "nmt:needs-review"}
@@ -25,8 +25,8 @@ _STATE_2 = {"state": "translated", "subState": "nmt:needs-review"}
 class Document:
     def __init__(self, source: Source) -> None:
         self._xml, self._language = Xml(source, {"trans-unit", "unit"}), source.language
-        if not self._xml.elements:
-            raise NmtError(f"{source.path} has no unit of XLIFF 1.2 or 2.")
+        if not self._xml.elements and root_tag(source.content) != "xliff":
+            raise NmtError(f"{source.path} is XML, but not XLIFF 1.2 or 2.")
         self._headers: dict[Element, str] = {}  # Each with the attribute that it lacks.
         for unit in self._xml.elements:
             is_2 = unit.tag == "unit"
@@ -57,7 +57,9 @@ class Document:
                 source = unit.child("seg-source") or source
             segment = translate(list(self._pieces(source, data)), place)
             text = (
-                written(segment.target, escape) if segment.changed else xml.cut(*xml.inner(source))
+                written(in_order(segment), escape)
+                if segment.changed
+                else xml.cut(*xml.inner(source))
             )
             edits += self._target(unit, source, target, text)
             flags += segment.flags
@@ -139,17 +141,14 @@ def _is_pending(source: Element, target: Element | None, state: str) -> bool:
         return False
     if not target or all(isinstance(part, str) and part.isspace() for part in target.content):
         return True
-    return state in _UNTRANSLATED and target.text().strip() in ("", source.text().strip())
+    is_copy = target.text().strip() in ("", source.text().strip())
+    return state in _UNTRANSLATED or (state == "initial" and is_copy)
 
 
 def _check_languages(source: Source, header: Element, names: tuple[str, str]) -> None:
     for name, language in zip(names, source.languages, strict=True):
         stated = header.attributes.get(name)
-        if (
-            stated
-            and language not in UNNAMED
-            and not likeness(base_code(stated), base_code(language))
-        ):
+        if stated and tag_of(language) and not is_like(stated, language):
             raise NmtError(
                 f"{source.path}, line {header.line}: its {name} is {stated}, but the model "
                 f"translates {source.languages}. Correct it, or use another model."

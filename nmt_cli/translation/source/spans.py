@@ -13,11 +13,11 @@ EMOJI = (
     r"|(?=\p{Emoji_Presentation}|[\p{Extended_Pictographic}--[©®™]]"
     r"|[©®™]\ufe0f|[#*0-9]\ufe0f?\u20e3)\X"
 )
-_PRINTF = (  # After a digit, % is the per cent sign.
+PRINTF = (  # After a digit, % is the per cent sign.
     r"(?<!\d)%(?:%|[A-Z_]{2,40}%|(?:\d{1,2}\$|\([\w.-]{1,80}\)|<\w{1,80}>)?[-+#0']{0,3}"
     r"(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLqjzt])?[sdiufFeEgGxXocparnvqS@]|L?\d{1,2}\b)"
 )
-_BRACES = r"[$#%]?\{(?:[^{}]{1,200}+|\{(?:[^{}]{1,200}+|\{[^{}]{0,200}+\}){0,9}+\}){0,40}+\}"
+BRACES = r"[$#%]?\{(?:[^{}]{1,200}+|\{(?:[^{}]{1,200}+|\{[^{}]{0,200}+\}){0,9}+\}){0,40}+\}"
 _TEMPLATE = (
     r"(?<![A-Za-z0-9$])\$(?:[A-Za-z_][A-Za-z0-9_]*+\$?|\(\w{1,80}\))|<%[^%]{0,200}+%>|\[\[\w+\]\]"
 )
@@ -31,7 +31,7 @@ _URL = (
 )
 _LOCAL = r"[\p{Latin}\d_.+-]"
 _EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)+"
-_SPAN = "|".join([_URL, _EMAIL, _BRACES, _TEMPLATE, _PRINTF, _ESCAPE, PLAIN_TAG, EMOJI, "\ufffc"])
+_SPAN = "|".join([_URL, _EMAIL, BRACES, _TEMPLATE, PRINTF, _ESCAPE, PLAIN_TAG, EMOJI, "\ufffc"])
 # Most lines have none of what a span needs, and this is much quicker to tell.
 _HINT = re.compile(r"[%{$<\\@/\[&©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.")
 _COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W+|#"

@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
-from nmt_cli.documents.messages import message_pieces
+from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
+from nmt_cli.documents.languages import plural_categories
 from nmt_cli.documents.segments import Code, Piece, Role, Translate, joined, written
 from nmt_cli.documents.text import Edit, spliced
-from nmt_cli.text.languages import base_code
+from nmt_cli.translation.source.spans import PRINTF
 
 CHOICE = re.compile(r"\{\s*([\w.]+)\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
 
 _SELECTOR = re.compile(r"\s*([^\s{}]+)\s*\{")
 _SAMPLES = {"one": 1, "=1": 1, "two": 2, "=2": 2}
 _END = re.compile(r"\s*\}")
-_ARGUMENT = r"\{\{[^{}]*+\}\}|[$%]?\{[^{}]++\}"  # With those of i18next, Ruby and JavaScript.
 _MAX_DEPTH = 20
 
 
@@ -31,6 +30,8 @@ class _NotIcuError(Exception):
 
 def translated(message: str, is_icu: bool, language: str, translate: Translate, place: str) -> str:
     """`is_icu` says whether its catalogue is known to be. Elsewhere an apostrophe may be text."""
+    if whole := remembered(message, translate, place):
+        return whole
     if is_icu:
         try:
             new, end = _Parser(message, language, translate, place).message(0)
@@ -38,18 +39,20 @@ def translated(message: str, is_icu: bool, language: str, translate: Translate, 
                 return new
         except _NotIcuError:
             pass
-    segment = translate(list(message_pieces(message, _ARGUMENT * ("{" in message))), place)
+    segment = translate(message_pieces(message), place)
     if not segment.changed:
         return message
     # In l'{name}, ICU would take the apostrophe for the start of a quotation.
-    text = written(segment.target)
+    text = written(in_order(segment))
     return text if "'{" in message else text.replace("'{", "’{")
 
 
 class _Parser:
     def __init__(self, text: str, language: str, translate: Translate, place: str) -> None:
-        self._text, self._language = text, language
-        self._translate, self._place = translate, place
+        self._text, self._translate, self._place = text, translate, place
+        self._doubles = "''" in text
+        selectors = set(re.findall(r"\b(\w++)\s*\{", text))
+        self._lacks_forms = "other" in selectors and not plural_categories(language) <= selectors
 
     def message(self, start: int, branches: tuple[_Branch, ...] = ()) -> tuple[str, int]:
         """The translation of what starts here, and where that ends. It is inside `branches`."""
@@ -74,11 +77,10 @@ class _Parser:
         end = found.start() if found else len(text)
         segment = self._translate(list(_with_tags([*pieces, text[at:end]])), self._place)
         if branches and branches[-1].kind == "plural" and branches[-1].selector == "other":
-            selectors = re.findall(r"(\w+)\s*\{", text)
-            segment.flags += ["plural"] * (not _categories(self._language) <= set(selectors))
+            segment.flags += ["plural"] * self._lacks_forms
         if not segment.changed:
             return text[start:end], end
-        return written(segment.target, lambda new: _quoted(new, syntax, "''" in text)), end
+        return written(segment.target, lambda new: _quoted(new, syntax, self._doubles)), end
 
     def _choice(self, start: int, branches: tuple[_Branch, ...]) -> tuple[str, int]:
         if not (head := CHOICE.match(self._text, start)) or len(branches) > _MAX_DEPTH:
@@ -95,23 +97,14 @@ class _Parser:
         return spliced(self._text[start : closing.end()], edits), closing.end()
 
 
-@cache
-def _categories(language: str) -> set[str]:
-    """Those that a plural needs beyond English's, for everyday counts."""
-    from babel import Locale, UnknownLocaleError
-
-    try:
-        return set(map(Locale(base_code(language)).plural_form, range(200))) - {"one", "other"}
-    except (UnknownLocaleError, ValueError):
-        return set()
-
-
 def _with_tags(pieces: list[Piece]) -> Iterator[Piece]:
+    """The braces that are left in the text were quoted, and are no placeholders."""
     for piece in joined(pieces):
-        yield from message_pieces(piece) if isinstance(piece, str) else [piece]
+        yield from message_pieces(piece, PRINTF) if isinstance(piece, str) else [piece]
 
 
 def _quoted(text: str, syntax: str, doubles: bool) -> str:
-    """An apostrophe must be doubled where syntax may follow it."""
-    text = re.sub("'" if doubles else rf"'(?=['{syntax}<]|\Z)|(?<=['{syntax}])'", "''", text)
-    return re.sub(rf"[{syntax}](?:[{syntax}']*[{syntax}])?", r"'\g<0>'", text)
+    """Beside syntax, an apostrophe would start a quotation. Not all readers take a doubled one."""
+    beside = rf"'(?=['{syntax}<]|\Z)|(?<=[{syntax}])'"
+    text = text.replace("'", "''") if doubles else re.sub(beside, "’", text)
+    return re.sub(rf"[{syntax}](?:[{syntax}']*[{syntax}])?(?:'')*", r"'\g<0>'", text)

@@ -1,0 +1,67 @@
+"""A program's messages, in PO, XLIFF and JSON: text with placeholders, tags and layout."""
+
+import re
+
+from nmt_cli.documents.segments import Code, Piece, Role, Segment, Translate, cut, written
+from nmt_cli.text.words import pattern
+from nmt_cli.translation.source.markup import BLOCK, ENTITY
+from nmt_cli.translation.source.spans import BRACES, PRINTF
+
+_ATTRIBUTES = r"""(?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|[\w-]++))*+\s*+"""
+_NAME = r"(?:[A-Za-z][\w:.-]*+|\d++)"
+# An option of a command, and the references of Chrome, i18next and Vue I18n.
+_WORDS = r"(?<![\w-])--[a-z][\w-]*+(?:=[\w-]++)?|\$\w++\$|\$t\([^()]*+\)|@(?:\.\w++)?:[\w.]*\w"
+# Between paragraphs, columns, and the plural forms of Vue I18n.
+_GAPS = r"(?<![ \t])(?:[ \t]*+(?:\r?\n[ \t]*+){2,}+|[ ]*+\t[ \t]*+|(?<![.!?:])  ++(?!\s)| \| )"
+_CODES = (
+    rf"(?P<BLOCK>{_GAPS}|</?(?:{BLOCK}){_ATTRIBUTES}/?>)"
+    r"|(?P<BREAK>(?<![ \t])[ \t]*+\r?\n[ \t]*+|<br ?/?>)"
+    rf"|(?P<SPACE>&nbsp;)|(?P<MARK><{_NAME}{_ATTRIBUTES}/>)"
+    rf"|(?P<OPENS><{_NAME}{_ATTRIBUTES}>)|(?P<CLOSES></{_NAME}>)"
+)
+_HINT = re.compile(
+    r"[\n\t<&$@%{}]|--|  | \| "
+)  # Most messages have no code, which this tells sooner.
+_UNNAMED = re.compile(r"%(?!\d+\$|[({<%m]|L?\d+$|[A-Z_]+%)|\{[}:!]")
+
+
+def message_pieces(text: str, placeholders: str = "") -> list[Piece]:
+    """`placeholders` is their pattern, where the message says which kind it has."""
+    if not _HINT.search(text):
+        return [text]
+    placeholders = placeholders or f"{BRACES}|{PRINTF}"
+    pieces = list(
+        cut(text, pattern(rf"(?P<WORD>{placeholders}|{_WORDS}|(?!&nbsp;){ENTITY})|{_CODES}"))
+    )
+    closed = {p.name for p in pieces if isinstance(p, Code) and p.role is Role.CLOSES}
+    return [  # As in "Cannot open <file>", a tag that is never closed is a word.
+        p._replace(role=Role.WORD)
+        if isinstance(p, Code) and p.role is Role.OPENS and p.name not in closed
+        else p
+        for p in pieces
+    ]
+
+
+def remembered(message: str, translate: Translate, place: str) -> str:
+    """The memory's translation of the whole message, with all its syntax. Empty if it has none."""
+    segment = translate([message], place, whole=True)
+    return written(segment.target) if segment.remembered else ""
+
+
+def in_order(segment: Segment, can_number: bool = False) -> list[Piece]:
+    """The target. Placeholders with no name or number take their arguments in turn."""
+
+    def unnamed(pieces: list[Piece]) -> list[Code]:
+        return [piece for piece in pieces if isinstance(piece, Code) and _UNNAMED.match(piece.text)]
+
+    given, placed = unnamed(segment.source), unnamed(segment.target)
+    numbers = {id(code): number for number, code in enumerate(given, 1)}
+    if list(numbers) == list(map(id, placed)):
+        return segment.target
+    if can_number and not any("*" in code.text for code in given):
+        new = (code._replace(text=f"%{numbers[id(code)]}${code.text[1:]}") for code in placed)
+    else:
+        new = (code for code in given)
+        segment.flags.append("order")
+    segment.target = [next(new) if id(piece) in numbers else piece for piece in segment.target]
+    return segment.target

@@ -1,0 +1,110 @@
+import io
+import zipfile
+
+import docx
+import pytest
+from lxml import etree
+
+from nmt_cli import NmtError
+from nmt_cli.documents.formats import word
+from nmt_cli.documents.job import translate_content
+from tests.documents.helpers import SAMPLES, Fake, saying, shout, translated
+
+REPORT = (SAMPLES / "report.docx").read_bytes()  # As LibreOffice saved it.
+W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+
+
+def members(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def run(content, properties=""):
+    content = content if content.startswith("<") else f"<w:t>{content}</w:t>"
+    return f'<w:r w:rsidR="{len(content)}"><w:rPr>{properties}</w:rPr>{content}</w:r>'
+
+
+def edge(kind):
+    return run(f'<w:fldChar w:fldCharType="{kind}"/>')
+
+
+def field(instruction, result):
+    start = edge("begin") + run(f"<w:instrText>{instruction}</w:instrText>") + edge("separate")
+    return start + run(result) + edge("end")
+
+
+def paragraph(content, translator):
+    """What it holds after translation: each text, and the tag of everything else."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(
+            "word/document.xml", f'<w:body xmlns:w="{W}"><w:p>{content}</w:p></w:body>'
+        )
+    result = members(translate_content(translator, "a.docx", file.getvalue()))
+    elements = etree.fromstring(result["word/document.xml"])[0].iterdescendants()
+    found = (element.text or etree.QName(element).localname for element in elements)
+    return [each for each in found if each not in ("r", "rPr", "lang")]
+
+
+def test_an_unchanged_file_keeps_its_bytes():
+    assert translated("a.docx", REPORT, {}) == REPORT
+
+
+def test_all_text_is_translated_and_the_rest_stays():
+    before, after = members(REPORT), members(translated("a.docx", REPORT))
+    assert list(after) == list(before)
+    for name, content in before.items():
+        if b"</w:t>" not in content:
+            assert after[name] == content
+            continue
+        old, new = (
+            "".join(t.text for t in etree.fromstring(xml).iter(f"{{{W}}}t"))
+            for xml in (content, after[name])
+        )
+        assert new == old.upper()
+
+
+def test_formatting_and_links_follow_their_words():
+    def backwards(line, markup):
+        if not line.startswith("The children"):
+            return saying("<&>")(line, markup)
+        return line.replace(" the wall", "").replace("have", "have the wall")
+
+    paragraphs = docx.Document(io.BytesIO(translated("a.docx", REPORT, backwards))).paragraphs
+    assert paragraphs[0].text == "<&> A year in the garden <&>"
+    assert [link.text for link in paragraphs[1].hyperlinks] == ["our website"]
+    assert [each.text for each in paragraphs[1].runs if each.italic] == ["old school"]
+    runs = [(each.text, bool(each.bold)) for each in paragraphs[2].runs if each.text]
+    assert runs == [(" The children have the wall ", False), ("painted", True), (".", False)]
+    assert paragraphs[0].runs[0].element.xpath("w:rPr/w:lang/@w:val") == ["de-DE"]
+
+
+def test_runs_that_look_alike_are_one():
+    bold = run("bo", "<w:b/>") + '<w:proofErr w:type="x"/>' + run("ld", '<w:b/><w:lang w:val="x"/>')
+    translator = Fake(shout)
+    assert paragraph(run("Some") + run("thing ") + bold, translator) == ["SOMETHING ", "b", "BOLD"]
+    assert translator.asked == ['Something <g id="1">bold</g>']
+
+
+def test_fields_tabs_and_tracked_changes_stay():
+    content = run("see ") + field("REF a", "table") + run("<w:tab/>") + field("HYPERLINK b", "this")
+    content += f"<w:del>{run('<w:delText>old</w:delText>')}</w:del><w:ins>{run(' new')}</w:ins>"
+    assert paragraph(content, Fake(shout)) == [
+        *("SEE ", "fldChar", "REF a", "fldChar", "table", "fldChar", "tab"),
+        *("fldChar", "HYPERLINK b", "fldChar", "THIS", "fldChar", "del", "old", "ins", " NEW"),
+    ]
+
+
+def test_elements_that_cross_are_not_offered_as_pairs():
+    """The translator lets pairs and words change places, which would then break the XML."""
+    mark = '<w:bookmark{} w:id="1"/>'.format
+    content = f"{run('a ')}<w:ins>{mark('Start')}{run('b ')}{edge('begin')}</w:ins>{edge('end')}"
+    paragraph(content + mark("End") + run(" c"), translator := Fake())
+    assert "<g" not in translator.asked[0]
+    assert "<ph" not in translator.asked[0]
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_TEXT_BYTES"])
+def test_an_archive_that_unpacks_to_too_much_is_refused(monkeypatch, limit):
+    monkeypatch.setattr(word, limit, len(REPORT))
+    with pytest.raises(NmtError, match="more than the limit"):
+        translated("a.docx", REPORT)
