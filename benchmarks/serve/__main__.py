@@ -16,6 +16,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle, islice, product
 from pathlib import Path
 from statistics import median
@@ -45,11 +46,7 @@ class Cases:
 
     def callers(self) -> Iterator[str]:
         lines = self._sample(self.count)
-        runs = [
-            (len(lines) / self._own_seconds(lines), self.server.speed(lines, CALLERS))
-            for _ in range(2)
-        ]
-        file, served = map(max, zip(*runs, strict=True))
+        file, served = len(lines) / self._own_seconds(lines), self._served
         yield f"{served:,.1f} lines/s, and {file:,.1f} on a file: {served / file:.2f} of its speed"
 
     def peer(self) -> Iterator[str]:
@@ -70,7 +67,7 @@ class Cases:
             settings = product({1, CORES}, (False, True))
             streams, mkl = max(settings, key=lambda setting: speed(*setting, lines[::12]))
             theirs = speed(streams, mkl, lines)
-        ours, setting = self.server.speed(lines, CALLERS), f"{streams} x {CORES // streams} threads"
+        ours, setting = self._served, f"{streams} x {CORES // streams} threads"
         yield (
             f"{ours:,.1f} lines/s, and {theirs:,.1f} from CTranslate2 "
             f"({setting}{', MKL' * mkl}): {ours / theirs:.2f} times"
@@ -99,11 +96,16 @@ class Cases:
         yield f"{median(ratios):.2f} times idle (median), and {max(ratios):.2f} at worst"
 
     def memory(self) -> Iterator[str]:
-        """No two texts are the same, so that a cache with no limit would show."""
-        texts = (f"{' '.join(line.split()[:4])} {n}" for n, line in enumerate(cycle(self.source)))
+        """Hardly two texts are the same, so that a cache with no limit would show."""
+        words, rng = " ".join(self.source).split(), random.Random(0)
         for done in range(10_000, 100_001, 10_000):
-            self.server.speed(list(islice(texts, 10_000)), CALLERS, beam=1)
+            texts = [" ".join(rng.choices(words, k=3)) for _ in range(10_000)]
+            self.server.speed(texts, CALLERS, beam=1)
             yield f"{resident_bytes(self.server.process) / 2**20:.1f} MiB after {done:,} requests"
+
+    @cached_property
+    def _served(self) -> float:
+        return self.server.speed(self._sample(self.count), CALLERS)
 
     def _sample(self, count: int) -> list[str]:
         return self.source[:: max(1, len(self.source) // count)][:count]

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from nmt_cli.reporting import Reporter
 from nmt_cli.server import schema
 from nmt_cli.server.api import Api
-from nmt_cli.server.guard import Admission, KnownSites
+from nmt_cli.server.guard import Admission, KnownSites, Lingering
 from nmt_cli.server.monitoring import Monitor
 from nmt_cli.server.openapi import Endpoint, describe
 from nmt_cli.server.replies import EXPECTED_ERRORS, json_reply, reply_to_error
@@ -45,6 +45,7 @@ def make_app(
         *(_page_route(path, *file) for path, file in _PAGE.items()),
     ]
     middleware = [
+        Middleware(Lingering),
         Middleware(KnownSites, hosts, origins),
         # Only the allowed origins come this far.
         Middleware(CORSMiddleware, ["*"], ["GET", "POST"], ["*"], allow_private_network=True),

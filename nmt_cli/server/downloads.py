@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Event, Thread
 
 from starlette.exceptions import HTTPException
@@ -61,10 +61,10 @@ def open_downloads(folder: Path | None) -> Iterator[Downloads]:
         while not stopped.wait(_SWEEP_SECONDS):
             downloads.sweep()
 
-    if folder:
-        folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="nmt-") as own:
-        downloads, stopped = Downloads(folder or Path(own)), Event()
+        (folder := folder or Path(own)).mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()  # A folder that cannot be written fails now.
+        downloads, stopped = Downloads(folder), Event()
         Thread(target=sweep, name="nmt-sweeper").start()
         try:
             yield downloads

@@ -15,6 +15,37 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from nmt_cli.server import limits
 from nmt_cli.server.replies import error_reply
 
+_LINGER_SECONDS = 5
+
+
+@dataclass
+class Lingering:
+    """After an early refusal, the rest of the body is read and dropped.
+
+    Closing the connection at once would reset it, and the caller might never see the reason.
+    """
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        unread = scope["method"] == "POST"
+
+        async def watched() -> Message:
+            nonlocal unread
+            unread = (message := await receive()).get("more_body", False)
+            return message
+
+        async def held_open(message: Message) -> None:
+            await send({**message, "more_body": True} if unread else message)
+
+        await self.app(scope, watched, held_open)
+        if unread:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LINGER_SECONDS):
+                    while unread:
+                        await watched()
+            await send({"type": "http.response.body"})
+
 
 @dataclass
 class KnownSites:
@@ -55,9 +86,10 @@ class Admission:
         if self.accepted >= limits.REQUESTS:
             busy = f"The server is busy with {limits.REQUESTS} requests, its limit. Try again."
             return await error_reply(429, busy)(scope, receive, send)
-        is_file, is_large, received = scope["path"] == "/translate_file", False, 0
+        is_file = scope["path"] == "/translate_file"
+        is_large, is_whole, received = False, False, 0
         most = limits.FILE_BYTES if is_file else limits.BODY_BYTES
-        deadline: float | None = asyncio.get_running_loop().time() + limits.BODY_SECONDS
+        deadline = asyncio.get_running_loop().time() + limits.BODY_SECONDS
 
         def admit(size: int) -> None:
             nonlocal is_large
@@ -71,7 +103,9 @@ class Admission:
                 is_large, self.large = True, self.large + 1
 
         async def limited() -> Message:
-            nonlocal received, deadline
+            nonlocal received, is_whole
+            if is_whole:
+                return await receive()
             admit(int(Headers(scope=scope).get("content-length", 0)))
             try:
                 async with asyncio.timeout_at(deadline):
@@ -80,7 +114,7 @@ class Admission:
                 late = f"The body did not arrive within {limits.BODY_SECONDS} seconds."
                 raise HTTPException(408, late) from None
             admit(received := received + len(message.get("body", b"")))  # It may come in chunks.
-            deadline = deadline if message.get("more_body") else None
+            is_whole = not message.get("more_body")
             return message
 
         self.accepted += 1

@@ -72,6 +72,7 @@ def test_a_large_or_slow_body_is_refused_before_it_has_arrived(site, monkeypatch
     for path, size in ("/translate", 4), ("/translate_file", 10):
         status, message = answer(site.begin(b"", path, Content_Length=str((size << 20) + 1)))
         assert (status, f"{size} MiB" in message) == (413, True)
+    assert answer(site.begin(b" " * (20 << 20), Connection="close"))[0] == 413  # As urllib sends.
     monkeypatch.setattr(limits, "BODY_BYTES", 100)
     unfinished = site.begin(b"65\r\n" + b"a" * 101 + b"\r\n", Transfer_Encoding="chunked")
     assert answer(unfinished)[0] == 413
