@@ -17,9 +17,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import cycle, islice, product
+from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 import click
@@ -50,28 +50,30 @@ class Cases:
         yield f"{served:,.1f} lines/s, and {file:,.1f} on a file: {served / file:.2f} of its speed"
 
     def peer(self) -> Iterator[str]:
+        """It shares no batches, so a part of the lines gives its speed, scaled by length."""
+
         def speed(streams: int, mkl: bool, lines: list[str]) -> float:
             arguments = folder, prefix, self.beam, streams, CORES // streams
-            environment = {"OMP_NUM_THREADS": str(CORES // streams)} | (MKL if mkl else {})
             module, languages = "benchmarks.serve.peer", self.server.languages
-            with started(module, arguments, languages, **environment) as server:
-                server.speed(lines[:CORES], CORES)
+            with started(module, arguments, languages, **(MKL if mkl else {})) as server:
+                server.speed(["Yes."] * streams, streams)
                 return server.speed(lines, CALLERS)
 
-        lines, prefix = self._sample(self.count), self.translator.direction().source_prefix
+        lines, ours = self._sample(self.count), self._served
+        part = sorted(lines[::5], key=len, reverse=True)  # So that its threads end together.
+        scale = mean(map(len, part)) / mean(map(len, lines))
+        prefix, best = " ".join(self.translator.direction().source_prefix), 0.0
         with TemporaryDirectory() as work:
-            folder, prefix = Path(work, "peer"), " ".join(prefix)
+            folder = Path(work, "peer")
             export = "export", "--to", "ctranslate2", "--precision", "int8", "-m", self.model
             command = [sys.executable, "-m", "nmt_cli", *export, "-o", folder]
             subprocess.run(command, check=True, stderr=subprocess.DEVNULL)
-            settings = product({1, CORES}, (False, True))
-            streams, mkl = max(settings, key=lambda setting: speed(*setting, lines[::12]))
-            theirs = speed(streams, mkl, lines)
-        ours, setting = self._served, f"{streams} x {CORES // streams} threads"
-        yield (
-            f"{ours:,.1f} lines/s, and {theirs:,.1f} from CTranslate2 "
-            f"({setting}{', MKL' * mkl}): {ours / theirs:.2f} times"
-        )
+            mkl = max(False, True, key=lambda mkl: speed(CORES, mkl, part[-2:]))
+            for streams in dict.fromkeys([CORES, 1]):
+                best = max(best, theirs := scale * speed(streams, mkl, part))
+                setting = f"{streams} x {CORES // streams} threads{', MKL' * mkl}"
+                yield f"{theirs:,.1f} lines/s from CTranslate2 with {setting}"
+        yield f"{ours:,.1f} lines/s from nmt: {ours / best:.2f} times the best of those"
 
     def alone(self) -> Iterator[str]:
         with self.server.connection() as connection:
