@@ -122,7 +122,7 @@ class Api:
         if asked.format == "html":
             results = translate_html(model, asked.texts, keywords)
         else:
-            results = translate_plain(model, asked.texts, asked, keywords)
+            results = translate_plain(model, asked, keywords)
         reply = schema.TextReply(like_q([result.text for result in results]))
         if asked.source == "auto":
             reply.detected_language = like_q([schema.Detected(model.source)] * len(results))

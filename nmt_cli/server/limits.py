@@ -10,7 +10,7 @@ BEAM = 16
 TERMS = 1_000
 
 REQUESTS = 128
-# A text takes about a hundred times its size while it is translated, so few may be large.
+# A text takes many times its size in memory while it is translated, so few may be large.
 LARGE_REQUESTS = 8
 LARGE_BYTES = 32 << 10
 

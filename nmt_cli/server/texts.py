@@ -36,10 +36,9 @@ def translate_html(model: Model, texts: list[str], keywords: dict[str, Any]) -> 
     return [Translated(d.write(translations.get).decode("utf-8-sig"), [], []) for d in documents]
 
 
-def translate_plain(
-    model: Model, texts: list[str], asked: TextRequest, keywords: dict[str, Any]
-) -> list[Translated]:
+def translate_plain(model: Model, asked: TextRequest, keywords: dict[str, Any]) -> list[Translated]:
     """All in one call, so that they share batches."""
+    texts = asked.texts
     pieces = [list(_pieces(text, model.source, asked.wants_sentences)) for text in texts]
     lines = [text[a:b] for text, own in zip(texts, pieces, strict=True) for a, b in own]
     nbest = 1 + asked.alternatives

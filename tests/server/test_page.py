@@ -9,6 +9,11 @@ from tests.server.conftest import CAT, DOG, HUND, KATZE
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
 
+DROP_FILE = """(text) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], "a.txt"));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
 # Replies wait until the test lets them go, and cannot be aborted.
 HOLD_REPLIES = """() => {
     const real = fetch;
@@ -66,7 +71,7 @@ def test_a_text_is_translated_linked_changed_and_copied(page, translator):
     expect(page.locator("main img")).to_have_count(0)
 
     page.get_by_label("Term").first.fill("")
-    page.locator("#file").set_input_files({"name": "a.txt", "mimeType": "", "buffer": CAT.encode()})
+    page.evaluate(DROP_FILE, CAT)
     with page.expect_download() as download:
         page.get_by_role("link", name="a.de.txt").click()
     assert download.value.path().read_text() == KATZE
@@ -82,9 +87,10 @@ def test_the_page_says_what_is_wrong_and_shows_only_the_newest_reply(page, monke
         patch.setattr(limits, "REQUESTS", 0)
         source.fill(CAT)
         expect(alert).to_contain_text("busy")
-    page.route("**/translate", lambda route: route.abort(), times=1)
+    page.route("**/translate", lambda route: route.abort())
     source.fill(DOG)
     expect(alert).to_contain_text("cannot be reached")
+    page.unroute("**/translate")
     expect(target).to_have_text(HUND)  # It has tried again.
     expect(alert).to_be_hidden()
 

@@ -13,7 +13,7 @@ import requests
 
 from nmt_cli import Translator
 from nmt_cli.server import limits
-from tests.helpers import refused
+from tests.helpers import nmt, refused
 from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE, Site, wait_for
 
 
@@ -170,6 +170,14 @@ def test_the_command_needs_no_torch_logs_no_secret_and_finishes_on_sigterm(model
         finally:
             process.kill()
         assert re.fullmatch(r"([-\d]+ [:\d]+ 200 /translate \d+ ms\n){2}", process.stderr.read())
+
+
+def test_listening_widely_without_keys_gives_a_warning(model, monkeypatch):
+    for name in "uvicorn.Server.run", "gc.freeze", "sys.setswitchinterval":
+        monkeypatch.setattr(name, lambda *_: None)
+    command = "serve", "-m", model, "--port", 0
+    assert "Warning" not in nmt(*command).stderr
+    assert "Add --api-key-file" in nmt(*command, "--host", "0.0.0.0").stderr
 
 
 def test_the_command_names_what_keeps_it_from_starting(site, model, monkeypatch):

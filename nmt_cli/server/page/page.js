@@ -8,7 +8,7 @@ const REASONS = {
   protected: "Check the words around what was copied.",
   term: "A term was put in by force: check its grammar.",
   markup: "The place of a tag is a guess.",
-  low_confidence: "The model is unsure.",
+  low_confidence: "The model is unsure, or lacks a letter.",
 };
 const ALTERNATIVES = 4;
 const TERM_ROWS = 3;
@@ -78,6 +78,7 @@ async function translate() {
   }
 }
 
+// `given` and `written` are the two texts, as arrays of code points.
 function show(given, written, sentences) {
   counterparts = new Map();
   const sources = [], targets = [];
@@ -238,18 +239,23 @@ function connect() {
   source.oninput = $("key").oninput = changed;
   from.onchange = to.onchange = () => setDirection(from.value, to.value);
   $("swap").onclick = () => {
-    source.value = target.textContent;
+    if (target.ariaBusy === "false") source.value = target.textContent;
     setDirection(to.value, from.value);
   };
   $("copy").onclick = copy;
-  $("terms").oninput = () => (addTermRows(), changed());
+  $("terms").oninput = () => {
+    addTermRows();
+    changed();
+  };
   document.onpointermove = document.onpointerdown = ({ x, y }) => {
     const under = document.elementsFromPoint(x, y); // The mirror's words too.
     light(under.includes(choices) ? null : under.find((each) => counterparts.has(each)));
   };
   choices.onkeydown = (event) => {
     const sibling = { ArrowDown: "nextSibling", ArrowUp: "previousSibling" }[event.key];
-    if (sibling) event.preventDefault(), event.target[sibling]?.focus();
+    if (!sibling) return;
+    event.preventDefault();
+    event.target[sibling]?.focus();
   };
   $("file").onchange = () => {
     translateFile($("file").files[0]);
