@@ -78,12 +78,9 @@ class Api:
 
     async def settings(self, _: Request) -> Response:
         """Say what a client may offer its user."""
-        source = next(iter(self.models.languages.values()))
-        target, keyed = self.models.languages[source.targets[0]], bool(self.keys)
-        settings = schema.Settings(
-            {"source": source, "target": target}, keyed, keyed, list(SUFFIXES)
-        )
-        return json_reply(settings)
+        source, keyed = next(iter(self.models.languages.values())), bool(self.keys)
+        first = {"source": source, "target": self.models.languages[source.targets[0]]}
+        return json_reply(schema.Settings(first, keyed, keyed, list(SUFFIXES)))
 
     async def health(self, _: Request) -> Response:
         """Answer once the models are loaded."""
@@ -139,7 +136,7 @@ class Api:
         if not asked.download:
             self.downloads.check_room()
         given = PureWindowsPath(upload.filename or "")  # It knows both kinds of slash.
-        keywords = self._keywords(model, asked, cancel)
+        keywords = self._keywords(model, asked, cancel) | {"encoding": asked.encoding}
         content = translate_content(model.translator, given.name, content_of(upload), **keywords)
         name = f"{given.stem}.{model.target}{given.suffix.replace('.pot', '.po')}"
         if asked.download:

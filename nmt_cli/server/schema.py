@@ -15,6 +15,9 @@ Terms = (
     | Annotated[list[tuple[str, str]], Meta(max_length=limits.TERMS)]
 )
 
+# Not every codec of Python's: some are no text encodings, and some take quadratic time.
+_ENCODINGS = r"^(utf-8|utf-16|cp125[0-8]|iso-8859-(1|2|15)|koi8-r|shift_jis|euc-kr|gb18030|big5)$"
+
 
 class Keyed(Struct, kw_only=True):
     api_key: str = ""
@@ -55,6 +58,7 @@ class TextRequest(Translating, kw_only=True):
 
 class FileRequest(Translating, kw_only=True):
     download: Annotated[bool, Meta(description="Reply with the file, and store nothing.")] = False
+    encoding: Annotated[str, Meta(pattern=_ENCODINGS)] = "utf-8"  # Where the file states none.
 
 
 class Sentence(Struct, omit_defaults=True):
@@ -93,7 +97,7 @@ class Language(Struct):
 
 
 class Settings(Struct, rename="camel"):
-    language: dict[Literal["source", "target"], Language]
+    language: dict[str, Language]  # The `source` and the `target` to offer first.
     api_keys: bool
     key_required: bool
     supported_files_format: list[str]

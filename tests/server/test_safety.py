@@ -65,6 +65,9 @@ def test_a_bad_file_is_told_its_fault(site, monkeypatch):
         archive.writestr("word/document.xml", " " * 2000)
     monkeypatch.setattr(limits, "UNZIPPED_BYTES", 1000)
     assert site.upload("a.docx", packed.getvalue()).status_code == 413
+    assert "encoding='cp1252'" in site.upload("a.txt", b"\xa7 1").json()["error"]
+    assert site.upload("a.txt", b"\xa7 1", encoding="cp1252", download="1").content == b"\xa7 1"
+    assert site.upload("a.txt", b"a", encoding="punycode").status_code == 400
     assert "`file`" in site.post("translate_file", json=EN_DE | {"file": "a.txt"}).json()["error"]
 
 
