@@ -100,3 +100,17 @@ def test_slots_keep_every_live_token_and_reuse_the_others():
         slots.reorder(parents := parents[slots.lengths[parents] < 40])
         rows = [rows[parent] for parent in parents]
     assert slots.count < 400
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_whole_distribution_is_that_of_the_forward_pass(seed):
+    loaded = random_checkpoint(random_architecture(seed))
+    table, sources = reference.forward_table(loaded), [(4, 5, 0), (6, 0)]
+    expected, starts = [table(source, ()) for source in sources], np.ones(2, np.int32)
+    for name, make in ENGINES.items():
+        with make(loaded, None).decoder(False) as decoder:
+            decoder.admit(sources)
+            found = np.exp(decoder.step(starts, starts[:, None], 1, False, True).distribution)
+        assert found.sum(1) == pytest.approx(1, abs=1e-4), name
+        found[:, reference.IDS.banned] = 0
+        assert abs(found - expected).max() < 1e-4, name

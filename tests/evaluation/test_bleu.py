@@ -210,3 +210,14 @@ def test_a_sound_shortlist_is_used_and_a_damaged_one_is_left_out(model, data, mo
     assert re.search("Warning: .*shortlist.safetensors", result.stderr)
     Path("listed/model.safetensors").write_bytes(b"cut")
     assert "model.safetensors" in refused(*command, "listed")
+
+
+def test_a_word_order_of_two_is_sacrebleus_chrf_plus_plus():
+    hypotheses, references = ["Ein Hund rennt weg.", "Katze"], ["Ein Hund läuft weg.", "Die Katze"]
+    Path("hyp").write_text("\n".join(hypotheses))
+    Path("ref").write_text("\n".join(references), encoding="utf-8")
+    expected = sacrebleu.corpus_chrf(hypotheses, [references], word_order=2).score
+    assert (
+        f"chrF++ {expected:.2f}"
+        in nmt("bleu", "ref", "--hyp", "hyp", "--chrf-word-order", 2).stdout
+    )

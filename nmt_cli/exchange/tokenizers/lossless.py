@@ -11,7 +11,7 @@ import regex
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.subwords import Subwords
-from nmt_cli.subwords.base import RESERVED, SPACE, byte_ids
+from nmt_cli.subwords.base import RESERVED, SPACE, SYNTHETIC, byte_ids
 from nmt_cli.subwords.bpe import END, GLUE, JOINER, LETTER, LONGEST_RUN, Bpe
 from nmt_cli.subwords.wordpiece import Wordpiece
 
@@ -47,7 +47,7 @@ def tokenizer_json(subwords: Subwords) -> tuple[dict[str, Any], list[str]]:
     split = {"type": "Split", "pattern": {"String": " "}, "behavior": "Removed", "invert": False}
     content = {
         "version": "1.0",
-        "added_tokens": [],
+        "added_tokens": [_added(tag, scheme.names) for tag in subwords.tags if tag != SYNTHETIC],
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
         "pre_tokenizer": split,
         "model": scheme.model | {"byte_fallback": True},
@@ -55,6 +55,12 @@ def tokenizer_json(subwords: Subwords) -> tuple[dict[str, Any], list[str]]:
         "decoder": {"type": "Sequence", "decoders": decoders},
     }
     return content, scheme.names
+
+
+def _added(tag: str, names: list[str]) -> dict[str, Any]:
+    """A language's tag, which the user writes before a source. A special one would be cut up."""
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
+    return {"id": names.index(tag), "content": tag, **flags}
 
 
 def _bpe(subwords: Bpe) -> _Scheme:
