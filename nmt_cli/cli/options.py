@@ -139,7 +139,7 @@ alpha = click.option(
     "--alpha",
     type=Real(0, MAX_ALPHA),
     metavar="X",
-    help="The exponent.  [default: 1 for average, 0.6 for wu]",
+    help="The exponent.  [default: 1 for average, or the model's own; 0.6 for wu]",
 )
 
 

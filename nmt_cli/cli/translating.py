@@ -49,6 +49,18 @@ search = _together(
     options.length_norm,
     options.alpha,
     click.option(
+        "--end-penalty",
+        type=float,
+        metavar="X",
+        help="Counts against ending.  [default: the model's, or 0]",
+    ),
+    click.option(
+        "--repetition-penalty",
+        type=float,
+        metavar="X",
+        help="Counts against a repeated token.  [default: the model's, or 0]",
+    ),
+    click.option(
         "--max-length",
         type=int,
         metavar="N",

@@ -20,6 +20,7 @@ from nmt_cli.search.request import Finished, Request, Step
 Indices = NDArray[np.intp]
 
 TRACED_PRUNED = 3  # The pruned extensions that a trace shows at each step.
+REPETITION_WINDOW = 12  # A token is a repeat if it is among this many before it.
 
 
 class Frontier:
@@ -34,13 +35,13 @@ class Frontier:
         # [N, 4]: its sentence's number, the steps of its first free token and of its cap, and the
         # places left in its beam.
         self.rows = np.zeros((0, 4), np.int64)
-        self.scores: Floats = np.zeros(0, np.float32)  # [N], log-probabilities
+        self.scores: Floats = np.zeros(0, np.float32)  # [N], log-probabilities less penalties
         self.history: Ints = np.zeros((0, 1), np.int32)  # [N, T], the newest token last
         self.states: list[Constraint | None] = []  # [N], or empty if no request has a constraint
         self._limits: set[int] = set()  # The steps at which a sentence starts or must end.
         self._forced_until = 0
         self._layout: tuple[Indices, Indices] | None = None  # For `_best`, until the rows change.
-        self._k, self._tracing, self._attending = 1, False, False
+        self._k, self._tracing, self._attending, self._penalizing = 1, False, False, False
         self._ends: Ints = np.zeros((0, 1), np.int32)
 
     def admit(self, requests: Sequence[Request]) -> None:
@@ -67,6 +68,8 @@ class Frontier:
         self._tracing = any(request.traced for request in self.requests.values())
         self._attending = any(request.attending for request in self.requests.values())
         self._k = max(r.beam for r in self.requests.values()) + self._tracing * TRACED_PRUNED
+        self._penalizing = any(any(request.penalties) for request in self.requests.values())
+        self._k += self._penalizing * REPETITION_WINDOW  # So that enough are not repeats.
 
     def step(self) -> list[Request]:
         """Keep as many of the best extensions as each beam has places. Returns the completed."""
@@ -74,6 +77,8 @@ class Frontier:
         allowed = self._allowed() if self.states else {}
         logprobs, options, _, distribution = self._candidates(allowed)
         totals = logprobs + self.scores[:, None]  # [N, C], with end-of-sentence in column 0
+        if self._penalizing:
+            totals -= self._penalties(options)
         for row, wanted in allowed.items():
             totals[row, 1 + len(wanted) - (self.eos in wanted) :] = -inf
             totals[row, 0] = totals[row, 0] if self.eos in wanted else -inf
@@ -136,6 +141,15 @@ class Frontier:
         found.logprobs[:, 1 : named.shape[1]][named[:, 1:] == self.eos] = -inf  # The filling.
         return found
 
+    def _penalties(self, options: Ints) -> Floats:
+        """[N, C]. A forced token has none, and counts as no repeat."""
+        own = np.array([self.requests[n].penalties for n in self.rows[:, 0].tolist()], np.float32)
+        recent, lengths = self.history[:, -REPETITION_WINDOW:], self._now - self.rows[:, 1:2]
+        recent = np.where(np.arange(recent.shape[1], 0, -1) <= lengths, recent, -1)
+        penalties: Floats = own[:, 1:] * (options[:, :, None] == recent[:, None]).any(2)
+        penalties[:, :1] = own[:, :1] * (lengths >= 0)
+        return penalties
+
     def _with_draws(
         self, totals: Floats, options: Ints, logprobs: Floats, allowed: dict[int, frozenset[int]]
     ) -> tuple[Floats, Ints]:
@@ -188,7 +202,8 @@ class Frontier:
         for parent, logprob in zip(parents.tolist(), scores.tolist(), strict=True):
             if start[parent] <= self._now:
                 tokens = [*self._tokens(parent), self.eos]
-                self.requests[sentence[parent]].finished.append(Finished(tokens, logprob))
+                request = self.requests[sentence[parent]]
+                request.finished.append(Finished(tokens, logprob + _penalty(request, tokens)))
         ended = sentence[parents]
         places -= ended.searchsorted(sentence, "right") - ended.searchsorted(sentence)
 
@@ -218,3 +233,12 @@ class Frontier:
                     for i in own[: chosen + TRACED_PRUNED].tolist()
                 ]
                 request.steps.append(Step(extensions[:chosen], extensions[chosen:]))
+
+
+def _penalty(request: Request, tokens: list[int]) -> float:
+    """What the search has counted against a finished hypothesis."""
+    end, repetition = request.penalties
+    if not repetition:
+        return end
+    repeats = (t in tokens[max(0, n - REPETITION_WINDOW) : n] for n, t in enumerate(tokens))
+    return end + repetition * sum(repeats)

@@ -30,13 +30,15 @@ class SearchOptions:
     top_k: int | None = None
     top_p: float | None = None
     seed: int = 1
+    end_penalty: float | None = None
+    repetition_penalty: float | None = None
 
     def __post_init__(self) -> None:
         check_whole(beam=self.beam, nbest=self.nbest)
         check_whole(max_length=self.max_length or 0, batch_size=self.batch_size or 0)
         if not 1 <= self.beam <= MAX_BEAM:
             raise NmtError(f"{option('beam')} must be from 1 to {MAX_BEAM}, not {self.beam}.")
-        self._check_sampling()
+        self._check_ranges()
         if not self.sampler and not 1 <= self.nbest <= self.beam:
             raise NmtError(
                 f"{option('nbest')} must be from 1 to the beam's width, which is {self.beam}, "
@@ -58,13 +60,15 @@ class SearchOptions:
                 f"{option('alpha')} must be from 0 to {MAX_ALPHA:g}, not {self.alpha!r}."
             )
 
-    def _check_sampling(self) -> None:
+    def _check_ranges(self) -> None:
         check_whole(mbr=self.mbr or 0, top_k=self.top_k or 0, seed=self.seed)
         ranges = {
             "mbr": (1, MAX_BEAM),
             "temperature": (0.001, 100),
             "top_k": (1, _MAX_CAP),
             "top_p": (0.001, 1),
+            "end_penalty": (0, 100),
+            "repetition_penalty": (0, 100),
             "seed": (0, 2**32 - 1),
         }
         if self.sampler:
@@ -79,6 +83,8 @@ class SearchOptions:
                     f"{option(name)} is for sampling. Add {option('sample', True)} or "
                     f"{option('mbr', 16)}."
                 )
+            if name.endswith("penalty") and value and self.sampler:
+                raise NmtError(f"{option(name)} is for beam search, and not for sampling.")
 
     @property
     def sampler(self) -> "Sampler | None":
@@ -88,6 +94,12 @@ class SearchOptions:
 
         usual = 1.0 if self.sample else _MBR_TEMPERATURE
         return Sampler(self.temperature or usual, self.top_k, self.top_p)
+
+    @property
+    def leaves_penalties(self) -> bool:
+        """Whether the model's own may be used."""
+        given = self.alpha, self.end_penalty, self.repetition_penalty
+        return self.length_norm == "average" and given == (None,) * 3 and not self.sampler
 
     @property
     def width(self) -> int:

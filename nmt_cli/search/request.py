@@ -37,6 +37,7 @@ class Request:
     attending: bool = False
     sampler: Sampler | None = None  # Each place in the beam is then a sample of its own.
     seed: Sequence[int] = ()
+    penalties: tuple[float, float] = (0, 0)  # For ending, and for repeating. They only steer.
 
     finished: list[Finished] = field(default_factory=list)  # Unranked.
     prefix_logprobs: list[float] = field(default_factory=list)

@@ -4,9 +4,11 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from nmt_cli.errors import DamagedError, option
 from nmt_cli.model.architecture import Architecture, Weights
@@ -24,12 +26,22 @@ _REMEDY = "Copy the model again, or use another, such as one in its checkpoints.
 
 
 @dataclass(frozen=True)
+class Penalties:
+    """Options of the search. The defaults are the plain one's."""
+
+    alpha: float = 1.0
+    end_penalty: float = 0.0
+    repetition_penalty: float = 0.0
+
+
+@dataclass(frozen=True)
 class ModelConfig:
     architecture: Architecture
     languages: Languages
     subwords: dict[str, Any]
     max_source_length: int  # Longer lines are translated in parts.
     training: dict[str, Any]
+    penalties: dict[str, Penalties] = field(default_factory=dict)  # Fitted, by direction.
 
 
 @dataclass(frozen=True)
@@ -83,6 +95,7 @@ def load_config(folder: Path, option_name: str = "model") -> ModelConfig:
             subwords={**fields["subwords"], "size": int(fields["subwords"]["size"])},
             max_source_length=int(fields["max_source_length"]),
             training=dict(fields["training"]),
+            penalties=msgspec.convert(fields.get("penalties", {}), dict[str, Penalties]),
         )
 
 

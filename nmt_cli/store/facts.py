@@ -11,6 +11,8 @@ from nmt_cli.errors import DamagedError
 from nmt_cli.reporting import Facts, TrainingRow, ValidatedFacts
 from nmt_cli.store import checkpoint
 
+LEAST_BLEU = 10  # Below it, few 4-grams match, and one more changes the score.
+
 
 def as_json(record: Facts | TrainingRow | None) -> dict[str, Any]:
     """None is stored as an empty object, and `averaged` and `directions` only if there are any."""
@@ -29,6 +31,10 @@ def read_facts(model: Path) -> Facts | None:
         return msgspec.convert(stored, ValidatedFacts if "valid_bleu" in stored else Facts)
     except (DamagedError, msgspec.ValidationError):
         return None
+
+
+def is_weak(facts: Facts | None) -> bool:
+    return isinstance(facts, ValidatedFacts) and facts.valid_bleu < LEAST_BLEU
 
 
 def quality(facts: Facts | None) -> tuple[float, ...]:

@@ -33,6 +33,8 @@ class Keywords(TypedDict, total=False):
     top_k: int | None
     top_p: float | None
     seed: int
+    end_penalty: float | None
+    repetition_penalty: float | None
     split_sentences: bool
     raw: bool
     protect: Patterns

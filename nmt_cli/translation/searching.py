@@ -52,6 +52,7 @@ class Searcher:
         cap = options.cap(len(part.ids) - 1 - len(self.direction.source_prefix)) - len(forced)
         request = Request(part.ids, cap, options.beam, prefix, options.batch_size, self.traced)
         request.constraint = constraint
+        request.penalties = options.end_penalty or 0.0, options.repetition_penalty or 0.0
         return request
 
     def as_asked(self, request: Request, line: int, part: int) -> Request:

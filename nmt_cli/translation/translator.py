@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import chain, count, islice
 from numbers import Integral
@@ -235,8 +236,8 @@ class Translator:
         alpha: float | None = None,
     ) -> list[Score]:
         """The model's log-probability of each target, given its source."""
-        options = SearchOptions(length_norm=length_norm, alpha=alpha)
         direction = self.direction(langs)
+        options = self._fitted(SearchOptions(length_norm=length_norm, alpha=alpha), direction)
         encode = partial(self._subwords.encode, direction=direction)
         sides = (
             _each_line(encode, _iterate(sources)),
@@ -271,12 +272,17 @@ class Translator:
         # As the caller names them: a region chooses among a termbase's en-GB and en-US.
         languages = _parse(langs) or self._langs or direction.languages
         search, text = make_options(beam, keywords, languages)
-        longest = self._config.max_source_length
+        search, longest = self._fitted(search, direction), self._config.max_source_length
         preparer = Preparer(self._subwords, self._speller, direction, text, longest)
         listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
         schedulers = self._scoring, self._searching if listed else self._scoring
         searcher = Searcher(self._subwords, direction, search, *schedulers, traced, cancel)
         return Job(text, preparer, searcher, self._constrainer, least_logprob(self._config))
+
+    def _fitted(self, options: SearchOptions, direction: Direction) -> SearchOptions:
+        """With the penalties that training has fitted, unless the caller has chosen any."""
+        fitted = self._config.penalties.get(str(direction.languages))
+        return replace(options, **vars(fitted)) if fitted and options.leaves_penalties else options
 
     def _prepare(
         self,

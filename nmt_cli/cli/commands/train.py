@@ -26,13 +26,17 @@ OVERRIDES: dict[str, tuple["click.ParamType[Any]", str]] = {
         click.Choice(METRICS),
         "Chooses the best model. auto: BLEU, or chrF while that is low.",
     ),
+    "fit_after": (click.IntRange(0), "A run this long fits the search's penalties. 0: never."),
     "average": (POSITIVE, "Checkpoints to keep, and to average at the end."),
     "encoder_layers": (POSITIVE, "Layers in the encoder."),
     "decoder_layers": (POSITIVE, "Layers in the decoder."),
     "width": (POSITIVE, "The model's width, d_model."),
     "feed_forward": (POSITIVE, "The inner width of the feed-forward layers."),
     "heads": (POSITIVE, "Attention heads."),
-    "initializer": (click.Choice(["xavier", "small"]), "small starts layers near the identity."),
+    "initializer": (
+        click.Choice(["xavier", "small", "lexical"]),
+        "small starts layers near the identity. lexical also starts a word near its translation.",
+    ),
     "dropout": (_FRACTION, "On embeddings and on each sub-layer's output."),
     "word_dropout": (_FRACTION, "The share of the input tokens that are hidden, on both sides."),
     "subword_dropout": (_FRACTION, "The chance that a subword is cut in two, anew each epoch."),
@@ -50,6 +54,8 @@ OVERRIDES: dict[str, tuple["click.ParamType[Any]", str]] = {
     "adam_beta2": (_FRACTION, "The decay of Adam's variance."),
     "adam_epsilon": (_ABOVE_ZERO, "Added to Adam's denominator."),
     "weight_decay": (Real(0), "Decoupled, on matrices."),
+    "embedding_epsilon": (_ABOVE_ZERO, "The embedding's own Adam epsilon."),
+    "embedding_decay": (Real(0), "The embedding's own weight decay."),
     "clip_norm": (Real(0), "The largest gradient norm. 0 is no limit."),
 }
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from nmt_cli.cli.views.display import clock
+from nmt_cli.errors import option
 from nmt_cli.reporting import Facts, Reporter, ValidatedFacts
 from nmt_cli.text.languages import UNNAMED
 
@@ -103,6 +104,9 @@ def describe_model_info(info: "ModelInfo") -> Iterator[str]:
     sizes = f"width {shape.width}, feed-forward {shape.feed_forward}, {shape.heads} heads"
     yield _row("Shape", f"{layers}, {sizes}")
     yield _row("Parameters", f"{info.parameters:,}")
+    for index, (direction, fitted) in enumerate(config.penalties.items()):
+        flags = " ".join(option(name, value) for name, value in vars(fitted).items())
+        yield _row("" if index else "Search", f"{direction}: {flags}")
     if info.shortlist:
         yield _row("Shortlist", "yes")
     if source := config.training.get("imported_from"):

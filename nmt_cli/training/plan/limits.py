@@ -3,6 +3,7 @@
 import math
 import time
 
+from nmt_cli.store.facts import is_weak
 from nmt_cli.training.plan.job import Plan
 from nmt_cli.training.plan.state import State
 
@@ -25,14 +26,16 @@ class Limits:
         return time.monotonic() - self._origin
 
     def seconds_left(self) -> float:
-        """For updates. Time to validate and save the last model and the average is set aside."""
+        """For updates. Time to validate, save, average and fit the last model is set aside."""
         minutes, state = self.plan.max_minutes, self.state
         if minutes is None:
             return math.inf
         if minutes <= state.spent_minutes:
             return 0.0
         averaging = self.recipe.average > 1 and state.step >= self.recipe.save_every
-        closing = _MARGIN * state.closing_seconds * (3 if averaging else 1)
+        fitting = self.recipe.fits_penalties(state.step) and is_weak(state.best)
+        validations = 1 + 2 * averaging + 2 * fitting  # Each takes about as long as this many.
+        closing = _MARGIN * state.closing_seconds * validations
         return max(0.0, minutes * 60 - self.seconds() - closing - _EXIT_SECONDS)
 
     def out_of_patience(self) -> bool:

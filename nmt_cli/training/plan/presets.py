@@ -37,16 +37,30 @@ class Recipe:
     dropout_ramp: int = 0  # Epochs before both dropouts reach their rates.
     negatives: int = 0  # For a sampled softmax.
     subword_dropout: float = 0.0
+    embedding_epsilon: float | None = None  # These two replace the others' values.
+    embedding_decay: float | None = None
+    fit_after: int = 0  # Steps. A shorter run has not learned lengths yet. 0 is never.
     metric: str = "bleu"
     language_temperature: float = 5.0
     synthetic_share: float = 0.5
+
+    def fits_penalties(self, steps: int) -> bool:
+        return 0 < self.fit_after <= steps
 
     def architecture(self, vocab_size: int) -> Architecture:
         return Architecture(vocab_size, **{name: getattr(self, name) for name in SIZES})
 
 
 # These may change when a run is resumed.
-ADJUSTABLE = ("max_steps", "valid_every", "save_every", "average", "patience", "metric")
+ADJUSTABLE = (
+    "max_steps",
+    "valid_every",
+    "save_every",
+    "average",
+    "patience",
+    "metric",
+    "fit_after",
+)
 METRICS = ("auto", "bleu", "chrf", "chrf++", "loss")
 
 _BASE = Recipe(
@@ -94,7 +108,7 @@ _TINY = replace(
     width=128,
     feed_forward=256,
     heads=4,
-    initializer="small",
+    initializer="lexical",
     dropout=0.15,
     word_dropout=0.15,
     dropout_ramp=32,
@@ -103,7 +117,10 @@ _TINY = replace(
     length_band=64,  # A small batch of one length is a biased sample.
     optimizer="muon",
     learning_rate=4e-3,
-    embedding_rate=3.0,
+    embedding_rate=5.0,
+    # With Adam's usual epsilon and the layers' decay, a rare entry forgets all between two uses.
+    embedding_epsilon=5e-4,
+    embedding_decay=0.01,
     warmup=150,
     schedule="linear",
     weight_decay=0.2,
@@ -112,6 +129,7 @@ _TINY = replace(
     valid_every=2000,
     save_every=500,
     average=1,
+    fit_after=1000,
 )
 _SMALL = replace(
     _TINY,

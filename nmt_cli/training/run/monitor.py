@@ -116,6 +116,8 @@ class Monitor:
         if self.saved_step < state.step:
             raise self.selection.diverged("the last updates were")
         self.selection.average(self.recipe.save_every, self.recipe.average)
+        if self.recipe.fits_penalties(state.step):
+            self.selection.fit_penalties()
         if (best := self.folder.best()) and best.step == 0:
             self.reporter.warn(
                 "Fine-tuning did not validate any better, so the model is kept as it was given. "

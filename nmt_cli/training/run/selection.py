@@ -1,12 +1,13 @@
 """Choosing the best model by validation, among checkpoints and their average."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from nmt_cli.errors import DamagedError, NmtError, option
 from nmt_cli.reporting import Facts, Reporter, Sample, ValidatedFacts
 from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import Checkpoint
-from nmt_cli.store.facts import quality, read_facts
+from nmt_cli.store.facts import is_weak, quality, read_facts
 from nmt_cli.store.run_folder import AVERAGE, RunFolder
 from nmt_cli.training.plan.state import State
 from nmt_cli.training.run import averaging
@@ -65,6 +66,19 @@ class Selection:
         self.on_validation(facts, samples)
         self.folder.save_if_best(model, facts)
         self.folder.save_average(model, facts)
+
+    def fit_penalties(self) -> None:
+        """Store penalties with the best model, if it is weak and gains by them."""
+        if not is_weak(self.folder.best()):
+            return
+        model = checkpoint.load(self.folder.path)
+        fitted = self.validator.fit_penalties(model, self.state.valid_pairs)
+        checkpoint.save_config(self.folder.path, replace(model.config, penalties=fitted))
+        if fitted:
+            self.reporter.note(
+                f"Translations for {', '.join(fitted)} stop short or repeat themselves, so the "
+                f"search has been fitted. nmt info shows how. {option('mbr', 16)} may do better."
+            )
 
     def diverged(self, what: str) -> NmtError:
         best = self.folder.best()

@@ -28,6 +28,7 @@ from nmt_cli.training.run.tensorboard_log import require_tensorboard
 from nmt_cli.training.run.validation import Validator
 from nmt_cli.training.update.batches import Batches
 from nmt_cli.training.update.learner import Learner
+from nmt_cli.training.update.lexical import initialize_lexically
 from nmt_cli.training.update.mixture import Mixture
 from nmt_cli.training.update.process_group import ProcessGroup
 from nmt_cli.translation.source.speller import source_shares
@@ -135,10 +136,13 @@ def build_learner(
         mixture = Mixture(sections, lengths, recipe.language_temperature, recipe.synthetic_share)
     batches = Batches(*sides, subwords, recipe.batch_tokens, plan.seed, recipe.length_band, mixture)
     torch.manual_seed(plan.seed)
-    if shape is None:
+    lexical = recipe.initializer == "lexical"
+    if new := shape is None:
         source_size = len(subwords.source_pieces) if subwords.separate else None
         shape = replace(recipe.architecture(len(subwords.pieces)), source_vocab_size=source_size)
-    model = Transformer(shape, recipe.dropout, recipe.initializer)
+    model = Transformer(shape, recipe.dropout, "small" if lexical else recipe.initializer)
+    if new and lexical:
+        initialize_lexically(model, batches)
     return Learner(model.to(device), batches, recipe, precision, reporter)
 
 

@@ -5,6 +5,7 @@ import random
 import zlib
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate, chain, zip_longest
 from statistics import fmean
 from typing import NamedTuple
@@ -14,15 +15,17 @@ from sacrebleu.metrics.chrf import CHRF
 from nmt_cli.errors import NotNumbersError
 from nmt_cli.evaluation.tokenizers import validation_metric
 from nmt_cli.reporting import Reporter, Sample, Scores
-from nmt_cli.store.checkpoint import Checkpoint
+from nmt_cli.store.checkpoint import Checkpoint, Penalties
 from nmt_cli.store.data_folder import DataFolder
+from nmt_cli.store.facts import LEAST_BLEU
 from nmt_cli.text.languages import Languages
+from nmt_cli.training.run.penalties import fit_penalties
 from nmt_cli.training.update.learner import Learner
+from nmt_cli.translation.results import Translation
 from nmt_cli.translation.translator import Translator
 
 _SAMPLES = 3
 _MAX_LOSS_TOKENS = 1024  # Longer pairs count for BLEU and chrF alone.
-_LEAST_BLEU = 10  # Below it, few 4-grams match, and one more changes the score.
 _ENOUGH_PAIRS = 100  # For chrF. The loss has a figure for every token, and needs fewer.
 # The fewest pairs to validate on. Only a large model on a short run gets under the upper figure.
 _FEWEST_PAIRS, _PAIRS_TIMES_PARAMETERS = (16, 200), 2_000_000_000
@@ -83,8 +86,7 @@ class Validator:
         """On the first `size` pairs. None if the model has diverged."""
         translator = Translator(model, self.precision, device=str(self.device))
         scores, samples = {}, []
-        for languages in dict.fromkeys(pair.languages for pair in self.pairs[:size]):
-            pairs = [pair for pair in self.pairs[:size] if pair.languages == languages]
+        for languages, pairs in self._by_direction(size).items():
             if not (found := self._score(translator, languages, pairs)):
                 return None
             scores[str(languages)] = found[0]
@@ -94,9 +96,30 @@ class Validator:
         )
         metric = self.metric
         if metric == "auto":
-            metric = "bleu" if bleu >= _LEAST_BLEU else "chrf" if size >= _ENOUGH_PAIRS else "loss"
+            metric = "bleu" if bleu >= LEAST_BLEU else "chrf" if size >= _ENOUGH_PAIRS else "loss"
         directions = scores if self.multilingual else {}
         return Validation(Scores(loss, bleu, chrf), directions, metric, samples[:_SAMPLES])
+
+    def fit_penalties(self, model: Checkpoint, size: int) -> dict[str, Penalties]:
+        """By direction, for those that gain by any."""
+        translator, fitted = Translator(model, "auto", device=str(self.device)), {}
+        for languages, pairs in self._by_direction(size).items():
+            langs = languages if self.multilingual else None
+            sources, references = [p.source for p in pairs], [p.target for p in pairs]
+            search = partial(_whole_beams, translator, sources, langs)
+            if len(pairs) < _ENOUGH_PAIRS:
+                continue
+            if found := fit_penalties(
+                search, references, self._chrf, self._bleu[languages].tokenizer
+            ):
+                fitted[str(translator.direction(langs).languages)] = found
+        return fitted
+
+    def _by_direction(self, size: int) -> dict[Languages, list[_Pair]]:
+        grouped: dict[Languages, list[_Pair]] = {}
+        for pair in self.pairs[:size]:
+            grouped.setdefault(pair.languages, []).append(pair)
+        return grouped
 
     def _score(
         self, translator: Translator, languages: Languages, pairs: Sequence[_Pair]
@@ -117,3 +140,9 @@ class Validator:
         metrics = self._bleu[languages], self._chrf
         bleu, chrf = (metric.corpus_score(texts, [references]).score for metric in metrics)
         return Scores(loss, bleu, chrf), list(map(Sample, sources, texts, references))
+
+
+def _whole_beams(
+    translator: Translator, sources: list[str], langs: Languages | None, penalties: Penalties
+) -> list[Translation]:
+    return translator.translate(sources, 5, nbest=5, langs=langs, raw=True, **vars(penalties))

@@ -84,8 +84,7 @@ class Optimizer:
                     weights, gradients, momentum, rate * applied, applied, decay, self.muon_dtype
                 )
             else:
-                factor = self.recipe.embedding_rate if name == "embedding" else 1.0
-                self._adam_step(name, rate * factor, decay, applied)
+                self._adam_step(name, rate, decay, applied)
         self.state["skipped"] += 1 - applied
         self.state["skipped_in_a_row"].add_(1).mul_(1 - applied)
         if self.scaled:
@@ -94,6 +93,10 @@ class Optimizer:
 
     def _adam_step(self, name: str, rate: float, decay: float, applied: Tensor) -> None:
         weights, gradients = self.groups[name]
+        recipe, epsilon = self.recipe, self.recipe.adam_epsilon
+        if name == "embedding":
+            rate, epsilon = rate * recipe.embedding_rate, recipe.embedding_epsilon or epsilon
+            decay = decay if recipe.embedding_decay is None else recipe.embedding_decay
         fused = not weights.is_mps
         if not fused and not applied:
             return
@@ -114,6 +117,6 @@ class Optimizer:
             beta2=self.recipe.adam_beta2,
             lr=rate,
             weight_decay=decay,
-            eps=self.recipe.adam_epsilon,
+            eps=epsilon,
             maximize=False,
         )

@@ -1,0 +1,49 @@
+"""Fitting the search's penalties, for a weak model that stops short or repeats itself."""
+
+from collections.abc import Callable
+
+from sacrebleu.metrics.chrf import CHRF
+
+from nmt_cli.store.checkpoint import Penalties
+from nmt_cli.translation.results import Translation
+
+# Each costs a search. The exponents cost none, as they only rank its hypotheses.
+_REPETITION, _ENDS = 3.0, (1.0, 3.0, 5.0)
+_ALPHAS = [quarters / 4 for quarters in range(2, 13)]
+_TOLERANCE = 0.04  # Of the references' length.
+_LEAST_GAIN = 0.5
+
+
+def fit_penalties(
+    search: Callable[[Penalties], list[Translation]],
+    references: list[str],
+    metric: CHRF,
+    tokenize: Callable[[str], str],
+) -> Penalties | None:
+    """The best whose output is as long as the references and no more, as that flatters chrF.
+
+    `search` gives whole beams. None says that the plain search is as good.
+    """
+
+    def texts(results: list[Translation], alpha: float) -> list[str]:
+        beams = (result.hypotheses for result in results)
+        return [max(own, key=lambda h: h.logprob / max(1, h.length) ** alpha).text for own in beams]
+
+    def ratio(hypotheses: list[str]) -> float:
+        """In words or in letters, whichever is higher."""
+        ours, theirs = (" ".join(map(tokenize, side)).split() for side in (hypotheses, references))
+        return max(len(ours) / (len(theirs) or 1), len("".join(ours)) / (len("".join(theirs)) or 1))
+
+    def score(hypotheses: list[str]) -> float:
+        return float(metric.corpus_score(hypotheses, [references]).score)
+
+    plain = texts(search(Penalties()), 1)
+    best, to_beat = None, score(plain) + _LEAST_GAIN
+    for end in _ENDS:
+        results = search(Penalties(1, end, _REPETITION))
+        fitting = [alpha for alpha in _ALPHAS if ratio(texts(results, alpha)) < 1 + _TOLERANCE]
+        if fitting and (found := score(texts(results, fitting[-1]))) > to_beat:
+            best, to_beat = Penalties(fitting[-1], end, _REPETITION), found
+        if len(fitting) < len(_ALPHAS):  # The length has been reached.
+            break
+    return best

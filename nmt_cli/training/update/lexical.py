@@ -1,0 +1,56 @@
+"""Initial weights with which a model nearly translates word for word.
+
+Each training pair gets a random vector, and an entry starts as the sum of those of its pairs
+(random indexing, Kanerva et al. 2000). A word and its translation share most of their pairs, and
+so start close. Cross-attention starts near a copy, which then turns one into the other.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from nmt_cli.model.transformer import CrossAttention, Transformer
+from nmt_cli.training.update.batches import Batches
+from nmt_cli.training.update.mixture import Rows
+
+_MOST_PAIRS = 500_000
+_PAIRS_AT_ONCE = 4096  # Their vectors fit the cache.
+_NORM, _RANDOM_SHARE = 0.8, 0.16  # Of an embedding; what is kept of its random start.
+_COPY, _MATCH = 0.7, 0.4  # The identity's gain in values and output, and in queries and keys.
+
+
+@torch.no_grad()
+def initialize_lexically(model: Transformer, batches: Batches) -> None:
+    """For a model on the CPU."""
+    tables = dict.fromkeys([model.source_weight, model.embedding])
+    sums = {table: torch.zeros(len(table), table.size(1) + 1) for table in tables}
+    pairs = len(batches.longest)
+    rows = np.arange(0, pairs, -(-pairs // _MOST_PAIRS))
+    for part in np.array_split(rows, -(-len(rows) // _PAIRS_AT_ONCE)):
+        vectors = _vectors(batches, part, model.shape.width)
+        for side, table in (batches.source, model.source_weight), (batches.target, model.embedding):
+            sums[table] += _sum_by_entry(*side.take(part), vectors, len(table))
+    for table in tables:
+        summed, counts = sums[table][:, :-1], sums[table][:, -1:]
+        # Less what chance would give, or all frequent entries would be alike.
+        summed -= counts / counts.sum() * summed.sum(0)
+        table.mul_(_RANDOM_SHARE).add_(F.normalize(summed), alpha=_NORM)
+    identity = torch.eye(model.shape.width)
+    for attention in (m for m in model.modules() if isinstance(m, CrossAttention)):
+        attention.query.weight += _MATCH * identity
+        attention.key_value.weight += torch.cat([_MATCH * identity, _COPY * identity])
+        attention.output.weight += _COPY * identity
+
+
+def _vectors(batches: Batches, rows: Rows, width: int) -> Tensor:
+    """[pairs, width + 1], with a last column that counts. A short pair says more of its words."""
+    weights = torch.from_numpy(batches.longest[rows].astype(np.float32)).rsqrt()
+    return F.pad(torch.randn(len(rows), width) * weights[:, None], (0, 1), value=1)
+
+
+def _sum_by_entry(tokens: Rows, lengths: Rows, vectors: Tensor, size: int) -> Tensor:
+    order = tokens.astype(np.min_scalar_type(size)).argsort(kind="stable")  # A radix sort.
+    pairs, counts = np.arange(len(lengths)).repeat(lengths), np.bincount(tokens, minlength=size)
+    starts = torch.from_numpy(counts.cumsum() - counts)
+    return F.embedding_bag(torch.from_numpy(pairs[order]), vectors, starts, mode="sum")
