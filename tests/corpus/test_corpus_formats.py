@@ -262,7 +262,7 @@ def test_stray_quotes_are_text(pairs):
     ],
 )
 def test_a_missing_side_is_empty_and_has_its_line(name, content):
-    (corpus,) = located(saved(name, content), langs="en-de").train
+    ((corpus, *_),) = located(saved(name, content), langs="en-de").train
     assert list(read_pairs(corpus)) == [(2, "Yes", "Ja"), (3, "Alone", "")]
 
 
@@ -347,7 +347,7 @@ def test_no_outside_entity_is_expanded(doctype):
 
 def test_a_memory_is_read_as_it_arrives():
     """The pairs before a cut come out first, so the file was not loaded whole."""
-    (corpus,) = located(saved("a.tmx", tmx(PAIRS * 900)[:-30])).train
+    ((corpus, *_),) = located(saved("a.tmx", tmx(PAIRS * 900)[:-30])).train
     pairs = read_pairs(corpus)
     assert next(pairs)[1:] == PAIRS[0]
     with pytest.raises(NmtError, match="not well-formed"):
@@ -510,8 +510,8 @@ def test_held_out_sets_named_like_the_training_file(middle):
     for name in (f"train.{middle}", f"valid.{middle}", f"test.{middle}", "test.en-fr", "test.a"):
         saved(f"{name}.tsv", tsv(PAIRS))
     found = located()
-    assert found.valid[0].path.name == f"valid.{middle}.tsv"
-    assert found.test[0].path.name == f"test.{middle}.tsv"
+    assert found.valid[0].corpus.path.name == f"valid.{middle}.tsv"
+    assert found.test[0].corpus.path.name == f"test.{middle}.tsv"
 
 
 @pytest.mark.parametrize("other", ["b.en-fr.tsv", "b.en,b.fr"])

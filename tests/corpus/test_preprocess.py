@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from nmt_cli.cli.main import nmt as commands
-from nmt_cli.corpus import cleaning, prepare, staging
+from nmt_cli.corpus import counting, cleaning, prepare, staging
 from nmt_cli.store.data_folder import SIDES, DataFolder
 from nmt_cli.text.languages import Languages
 from tests.corpus.test_shift import sides
@@ -149,7 +149,7 @@ def test_the_result_does_not_depend_on_the_number_of_workers(monkeypatch):
 
 
 def test_a_large_corpus_learns_from_a_seeded_sample(monkeypatch):
-    monkeypatch.setattr(prepare, "SAMPLE_BYTES", 1500)
+    monkeypatch.setattr(counting, "SAMPLE_BYTES", 1500)
     write("train", PAIRS)
     for folder, seed in (("a", 1), ("b", 1), ("c", 2)):
         nmt(

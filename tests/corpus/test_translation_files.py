@@ -24,7 +24,7 @@ from tests.corpus.writers import (
 
 def read(name, content):
     """The pairs, and what the report will say about them."""
-    (corpus,) = located(saved(name, content)).train
+    ((corpus, *_),) = located(saved(name, content)).train
     return [pair[1:] for pair in read_pairs(corpus)], dict(corpus.remarks)
 
 

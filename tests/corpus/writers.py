@@ -169,5 +169,5 @@ def located(*names, langs=None, **options):
 
 def opened(*names, **options):
     corpora = located(*names, **options)
-    pairs = [pair[1:] for corpus in corpora.train for pair in read_pairs(corpus)]
-    return str(corpora.languages), pairs
+    pairs = [pair[1:] for each in corpora.train for pair in read_pairs(each.corpus)]
+    return str(corpora.train[0].languages), pairs
