@@ -8,9 +8,9 @@ from nmt_cli.store.checkpoint import Penalties
 from nmt_cli.translation.results import Translation
 
 # Each costs a search. The exponents cost none, as they only rank its hypotheses.
-_REPETITION, _ENDS = 3.0, (1.0, 3.0, 5.0)
-_ALPHAS = [quarters / 4 for quarters in range(2, 13)]
-_TOLERANCE = 0.04  # Of the references' length.
+_REPETITION, _ENDS = 3.0, (0.0, 3.0, 5.0)
+_ALPHAS = [quarters / 4 for quarters in range(13)]
+_LONGEST = 1.04  # Times the references.
 _LEAST_GAIN = 0.5
 
 
@@ -34,16 +34,17 @@ def fit_penalties(
         ours, theirs = (" ".join(map(tokenize, side)).split() for side in (hypotheses, references))
         return max(len(ours) / (len(theirs) or 1), len("".join(ours)) / (len("".join(theirs)) or 1))
 
-    def score(hypotheses: list[str]) -> float:
-        return float(metric.corpus_score(hypotheses, [references]).score)
+    def merit(hypotheses: list[str], margin: float = 0) -> tuple[float, float]:
+        excess = max(0, ratio(hypotheses) - _LONGEST)
+        return -excess, metric.corpus_score(hypotheses, [references]).score + margin
 
-    plain = texts(search(Penalties()), 1)
-    best, to_beat = None, score(plain) + _LEAST_GAIN
+    best, to_beat = None, merit(texts(search(Penalties()), 1), _LEAST_GAIN)
     for end in _ENDS:
         results = search(Penalties(1, end, _REPETITION))
-        fitting = [alpha for alpha in _ALPHAS if ratio(texts(results, alpha)) < 1 + _TOLERANCE]
-        if fitting and (found := score(texts(results, fitting[-1]))) > to_beat:
-            best, to_beat = Penalties(fitting[-1], end, _REPETITION), found
-        if len(fitting) < len(_ALPHAS):  # The length has been reached.
+        fitting = (alpha for alpha in _ALPHAS if ratio(texts(results, alpha)) < _LONGEST)
+        alpha = max(fitting, default=_ALPHAS[0])
+        if (found := merit(texts(results, alpha))) > to_beat:
+            best, to_beat = Penalties(alpha, end, _REPETITION), found
+        if alpha < _ALPHAS[-1]:  # The length has been reached.
             break
     return best
