@@ -108,6 +108,9 @@ def make_plan(
             recipe = presets.for_t5(recipe, initial.architecture.tied_output)
     else:
         recipe = presets.recipe_for(name, *data.languages, gpu)
+        real = sum(each.pairs for each in data.sections["train"] if not each.synthetic)
+        if name in ("tiny", "small") and (real >= presets.LARGE_CORPUS or data.multilingual):
+            recipe = presets.for_rare_entries(recipe)
     minutes = job.max_minutes
     if earlier and minutes is None and "max_steps" not in job.overrides:
         minutes = earlier.max_minutes

@@ -51,6 +51,8 @@ class Recipe:
         return Architecture(vocab_size, **{name: getattr(self, name) for name in SIZES})
 
 
+LARGE_CORPUS = 100_000  # Pairs.
+
 # These may change when a run is resumed.
 ADJUSTABLE = (
     "max_steps",
@@ -108,7 +110,7 @@ _TINY = replace(
     width=128,
     feed_forward=256,
     heads=4,
-    initializer="lexical",
+    initializer="small",
     dropout=0.15,
     word_dropout=0.15,
     dropout_ramp=32,
@@ -117,10 +119,7 @@ _TINY = replace(
     length_band=64,  # A small batch of one length is a biased sample.
     optimizer="muon",
     learning_rate=4e-3,
-    embedding_rate=5.0,
-    # With Adam's usual epsilon and the layers' decay, a rare entry forgets all between two uses.
-    embedding_epsilon=5e-4,
-    embedding_decay=0.01,
+    embedding_rate=3.0,
     warmup=150,
     schedule="linear",
     weight_decay=0.2,
@@ -190,10 +189,25 @@ def recipe_for(name: str, source: str, target: str, gpu: bool) -> Recipe:
     return replace(PRESETS[name], negatives=0) if gpu else PRESETS[name]
 
 
+def for_rare_entries(recipe: Recipe) -> Recipe:
+    """For `tiny` and `small` on a large or multilingual corpus.
+
+    With Adam's usual epsilon and the layers' decay, a rare entry forgets all between two uses. On
+    a small corpus, which is read many times, that forgetting regularises.
+    """
+    return replace(
+        recipe,
+        initializer="lexical",
+        embedding_rate=5.0,
+        embedding_epsilon=5e-4,
+        embedding_decay=0.01,
+    )
+
+
 def choose_preset(pairs: int, gpu: bool, minutes: float | None, cores: int = 1) -> str:
     """The largest model that the corpus can fill and the device can train in the time."""
     if gpu:
         if pairs >= 1_000_000 and (minutes is None or minutes >= 60):
             return "base"
-        return "small" if pairs >= 100_000 else "tiny"
-    return "small" if pairs >= 100_000 and (minutes or 0) * cores >= 480 else "tiny"
+        return "small" if pairs >= LARGE_CORPUS else "tiny"
+    return "small" if pairs >= LARGE_CORPUS and (minutes or 0) * cores >= 480 else "tiny"
