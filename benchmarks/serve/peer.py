@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from benchmarks.decode.peer import load
-from nmt_cli.server.running import http_server, listen
+from nmt_cli.server.app import http_server, listen
 
 
 def main(folder: str, prefix: str, beam: str, streams: str, threads: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from hashlib import sha256
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from threading import Event
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -17,15 +17,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from nmt_cli.documents.formats import SUFFIXES
-from nmt_cli.documents.job import translate_content
+from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError
 from nmt_cli.server import limits, schema
-from nmt_cli.server.bodies import checked, content_of, read_fields
+from nmt_cli.server.bodies import file_reply, json_reply, read_fields, read_upload, validate
 from nmt_cli.server.downloads import Downloads
 from nmt_cli.server.models import Model, Models
 from nmt_cli.server.monitoring import Metrics
-from nmt_cli.server.replies import json_reply
-from nmt_cli.server.texts import translate_html, translate_plain
+from nmt_cli.server.texts import Translated, translate_documents, translate_html, translate_plain
 
 Result = TypeVar("Result")
 
@@ -44,7 +43,7 @@ class Api:
 
     async def translate(self, request: Request) -> Response:
         """Translate a text, or a list of texts."""
-        asked = checked(await self._fields(request), schema.TextRequest)
+        asked = validate(await self._fields(request), schema.TextRequest)
         reply = await self._work(request, lambda cancel: self._translate(asked, cancel))
         self.metrics.characters.inc(sum(map(len, asked.texts)))
         return json_reply(reply)
@@ -53,7 +52,7 @@ class Api:
         """Translate a document."""
         try:
             fields = await self._fields(request)
-            asked, upload = checked(fields, schema.FileRequest), fields.get("file")
+            asked, upload = validate(fields, schema.FileRequest), fields.get("file")
             if not isinstance(upload, UploadFile):
                 raise NmtError("Invalid request: send the file as the part `file` of a form.")
             return await self._work(
@@ -65,11 +64,11 @@ class Api:
     def download_file(self, request: Request) -> Response:
         """Fetch a translated document."""
         token, name = request.path_params["token"], request.path_params["name"]
-        return _attachment(self.downloads.read(token), name)
+        return file_reply(self.downloads.read(token), name)
 
     async def detect(self, request: Request) -> Response:
         """Name the source language, if the server has only one."""
-        checked(await self._fields(request), schema.DetectRequest)
+        validate(await self._fields(request), schema.DetectRequest)
         return json_reply([schema.Detected(self.models.only_source())])
 
     async def languages(self, _: Request) -> Response:
@@ -91,7 +90,7 @@ class Api:
         return Response(generate_latest(self.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     async def _fields(self, request: Request) -> dict[str, Any]:
-        """Of a caller who may use the server. The status codes are LibreTranslate's."""
+        """The request's fields, once its key is checked. The status codes are LibreTranslate's."""
         fields = await read_fields(request)
         if self.keys and not fields.get("api_key"):
             raise HTTPException(400, "This server needs an API key, as api_key.")
@@ -100,7 +99,7 @@ class Api:
         return fields
 
     async def _work(self, request: Request, work: Callable[[Event], Result]) -> Result:
-        """On a thread. Its event is set if the caller hangs up."""
+        """Run `work` on a thread. Its event is set if the caller hangs up."""
         cancel = Event()
         hanging_up = asyncio.ensure_future(request.receive())  # Nothing else follows the body.
         hanging_up.add_done_callback(lambda _: cancel.set())
@@ -114,14 +113,14 @@ class Api:
         def like_q(values: list[Any]) -> Any:
             return values[0] if isinstance(asked.q, str) else values
 
-        model = self.models.find(asked.source, asked.target)
-        keywords = self._keywords(model, asked, cancel)
-        if asked.format == "html":
-            results = translate_html(model, asked.texts, keywords)
+        if not (model := self.models.find(asked.source, asked.target)):
+            results = [Translated(text, [], []) for text in asked.texts]
+        elif asked.format == "html":
+            results = translate_html(model, asked.texts, self._keywords(model, asked, cancel))
         else:
-            results = translate_plain(model, asked, keywords)
+            results = translate_plain(model, asked, self._keywords(model, asked, cancel))
         reply = schema.TextReply(like_q([result.text for result in results]))
-        if asked.source == "auto":
+        if model and asked.source == "auto":
             reply.detected_language = like_q([schema.Detected(model.source)] * len(results))
         if asked.alternatives:
             reply.alternatives = like_q([result.alternatives for result in results])
@@ -136,11 +135,13 @@ class Api:
         if not asked.download:
             self.downloads.check_room()
         given = PureWindowsPath(upload.filename or "")  # It knows both kinds of slash.
-        keywords = self._keywords(model, asked, cancel) | {"encoding": asked.encoding}
-        content = translate_content(model.translator, given.name, content_of(upload), **keywords)
-        name = f"{given.stem}.{model.target}{given.suffix.replace('.pot', '.po')}"
+        name, content = given.name, read_upload(upload)
+        if model:
+            source = Source(Path(name), content, model.langs, asked.encoding)
+            (content,) = translate_documents(model, [source], self._keywords(model, asked, cancel))
+            name = f"{given.stem}.{model.target}{given.suffix.replace('.pot', '.po')}"
         if asked.download:
-            return _attachment(content, name)
+            return file_reply(content, name)
         link = f"{request.base_url}download_file/{self.downloads.add(content)}/{quote(name)}"
         return json_reply(schema.FileReply(link))
 
@@ -151,9 +152,3 @@ class Api:
 
 def digest(key: str) -> bytes:
     return sha256(key.encode()).digest()
-
-
-def _attachment(content: bytes, name: str) -> Response:
-    """A browser saves it. It must not run a translated HTML file as a page of this site."""
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
-    return Response(content, headers=headers, media_type="application/octet-stream")

@@ -1,21 +1,29 @@
-"""The ASGI application: its routes, and what a request passes on its way to them."""
+"""The ASGI application, and the HTTP server that runs it."""
 
+import logging
+import socket
 from collections.abc import Sequence
 from pathlib import Path
 
+import uvicorn
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import ASGIApp
 
+from nmt_cli.errors import DamagedError, LineError, NmtError, NotNumbersError, option
 from nmt_cli.reporting import Reporter
-from nmt_cli.server import schema
+from nmt_cli.search.request import CancelledError
+from nmt_cli.server import limits, schema
 from nmt_cli.server.api import Api
-from nmt_cli.server.guard import Admission, KnownSites, Lingering
-from nmt_cli.server.monitoring import Monitor
+from nmt_cli.server.bodies import error_reply, json_reply
+from nmt_cli.server.guard import Admission, KnownSites, LingeringClose
+from nmt_cli.server.monitoring import AccessLog, ErrorLog
 from nmt_cli.server.openapi import Endpoint, describe
-from nmt_cli.server.replies import EXPECTED_ERRORS, json_reply, reply_to_error
 
 _PAGE = {
     "/": ("index.html", "text/html"),
@@ -23,6 +31,13 @@ _PAGE = {
     "/page.js": ("page.js", "text/javascript"),
     "/icon.svg": ("icon.svg", "image/svg+xml"),
 }
+_HEADERS = [
+    ("Content-Security-Policy", "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
+    ("X-Content-Type-Options", "nosniff"),
+    ("Cache-Control", "no-store"),
+]
+_KEEP_ALIVE_SECONDS = 75  # Longer than a load balancer's, or it would send on a closing connection.
+_HUNG_UP = 499  # As nginx logs it.
 
 
 def make_app(
@@ -45,17 +60,71 @@ def make_app(
         *(_page_route(path, *file) for path, file in _PAGE.items()),
     ]
     middleware = [
-        Middleware(Lingering),
+        Middleware(LingeringClose),
+        Middleware(AccessLog, routes, api.metrics, reporter),
         Middleware(KnownSites, hosts, origins),
-        # Only the allowed origins come this far.
-        Middleware(CORSMiddleware, ["*"], ["GET", "POST"], ["*"], allow_private_network=True),
-        Middleware(Monitor, api.metrics, reporter),
+        Middleware(
+            CORSMiddleware,
+            allow_origins=["*"],  # Only the allowed origins come this far.
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["Content-Disposition", "Retry-After"],
+        ),
+        Middleware(ErrorLog, reporter),
         Middleware(Admission),
     ]
-    handlers = dict.fromkeys(EXPECTED_ERRORS, reply_to_error)
+    handlers = dict.fromkeys([HTTPException, ClientDisconnect, NmtError], _reply_to_error)
     return Starlette(routes=routes, middleware=middleware, exception_handlers=handlers)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+        remedy = f"Choose another {option('port')} or {option('host')}."
+        raise NmtError(f"Cannot listen on {host}, port {port}: {cause}. {remedy}") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
+def http_server(app: ASGIApp) -> uvicorn.Server:
+    """On SIGTERM or Ctrl-C, it finishes the accepted requests and raises the signal again."""
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes a bad body.
+    config = uvicorn.Config(
+        app,
+        # httptools has no limit on headers, and loses the body of a request that offers HTTP/2.
+        http="h11",
+        h11_max_incomplete_event_size=limits.HEADER_BYTES,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level="critical",  # Its log has queries and errors' messages, which may hold a text.
+        access_log=False,
+        server_header=False,
+        headers=_HEADERS,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+    )
+    return uvicorn.Server(config)
 
 
 def _page_route(path: str, name: str, media_type: str) -> Route:
     content = (Path(__file__).parent / "page" / name).read_bytes()
     return Route(path, lambda _: Response(content, media_type=media_type))
+
+
+async def _reply_to_error(_: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException(status_code=405, headers={"Allow": methods}):
+            reply = error_reply(405, f"This path takes only {methods}.")
+            reply.headers["Allow"] = methods
+            return reply
+        case HTTPException():
+            return error_reply(error.status_code, error.detail)
+        case ClientDisconnect() | CancelledError():
+            return Response(status_code=_HUNG_UP)
+        case DamagedError() | NotNumbersError():
+            return error_reply(500, str(error))
+    return error_reply(400, error.cause if isinstance(error, LineError) else str(error))

@@ -1,59 +1,52 @@
-"""Reading a request's fields from JSON, a form or the query."""
+"""Reading a request's fields from JSON, a form or the query, and writing replies."""
 
 from contextlib import suppress
 from io import BytesIO
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 from zipfile import BadZipFile, ZipFile
 
 import msgspec
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 
 from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
+from nmt_cli.server.schema import Error
 
 Body = TypeVar("Body")
 
 _MOST_FIELDS = limits.TEXTS + 20
-_MULTIPART = "multipart/form-data"
 
 
 async def read_fields(request: Request) -> dict[str, Any]:
-    """The body's, over the query's. A field that is repeated is a list."""
+    """Those of the query and of the body, which wins. A field that is repeated is a list."""
     try:
-        pairs: list[tuple[str, Any]] = _pairs(request.scope["query_string"])
-        if request.headers.get("content-type", "").lower().startswith(_MULTIPART):
-            form = await request.form(max_files=1, max_part_size=limits.BODY_BYTES)
-            return _grouped(pairs) | _grouped(form.multi_items())
-        # By its look, as `curl -d` and a browser's `fetch` give JSON another type.
-        body = (await request.body()).removeprefix(b"\xef\xbb\xbf")
-        if body.lstrip().startswith((b"{", b"[")):
-            return _grouped(pairs) | msgspec.json.decode(body, type=dict[str, Any])
-        return _grouped(pairs) | _grouped(_pairs(body))
+        query, body = _parse_form(request.scope["query_string"]), await _parse_body(request)
     except UnicodeDecodeError:
         raise NmtError("Invalid request: it is not in UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise NmtError(f"Invalid request: {error}.") from None
+    # Clients send an empty value for a field that they do not use.
+    return {k: v for k, v in [*query.items(), *body.items()] if v not in (None, "", [])}
 
 
-def checked(fields: dict[str, Any], kind: type[Body]) -> Body:
-    """Clients send null or an empty string for a field that they do not use."""
-    given = {name: value for name, value in fields.items() if value not in (None, "")}
+def validate(fields: dict[str, Any], kind: type[Body]) -> Body:
     try:
-        if isinstance(glossary := given.get("glossary"), str):
-            given["glossary"] = msgspec.json.decode(glossary)
+        if isinstance(glossary := fields.get("glossary"), str):
+            fields = fields | {"glossary": msgspec.json.decode(glossary)}
     except (ValueError, RecursionError):
         raise NmtError('Invalid request: glossary must be JSON, as in {"dog": "Hund"}.') from None
     try:
-        return msgspec.convert(given, kind, strict=False)
+        return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:
         raise NmtError(f"Invalid request: {error}.") from None
 
 
-def content_of(upload: UploadFile) -> bytes:
-    """A Word file is an archive, which may be small and hold a great deal."""
+def read_upload(upload: UploadFile) -> bytes:
+    """A Word file is a zip archive, so its unzipped size is checked too."""
     content = upload.file.read()
     with (
         suppress(BadZipFile, NotImplementedError, ValueError),
@@ -65,9 +58,42 @@ def content_of(upload: UploadFile) -> bytes:
     return content
 
 
-def _pairs(encoded: bytes) -> list[tuple[str, str]]:
+def json_reply(body: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(body), status, media_type="application/json")
+
+
+def error_reply(status: int, message: str) -> Response:
+    reply = json_reply(Error(message), status)
+    if status == 429:
+        reply.headers["Retry-After"] = "1"
+    return reply
+
+
+def file_reply(content: bytes, name: str) -> Response:
+    """As an attachment, or a browser would run a translated HTML file as a page of this site."""
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+    return Response(content, headers=headers, media_type="application/octet-stream")
+
+
+async def _parse_body(request: Request) -> dict[str, Any]:
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        form = await request.form(
+            max_files=1, max_fields=_MOST_FIELDS, max_part_size=limits.BODY_BYTES
+        )
+        return _grouped(form.multi_items())
+    body = (await request.body()).removeprefix(b"\xef\xbb\xbf")
+    # `curl -d` and a browser's `fetch` send JSON under another content type.
+    if body.lstrip().startswith((b"{", b"[")):
+        return msgspec.json.decode(body, type=dict[str, Any])
+    return _parse_form(body)
+
+
+def _parse_form(encoded: bytes) -> dict[str, Any]:
     """Starlette's own parser would garble what is not UTF-8, and what `curl -d` leaves raw."""
-    return parse_qsl(encoded.decode(), errors="strict", max_num_fields=_MOST_FIELDS)
+    text = encoded.decode()
+    return _grouped(
+        parse_qsl(text, keep_blank_values=True, errors="strict", max_num_fields=_MOST_FIELDS)
+    )
 
 
 def _grouped(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class Downloads:
 
     def add(self, content: bytes) -> str:
         token = f"nmt-{secrets.token_hex(16)}"
+        self._folder.mkdir(0o700, exist_ok=True)  # The system clears out old temporary folders.
         (self._folder / token).touch(0o600)
         (self._folder / token).write_bytes(content)
         return token
@@ -44,8 +45,8 @@ class Downloads:
     def sweep(self) -> int:
         """Delete the old ones. Returns the size of the rest."""
         size, oldest = 0, time.time() - limits.STORED_SECONDS
-        for path in filter(lambda path: _TOKEN.fullmatch(path.name), self._folder.iterdir()):
-            with suppress(FileNotFoundError):  # Another replica has deleted it.
+        for path in filter(lambda path: _TOKEN.fullmatch(path.name), self._folder.glob("nmt-*")):
+            with suppress(OSError):  # Another replica has deleted it, or owns it.
                 if (status := path.stat()).st_mtime < oldest:
                     path.unlink()
                 else:
@@ -55,7 +56,7 @@ class Downloads:
 
 @contextmanager
 def open_downloads(folder: Path | None) -> Iterator[Downloads]:
-    """In `folder`, or in one that goes with the server. A thread deletes the old files."""
+    """In `folder`, or in a temporary one. A thread deletes the old files."""
 
     def sweep() -> None:
         while not stopped.wait(_SWEEP_SECONDS):

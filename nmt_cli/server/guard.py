@@ -12,14 +12,15 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nmt_cli.errors import option
 from nmt_cli.server import limits
-from nmt_cli.server.replies import error_reply
+from nmt_cli.server.bodies import error_reply
 
 _LINGER_SECONDS = 5
 
 
 @dataclass
-class Lingering:
+class LingeringClose:
     """After an early refusal, the rest of the body is read and dropped.
 
     Closing the connection at once would reset it, and the caller might never see the reason.
@@ -59,13 +60,14 @@ class KnownSites:
         headers, app = Headers(scope=scope), self.app
         host, origin = headers.get("host", "localhost").lower(), headers.get("origin", "").lower()
         if not self._knows(host):
-            app = error_reply(403, "This host name is not allowed. See --allow-host.")
+            app = error_reply(403, f"This host name is not allowed. See {option('allow_host')}.")
         elif origin and origin.partition("://")[2] != host and not _matches(origin, self.origins):
-            app = error_reply(403, f"The origin {origin} is not allowed. See --allow-origin.")
+            remedy = f"See {option('allow_origin')}."
+            app = error_reply(403, f"The origin {origin} is not allowed. {remedy}")
         await app(scope, receive, send)
 
     def _knows(self, host: str) -> bool:
-        """Any address will do, as only a name can be pointed at this machine by another site."""
+        """Any IP address is allowed, since DNS rebinding needs a name."""
         with suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
             return _matches(name, ["localhost", *self.hosts]) or bool(ip_address(name))
@@ -74,13 +76,15 @@ class KnownSites:
 
 @dataclass
 class Admission:
-    """Only a POST does any work, so only those count."""
+    """The limits on requests in progress and on their bodies. Only a POST does any work."""
 
     app: ASGIApp
     accepted: int = 0
     large: int = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # LibreTranslate takes //translate, which clients make of an address that ends in a slash.
+        scope["path"] = "/" + scope["path"].lstrip("/")
         if scope["method"] != "POST":
             return await self.app(scope, receive, send)
         if self.accepted >= limits.REQUESTS:

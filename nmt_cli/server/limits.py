@@ -1,13 +1,17 @@
 """What one request may ask for, and how many may be served at once."""
 
+HEADER_BYTES = 128 << 10  # With the query.
 BODY_BYTES = 4 << 20
 FILE_BYTES = 10 << 20  # Of the whole body that holds it.
 UNZIPPED_BYTES = 50 << 20
 BODY_SECONDS = 60  # For it to arrive.
 CHARACTERS = 500_000
+FILE_CHARACTERS = 2_000_000  # Of the text in it, where a repeated passage counts once.
+SENTENCES = 50_000  # Each alternative counts too.
 TEXTS = 5_000  # In a list.
 BEAM = 16
 TERMS = 1_000
+TERM_CHARACTERS = 100  # Each word of a text is tried as the start of a term up to this long.
 
 REQUESTS = 128
 # A text takes many times its size in memory while it is translated, so few may be large.

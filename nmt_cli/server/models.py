@@ -1,7 +1,7 @@
 """The directions that are served, and the model for each."""
 
+from collections import Counter
 from collections.abc import Iterable
-from functools import cache
 from typing import NamedTuple
 
 from nmt_cli.errors import NmtError
@@ -23,13 +23,15 @@ class Model(NamedTuple):
 
 class Models:
     def __init__(self, translators: Iterable[Translator]) -> None:
-        """Of two that have a direction, the first serves it."""
+        """If two have the same direction, the first serves it."""
         self._by_source: dict[str, dict[str, Model]] = {}  # Then by target.
         for translator in translators:
-            for langs in translator.directions:
-                source, target = map(_usual_tag, langs)
-                targets = self._by_source.setdefault(source, {})
-                targets.setdefault(target, Model(translator, langs, source, target))
+            directions = translator.directions
+            sources, targets = (_tags(codes) for codes in zip(*directions, strict=True))
+            for langs in directions:
+                source, target = sources[langs.source], targets[langs.target]
+                model = Model(translator, langs, source, target)
+                self._by_source.setdefault(source, {}).setdefault(target, model)
         targets_of = {source: list(targets) for source, targets in self._by_source.items()}
         # A language that is only a target is listed too: Weblate reads nothing but the codes.
         codes = dict.fromkeys([*targets_of, *(t for each in targets_of.values() for t in each)])
@@ -39,16 +41,17 @@ class Models:
         pairs = [f"{s}→{t}" for s, targets in self._by_source.items() for t in targets]
         return ", ".join(pairs) if len(pairs) <= _SHOWN else f"{len(pairs):,} directions"
 
-    def find(self, source: str, target: str) -> Model:
-        if source == "auto":
-            source = self.only_source(target)
-        if not (known := _among(source, self._by_source)):
+    def find(self, source: str, target: str) -> Model | None:
+        """None from a language into itself, where LibreTranslate gives the text back."""
+        known = self.only_source(target) if source == "auto" else _among(source, self._by_source)
+        if known and (into := _among(target, self._by_source[known])):
+            return self._by_source[known][into]
+        if source == target and _among(source, self.languages):
+            return None
+        if not known:
             raise NmtError(f"{source} is not supported. source may be {_list(self._by_source)}.")
-        if not (into := _among(target, targets := self._by_source[known])):
-            raise NmtError(
-                f"{target} is not supported from {known}. target may be {_list(targets)}."
-            )
-        return targets[into]
+        targets = _list(self._by_source[known])
+        raise NmtError(f"{target} is not supported from {known}. target may be {targets}.")
 
     def only_source(self, target: str | None = None) -> str:
         sources = list(self._by_source)
@@ -62,7 +65,13 @@ class Models:
         return sources[0]
 
 
-@cache
+def _tags(codes: Iterable[str]) -> dict[str, str]:
+    """The API's tag for each of a model's codes. Two that would share one keep their spellings."""
+    tags = {code: _usual_tag(code) for code in set(codes)}
+    counts = Counter(tags.values())
+    return {code: tag if counts[tag] == 1 else code for code, tag in tags.items()}
+
+
 def _usual_tag(code: str) -> str:
     """de for deu_Latn, and zh-Hant for zho_Hant."""
     if not ((language := identify(code)) and language.is_valid()):

@@ -2,13 +2,15 @@
 
 import time
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nmt_cli.reporting import Reporter
-from nmt_cli.server.replies import error_reply
+from nmt_cli.server.bodies import error_reply
 
 _SECONDS = 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300
 
@@ -26,30 +28,43 @@ class Metrics:
 
 
 @dataclass
-class Monitor:
+class AccessLog:
+    """It counts every reply, and logs each POST and each error."""
+
     app: ASGIApp
+    routes: Sequence[Route]
     metrics: Metrics
     reporter: Reporter
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        start, status = time.perf_counter(), 0
+        start, status = time.perf_counter(), 500
 
         async def watched(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
-        try:
-            await self.app(scope, receive, watched)
-        except Exception as error:
-            # Without its message, which may quote the caller's text.
-            where = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-            self.reporter.warn(f"a request failed with {type(error).__name__}:\n{where}")
-            if not status:
-                failed = error_reply(500, "The server failed on this request. Its log says where.")
-                await failed(scope, receive, watched)
-        seconds, route = time.perf_counter() - start, getattr(scope.get("route"), "path", "other")
+        await self.app(scope, receive, watched)
+        seconds, path = time.perf_counter() - start, scope["path"]
+        route = next((each.path for each in self.routes if each.path_regex.match(path)), "other")
         self.metrics.requests.labels(route, status).inc()
         self.metrics.seconds.labels(route).observe(seconds)
         if scope["method"] == "POST" or status >= 400:
             self.reporter.note(f"{time.strftime('%F %T')} {status} {route} {1e3 * seconds:.0f} ms")
+
+
+@dataclass
+class ErrorLog:
+    """It logs an unexpected error without its message, which may quote the caller's text."""
+
+    app: ASGIApp
+    reporter: Reporter
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self.app(scope, receive, send)
+        except Exception as error:  # No reply has begun, as none is streamed.
+            where = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+            self.reporter.warn(f"a request failed with {type(error).__name__}:\n{where}")
+            reply = error_reply(500, "The server failed on this request. Its log says where.")
+            await reply(scope, receive, send)

@@ -9,10 +9,11 @@ from nmt_cli.server import limits
 Code = Annotated[str, Meta(min_length=1, max_length=35, examples=["en"])]
 Range = Annotated[tuple[int, int], Meta(description="A start and an end, in code points.")]
 Texts = str | Annotated[list[str], Meta(max_length=limits.TEXTS)]
+Term = Annotated[str, Meta(max_length=limits.TERM_CHARACTERS)]
 # A glossary is never a string, which a Translator would take for a path.
 Terms = (
-    Annotated[dict[str, str], Meta(max_length=limits.TERMS)]
-    | Annotated[list[tuple[str, str]], Meta(max_length=limits.TERMS)]
+    Annotated[dict[Term, Term], Meta(max_length=limits.TERMS)]
+    | Annotated[list[tuple[Term, Term]], Meta(max_length=limits.TERMS)]
 )
 
 # Not every codec of Python's: some are no text encodings, and some take quadratic time.

@@ -1,4 +1,4 @@
-"""Translating the texts of a request. Their line breaks and indentation stay."""
+"""Translating the texts or the file of a request. Line breaks and indentation stay."""
 
 import re
 from collections.abc import Iterator
@@ -6,9 +6,11 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nmt_cli.documents.formats.html import Document
+from nmt_cli.documents.formats import open_document
 from nmt_cli.documents.segments import Source
 from nmt_cli.documents.translating import Translations
+from nmt_cli.errors import NmtError
+from nmt_cli.server import limits
 from nmt_cli.server.models import Model
 from nmt_cli.server.schema import Sentence, TextRequest
 from nmt_cli.text.words import Range
@@ -26,14 +28,23 @@ class Translated(NamedTuple):
     sentences: list[Sentence]
 
 
-def translate_html(model: Model, texts: list[str], keywords: dict[str, Any]) -> list[Translated]:
-    """Each as a document. A byte-order mark overrules any charset that it declares."""
-    sources = (Source(Path("q"), text.encode("utf-8-sig"), model.langs) for text in texts)
-    documents, translations = list(map(Document, sources)), Translations(model.translator, keywords)
+def translate_documents(
+    model: Model, sources: list[Source], keywords: dict[str, Any]
+) -> list[bytes]:
+    documents = list(map(open_document, sources))
+    translations = Translations(model.translator, keywords)
     for document in documents:
         document.write(translations.ask)
+    _check_size([line.text for line in translations.pending], model.source)
     translations.run()
-    return [Translated(d.write(translations.get).decode("utf-8-sig"), [], []) for d in documents]
+    return [document.write(translations.get) for document in documents]
+
+
+def translate_html(model: Model, texts: list[str], keywords: dict[str, Any]) -> list[Translated]:
+    """Each as a document. A byte-order mark overrules any charset that it declares."""
+    sources = [Source(Path("q.html"), text.encode("utf-8-sig"), model.langs) for text in texts]
+    contents = translate_documents(model, sources, keywords)
+    return [Translated(content.decode("utf-8-sig"), [], []) for content in contents]
 
 
 def translate_plain(model: Model, asked: TextRequest, keywords: dict[str, Any]) -> list[Translated]:
@@ -41,13 +52,23 @@ def translate_plain(model: Model, asked: TextRequest, keywords: dict[str, Any]) 
     texts = asked.texts
     pieces = [list(_pieces(text, model.source, asked.wants_sentences)) for text in texts]
     lines = [text[a:b] for text, own in zip(texts, pieces, strict=True) for a, b in own]
-    nbest = 1 + asked.alternatives
+    _check_size(lines, model.source, nbest := 1 + asked.alternatives)
     keywords = keywords | {"beam": max(keywords["beam"], nbest), "alignment": asked.alignment}
     results = iter(model.translator.translate(lines, nbest=nbest, split_sentences=True, **keywords))
     return [
         _assembled(text, own, list(islice(results, len(own))), asked.alternatives)
         for text, own in zip(texts, pieces, strict=True)
     ]
+
+
+def _check_size(lines: list[str], language: str, nbest: int = 1) -> None:
+    """A body's size says little of the memory that it needs: a sentence may be one letter."""
+    if sum(map(len, lines)) > limits.FILE_CHARACTERS:
+        most = f"{limits.FILE_CHARACTERS:,} characters"
+        raise NmtError(f"The text to translate is over the limit of {most}. Split it.")
+    if nbest * sum(len(split_sentences(line, language)) for line in lines) > limits.SENTENCES:
+        most = f"{limits.SENTENCES:,} sentences{', with their alternatives' * (nbest > 1)}"
+        raise NmtError(f"The text to translate is over the limit of {most}. Split it.")
 
 
 def _pieces(text: str, language: str, by_sentence: bool) -> Iterator[Range]:

@@ -73,7 +73,7 @@ def test_a_second_caller_joins_the_running_batch():
 
     queue = Scheduler(TableEngine(table, on_step=step))
     with ThreadPoolExecutor(1) as pool:
-        first = pool.submit(queue.run, [Request((1,), cap=3000), Request((3,), cap=2)])
+        first = pool.submit(queue.run, [Request((1,), cap=10**6), Request((3,), cap=2)])
         running.wait()
         queue.run([Request((2,), cap=3)])
         first.result()
@@ -176,10 +176,8 @@ def test_an_interruption_stops_every_stream():
     def interrupt(_):
         raise KeyboardInterrupt
 
-    requests, queue = (
-        [Request((n,), cap=3000) for n in range(12)],
-        Scheduler(TableEngine(endless, 3, 2)),
-    )
+    requests = [Request((n,), cap=10**6) for n in range(12)]
+    queue = Scheduler(TableEngine(endless, 3, 2))
     with pytest.raises(KeyboardInterrupt):
         queue.run(requests, interrupt)
     for thread in threading.enumerate():

@@ -10,10 +10,9 @@ import requests
 from nmt_cli.reporting import Reporter
 from nmt_cli.search.beam import Frontier
 from nmt_cli.server.api import Api, digest
-from nmt_cli.server.app import make_app
+from nmt_cli.server.app import http_server, listen, make_app
 from nmt_cli.server.downloads import open_downloads
 from nmt_cli.server.models import Models
-from nmt_cli.server.running import http_server, listen
 
 EN_DE = {"source": "en", "target": "de"}
 DOG, CAT = "The dog sees the ball.", "The cat needs the small bird."

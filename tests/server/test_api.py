@@ -10,10 +10,10 @@ import requests
 from deep_translator import LibreTranslator
 from deep_translator.exceptions import AuthorizationException
 from libretranslatepy import LibreTranslateAPI
-from nmt_cli.documents.formats import SUFFIXES
 from prometheus_client.parser import text_string_to_metric_families
 
 from nmt_cli import NmtError, Translator
+from nmt_cli.documents.formats import SUFFIXES
 from nmt_cli.server.downloads import Downloads
 from nmt_cli.server.models import Models
 from nmt_cli.text.languages import Languages
@@ -48,7 +48,32 @@ def test_fields_come_as_json_a_form_or_the_query(site):
     ]
     for way in ways:
         assert site.post(**way).json() == {"translatedText": f"{HUND} ☃"}
-    assert site.post(data=fields | {"q": [DOG, CAT]}).json() == {"translatedText": [HUND, KATZE]}
+    assert site.post("/translate", data=fields).ok  # The address ends in a slash already.
+    listed = site.post(data=fields | {"q": [DOG, "", CAT]})
+    assert listed.json() == {"translatedText": [HUND, "", KATZE]}
+    assert site.post(params=fields, json={"target": None}).ok
+
+
+def test_a_client_that_offers_http2_is_answered(site):
+    """Java's own client does, by default."""
+    headers = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    assert site.post(json=EN_DE | {"q": DOG}, headers=headers).json() == {"translatedText": HUND}
+
+
+def test_a_text_into_its_own_language_comes_back_as_it_is(site):
+    for code in "en", "de":
+        same = {"source": code, "target": code}
+        assert site.translate([DOG], **same).json() == {"translatedText": [DOG]}
+        assert site.upload("a.txt", DOG, download="true", **same).text == DOG
+    assert site.translate(DOG, source="fr", target="fr").status_code == 400
+    assert site.translate(HUND, source="auto", target="en").status_code == 400
+
+
+def test_a_wrong_path_or_method_gets_an_error_body(site):
+    missing, wrong = site.post("suggest"), site.get("translate", params=EN_DE | {"q": DOG})
+    assert (missing.status_code, missing.json()) == (404, {"error": "Not Found"})
+    assert (wrong.status_code, wrong.headers["Allow"]) == (405, "POST")
+    assert "POST" in wrong.json()["error"]
 
 
 def test_sentences_are_split_and_the_layout_stays(site):
@@ -128,6 +153,8 @@ def test_languages_have_their_usual_tags_and_are_found_in_any_spelling():
         "deu_Latn": ["de", "DE", "de-AT"],
         "pt_BR": ["pt-BR", "pb", "pt"],
         "tgt": ["tgt"],
+        "aka_Latn": ["aka_Latn", "ak"],  # NLLB has both, and the usual tag of each is ak.
+        "twi_Latn": ["twi_Latn"],
     }
     directions = [Languages("eng_Latn", code) for code in spelled] + [Languages("de", "en")]
     models = Models([SimpleNamespace(directions=directions)])
@@ -146,7 +173,7 @@ def test_a_file_comes_back_directly_or_from_any_replica_that_shares_the_folder(s
     direct = one.upload("../../Bücher 1.md", content, download="true")
     assert direct.content == expected
     assert direct.headers["Content-Disposition"].endswith("''B%C3%BCcher%201.de.md")
-    assert not any(shared.iterdir())
+    shared.rmdir()  # It is empty. A system may clear it away while the server runs.
 
     link = one.upload("a.md", content).json()["translatedFileUrl"]
     assert requests.get(link, timeout=60).content == expected

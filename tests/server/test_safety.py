@@ -28,6 +28,9 @@ def answer(connection):
     ("body", "cause"),
     [
         ({}, "`q`"),
+        ({"q": ""}, "`q`"),
+        ({"q": []}, "`q`"),
+        ({"q": 7}, "$.q"),
         ({"q": DOG, "target": None}, "`target`"),
         ({"q": [DOG, 1]}, "q[1]"),
         ({"q": DOG, "source": "fr"}, "fr is not supported. source may be en."),
@@ -37,8 +40,9 @@ def answer(connection):
         ({"q": DOG, "alternatives": 16}, "<= 15"),
         ({"q": [""] * 5001}, "<= 5000"),
         ({"q": ["a" * 250_001] * 2}, "500,000"),
+        ({"q": "Go! " * 3126, "alternatives": 15}, "50,000 sentences"),
         ({"q": DOG, "glossary": [["a", "b"]] * 1001}, "<= 1000"),
-        ({"q": DOG, "glossary": {"a" * 501: "b"}}, "500 characters"),
+        ({"q": DOG, "glossary": {"a" * 101: "b"}}, "<= 100 "),
         ({"q": DOG, "glossary": "terms.tsv"}, "glossary"),
         ({"q": DOG, "glossary": '"terms.tsv"'}, "glossary"),
         ({"q": "\ud83e"}, "Invalid request"),
@@ -68,6 +72,10 @@ def test_a_bad_file_is_told_its_fault(site, monkeypatch):
     assert "encoding='cp1252'" in site.upload("a.txt", b"\xa7 1").json()["error"]
     assert site.upload("a.txt", b"\xa7 1", encoding="cp1252", download="1").content == b"\xa7 1"
     assert site.upload("a.txt", b"a", encoding="punycode").status_code == 400
+    monkeypatch.setattr(limits, "SENTENCES", 1)
+    assert "1 sentences" in site.upload("a.txt", f"{DOG} {CAT}").json()["error"]
+    monkeypatch.setattr(limits, "FILE_CHARACTERS", 9)
+    assert "9 characters" in site.upload("a.txt", DOG).json()["error"]
     assert "`file`" in site.post("translate_file", json=EN_DE | {"file": "a.txt"}).json()["error"]
 
 
@@ -76,6 +84,9 @@ def test_a_large_or_slow_body_is_refused_before_it_has_arrived(site, monkeypatch
         status, message = answer(site.begin(b"", path, Content_Length=str((size << 20) + 1)))
         assert (status, f"{size} MiB" in message) == (413, True)
     assert answer(site.begin(b" " * (20 << 20), Connection="close"))[0] == 413  # As urllib sends.
+    with socket.create_connection(("127.0.0.1", site.port), 60) as connection:
+        connection.sendall(b"POST /translate?q=".ljust(limits.HEADER_BYTES + 1, b"a"))
+        assert connection.recv(12) == b"HTTP/1.1 400"
     monkeypatch.setattr(limits, "BODY_BYTES", 100)
     unfinished = site.begin(b"65\r\n" + b"a" * 101 + b"\r\n", Transfer_Encoding="chunked")
     assert answer(unfinished)[0] == 413
@@ -104,7 +115,7 @@ def test_a_full_queue_refuses_at_once_and_keeps_room_for_short_requests(site, st
 def test_a_caller_who_hangs_up_stops_costing(site, stalled, sources):
     file = {"file": ("a.txt", "\n\n".join(sources))}
     form = requests.Request("POST", site.url, files=file, data=EN_DE).prepare()
-    leaving = [site.begin({"q": DOG})]
+    logged, leaving = len(site.log), [site.begin({"q": DOG})]
     site.working(1)
     leaving += [
         site.begin({"q": [DOG, DOG]}),
@@ -117,7 +128,7 @@ def test_a_caller_who_hangs_up_stops_costing(site, stalled, sources):
     site.working(1)
     stalled.set()
     assert answer(staying) == (200, KATZE)
-    assert sum(" 499 " in line for line in site.log[-4:]) == 3
+    wait_for(lambda: sum(" 499 " in line for line in site.log[logged:]) == 3)
 
 
 def test_other_host_names_and_origins_are_refused_unless_allowed(site, serve):
@@ -132,6 +143,9 @@ def test_other_host_names_and_origins_are_refused_unless_allowed(site, serve):
     for origin in "null", "http://127.0.0.1:1", "https://app.example.net":
         assert status(wider, Origin=origin) == 403
     assert status(wider, Host="127.0.0.1.example") == status(wider, Host="[") == 403
+    assert " 403 /translate " in "".join(wider.log)
+    refusal = wider.post(json={}, headers={"Origin": "https://app.example"})
+    assert (refusal.status_code, refusal.headers["Access-Control-Allow-Origin"]) == (400, "*")
     asking = {"Origin": "https://app.example", "Access-Control-Request-Method": "POST"}
     allowed = [requests.options(s.url, headers=asking, timeout=60).headers for s in (site, wider)]
     assert ["Access-Control-Allow-Origin" in headers for headers in allowed] == [False, True]
@@ -165,6 +179,9 @@ def test_the_command_needs_no_torch_logs_no_secret_and_finishes_on_sigterm(model
             body = f"source=en&target=de&q={CAT}".encode()
             accepted = site.begin(b"", "/translate?api_key=sesame", Content_Length=str(len(body)))
             assert site.post(params=EN_DE | {"q": DOG, "api_key": "sesame"}).ok
+            assert "--allow-host" in site.get("health", headers={"Host": "mt.example"}).text
+            form = {"Content-Type": "multipart/form-data; boundary=x"}
+            assert site.post(data=b"--x\r\n" + DOG.encode(), headers=form).status_code == 400
             process.send_signal(signal.SIGTERM)
             wait_for(is_closed)
             accepted.send(body)
@@ -172,7 +189,8 @@ def test_the_command_needs_no_torch_logs_no_secret_and_finishes_on_sigterm(model
             assert process.wait(60) == 0
         finally:
             process.kill()
-        assert re.fullmatch(r"([-\d]+ [:\d]+ 200 /translate \d+ ms\n){2}", process.stderr.read())
+        lines = r"([-\d]+ [:\d]+ ([24]00 /translate|403 /health) \d+ ms\n){4}"
+        assert re.fullmatch(lines, process.stderr.read())
 
 
 def test_listening_widely_without_keys_gives_a_warning(model, monkeypatch):

@@ -92,10 +92,9 @@ def serve(
         raise NmtError('nmt serve needs the extra serve. In a clone, run: pip install ".[serve]"')
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Decoding needs none of numpy's threads.
     from nmt_cli.server.api import Api, digest
-    from nmt_cli.server.app import make_app
+    from nmt_cli.server.app import http_server, listen, make_app
     from nmt_cli.server.downloads import open_downloads
     from nmt_cli.server.models import Models
-    from nmt_cli.server.running import http_server, listen
     from nmt_cli.translation.translator import Translator
 
     keys = frozenset(map(digest, _read_keys(api_key_file) if api_key_file else ()))
