@@ -111,8 +111,9 @@ def _translated(path: Path) -> Path:
 
 
 def _check_format(source: Path, output: Path) -> None:
-    given, asked = (SUFFIXES.get(path.suffix.lower()) for path in (source, output))
-    if given and asked and given != asked:
+    suffixes = {source.suffix.lower(), output.suffix.lower()}
+    formats = {SUFFIXES[suffix] for suffix in suffixes if suffix in SUFFIXES}
+    if len(formats) > 1 or suffixes == {".srt", ".vtt"}:
         raise NmtError(f"A document keeps its format, so {source} cannot become {output}.")
 
 

@@ -11,7 +11,7 @@ from nmt_cli.documents.files import Name
 from nmt_cli.documents.formats import open_document
 from nmt_cli.documents.memory import Memory
 from nmt_cli.documents.review import PAGE_SUFFIXES, Flagged, as_csv, as_page, worst_first
-from nmt_cli.documents.segments import Document, Piece, Segment, Source
+from nmt_cli.documents.segments import Document, Recorder, Source
 from nmt_cli.documents.translating import BATCH, Translations
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
@@ -69,8 +69,8 @@ def translate_document(
         job.add(path, output, languages, encoding)
     job.finish()
     report = job.report
-    if sources is not source_path and (error := report.failed.get(Path(sources[0]))):
-        raise error
+    if isinstance(source_path, str | os.PathLike) and Path(source_path) in report.failed:
+        raise report.failed[Path(source_path)]
     report.flagged = worst_first(report.flagged)
     if review and report.written:
         is_page, rows = Path(review).suffix.lower() in PAGE_SUFFIXES, report.flagged
@@ -127,13 +127,10 @@ class _Job:
         self._reporter.progress("Translating", done, total, "segments")
 
     def _write(self, path: Path, output: Path, document: Document) -> None:
-        def get(source: list[Piece], place: str, *, whole: bool = False) -> Segment:
-            segments.append(self._translations.get(source, place, whole=whole))
-            return segments[-1]
-
-        segments = list[Segment]()
-        files.write(output, document.write(get))
-        flagged = [Flagged.of(path, each) for each in segments if each.flags or each.matches]
+        recorder = Recorder(self._translations.get)
+        files.write(output, document.write(recorder))
+        segments = recorder.segments
+        flagged = [Flagged.of(path, each) for each in segments if each.flags]
         total = sum(segment.passages for segment in segments)
         from_memory = sum(segment.remembered for segment in segments)
         self.report.written.append(Written(path, output, total, from_memory, len(flagged)))

@@ -3,18 +3,27 @@
 import os
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from nmt_cli.corpus.locate import locate
 from nmt_cli.corpus.reading.base import ReadOptions
 from nmt_cli.corpus.reading.bilingual import read_pairs
+from nmt_cli.documents.formatting import with_formatting
 from nmt_cli.documents.passages import Passage, is_balanced
-from nmt_cli.documents.segments import Code, Match, Piece, joined, shown
+from nmt_cli.documents.segments import CloseMatch, Code, Piece, Role, joined, shown
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.text.normalization import normalize
 from nmt_cli.translation.source.spans import find_spans
 
 CLOSE = 0.75  # The least share of characters that a close match has in common with its segment.
+
+_UNNAMED_PLACEHOLDER = re.compile(r"%[-+#.\d]*[a-zA-Z]")
+
+
+class ExactMatch(NamedTuple):
+    pieces: list[Piece]
+    flags: list[str]
 
 
 class Memory:
@@ -29,50 +38,68 @@ class Memory:
         if not self._targets:
             raise NmtError(f"{corpus} has no pair with text on both sides.")
 
-    def exact(self, passage: Passage) -> list[Piece] | None:
-        """A passage with codes matches only if the memory spells them out on both sides."""
-        if not (target := self._targets.get(normalize(shown(passage.pieces)))):
-            return None
+    def exact(self, passage: Passage) -> ExactMatch | None:
+        """The memory must have the passage's placeholders, but may lack its formatting."""
         # A translation has line breaks of its own, if any.
         codes = [p for p in passage.pieces if isinstance(p, Code) and not p.shown.isspace()]
-        if not codes:
-            return [target]
-        spellings = sorted({code.shown for code in codes}, key=len, reverse=True)
-        if not all(spellings):
-            return None
-        pieces: list[Piece] = [*re.split(f"({'|'.join(map(re.escape, spellings))})", target)]
-        for index in range(1, len(pieces), 2):
-            if not (code := next((code for code in codes if code.shown == pieces[index]), None)):
-                return None
-            pieces[index] = codes.pop(codes.index(code))
-        is_broken = codes or is_balanced(pieces) < is_balanced(passage.pieces)
-        return None if is_broken else list(joined(pieces))
+        target = self._with_codes(shown(passage.pieces), codes)
+        if target and (is_balanced(target) or not is_balanced(passage.pieces)):
+            return ExactMatch(target, [])
+        placeholders = [code for code in codes if code.role is Role.WORD]
+        if placeholders != codes and (target := self._with_codes(passage.text(), placeholders)):
+            return ExactMatch(with_formatting(target, passage.pieces), ["markup"])
+        return None
 
     def message(self, source: str) -> str | None:
-        """A program's message, if it keeps its placeholders. They may have got numbers."""
+        """A program's message with all its syntax, if it takes the same arguments."""
         target = self._targets.get(normalize(source))
-        if not target or _placeholders(target) != _placeholders(source):
+        if not target or _syntax(target) != _syntax(source):
             return None
+        unnamed = _UNNAMED_PLACEHOLDER.findall(target)
+        if unnamed and unnamed != _UNNAMED_PLACEHOLDER.findall(source):
+            return None  # They take their arguments in turn, so they must keep their order.
         before, _, after = source.partition(source.strip())
         return before + target + after
 
-    def closest(self, passage: Passage) -> Match | None:
-        """As in translators' tools, one that differs only in its formatting counts as 99%."""
+    def closest(self, passage: Passage) -> CloseMatch | None:
+        """The same text counts as 99% here: its translation lacks a placeholder."""
         from rapidfuzz.distance.Levenshtein import normalized_similarity
         from rapidfuzz.process import extractOne
 
         text = normalize(passage.text())
         found = extractOne(text, self._sources, scorer=normalized_similarity, score_cutoff=CLOSE)
-        return found and Match(min(int(100 * found[1]), 99), found[0], self._targets[found[0]])
+        if not found:
+            return None
+        source, similarity, _ = found
+        return CloseMatch(min(int(100 * similarity), 99), source, self._targets[source])
 
     @cached_property
     def _sources(self) -> list[str]:
         return list(self._targets)
 
+    def _with_codes(self, source: str, codes: list[Code]) -> list[Piece] | None:
+        """Its translation, if that spells out each of the codes once."""
+        spellings = sorted({code.shown for code in codes}, key=len, reverse=True)
+        if not (target := self._targets.get(normalize(source))) or not all(spellings):
+            return None
+        if not codes:
+            return [target]
+        unused = list(codes)
+        pieces: list[Piece] = [*re.split(f"({'|'.join(map(re.escape, spellings))})", target)]
+        for index in range(1, len(pieces), 2):
+            if not (code := next((code for code in unused if code.shown == pieces[index]), None)):
+                return None
+            pieces[index] = code
+            unused.remove(code)
+        return None if unused else list(joined(pieces))
 
-def _placeholders(message: str) -> list[str]:
-    """Of an ICU plural or select, only its argument's name."""
+
+def _syntax(message: str) -> tuple[list[str], int, int]:
+    """What a translation must keep: the placeholders, the per cent signs, and paired braces.
+
+    Placeholders may have got numbers. Of an ICU plural or select, only its argument counts.
+    """
     message = re.sub(r"%\d+\$", "%", message)
-    return sorted(
-        message[a:b].partition(",")[0] for a, b in find_spans(message, ()) if message[a] in "%{$"
-    )
+    spans = (message[start:end] for start, end in find_spans(message, ()))
+    placeholders = sorted(span.partition(",")[0] for span in spans if span[0] in "%{$")
+    return placeholders, message.count("%"), message.count("{") - message.count("}")

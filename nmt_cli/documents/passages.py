@@ -44,7 +44,8 @@ class Passage:
         pieces, opened, at = list[Piece](), list[int](), 0
         for tag in _TAG.finditer(translation):
             index = self._partners[opened.pop()] if tag[0] == "</g>" else int(tag[1] or tag[2])
-            opened += [index] * tag[0].startswith("<g")
+            if tag[0].startswith("<g"):
+                opened.append(index)
             pieces += html.unescape(translation[at : tag.start()]), self.pieces[index]
             at = tag.end()
         return list(joined([*pieces, html.unescape(translation[at:])]))
@@ -63,12 +64,12 @@ class Passage:
             closer = max(closer, self._partners.get(index, 0))
             start, at = at, at + len(_bare(piece, "X"))
             if isinstance(piece, str) and index >= closer:
-                cuts = [
-                    end - start for end in ends[bisect_left(ends, start) : bisect_left(ends, at)]
-                ]
-                first, *others = (piece[a:b] for a, b in pairwise([0, *cuts, None]))
+                inside = ends[bisect_left(ends, start) : bisect_left(ends, at)]
+                cuts = [0, *(end - start for end in inside), None]
+                first, *others = (piece[a:b] for a, b in pairwise(cuts))
                 sentences[-1].append(first)
-                sentences += [[" " * (not other[0].isspace()) + other] for other in others]
+                # Chinese has no space between sentences, but its translation may need one.
+                sentences += [[each if each[:1].isspace() else f" {each}"] for each in others]
             else:
                 sentences[-1].append(piece)
         return [part for sentence in sentences for part in split(sentence)]
@@ -79,7 +80,10 @@ class Passage:
 
     @cached_property
     def _sample(self) -> tuple[int, str]:
-        """The index of the first code that has one, and its digits. The text must not have them."""
+        """The index of the first code with a sample count, and its digits. Or -1 for none.
+
+        Digits that the text has too are of no use, as they could not be found again.
+        """
         for index, piece in enumerate(self.pieces):
             if isinstance(piece, Code) and piece.sample is not None:
                 digits = str(piece.sample)
@@ -87,7 +91,7 @@ class Passage:
         return -1, ""
 
     def _without_sample(self, translation: str) -> str:
-        """Its code replaces its digits, or else the word that they have become."""
+        """The sample's code replaces its digits, or else the word that they have become."""
         index, digits = self._sample
         tag, bare = f'<ph id="{index}"></ph>', re.sub("</?n>", "", translation)
         new, found = re.subn(rf'(?<![\d"]){digits}(?!\d)', tag, bare, count=1)
@@ -102,7 +106,7 @@ class Passage:
         if index == self._sample[0]:
             return f"<n>{piece.sample}</n>"
         if piece.role is Role.WORD:  # The model reads a number in the place of a count.
-            return f'<ph id="{index}">{"%d" * is_count(piece.shown)}</ph>'
+            return f'<ph id="{index}">{"%d" if is_count(piece.shown) else ""}</ph>'
         return f'<br id="{index}"/>' if piece.role in _SPACES else f'<x id="{index}"></x>'
 
 
@@ -134,6 +138,7 @@ def _is_block(code: Code, pieces: list[Piece], index: int) -> bool:
 
 
 def _trimmed(pieces: list[Piece]) -> Iterator[Passage | Piece]:
+    """A passage, and around it the spaces and codes that the model need not see."""
     if not any(isinstance(piece, str) and has_letters(piece) for piece in pieces):
         yield from pieces
         return
@@ -185,4 +190,6 @@ def _partners(pieces: list[Piece]) -> dict[int, int]:
 def _bare(piece: Piece, word: str) -> str:
     if isinstance(piece, str):
         return piece
-    return (word or piece.shown) if piece.role is Role.WORD else " " * (piece.role in _SPACES)
+    if piece.role is Role.WORD:
+        return word or piece.shown
+    return " " if piece.role in _SPACES else ""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_cli.documents.segments import Segment, shown
+from nmt_cli.documents.segments import CloseMatch, Segment, shown
 
 REASONS = {  # The worst first.
     "length_cap": "It was cut off",
@@ -27,9 +27,8 @@ PAGE_SUFFIXES = (".html", ".htm")
 
 _COLUMNS = "file", "place", "source", "translation", "reason"
 _MATCH_COLUMNS = "match", "memory source", "memory translation"
-_FORMULA = re.compile(
-    r"(?:^|(?<=[;\t]))(?=\s*[=+\-@＝＋－＠])"
-)  # Some spreadsheets split at ; too.
+# Where a cell may start. A spreadsheet that splits at ; or tabs does not see our quotes.
+_FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[ "\xa0]*+[=+\-@＝＋－＠])')
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -62,12 +61,12 @@ class Flagged(NamedTuple):
     source: str
     translation: str
     flags: list[str]  # The worst first.
-    matches: Sequence[tuple[int, str, str]]  # Close ones: a percentage, a source and a target.
+    matches: list[CloseMatch]
     confidence: float
 
     @classmethod
     def of(cls, file: Path, segment: Segment) -> "Flagged":
-        flags = sorted({*segment.flags, *["close_match"] * bool(segment.matches)}, key=_rank)
+        flags = sorted(set(segment.flags), key=_rank)
         source, target = (shown(side).strip() for side in (segment.source, segment.target))
         return cls(file, segment.place, source, target, flags, segment.matches, segment.confidence)
 
@@ -84,7 +83,7 @@ def as_csv(rows: Sequence[Flagged], has_memory: bool) -> bytes:
     """With a byte-order mark, without which Excel does not read UTF-8."""
     file = io.StringIO()
     table = csv.writer(file, quoting=csv.QUOTE_ALL)
-    table.writerow(_COLUMNS + _MATCH_COLUMNS * has_memory)
+    table.writerow(_COLUMNS + _MATCH_COLUMNS if has_memory else _COLUMNS)
     for row in rows:
         cells = [str(row.file), row.place, row.source, row.translation, reason(row.flags)]
         if has_memory:

@@ -40,11 +40,10 @@ class Code(NamedTuple):
 
 
 Piece = str | Code
+Escape = Callable[[str], str]  # Writes text so that a format reads it as text.
 
 
-class Match(NamedTuple):
-    """A close one, in the memory."""
-
+class CloseMatch(NamedTuple):
     percent: int
     source: str
     target: str
@@ -52,20 +51,37 @@ class Match(NamedTuple):
 
 @dataclass
 class Segment:
+    """A paragraph, a message or the like, with its translation."""
+
     place: str  # For the review list, such as "line 12".
     source: list[Piece]
     target: list[Piece] = field(default_factory=list)
     changed: bool = False  # If not, a format keeps the source's bytes.
     flags: list[str] = field(default_factory=list)
-    matches: list[Match] = field(default_factory=list)
+    matches: list[CloseMatch] = field(default_factory=list)
     confidence: float = 0.0  # The mean log-probability of a token, where it is lowest.
-    passages: int = 0  # That were translated apart.
+    passages: int = 0  # The number of its parts that were translated apart.
     remembered: int = 0  # Of those, how many the memory had.
 
 
 class Translate(Protocol):
     def __call__(self, source: list[Piece], place: str, /, *, whole: bool = False) -> Segment:
         """With `whole`, the source is a message in its own syntax, and only the memory is asked."""
+
+
+class Recorder:
+    """A `Translate` that keeps the segments which pass through it."""
+
+    def __init__(self, translate: Translate) -> None:
+        self._translate, self.segments = translate, list[Segment]()
+
+    def __call__(self, source: list[Piece], place: str, /, *, whole: bool = False) -> Segment:
+        self.segments.append(self._translate(source, place, whole=whole))
+        return self.segments[-1]
+
+    @property
+    def flags(self) -> list[str]:
+        return [flag for segment in self.segments for flag in segment.flags]
 
 
 class Source(NamedTuple):
@@ -114,9 +130,11 @@ def joined(pieces: Iterable[Piece]) -> Iterator[Piece]:
         yield text
 
 
-def written(pieces: Iterable[Piece], escape: Callable[[str], str] = str) -> str:
+def written(pieces: Iterable[Piece], escape: Escape = str) -> str:
+    """As the file has them."""
     return "".join(escape(p) if isinstance(p, str) else p.text for p in joined(pieces))
 
 
 def shown(pieces: Iterable[Piece]) -> str:
+    """As a memory or a reviewer has them."""
     return "".join(piece if isinstance(piece, str) else piece.shown for piece in pieces)

@@ -64,7 +64,7 @@ class Text:
         """What the encoding lacks is written as `references`, or else makes the file UTF-8."""
         ends = [end.start() for end in re.finditer("\r\n", self._original)]
         ends = [at - count for count, at in enumerate(ends)]  # Where they are in `text`.
-        newline = first[0] if (first := re.search("\r\n?|\n", self._original)) else "\n"
+        newline = first[0] if (first := re.search("\r\n|\n|\r(?!\r\n)", self._original)) else "\n"
 
         def moved(at: int) -> int:
             return at + bisect_left(ends, at)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from nmt_cli.documents.memory import Memory
+from nmt_cli.documents.memory import ExactMatch, Memory
 from nmt_cli.documents.passages import Line, Passage, split
-from nmt_cli.documents.segments import Code, Match, Piece, Segment, joined, shown, written
+from nmt_cli.documents.segments import CloseMatch, Code, Piece, Segment, joined, shown, written
 from nmt_cli.text.normalization import check_unicode
 from nmt_cli.translation.results import Translation
 from nmt_cli.translation.source.splitting import gap_after
@@ -65,7 +65,7 @@ class Translations:
         for part in self._parts(source):
             if isinstance(part, Passage):
                 segment.target += self._target(part, segment)
-            elif part != " " or gap_after(shown(segment.target[-1:])):
+            elif part != " " or gap_after(shown(segment.target[-1:])):  # No space follows 。
                 segment.target.append(part)
         segment.target = list(joined(segment.target))
         segment.changed |= any(isinstance(piece, Code) and piece.changed for piece in source)
@@ -74,8 +74,8 @@ class Translations:
     def _message(self, source: list[Piece], place: str) -> Segment:
         if not (self._memory and (target := self._memory.message(message := written(source)))):
             return Segment(place, source, source)
-        flags = ["markup"] * ("\n" in message.strip())  # A memory is read without line breaks.
-        return Segment(place, source, [target], True, flags, passages=1, remembered=1)
+        flags = ["markup"] if "\n" in message.strip() else []  # A memory has no line breaks.
+        return Segment(place, source, [target], changed=True, flags=flags, passages=1, remembered=1)
 
     def _parts(self, source: list[Piece]) -> Iterator[Passage | Piece]:
         """A passage is cut into sentences if the memory has one of them, or if it has codes.
@@ -91,27 +91,30 @@ class Translations:
                 sentences = part.sentences(self._language) if self._memory else []
                 yield from sentences if any(map(self._exact, sentences)) else [part]
 
-    def _exact(self, part: Passage | Piece) -> list[Piece] | None:
+    def _exact(self, part: Passage | Piece) -> ExactMatch | None:
         return self._memory.exact(part) if self._memory and isinstance(part, Passage) else None
 
     def _target(self, passage: Passage, segment: Segment) -> list[Piece]:
         segment.passages += 1
-        if remembered := self._exact(passage):
+        if exact := self._exact(passage):
             segment.remembered += 1
-            segment.changed |= remembered != passage.pieces
-            return remembered
+            segment.flags += exact.flags
+            segment.changed |= exact.pieces != passage.pieces
+            return exact.pieces
         result = self._results[passage.line]
         best = result.hypotheses[0]
-        segment.flags += [flag for flag in result.flags if flag not in segment.flags]
+        segment.flags += result.flags
         segment.confidence = min(segment.confidence, best.logprob / max(best.length, 1))
         if self._memory and self._finds_close:
-            segment.matches += self._close_matches(self._memory, passage)
+            matches = self._close_matches(self._memory, passage)
+            segment.matches += matches
+            segment.flags += ["close_match"] if matches else []
         if result.text in (passage.line.text, ""):  # An empty one is flagged as an omission.
             return passage.pieces
         segment.changed = True
         return passage.read(result.text)
 
-    def _close_matches(self, memory: Memory, passage: Passage) -> list[Match]:
+    def _close_matches(self, memory: Memory, passage: Passage) -> list[CloseMatch]:
         if whole := memory.closest(passage):
             return [whole]
         sentences = [s for s in passage.sentences(self._language) if isinstance(s, Passage)]

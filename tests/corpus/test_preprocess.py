@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from nmt_cli.cli.main import nmt as commands
-from nmt_cli.corpus import counting, cleaning, prepare, staging
+from nmt_cli.corpus import cleaning, counting, prepare, staging
 from nmt_cli.store.data_folder import SIDES, DataFolder
 from nmt_cli.text.languages import Languages
 from tests.corpus.test_shift import sides

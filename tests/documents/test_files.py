@@ -63,6 +63,7 @@ def test_several_sources_keep_their_names():
         ("a.md -o de --memory c.csv --review c.csv", "c.csv is an input"),
         ("a.md -o de --review list.xlsx", "ends in .csv or .html"),
         ("a.md -o a.docx", "keeps its format"),
+        ("a.srt -o a.vtt", "keeps its format"),
         ("a.md b.html -o c.csv", "c.csv is not a folder"),
     ],
 )

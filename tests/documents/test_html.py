@@ -21,6 +21,10 @@ def test_text_and_the_attributes_that_people_read_are_translated():
         '<td class="a notranslate">kept<td>TEXT <i lang="fr">gardé</i>',
         "TEXT <svg><title>kept</title></svg> TEXT <!-- kept --> &copy; TEXT<![if x]>",
         "{% if a > b %}TEXT {{ c|d }}{% endif %}<input type=submit value='TEXT'>",
+        '{% if a < b %}TEXT{% endif %}<a title="{% trans "Open" %}">TEXT</a>',
+        '<select><optgroup label="TEXT"><option>TEXT</select>TEXT &amp; TEXT',
+        "TEXT <!-- never closed <p>kept",
+        pytest.param("TEXT " + "<a " * 20_000, id="thousands of tags that never end"),
         "<b>TEXT <i>TEXT</b> TEXT</i></a> 1 &lt; 2<p><code>kept",
     ],
 )

@@ -64,3 +64,8 @@ def test_a_singular_is_translated_as_one_and_missing_forms_are_flagged():
         ("shared", "plural"),
     }
     assert not translate_document(Fake(langs="en-fr"), SAMPLES / "app.json", "fr.json").flagged
+
+
+def test_a_sentence_without_spaces_is_not_taken_for_a_name():
+    table = {"版本1.0已发布": "Version 1.0 is out"}
+    assert translated("a.json", '["版本1.0已发布"]', table, "zh-en") == '["Version 1.0 is out"]'

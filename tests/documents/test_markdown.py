@@ -89,3 +89,18 @@ def test_the_extensions_of_sites_stay():
         text.replace("A", "C").replace("B", "D")
     )
     assert translated("a.md", text) == text
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "---\n---\nTEXT\n\n---\n\nTEXT",
+        "---\n\nlayout: page\ntitle: TEXT\n---\nTEXT",
+        "---\n\nTEXT\n\n---\n",
+        "{% if a %}TEXT{% endif %}\n\n{{< b >}}TEXT{{< /b >}}",
+        "".join(f"{'  ' * depth}- TEXT\n" for depth in range(12)) + "\nTEXT",
+    ],
+    ids=range(5),
+)
+def test_no_text_is_passed_over(page):
+    assert translated("a.md", page.replace("TEXT", "text")) == page

@@ -12,6 +12,10 @@ MEMORY = {
     "Click <b>Save</b> for {name}.": "Für {name} auf <b>Sichern</b> klicken.",
     "_Copy %s to %s": "Nach %2$s: %1$s _kopieren",
     "Delete %s": "Löschen",
+    "%d in %s": "In %s: %d",
+    "Per cent done: %d": "% fertig: %d",
+    "Note: ask Anna for {name} today.": "Hinweis: Frage heute bitte Anna nach {name}.",
+    "Thank you": "Danke",
     "The cat sleeps on the table.": "Die Katze schläft auf dem Tisch.",
 }
 
@@ -35,6 +39,11 @@ def rows():
         ("a.txt", "- The dog runs.", "- Der Hund rennt."),
         ("a.html", "Click <b>Save</b> for {name}.", "Für {name} auf <b>Sichern</b> klicken."),
         ("a.json", '["The dog runs.\\n"]', '["Der Hund rennt.\\n"]'),
+        (
+            "a.xlf",
+            "<trans-unit><source>_Copy %s to %s</source></trans-unit>",
+            ">Nach %2$s: %1$s _kopieren</target></trans-unit>",
+        ),
         ("a.po", 'msgid "_Copy %s to %s"\nmsgstr ""', 'msgstr "Nach %2$s: %1$s _kopieren"'),
     ],
 )
@@ -57,19 +66,43 @@ def test_the_sentences_of_a_paragraph_are_looked_up():
     assert row["memory translation"] == "Die Katze schläft auf dem Tisch."
 
 
-def test_a_match_without_the_formatting_is_a_close_one():
-    assert translated("a.md", "The **dog** runs.", Fake(shout)) == "THE **DOG** RUNS."
-    assert [(row["match"], row["memory source"]) for row in rows()] == [("99%", "The dog runs.")]
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("The **dog** runs.", "Der **Hund** rennt."),
+        ("The dog[^1] [*runs*](a).", "Der Hund[^1] [*rennt*](a)."),
+        (
+            "**Note:** ask [Anna](a) for {name} today.",
+            "**Hinweis:** Frage heute bitte [Anna](a) nach {name}.",
+        ),
+        ("Thank [you](a)", "[Danke](a)"),
+        ("[Thank](a) you", "[Danke](a)"),
+    ],
+)
+def test_a_match_without_the_formatting_gets_it_by_a_guess(source, expected):
+    assert translated("a.md", source, translator := Fake(shout)) == expected
+    assert translator.asked == []
+    assert [row["reason"] for row in rows()] == [
+        "The place of some formatting is a guess (markup)."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"), [("%d in %s", "In %2$s: %1$d"), ("Per cent done: %d", "%% fertig: %d")]
+)
+def test_a_match_is_written_as_a_format_string(source, expected):
+    message = f'#, c-format\nmsgid "{source}"\nmsgstr ""'
+    assert translated("a.po", message, Fake(shout)).endswith(f'msgstr "{expected}"')
 
 
 def test_the_worst_come_first_and_no_cell_is_a_formula():
     flags = {"unsure": ["low_confidence"], "much less sure": ["low_confidence"]}
     flags |= {"=SUM(a)": ["number"], "@cut": ["term", "length_cap"]}
-    table = {"=SUM(a)": "+a;=b"}
+    table = {"=SUM(a)": '+a;=b;"@c'}
     translated("a.txt", "\n\n".join([*flags, "fine"]), Fake(table, flags=flags))
     assert [(row["place"], row["source"], row["translation"]) for row in rows()] == [
         ("line 7", "'@cut", "'@cut"),
-        ("line 5", "'=SUM(a)", "'+a;'=b"),
+        ("line 5", "'=SUM(a)", "'+a;'=b;'\"@c"),
         ("line 3", "much less sure", "much less sure"),
         ("line 1", "unsure", "unsure"),
     ]

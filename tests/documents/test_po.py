@@ -95,3 +95,18 @@ def test_placeholders_that_change_places_keep_their_arguments(flag, expected):
 )
 def test_accelerators_and_layout_stay(source, table, expected):
     assert filled(source, table) == expected
+
+
+@pytest.mark.parametrize("target", ['<br id="1"/>a b', 'a b<br id="1"/>'])
+def test_a_line_break_does_not_move_to_an_end(target):
+    assert filled("one\\ntwo", lambda *_: target) == "a b"
+
+
+def test_java_doubles_an_apostrophe():
+    table = {'It\'s <ph id="1"></ph>': "C'est l'<ph id=\"1\"></ph>"}
+    assert filled("It''s {0}", table, "java-format") == "C''est l''{0}"
+
+
+def test_an_icu_plural_is_translated():
+    message = "{n, plural, =0 {no cats} other {# cats}} here"
+    assert filled(message, shout, "no-wrap") == "{n, plural, =0 {NO CATS} other {# CATS}} HERE"

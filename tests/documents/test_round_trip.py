@@ -63,6 +63,8 @@ def test_a_declared_encoding_stays_and_references_write_what_it_lacks():
         ("a.json", b'{\n"a": "b",\n}', "a.json, line [23]: this is not JSON"),
         ("a.json", b"[" * 5000 + b"]" * 5000, "nested over 100 deep"),
         ("a.srt", b"No times here", "has no cue"),
+        ("a.srt", b"0:01 --> 0:02\nHi\n\n2\n0:00:03 -> 0:00:04\nHo", "line 5: these times are"),
+        ("a.md", b"one\n\n" + b"> " * 200 + b"two", "line 3: it is nested over 100 deep"),
         ("a.xlf", b"<html/>", "not XLIFF"),
         ("a.xlf", b"<xliff>" + b"<group>" * 200, "nested over 100 deep"),
         ("a.xlf", b'<!DOCTYPE xliff [<!ENTITY a "b">]><xliff>&a;</xliff>', "is not expanded"),

@@ -54,3 +54,9 @@ def test_a_sentence_does_not_go_on_after_a_pause():
 @pytest.mark.parametrize(("name", "text"), [("a.srt", "→ ‹b>"), ("a.vtt", "--&gt; &lt;b&gt;")])
 def test_what_the_model_writes_is_no_syntax(name, text):
     assert translated(name, cues("Hi"), saying("--> <b>")) == cues(f"{text} Hi {text}")
+
+
+def test_the_words_after_a_blank_line_belong_to_the_cue():
+    assert translated("a.srt", cues("\nOne\n\ntwo.", "Three.")) == cues("\nONE TWO.", "THREE.")
+    twice_converted = cues("one").replace("\n", "\r\r\n")
+    assert translated("a.srt", twice_converted) == twice_converted.upper()

@@ -94,6 +94,12 @@ def test_fields_tabs_and_tracked_changes_stay():
     ]
 
 
+def test_a_simple_field_is_translated_only_if_it_is_a_link():
+    simple = '<w:fldSimple w:instr="{}">{}</w:fldSimple>'.format
+    content = run("see ") + simple("TITLE", run("that")) + simple("HYPERLINK a", run("this"))
+    assert paragraph(content, Fake(shout)) == ["SEE ", "fldSimple", "that", "fldSimple", "THIS"]
+
+
 def test_elements_that_cross_are_not_offered_as_pairs():
     """The translator lets pairs and words change places, which would then break the XML."""
     mark = '<w:bookmark{} w:id="1"/>'.format

@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from lxml import etree
 from translate.storage import xliff, xliff2
 
 from nmt_cli import NmtError
-from tests.documents.helpers import saying, translated
+from tests.documents.helpers import saying, shout, translated
 
 FLAGS = {"Water": ["number"]}
 
@@ -68,3 +70,26 @@ def test_only_the_empty_sentences_of_a_target_are_filled():
 def test_a_file_for_another_language_is_refused():
     with pytest.raises(NmtError, match="line 3: its source-language is en, but the model"):
         translated("app.xlf", langs="fr-de")
+
+
+def target(source, table=shout):
+    unit = f"<trans-unit><source>{source}</source></trans-unit>"
+    return re.search("<target.*?>(.*)</target>", translated("a.xlf", unit, table))[1]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '{VAR_PLURAL, plural, =0 {TEXT &amp; TEXT} other {<x id="INTERPOLATION"/> TEXT}}',
+        'TEXT <g id="1">{a, select, b {&lt;b&gt;TEXT&lt;/b&gt;} other {TEXT {c}}}</g> TEXT',
+        "TEXT %#@files@",
+    ],
+)
+def test_a_plural_keeps_its_structure_and_its_codes(source):
+    assert target(source.replace("TEXT", "text")) == source
+
+
+def test_angulars_halves_of_a_tag_are_a_pair():
+    pair = '<x id="START_LINK_1"/>{}<x id="CLOSE_LINK"/>'.format
+    table = {'Read <g id="1">this</g>': '<g id="1">Das</g> lesen'}
+    assert target(f"Read {pair('this')}", table) == f"{pair('Das')} lesen"

@@ -19,17 +19,17 @@ def describe_report(
     width = max((len(str(file.output)) for file in written[:_FILES]), default=0)
     for file in written[:_FILES]:
         counts = [_counted(file.segments, "segment") if file.segments else "nothing to translate"]
-        counts += [f"{file.from_memory:,} from the memory"] * bool(file.from_memory)
-        counts += [f"{file.flagged:,} to check"] * bool(file.flagged)
+        if file.from_memory:
+            counts.append(f"{file.from_memory:,} from the memory")
+        if file.flagged:
+            counts.append(f"{file.flagged:,} to check")
         yield f"{file.output!s:<{width}}  {', '.join(counts)}", ""
     if len(written) > _FILES:
         yield f"and {len(written) - _FILES:,} more", ""
     if written:
         segments = _counted(sum(file.segments for file in written), "segment")
-        yield (
-            f"Translated {segments} in {_counted(len(written), 'file')} in {seconds:.1f} s.",
-            "bold",
-        )
+        files = _counted(len(written), "file")
+        yield f"Translated {segments} in {files} in {seconds:.1f} s.", "bold"
     if report.skipped:
         others = _counted(len(report.skipped), "file")
         yield f"Left out {others} in other formats, such as {report.skipped[0]}.", ""

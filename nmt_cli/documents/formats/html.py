@@ -29,7 +29,7 @@ _ENDED_BY = {
     **dict.fromkeys(("rp", "rt"), "r[pt]"),
     **{"li": "li", "tr": "tr|tbody|tfoot", "option": "option|optgroup", "head": "body"},
 }
-_READ = ("alt", "title", "placeholder", "aria-label")
+_READ = ("alt", "title", "placeholder", "label", "aria-label")
 _READ_META = re.compile("(?i)description|keywords|(og|twitter):(title|description|image:alt)")
 _ENTITY = re.compile(r"&#?\w+;")
 _IN_TEXT = re.compile(  # A space that does not break, and a template's tags.
@@ -62,7 +62,8 @@ class Reader:
 
     def __init__(self, source: Source, translate: Translate) -> None:
         self._source, self._translate = source, translate
-        self._open, self._counts = [("", False)], Counter[str]()  # With whether each is kept.
+        self._open = [("", False)]  # Each element's name, and whether it is kept as it is.
+        self._counts = Counter[str]()  # Of the open elements, by name.
 
     def edits(self, text: str, tokens: list[Token], place: Callable[[int], str]) -> Iterator[Edit]:
         """What lies between two blocks' tags is one segment."""
@@ -106,7 +107,7 @@ class Reader:
         return bool(self._counts["math"] or self._counts["svg"])
 
     def _start(self, token: Token, is_void: bool) -> bool:
-        """Whether the element is kept as it is."""
+        """Opens the element, and tells whether it is kept as it is."""
         while re.fullmatch(_ENDED_BY.get(self._open[-1][0], ""), token.name):
             self._end(self._open[-1][0])
         attribute = token.attributes.get
@@ -149,11 +150,14 @@ class Reader:
 
 
 def tokens_of(text: str) -> list[Token]:
-    """Each ends where the next starts."""
+    """Each ends where the next starts. There is at least one."""
+    text = text.replace("<![", "<! ") + "\n"  # Some versions raise an error for <![x]>.
     parser = _Parser(text)
-    parser.feed(text.replace("<![", "<! "))  # Some versions raise an error for <![x]>.
-    parser.close()
-    return parser.tokens
+    parser.feed(text)
+    # What is left is inside a tag or a comment that never ends, and browsers show none of it.
+    # `close` would look for an end from each < on, in quadratic time.
+    parser.handle_comment("")
+    return [token for token in parser.tokens if token.start < max(len(text) - 1, 1)]
 
 
 class _Parser(HTMLParser):
@@ -171,7 +175,8 @@ class _Parser(HTMLParser):
         self._add("end", tag)
 
     def handle_data(self, data: str) -> None:
-        self._add("text")
+        if not self.tokens or self.tokens[-1].kind != "text":  # It comes in parts around a <.
+            self._add("text")
 
     def handle_comment(self, data: str) -> None:
         self._add("other")
@@ -199,4 +204,6 @@ def _read_attributes(token: Token) -> list[str]:
         names.append("content")
     elif token.name == "input" and attribute("type") in ("submit", "reset", "button"):
         names.append("value")
-    return [name for name in names if name in token.attributes]
+    values = {name: token.attributes[name] for name in names if name in token.attributes}
+    # In title="{% trans "Open" %}", the template's own quote seems to end the value.
+    return [name for name, value in values.items() if value.count("{") == value.count("}")]

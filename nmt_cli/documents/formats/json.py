@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from nmt_cli.documents.formats import icu
-from nmt_cli.documents.segments import Source, Translate
+from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
+from nmt_cli.documents.segments import Source, Translate, written
 from nmt_cli.documents.text import Edit, Text
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[{}\[\],]')
-_NAME = re.compile(
-    r"[\w./-]*\w[_.]\w[\w./-]*|#[0-9a-fA-F]{3,8}|\.*/\S+"
-)  # Of a key, colour or path.
-_MESSAGES = ("message", "defaultMessage")  # Chrome's and FormatJS's, beside notes for translators.
+# A value that is the name of a key or a file, a colour, or a path.
+_NAME = re.compile(r"(?=.*?\w[_.]\w)[\w./-]++|#[0-9a-fA-F]{3,8}|\.*+/\S+", re.ASCII)
+_MESSAGES = ("message", "defaultMessage")
 _HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _MAX_DEPTH = 100
 
@@ -30,6 +30,7 @@ class Document:
         except RecursionError:
             self._has_notes = False  # It is too deep, as the next step says.
         self._strings = list(self._find_strings())
+        # Only then is an apostrophe known to be syntax.
         self._is_icu = bool(icu.CHOICE.search(self._text.text))
 
     def write(self, translate: Translate) -> bytes:
@@ -41,12 +42,23 @@ class Document:
             if keys == ["@@locale"]:
                 new = self._language.replace("-", "_") or value
             elif self._is_message(keys) and not _NAME.fullmatch(value):
-                place = ".".join(map(str, keys))
-                new = icu.translated(value, self._is_icu, self._language, translate, place)
+                new = self._translated(value, translate, ".".join(map(str, keys)))
             if new != value:
                 escapes = "\\u" in token[0] and token[0].isascii()
                 edits.append((*token.span(), json.dumps(new, ensure_ascii=escapes)))
         return self._text.write(edits)
+
+    def _translated(self, message: str, translate: Translate, place: str) -> str:
+        if new := remembered(message, translate, place):
+            return new
+        if self._is_icu and (in_icu := icu.translated([message], self._language, translate, place)):
+            return in_icu
+        segment = translate(message_pieces(message), place)
+        if not segment.changed:
+            return message
+        # In l'{name}, ICU would take the apostrophe for the start of a quotation.
+        new = written(in_order(segment))
+        return new if "'{" in message else new.replace("'{", "’{")
 
     def _is_message(self, keys: Keys) -> bool:
         """ARB keeps its notes under keys that start with @."""
@@ -74,6 +86,7 @@ class Document:
 
 
 def _has_notes(root: Any) -> bool:
+    """Whether each entry is a message with notes for translators, as in Chrome and FormatJS."""
     known = {*_MESSAGES, "description", "placeholders"}
     return isinstance(root, dict) and all(
         isinstance(entry, dict) and entry.keys() <= known and entry.keys() & set(_MESSAGES)

@@ -2,15 +2,18 @@
 
 import re
 
-from nmt_cli.documents.segments import Code, Piece, Role, Segment, Translate, cut, written
+from nmt_cli.documents.segments import Code, Escape, Piece, Role, Segment, Translate, cut, written
 from nmt_cli.text.words import pattern
 from nmt_cli.translation.source.markup import BLOCK, ENTITY
 from nmt_cli.translation.source.spans import BRACES, PRINTF
 
 _ATTRIBUTES = r"""(?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|[\w-]++))*+\s*+"""
 _NAME = r"(?:[A-Za-z][\w:.-]*+|\d++)"
-# An option of a command, and the references of Chrome, i18next and Vue I18n.
-_WORDS = r"(?<![\w-])--[a-z][\w-]*+(?:=[\w-]++)?|\$\w++\$|\$t\([^()]*+\)|@(?:\.\w++)?:[\w.]*\w"
+# An option of a command, and the references of Chrome, i18next, Vue I18n and Xcode.
+_WORDS = (
+    r"(?<![\w-])--[a-z][\w-]*+(?:=[\w-]++)?"
+    r"|\$\w++\$|\$t\([^()]*+\)|@(?:\.\w++)?:[\w.]*\w|%(?:\d\$)?#@\w++@"
+)
 # Between paragraphs, columns, and the plural forms of Vue I18n.
 _GAPS = r"(?<![ \t])(?:[ \t]*+(?:\r?\n[ \t]*+){2,}+|[ ]*+\t[ \t]*+|(?<![.!?:])  ++(?!\s)| \| )"
 _CODES = (
@@ -19,27 +22,24 @@ _CODES = (
     rf"|(?P<SPACE>&nbsp;)|(?P<MARK><{_NAME}{_ATTRIBUTES}/>)"
     rf"|(?P<OPENS><{_NAME}{_ATTRIBUTES}>)|(?P<CLOSES></{_NAME}>)"
 )
-_HINT = re.compile(
-    r"[\n\t<&$@%{}]|--|  | \| "
-)  # Most messages have no code, which this tells sooner.
+# Most messages have no code, and this is much quicker to tell.
+_HINT = re.compile(r"[\n\t<&$@%{}]|--|  | \| ")
 _UNNAMED = re.compile(r"%(?!\d+\$|[({<%m]|L?\d+$|[A-Z_]+%)|\{[}:!]")
 
 
-def message_pieces(text: str, placeholders: str = "") -> list[Piece]:
-    """`placeholders` is their pattern, where the message says which kind it has."""
+def message_pieces(text: str, placeholders: str = "", escape: Escape = str) -> list[Piece]:
+    """`placeholders` is their pattern, if their kind is known. `escape` writes the codes."""
     if not _HINT.search(text):
         return [text]
-    placeholders = placeholders or f"{BRACES}|{PRINTF}"
-    pieces = list(
-        cut(text, pattern(rf"(?P<WORD>{placeholders}|{_WORDS}|(?!&nbsp;){ENTITY})|{_CODES}"))
-    )
+    words = rf"{_WORDS}|{placeholders or f'{BRACES}|{PRINTF}'}|(?!&nbsp;){ENTITY}"
+    pieces = list(cut(text, pattern(f"(?P<WORD>{words})|{_CODES}")))
     closed = {p.name for p in pieces if isinstance(p, Code) and p.role is Role.CLOSES}
-    return [  # As in "Cannot open <file>", a tag that is never closed is a word.
-        p._replace(role=Role.WORD)
-        if isinstance(p, Code) and p.role is Role.OPENS and p.name not in closed
-        else p
-        for p in pieces
-    ]
+    for index, code in enumerate(pieces):
+        if isinstance(code, Code):
+            # As in "Cannot open <file>", a tag that is never closed is a word.
+            role = Role.WORD if code.role is Role.OPENS and code.name not in closed else code.role
+            pieces[index] = code._replace(role=role, text=escape(code.text))
+    return pieces
 
 
 def remembered(message: str, translate: Translate, place: str) -> str:
@@ -49,7 +49,11 @@ def remembered(message: str, translate: Translate, place: str) -> str:
 
 
 def in_order(segment: Segment, can_number: bool = False) -> list[Piece]:
-    """The target. Placeholders with no name or number take their arguments in turn."""
+    """The target, in which each placeholder still gets its own argument.
+
+    Those with no name or number take their arguments in turn. So if they have changed places, they
+    are numbered, or else put back in order and flagged.
+    """
 
     def unnamed(pieces: list[Piece]) -> list[Code]:
         return [piece for piece in pieces if isinstance(piece, Code) and _UNNAMED.match(piece.text)]

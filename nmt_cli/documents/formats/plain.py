@@ -55,6 +55,7 @@ def _wraps(lines: list[str]) -> list[bool]:
         inside.append(
             can_wrap and not has_ended and following[0].islower() and len(line.split()) > 2
         )
+    # A full line goes on even before a capital, if the block is otherwise seen to be wrapped.
     is_wrapped = any(inside) or (ended[-1] and not any(ended[:-1]))
     return [
         goes_on or (is_full and is_wrapped) for goes_on, is_full in zip(inside, full, strict=True)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 
 from nmt_cli.corpus.formats.po import CHARSET, Message, plural_rule, read_messages
+from nmt_cli.documents.formats import icu
 from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
 from nmt_cli.documents.languages import COUNTS, is_like, plural_forms
 from nmt_cli.documents.review import reason
-from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, written
+from nmt_cli.documents.segments import Code, Piece, Recorder, Role, Source, Translate, written
 from nmt_cli.documents.text import Edit, Text
 from nmt_cli.text.lines import declared_encoding
 
@@ -21,12 +22,12 @@ _NUMBERED = {"c", "objc", "awk", "javascript", "perl", "php", "tcl", "java-print
 _FORMATS = {
     **dict.fromkeys({*_NUMBERED, "python", "ruby", "lua", "go", "elisp"}, (_DIRECTIVE, "%")),
     **dict.fromkeys(("python-brace", "csharp", "rust", "c++"), (_BRACES, "{}")),
+    "java": (rf"'[{{}}][^']*+'|{_BRACES}", "'"),
 }
-_ACCELERATOR = (
-    re.compile(  # Before a word, or early in one with a capital. Not in file_name or R&D.
-        r"(?:(?<!\S)|(?<=\b[A-Z])|(?<=\b[A-Z][a-z])|(?<=\b[A-Z][a-z]{2}))"
-        r"([_&])(?=[^\W\d_][a-z]*(?![\w;]))"
-    )
+# Before a word, or early in one with a capital. Not in file_name or R&D.
+_ACCELERATOR = re.compile(
+    r"(?:(?<!\S)|(?<=\b[A-Z])|(?<=\b[A-Z][a-z])|(?<=\b[A-Z][a-z]{2}))"
+    r"([_&])(?=[^\W\d_][a-z]*(?![\w;]))"
 )
 _LABEL_WORDS = 8  # A longer message has no accelerator.
 _ESCAPES = str.maketrans(
@@ -36,6 +37,7 @@ _ESCAPES = str.maketrans(
 
 class Document:
     def __init__(self, source: Source) -> None:
+        self._language = source.language
         self._declared = declared_encoding(source.content, CHARSET)
         self._text = text = Text(source, self._declared)
         self._lines = text.text.split("\n")
@@ -43,7 +45,7 @@ class Document:
         self._header = next(filter(Message.is_header, self._messages), None)
         self._messages = [message for message in self._messages if not message.is_header()]
         stated = self._header.header() if self._header else {}
-        self._fields = self._language_fields(stated, source.language)
+        self._fields = self._language_fields(stated)
         rule = plural_rule((stated | self._fields)["Plural-Forms"])
         assert rule  # A header without one has been given one.
         self._forms, self._form_of = rule
@@ -57,9 +59,10 @@ class Document:
             text.encoding = text.encoding if text.encoding.startswith("utf") else "utf-8"
         return text.write([*self._new_header(fields), *edits])
 
-    def _language_fields(self, stated: dict[str, str], language: str) -> dict[str, str]:
+    def _language_fields(self, stated: dict[str, str]) -> dict[str, str]:
         """Those that the header lacks, or has for another language."""
-        own, fields = re.split(r"[@.\s]", stated.get("Language", ""))[0], {}
+        own = re.split(r"[@.\s]", stated.get("Language", ""))[0]  # Without the @latin of sr@latin.
+        language, fields = self._language, {}
         if language and not is_like(own, language):
             if own and any(any(_translations(message)) for message in self._messages):
                 cause = f"its translations are in {own}, not {language}. Start from its template."
@@ -88,18 +91,32 @@ class Document:
                 yield start, end + 1, ""
 
     def _filled(self, message: Message, translate: Translate) -> Iterator[Edit]:
-        fields, sources, flags = message.fields, self._sources(message), list[str]()
+        fields, sources, recorder = message.fields, self._sources(message), Recorder(translate)
         targets = {key: fields.get(key, "") for key in sources}
         if all(targets.values()) or not fields["msgid"]:
             return
-        for key in (key for key in sources if not targets[key]):
-            targets[key], own = _translated(*sources[key], message, translate)
-            flags += own
+        for key, (source, count) in sources.items():
+            if not targets[key]:
+                targets[key] = self._translated(source, count, message, recorder)
         targets |= {key: text for key, text in fields.items() if key.startswith("msgstr") and text}
-        yield from self._marks(message, flags)
+        yield from self._marks(message, recorder.flags)
         old = [lines for key, lines in message.lines.items() if key.startswith("msgstr")]
         new = "\n".join(_field(key, text) for key, text in targets.items())
         yield self._edit(range(old[0].start, old[-1].stop), new)
+
+    def _translated(
+        self, source: str, count: int | None, message: Message, translate: Translate
+    ) -> str:
+        place = f"line {message.line}"
+        if new := remembered(source, translate, place):
+            return new
+        kinds = {flag.removesuffix("-format") for flag in message.flags} & _FORMATS.keys()
+        is_icu = icu.CHOICE.search(source) and not kinds
+        in_icu = is_icu and icu.translated([source], self._language, translate, place)
+        target = in_icu or _format_string(source, count, kinds, translate, place)
+        # msgfmt refuses a line break at either end, unless the source has one there.
+        target = target if source.startswith("\n") else target.lstrip("\n")
+        return target if source.endswith("\n") else target.rstrip("\n")
 
     def _sources(self, message: Message) -> dict[str, tuple[str, int | None]]:
         """What each msgstr translates, and a count that takes its form."""
@@ -138,14 +155,10 @@ def _translations(message: Message) -> Iterator[str]:
     return (text for key, text in message.fields.items() if key.startswith("msgstr"))
 
 
-def _translated(
-    source: str, count: int | None, message: Message, translate: Translate
-) -> tuple[str, list[str]]:
-    """The translation and its flags."""
-    place = f"line {message.line}"
-    if whole := remembered(source, translate, place):
-        return whole, []
-    kinds = {flag.removesuffix("-format") for flag in message.flags} & _FORMATS.keys()
+def _format_string(
+    source: str, count: int | None, kinds: set[str], translate: Translate, place: str
+) -> str:
+    """The translation of a message whose flags name these kinds of format string, if any."""
     doubled = "".join(_FORMATS[kind][1] for kind in kinds)
     literals = [2 * character for character in doubled]
     patterns = [*map(re.escape, literals), *(_FORMATS[kind][0] for kind in kinds)]
@@ -156,10 +169,10 @@ def _translated(
     ]
     segment = translate(_with_sample(pieces, count), place)
     if not segment.changed:
-        return source, segment.flags
+        return source
     target = mark(in_order(segment, can_number=bool(kinds) and kinds <= _NUMBERED))
     doubling = str.maketrans(dict(zip(doubled, literals, strict=True)))
-    return written(target, lambda text: text.translate(doubling)), segment.flags
+    return written(target, lambda text: text.translate(doubling))
 
 
 def _with_sample(pieces: list[Piece], count: int | None) -> list[Piece]:
@@ -191,4 +204,5 @@ def _without_accelerator(source: str) -> tuple[str, Callable[[list[Piece]], list
 
 def _field(keyword: str, text: str) -> str:
     lines = [line.translate(_ESCAPES) for line in re.findall(r".*\n|.+", text)]
-    return f"{keyword} " + "\n".join(f'"{line}"' for line in [""] * (len(lines) != 1) + lines)
+    lines = lines if len(lines) == 1 else ["", *lines]
+    return f"{keyword} " + "\n".join(f'"{line}"' for line in lines)

@@ -9,18 +9,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, cut, joined, written
+from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, cut, written
 from nmt_cli.documents.text import Text
 from nmt_cli.errors import NmtError
 from nmt_cli.text.words import UNSPACED, has_letters, pattern
 
 WIDTH = 42  # Columns in a line. A Chinese or Japanese character takes two.
 
+_EXAMPLE = "00:00:01,000 --> 00:00:02,000"
 _TIME = r"(?:\d+:)?\d+:\d+(?:[.,]\d+)?"
-_CUE = re.compile(  # Its text ends at a blank line, or at the next cue if that was left out.
-    rf"(?m)^[ \t]*({_TIME})[ \t]*-->[ \t]*({_TIME}).*"
-    rf"((?:\n(?![ \t]*(?:\d+[ \t]*\n)?{_TIME}[ \t]*-->|[ \t]*$).*|\n[ \t]+(?=\n.*[^\d\s]))*)"
-)
+_TIMES = rf"(?m)^[ \t]*({_TIME})[ \t]*-->[ \t]*({_TIME}).*"
+_LINE = rf"\n(?![ \t]*(?:\d+[ \t]*\n)?{_TIME}[ \t]*-->|[ \t]*$).*"  # Not blank, nor the next cue.
+# In WebVTT, an empty line ends a cue. In SRT, players show the words after it too.
+_VTT_CUE = re.compile(rf"{_TIMES}((?:{_LINE}|\n[ \t]+(?=\n.*[^\d\s]))*)")
+_SRT_CUE = re.compile(rf"{_TIMES}((?:{_LINE}|\n\s*+(?!(?:.*+\n)?{_TIME})(?=.*[^\W\d]).+)*)")
 _TAGS = re.compile(
     r"(?P<OPENS><[a-zA-Z][^<>]*>)|(?P<CLOSES></[a-zA-Z]+>)|(?P<MARK><[\d:.]+>|\{\\[^{}]*\})"
 )
@@ -29,7 +31,7 @@ _BEFORE = re.compile(r"(?:\s|\{\\[^{}]*\}|<v[ .][^<>]*>|[-–—](?![-\d])|>>|&g
 _ENDED = re.compile(r"""(?:[.!?…。！？؟।]["'”’»]*|[)\]:])$""")
 _WORD = rf"(?:{UNSPACED}[\p{{M}}\p{{Pe}}\p{{Pf}}\p{{Po}}]*|[^\s{UNSPACED}]+(?: [?!:;»])?)\s*|\s+"
 _PAUSE = 2.0  # Seconds, after which a sentence does not go on.
-_PULL = 6  # Columns, by which a cut may move to follow punctuation.
+_SLACK = 6  # Columns, by which a cut may move to follow punctuation.
 _MOST_CUES = 8  # For one sentence. Automatic captions have no full stops.
 
 
@@ -37,19 +39,18 @@ _MOST_CUES = 8  # For one sentence. Automatic captions have no full stops.
 class _Speech:
     """One speaker's lines in one cue."""
 
-    span: tuple[int, int]
+    span: tuple[int, int]  # Without a dash, a voice or a position, and the tags around the whole.
     times: tuple[float, float]
-    before: str  # A dash, a voice or a position, and the tags around the whole.
     pieces: list[Piece]
-    after: str
     is_new: bool  # It starts with another speaker.
+    is_sung: bool
 
     @property
     def text(self) -> str:
         return "".join(piece for piece in self.pieces if isinstance(piece, str))
 
     def goes_on_in(self, other: "_Speech") -> bool:
-        if other.is_new or other.times[0] - self.times[1] > _PAUSE or "♪" in self.after:
+        if other.is_new or other.times[0] - self.times[1] > _PAUSE or self.is_sung:
             return False
         is_speech = has_letters(self.text) and has_letters(other.text) and other.text[0] not in "[("
         return is_speech and not _ENDED.search(self.text)
@@ -59,9 +60,11 @@ class Document:
     def __init__(self, source: Source) -> None:
         self._text, self._is_vtt = Text(source), source.path.suffix.lower() == ".vtt"
         self._sentences: list[list[_Speech]] = []
-        cues = list(_CUE.finditer(self._text.text))
+        cues = list((_VTT_CUE if self._is_vtt else _SRT_CUE).finditer(self._text.text))
         if not cues and self._text.text.strip() and not self._text.text.startswith("WEBVTT"):
-            raise NmtError(f"{source.path} has no cue, such as 00:00:01,000 --> 00:00:02,000.")
+            raise NmtError(f"{source.path} has no cue, such as {_EXAMPLE}.")
+        if not self._is_vtt:
+            self._check_gaps(cues)
         for speech in (speech for cue in cues for speech in self._speeches(cue)):
             last = self._sentences[-1] if self._sentences else []
             if 0 < len(last) < _MOST_CUES and last[-1].goes_on_in(speech):
@@ -75,20 +78,27 @@ class Document:
             source = [piece for speech in speeches for piece in (" ", *speech.pieces)][1:]
             segment = translate(source, self._text.place(speeches[0].span[0]))
             if segment.changed:
-                shares = _shared(_words(segment.target), [_width(s.text) for s in speeches])
-                for speech, words in zip(speeches, _closed(shares), strict=True):
-                    edits.append(
-                        (*speech.span, speech.before + self._wrapped(words) + speech.after)
-                    )
+                shares = _shared_out(_words(segment.target), [_width(s.text) for s in speeches])
+                for speech, words in zip(speeches, _with_tags_closed(shares), strict=True):
+                    edits.append((*speech.span, self._wrapped(words)))
         return self._text.write(edits)
+
+    def _check_gaps(self, cues: list[re.Match[str]]) -> None:
+        """Between SRT's cues, a time belongs to a damaged cue, which would stay untranslated."""
+        text, at = self._text.text, 0
+        for start, end in [*(cue.span() for cue in cues), (len(text), len(text))]:
+            if found := re.compile(r"\d:\d\d:\d").search(text, at, start):
+                cause = f"these times are damaged. Write them as {_EXAMPLE}."
+                raise self._text.fault(self._text.line(found.start()), cause)
+            at = end
 
     def _speeches(self, cue: re.Match[str]) -> Iterator[_Speech]:
         start, times = cue.start(3), (_seconds(cue[1]), _seconds(cue[2]))
         speakers = [found.start() for found in _SPEAKER.finditer(cue[3])]
         for first, end in pairwise(sorted({0, *speakers, len(cue[3])})):
-            before, text, after = _peeled(cue[3][first:end])
-            span = start + first, start + end
-            yield _Speech(span, times, before, self._pieces(text), after, first in speakers)
+            before, text, after = _margins(cue[3][first:end])
+            span = start + first + len(before), start + end - len(after)
+            yield _Speech(span, times, self._pieces(text), first in speakers, "♪" in after)
 
     def _pieces(self, text: str) -> list[Piece]:
         pieces = cut(text.replace("\n", " "), _TAGS)
@@ -97,8 +107,8 @@ class Document:
     def _wrapped(self, words: list[list[Piece]]) -> str:
         """In lines of about the same length."""
         least = max(math.ceil((sum(map(_length, words)) - 1) / WIDTH), 1)
-        for count, pull in ((least, _PULL), (least, 0), (least + 1, 0)):
-            lines = _shared(words, [1] * min(count, len(words)), pull)
+        for count, slack in ((least, _SLACK), (least, 0), (least + 1, 0)):
+            lines = _shared_out(words, [1] * min(count, len(words)), slack)
             if all(sum(map(_length, line)) <= WIDTH + (line is not lines[-1]) for line in lines):
                 break
         texts = (written((p for word in line for p in word), self._escape) for line in lines)
@@ -111,7 +121,7 @@ class Document:
         return re.sub(r"<(?=[/a-zA-Z])", "‹", text.replace("-->", "→").replace("{\\", "{⧵"))
 
 
-def _peeled(text: str) -> tuple[str, str, str]:
+def _margins(text: str) -> tuple[str, str, str]:
     """What is before the words, the words, and what is after them."""
     before, after = "", ""
     while True:
@@ -141,10 +151,13 @@ def _words(pieces: list[Piece]) -> list[list[Piece]]:
     return words
 
 
-def _shared(
-    words: list[list[Piece]], weights: Sequence[int], pull: int = _PULL
+def _shared_out(
+    words: list[list[Piece]], weights: Sequence[int], slack: int = _SLACK
 ) -> list[list[list[Piece]]]:
-    """In proportion, but after punctuation if some is near. Rather than none, a word repeats."""
+    """The words for each cue or line: in proportion, but cut after punctuation if some is near.
+
+    If there are too few, a word is repeated, so that no cue is empty.
+    """
     if len(weights) == 1:
         return [words]
     if len(words) < len(weights):
@@ -155,12 +168,12 @@ def _shared(
         nearest = bisect_left(ends, aim)
         first, last = cuts[-1], len(words) - left - 1
         near = {min(max(index, first), last) for index in range(nearest - 3, nearest + 3)}
-        costs = [(abs(ends[index] - aim) - pull * _pauses(words[index]), index) for index in near]
+        costs = [(abs(ends[index] - aim) - slack * _pauses(words[index]), index) for index in near]
         cuts.append(min(costs)[1] + 1)
     return [words[start:end] for start, end in pairwise([*cuts, len(words)])]
 
 
-def _closed(shares: list[list[list[Piece]]]) -> Iterator[list[list[Piece]]]:
+def _with_tags_closed(shares: list[list[list[Piece]]]) -> Iterator[list[list[Piece]]]:
     """A tag does not reach into the next cue, so it is closed, and opened there again."""
     opened = list[Code]()
     for index, share in enumerate(shares, 1):
@@ -170,8 +183,10 @@ def _closed(shares: list[list[list[Piece]]]) -> Iterator[list[list[Piece]]]:
                 opened.append(code)
             elif code.role is Role.CLOSES:
                 del opened[-1:]
-        closing = [Code.of(Role.CLOSES, f"</{code.name}>") for code in reversed(opened)]
-        yield [*words[:-1], list(joined(words[-1] + closing * (index < len(shares))))]
+        if index < len(shares):
+            closing = [Code.of(Role.CLOSES, f"</{code.name}>") for code in reversed(opened)]
+            words[-1] = [*words[-1], *closing]
+        yield words
 
 
 def _pauses(word: list[Piece]) -> bool:

@@ -71,9 +71,10 @@ class _Part:
 
     def __init__(self, source: Source) -> None:
         self._xml, self._name = Xml(source, {"p"}), source.path.stem
-        roots = [root for first in self._xml.elements[:1] for root in first.ancestors()][-1:]
-        self._w = w = roots[0].name.removesuffix(roots[0].tag) if roots else ""  # The prefix.
-        self._mark = _language_mark(source.language, w)
+        paragraphs = self._xml.elements
+        root = [paragraphs[0], *paragraphs[0].ancestors()][-1] if paragraphs else None
+        self._w = root.name.removesuffix(root.tag) if root else ""  # The namespace prefix.
+        self._mark = _language_mark(source.language, self._w)
 
     def write(self, translate: Translate) -> bytes | None:
         """None if nothing has changed."""
@@ -100,7 +101,7 @@ class _Part:
             inner = [child for child in _children(element) if child.tag not in _PROPERTIES]
             if element.name == f"{self._w}r":
                 yield from self._run_pieces(element, translate, place)
-            elif inner and _CONTAINER.fullmatch(element.tag):
+            elif inner and (_CONTAINER.fullmatch(element.tag) or self._is_link_field(element)):
                 yield Code(Role.OPENS, xml.cut(element.start, inner[0].start), element.tag)
                 yield from self._pieces(inner, translate, place)
                 yield Code(Role.CLOSES, f"</{element.name}>", element.tag)
@@ -113,6 +114,9 @@ class _Part:
                 yield Code(Role.WORD, xml.raw(element), shown=element.text())
             elif element.tag not in _STALE:  # Such as text that has been deleted.
                 yield Code(Role.MARK, xml.raw(element))
+
+    def _is_link_field(self, element: Element) -> bool:
+        return "HYPERLINK" in element.attributes.get(f"{self._w}instr", "")
 
     def _run_pieces(self, run: Element, translate: Translate, place: str) -> Iterator[Piece]:
         xml, properties = self._xml, ""
@@ -184,7 +188,7 @@ def _children(element: Element) -> list[Element]:
 
 
 def _usual_format(pieces: list[Piece]) -> str:
-    """That of the most characters. A link's is the last resort."""
+    """The run properties that most characters have. Those in a link do not count."""
     counts, properties, is_link = Counter[str](), "", False
     for piece in pieces:
         if isinstance(piece, str):
@@ -203,7 +207,8 @@ def _without_format(pieces: list[Piece], usual: str) -> list[Piece]:
         if isinstance(piece, str) or piece.name != _FORMAT:
             kept.append(piece)
         elif piece.role is Role.CLOSES:
-            kept += [piece] * (properties != usual)
+            if properties != usual:
+                kept.append(piece)
         else:
             is_same, properties = piece.text == properties, piece.text
             if is_same and kept[-1:] == [_FORMAT_ENDS]:

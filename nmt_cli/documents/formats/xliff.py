@@ -1,16 +1,25 @@
 """XLIFF 1.2 and 2. Segments with no translation get a target, in a state that asks for review."""
 
-import html
 import re
 from collections.abc import Iterator, Mapping
 
 from nmt_cli.corpus.formats.inline_codes import GAP, code_text
 from nmt_cli.corpus.formats.xliff import inherited_attributes, original_data, segments_of
 from nmt_cli.corpus.formats.xml_elements import Element, root_tag
-from nmt_cli.documents.formats.messages import in_order, message_pieces
+from nmt_cli.documents.formats import icu
+from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
 from nmt_cli.documents.languages import is_like, tag_of
 from nmt_cli.documents.review import reason
-from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, written
+from nmt_cli.documents.segments import (
+    Code,
+    Piece,
+    Recorder,
+    Role,
+    Source,
+    Translate,
+    joined,
+    written,
+)
 from nmt_cli.documents.text import Edit, Xml, with_attributes
 from nmt_cli.errors import NmtError
 from nmt_cli.translation.source.markup import escape
@@ -18,6 +27,7 @@ from nmt_cli.translation.source.markup import escape
 _FINISHED = ("final", "signed-off", "reviewed")
 _UNTRANSLATED = ("new", "needs-translation")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
+_ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # The id of an <x/> for half a pair.
 _STATE_1 = {"state": "needs-review-translation"}
 _STATE_2 = {"state": "translated", "subState": "nmt:needs-review"}
 
@@ -48,25 +58,34 @@ class Document:
         return xml.write(edits)
 
     def _filled(self, unit: Element, translate: Translate) -> Iterator[Edit]:
-        xml, data, flags = self._xml, original_data(unit), list[str]()
-        place = f"unit {unit.attributes.get('id', '')}, line {unit.line}"
+        recorder, edits, whole = Recorder(translate), list[Edit](), unit.child("target")
         pending = [segment for segment in segments_of(unit) if _is_pending(*segment)]
-        edits, whole = list[Edit](), unit.child("target")
         for source, target, _ in pending:
             if source.tag == "source":  # A target has the marks of the segmented source.
                 source = unit.child("seg-source") or source
-            segment = translate(list(self._pieces(source, data)), place)
-            text = (
-                written(in_order(segment), escape)
-                if segment.changed
-                else xml.cut(*xml.inner(source))
-            )
-            edits += self._target(unit, source, target, text)
-            flags += segment.flags
+            edits += self._target(unit, source, target, self._translated(unit, source, recorder))
         if whole and pending and pending[0].source.tag == "mrk":
             edits.append(self._set(whole, _STATE_1))
-        note = [self._note(unit, reason(flags))] if flags else []
+        note = [self._note(unit, reason(recorder.flags))] if recorder.flags else []
         yield from note + edits if unit.tag == "unit" else edits + note
+
+    def _translated(self, unit: Element, source: Element, translate: Translate) -> str:
+        """The content of its target."""
+        place = f"unit {unit.attributes.get('id', '')}, line {unit.line}"
+        parts = list(joined(self._pieces(source, original_data(unit))))
+        texts = [part for part in parts if isinstance(part, str)]
+        if len(parts) == len(texts) == 1 and (new := remembered(texts[0], translate, place)):
+            return escape(new)
+        is_icu = any(map(icu.CHOICE.search, texts))
+        if is_icu and (in_icu := icu.translated(parts, self._language, translate, place, escape)):
+            return in_icu
+        pieces = list[Piece]()
+        for part in parts:  # The text may have placeholders, and the tags of another format.
+            pieces += message_pieces(part, escape=escape) if isinstance(part, str) else [part]
+        segment = translate(pieces, place)
+        if not segment.changed:
+            return self._xml.cut(*self._xml.inner(source))
+        return written(in_order(segment), escape)
 
     def _target(
         self, unit: Element, source: Element, target: Element | None, text: str
@@ -105,7 +124,7 @@ class Document:
     def _pieces(self, element: Element, data: Mapping[str, str]) -> Iterator[Piece]:
         for part in element.content:
             if isinstance(part, str):
-                yield from _text_pieces(part, element)
+                yield _without_indents(part, element)
                 continue
             attribute, raw = part.attributes.get, self._xml.raw(part)
             if attribute("translate") == "no" or attribute("mtype") == "protected":
@@ -119,20 +138,18 @@ class Document:
             elif part.tag in _OPENING or part.tag in _CLOSING:
                 name = attribute("startRef") or attribute("rid") or attribute("id") or ""
                 yield Code(Role.OPENS if part.tag in _OPENING else Role.CLOSES, raw, name)
+            elif part.tag == "x" and (half := _ANGULAR_TAG.fullmatch(attribute("id", ""))):
+                yield Code(Role.OPENS if half[1] == "START" else Role.CLOSES, raw, half[2])
             else:
                 text = code_text(part, data)
                 role = {" ": Role.BREAK, "": Role.MARK}.get(text, Role.WORD)
                 yield Code(role, raw, shown=text.replace(GAP, f"<{part.tag}/>"))
 
 
-def _text_pieces(text: str, parent: Element) -> Iterator[Piece]:
-    """The text may have the tags of another format, escaped."""
+def _without_indents(text: str, parent: Element) -> str:
     if "\n" in text and inherited_attributes(parent).get("xml:space") != "preserve":
-        text = re.sub(r"\s*\n[ \t]+", " ", text)  # The file has been indented.
-    for piece in message_pieces(text):
-        yield (
-            piece if isinstance(piece, str) else piece._replace(text=html.escape(piece.text, False))
-        )
+        return re.sub(r"(?<!\s)\s*\n[ \t]+", " ", text)
+    return text
 
 
 def _is_pending(source: Element, target: Element | None, state: str) -> bool:

@@ -9,12 +9,12 @@ from typing import Any
 from nmt_cli.documents.formats import html
 from nmt_cli.documents.formats.markdown import front_matter
 from nmt_cli.documents.formats.markdown.inline import Inline
-from nmt_cli.documents.formats.markdown.parser import parser
+from nmt_cli.documents.formats.markdown.parser import MAX_DEPTH, parser
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Edit, Text
 
 _MAY_WRAP = re.compile(r" (?=[*_\"'„“«(]*(?:[^\W\d_]|`[^`]|\[[^^]|\d+ ))")  # No block starts there.
-_UNBROKEN = re.compile(r"(`+).*?\1|<[^<>]*>|\]\([^()]*\)|\$[^$]*\$|\{[^{}]*\}|\\ ")
+_UNBROKEN = re.compile(r"(?<!`)(`++).*?\1|<[^<>]*>|\]\([^()]*\)|\$[^$]*\$|\{[^{}]*\}|\\ ")
 _LEAST_WIDTH = 40
 
 
@@ -24,6 +24,9 @@ class Document:
         body = front_matter.blanked(self._text.text)
         self._lines, self._env = body.split("\n"), dict[str, Any]()
         self._tokens = parser().parse(body, self._env)
+        for token in self._tokens:
+            if token.map and token.level >= MAX_DEPTH - 1:
+                raise self._text.fault(token.map[0] + 1, f"it is nested over {MAX_DEPTH} deep.")
 
     def write(self, translate: Translate) -> bytes:
         inline = Inline(self._source, self._env.get("references", {}), translate)

@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from nmt_cli.documents.segments import Translate, written
 from nmt_cli.documents.text import Edit, Text
 
-_FRONT_MATTER = re.compile(r"(?s)(---|\+\+\+)[ \t]*\n(?=\S)(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+# It may be empty. After a rule and a blank line, only a key makes it front matter.
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+)[ \t]*\n(?=\S|\s*+[\w-]++ ?[:=])((?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"
+)
 _KEYS = ("title", "subtitle", "description", "summary", "excerpt", "sidebar_label")
 _NEEDS_NO_QUOTES = re.compile(r"(?i)(?!(yes|no|on|off|true|false|null)$)[^\W\d][\w .,!?&'\"()/-]*")
 
 
 def blanked(text: str) -> str:
-    """With empty lines in its place."""
+    """The text, with empty lines in place of its front matter."""
     found = _FRONT_MATTER.match(text)
     return "\n" * found[0].count("\n") + text[found.end() :] if found else text
 

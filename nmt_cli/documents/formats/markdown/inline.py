@@ -76,8 +76,7 @@ class Inline:
                     yield Code.of(Role[token.info], token.content)
                 case "html_inline":
                     tag = token.content.replace("\n", " ")
-                    first, *_ = *html.tokens_of(tag), html.Token(0, "other")
-                    yield from reader.pieces(first, tag, place)
+                    yield from reader.pieces(html.tokens_of(tag)[0], tag, place)
                 case "link_open":
                     yield Code.of(Role.OPENS, "[", "link")
                 case "link_close":

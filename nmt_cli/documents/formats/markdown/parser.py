@@ -11,21 +11,25 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 _KEPT = re.compile(  # What the parser does not know, but sites do. The groups are codes' roles.
     # A line with an alert's kind, a container's fence, or a template's tag.
-    r"(?P<BLOCK>(?:\n|^)[ \t]*(?:\[!\w+\]|:::.*|\{%.*%\}|\{\{[<%].*\}\})[ \t]*(?:\n|\Z)"
-    r"|\A\[[ xX]\] |\{ ?[#:.][^{}]*\}\Z)"  # A task's box, and a heading's attributes.
+    r"(?P<BLOCK>(?:\n|^)[ \t]*(?:\[!\w+\]|:::.*|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\})[ \t]*(?:\n|\Z)"
+    # A template's tag inside a line, a task's box, or a heading's attributes.
+    r"|\{%[^{}]*%\}|\A\[[ xX]\] |\{ ?[#:.][^{}]*\}\Z)"
     r"|(?P<MARK>\[\^[^\s\]]+\])"  # A footnote.
     # A formula, a wiki's link, a template's value, or an emoji's name.
     r"|(?P<WORD>\$\$[^$]+\$\$|\$(?![\s\d])[^$\n]+(?<!\s)\$(?!\d)|\[\[[^\[\]\n]+\]\]"
-    r"|\{\{[^{}]*\}\}|\{%[^{}]*%\}|(?<!\w):[a-z][a-z_]+:(?!\w))",
+    r"|\{\{[^{}]*\}\}|(?<!\w):[a-z][a-z_]+:(?!\w))",
     re.MULTILINE,
 )
+
+MAX_DEPTH = 100  # The parser passes over what is deeper. A list and its item count as two.
 
 Rule = Callable[[StateInline, bool], bool]
 
 
 @cache
 def parser() -> MarkdownIt:
-    md = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("text_join")
+    md = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH})
+    md.enable(["table", "strikethrough"]).disable("text_join")
     md.use(footnote_plugin, inline=False, move_to_end=False).use(admon_plugin)
     md.inline.ruler.before("newline", "kept", _kept)
     md.inline.ruler.at("backticks", _located(rules_inline.backtick))
