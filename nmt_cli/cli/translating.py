@@ -116,6 +116,8 @@ def take_search(given: dict[str, Any]) -> dict[str, Any]:
             raise NmtError("Sampling has no beam. Leave out --beam and --greedy.")
         sampling = ("mbr", "temperature", "top_k", "top_p")
         search |= {"sample": False} | {name: None for name in sampling if not typed(name)}
+    elif typed("sample") or typed("mbr"):
+        search |= {name: None for name in ("end_penalty", "repetition_penalty") if not typed(name)}
     return asdict(SearchOptions(**search))
 
 

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from nmt_cli.corpus.findings import CorpusSummary
+from nmt_cli.corpus.held_out import Sets
 from nmt_cli.corpus.locate import Located
 from nmt_cli.corpus.reading.base import BilingualFile, Corpus, NumberedPair, paths_of
 from nmt_cli.corpus.reading.bilingual import read_pairs
 from nmt_cli.corpus.shift import Shift, watch_for_shift
 from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
-from nmt_cli.store.data_folder import Pair
 from nmt_cli.subwords import Subwords
-from nmt_cli.text.languages import Languages
 from nmt_cli.text.lines import name_of
 
 
@@ -37,8 +36,8 @@ class CheckedReader:
             summary.has_text = summary.has_text or all(pair)
             yield pair
 
-    def read_all(self, split: str, corpora: list[Located]) -> dict[Languages, list[Pair]]:
-        pairs: dict[Languages, list[Pair]] = {}
+    def read_all(self, split: str, corpora: list[Located]) -> Sets:
+        pairs: Sets = {}
         for corpus, languages, _ in corpora:
             pairs.setdefault(languages, []).extend(pair[1:] for pair in self.stream(split, corpus))
         if corpora:

@@ -1,10 +1,10 @@
 """Which training pairs to drop."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from nmt_cli.corpus.held_out import Reserved
 from nmt_cli.corpus.staging import Part, StagedPairs
 from nmt_cli.corpus.status import PairStatus
 from nmt_cli.subwords.bpe import LONGEST_RUN
@@ -12,17 +12,6 @@ from nmt_cli.subwords.bpe import LONGEST_RUN
 _SLACK_BYTES = 15  # Added to both sides: `UN` is a fine translation of `Nations unies`.
 _RATIO_SAMPLE = 100_000
 _HASHES_AT_ONCE = 1 << 21
-
-
-@dataclass(frozen=True)
-class Reserved:
-    """The sources of a validation or test set."""
-
-    sources: set[str]
-    either_side: bool  # A multilingual model could learn one of them as a target.
-
-    def has(self, source: str, target: str) -> bool:
-        return source in self.sources or (self.either_side and target in self.sources)
 
 
 def pair_filter(reserved: Reserved, max_length: int) -> Callable[[str, str], PairStatus]:

@@ -1,9 +1,9 @@
 """The word counts that subwords are learned from."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from nmt_cli.corpus.cleaning import Reserved
+from nmt_cli.corpus.held_out import Reserved
 from nmt_cli.corpus.staging import Part, StagedPairs
 from nmt_cli.reporting import Reporter
 from nmt_cli.text.languages import Languages
@@ -21,19 +21,20 @@ def count_words(
     reporter: Reporter,
 ) -> Counter[str]:
     """With several directions, a language with little text counts for more than its size."""
-    by_language: dict[str, Counter[str]] = {}
+    by_language: dict[str, Counter[str]] = defaultdict(Counter)
     sizes: Counter[str] = Counter()
+    joint: Counter[str] = Counter()
     for languages, own in parts.items():
-        share = min(1.0, SAMPLE_BYTES / len(parts) / max(1, staged.size(own)))
-        keys = languages if len(parts) > 1 else ("both", "both")
-        counters = [by_language.setdefault(key, Counter()) for key in keys]
+        size = staged.size(own)
+        sizes.update(dict.fromkeys(languages, size))
+        counters = [by_language[code] if len(parts) > 1 else joint for code in languages]
+        share = min(1.0, SAMPLE_BYTES / len(parts) / max(1, size))
         total = round(share * sum(len(part.rows) for part in own))
         for pair in _reported(staged.sample(own, share, seed), total, reporter):
             if not held_out.has(*pair):
                 for counter, text in zip(counters, pair, strict=True):
                     counter.update(text.split(" "))
-        sizes.update(dict.fromkeys(keys, staged.size(own)))
-    return _balanced(by_language, sizes) if len(parts) > 1 else by_language["both"]
+    return _balanced(by_language, sizes) if len(parts) > 1 else joint
 
 
 def _reported(pairs: Iterator[list[str]], total: int, reporter: Reporter) -> Iterator[list[str]]:

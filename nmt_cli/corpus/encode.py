@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nmt_cli.corpus.cleaning import Reserved
+from nmt_cli.corpus.held_out import Reserved
 from nmt_cli.corpus.status import PairStatus
 from nmt_cli.errors import NmtError, option
 from nmt_cli.store.data_folder import LENGTH_TYPE, SIDES, token_type

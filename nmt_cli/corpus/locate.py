@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
 from nmt_cli.corpus.prefixes import (
     codes_of,
+    direction_in,
     find_side,
     find_single,
     first_present,
+    in_each_direction,
     is_file,
     language_of,
 )
@@ -35,6 +36,7 @@ from nmt_cli.text.languages import (
 from nmt_cli.text.lines import name_of, suffix_of
 
 _Named = FilePair | Path | str  # Two files, one that holds both sides, or a prefix.
+_VALID, _TEST = ("valid", "val", "dev"), ("test",)
 
 
 class Located(NamedTuple):
@@ -67,6 +69,8 @@ def locate(
 
     The first corpus gives the languages of all, unless each is to keep its own.
     """
+    if multilingual and not train and (train := in_each_direction(["train"])):
+        valid, test = valid or in_each_direction(_VALID), test or in_each_direction(_TEST)
     first, *others = _group(train, options) if train else ["train"]
 
     def open_other(named: _Named) -> Located:
@@ -82,40 +86,46 @@ def locate(
         options = replace(options, languages=languages)
     if not train:
         like = corpus.path.name if isinstance(corpus, BilingualFile) else ""
-        valid = valid or first_present(["valid", "val", "dev"], languages, like)
-        test = test or first_present(["test"], languages, like)
+        valid = valid or first_present(_VALID, languages, like)
+        test = test or first_present(_TEST, languages, like)
     training = [opened, *map(open_other, others)]
     training += [located._replace(synthetic=True) for located in open_all(synthetic)]
     validation, testing = open_all(valid), open_all(test)
-    every = [located.corpus for located in training + validation + testing]
-    files = [one for one in every if isinstance(one, BilingualFile)]
+    every = training + validation + testing
+    files = [one.corpus for one in every if isinstance(one.corpus, BilingualFile)]
     if options.columns and not any(file.took_columns for file in files):
         raise NmtError(
             f"No file has the columns {' and '.join(options.columns)}. {option('columns')} takes "
             "a table's titles, its column numbers from 1, or the keys of JSON lines."
         )
     warnings = list(_warnings(every, None if multilingual else languages))
-    return Corpora(*_in_one_spelling(training, validation, testing), warnings)
+    splits = [training, validation, testing]
+    training, validation, testing = _in_one_spelling(splits) if multilingual else splits
+    return Corpora(training, validation, testing, warnings)
 
 
-def _in_one_spelling(*splits: list[Located]) -> tuple[list[Located], list[Located], list[Located]]:
+def _in_one_spelling(splits: list[list[Located]]) -> list[list[Located]]:
     """Each language as it is first spelled, so that `spa` and `es` are not two."""
     codes = [code for split in splits for located in split for code in located.languages]
+    first = {code: next(c for c in codes if likeness(c, code) == 2) for code in codes}
 
     def respelled(located: Located) -> Located:
-        same = (next(c for c in codes if likeness(c, code) == 2) for code in located.languages)
-        return located._replace(languages=Languages(*same)) if len(set(codes)) > 2 else located
+        return located._replace(languages=Languages(*(first[code] for code in located.languages)))
 
-    train, valid, test = ([*map(respelled, split)] for split in splits)
-    return train, valid, test
+    return [[*map(respelled, split)] for split in splits]
 
 
-def _warnings(corpora: list[Corpus], languages: Languages | None) -> Iterator[str]:
+def _warnings(corpora: list[Located], languages: Languages | None) -> Iterator[str]:
     """These are not errors, since a name can be wrong."""
-    for corpus in corpora:
+    for corpus, read_as, synthetic in corpora:
         names = " and ".join(map(name_of, paths_of(corpus)))
         if isinstance(corpus, BilingualFile):
             named = corpus.named_languages
+            if synthetic and (own := direction_of(corpus.path)) and are_reversed(own, read_as):
+                yield (
+                    f"{names}: named as {own}, but read as {read_as}, so a model may have written "
+                    f"its targets. To train {own} on it, add {option('multilingual', True)}."
+                )
         else:
             named = _languages_in_names(corpus)
             if _are_one_file(*corpus):
@@ -200,30 +210,19 @@ def _open_first(named: _Named, options: ReadOptions) -> Located:
 
 def _open_by_name(named: _Named, options: ReadOptions) -> Located:
     """One corpus of a multilingual model. The user's languages are for one that names none."""
-    own = _languages_in_prefix(named) if isinstance(named, str) else None
-    try:
-        located = _open_first(named, ReadOptions(own, UNNAMED, options.columns, options.encoding))
-    except NmtError:
-        if own or not options.languages:
-            raise
-        located = _open_first(named, options)
+    own = direction_in(str(named.source if isinstance(named, FilePair) else named))
+    default = own or options.languages or UNNAMED
+    given = own if isinstance(named, str) else None  # Files may say more themselves.
+    located = _open_first(named, replace(options, languages=given, default_languages=default))
+    if not any(map(is_code, located.languages)) and default != UNNAMED:  # As in .src and .trg.
+        return located._replace(languages=default)
     if located.languages == UNNAMED:
-        if not options.languages:
-            raise NmtError(
-                f"{' and '.join(map(name_of, paths_of(located.corpus)))}: the languages are not "
-                f"clear. With {option('multilingual', True)}, name each corpus for its direction, "
-                "as in train.es-bzd.tsv, or train.es-bzd.es and train.es-bzd.bzd."
-            )
-        return located._replace(languages=options.languages)
+        raise NmtError(
+            f"{' and '.join(map(name_of, paths_of(located.corpus)))}: the languages are not "
+            f"clear. With {option('multilingual', True)}, name each corpus for its direction, "
+            "as in train.es-bzd.tsv, or train.es-bzd.es and train.es-bzd.bzd."
+        )
     return located
-
-
-def _languages_in_prefix(prefix: str) -> Languages | None:
-    """es-bzd for train.es-bzd. Where both sides have files, any two codes will do."""
-    for codes in permutations(codes_of(prefix), 2):
-        if re.search(rf"(?<![A-Za-z]){codes[0]}[-_2]?{codes[1]}(?![A-Za-z])", Path(prefix).name):
-            return Languages(*map(usual_spelling, codes))
-    return direction_of(Path(f"{prefix}.txt"))
 
 
 def _infer_languages(corpus: FilePair | str, default: Languages) -> Languages:

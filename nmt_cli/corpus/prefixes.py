@@ -1,12 +1,21 @@
-"""Finding the files that a prefix stands for."""
+"""The files that a prefix stands for, and the languages in their names."""
 
 import re
 from collections.abc import Sequence
+from itertools import permutations
 from pathlib import Path
 
 from nmt_cli.corpus.reading.identify import TABLE_SUFFIXES, holds_both_sides
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import UNNAMED, Languages, direction_of, fits, likeness
+from nmt_cli.text.languages import (
+    UNNAMED,
+    Languages,
+    direction_of,
+    fits,
+    is_code,
+    likeness,
+    usual_spelling,
+)
 from nmt_cli.text.lines import DECOMPRESSORS, STDIN
 
 # A region or script may follow, as in pt-BR. `zh-en` is a direction, and names no one language.
@@ -24,6 +33,17 @@ def language_of(path: Path) -> str | None:
     while parts and f".{parts[-1].lower()}" in (*_ENDINGS, *TABLE_SUFFIXES):
         parts.pop()
     return parts[-1] if len(parts) > 1 and _CODE.fullmatch(parts[-1]) else None
+
+
+def direction_in(name: str) -> Languages | None:
+    """es-bzd for train.es-bzd, a prefix, and for train.es-bzd.tsv. It is meant to name one."""
+    last = Path(name).name
+    for codes in permutations(codes_of(name), 2):  # With a file for each side, any two will do.
+        if re.search(rf"(?<![A-Za-z]){codes[0]}[-_2]?{codes[1]}(?![A-Za-z])", last):
+            return Languages(*map(usual_spelling, codes))
+    rare = re.findall(r"\.([a-z]{2,3})-([a-z]{2,3})(?![^.])", last)
+    found = (Languages(*map(usual_spelling, two)) for two in rare if all(map(is_code, two)))
+    return direction_of(Path(f"{last}.txt")) or next(found, None)
 
 
 def is_file(name: str) -> bool:
@@ -76,6 +96,16 @@ def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> l
             named = direction_of(path)
             if _middle(path.name) in ([], _middle(like)) or (named and fits(named, languages)):
                 return [str(path)]
+    return []
+
+
+def in_each_direction(prefixes: Sequence[str]) -> list[str]:
+    """train.es-bzd and train.es-shp.tsv for `train`. Of the first prefix that has any."""
+    for prefix in prefixes:
+        longer = dict.fromkeys(".".join(path.name.split(".")[:2]) for path in _siblings(prefix))
+        named = [(name, languages) for name in longer if (languages := direction_in(name))]
+        if found := [f for name, two in named for f in first_present([name], two, f"{name}.tsv")]:
+            return found
     return []
 
 

@@ -1,8 +1,5 @@
 """Raw parallel text to a data folder, in bounded memory."""
 
-import heapq
-import zlib
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,28 +8,24 @@ import numpy as np
 
 from nmt_cli.corpus import cleaning
 from nmt_cli.corpus.checks import CheckedReader
-from nmt_cli.corpus.cleaning import Reserved
 from nmt_cli.corpus.counting import count_words
 from nmt_cli.corpus.encode import Encoded, Encoder, Reading, encode_corpus
 from nmt_cli.corpus.findings import Findings, save_dropped
+from nmt_cli.corpus.held_out import Reserved, Sets, draw, with_reverses
 from nmt_cli.corpus.locate import Corpora
 from nmt_cli.corpus.staging import Part, StagedPairs
 from nmt_cli.corpus.status import PairStatus
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import data_folder
-from nmt_cli.store.data_folder import DataInfo, Pair, Section
+from nmt_cli.store.data_folder import DataInfo, Section
 from nmt_cli.subwords import Subwords, learn_subwords
 from nmt_cli.subwords.base import LANGUAGE_TAG, SYNTHETIC
 from nmt_cli.subwords.directions import Directions
 from nmt_cli.subwords.extension import extend
 from nmt_cli.text.languages import UNNAMED, Languages
 
-HELD_OUT_PAIRS = 1000
-HELD_OUT_ONE_IN = 20
 _BLOCK_BYTES = 1 << 21
-
-_Sets = dict[Languages, list[Pair]]  # A validation or test set for each direction.
 
 
 @dataclass(frozen=True)
@@ -72,6 +65,7 @@ class _Preparer:
             directions += [each.languages.reverse() for each in corpora.train if not each.synthetic]
         self.directions = list(dict.fromkeys(directions))
         self.multilingual = len(self.directions) > 1
+        self.synthetic = any(located.synthetic for located in corpora.train)
         for located in corpora.valid + corpora.test:
             if located.languages not in self.directions:
                 raise NmtError(
@@ -83,7 +77,7 @@ class _Preparer:
         corpora, reader, settings = self.corpora, self.reader, self.settings
         valid = self._with_reverses(reader.read_all("valid", corpora.valid))
         test = self._with_reverses(reader.read_all("test", corpora.test))
-        reserved = self._reserved([] if settings.keep_overlap else [valid, test])
+        reserved = self._reserved() if settings.keep_overlap else self._reserved(valid, test)
         streams = ((each.languages, reader.stream("train", each.corpus)) for each in corpora.train)
         status_of = cleaning.pair_filter(reserved, settings.max_length)
         self.staged = staged = StagedPairs(stage / "pairs", streams, status_of, self.reporter)
@@ -93,12 +87,11 @@ class _Preparer:
             self.parts.setdefault(Reading(located.languages, located.synthetic), []).append(part)
         self._clean()
         drawn = self._hold_out(valid)
-        valid, held_out = drawn | valid, self._reserved([drawn])
+        valid, held_out = drawn | valid, self._reserved(drawn)
         subwords = self._subwords(held_out)
         subwords.save(stage)
-        encoded = self._encode(
-            stage, Encoder(subwords, held_out, settings.max_length, self.multilingual)
-        )
+        encoder = Encoder(subwords, held_out, settings.max_length, self.multilingual)
+        encoded = self._encode(stage, encoder)
 
         dropped = {s: int(np.count_nonzero(staged.statuses == s)) for s in PairStatus if s}
         names = [summary.files[0] for summary in reader.summaries if summary.split == "train"]
@@ -106,9 +99,7 @@ class _Preparer:
         staged.remove()
         sections = {"train": self._sections(encoded)}
         for split, sets in (("valid", valid), ("test", test)):
-            ordered = {
-                languages: sets[languages] for languages in self.directions if languages in sets
-            }
+            ordered = {key: sets[key] for key in self.directions if key in sets}
             data_folder.save_text(stage, split, [*chain(*ordered.values())])
             sections[split] = [Section(languages, len(own)) for languages, own in ordered.items()]
         info = DataInfo(
@@ -124,15 +115,11 @@ class _Preparer:
         info.save(stage)
         return info, Findings(reader.summaries, dropped, examples, encoded.lengths)
 
-    def _with_reverses(self, sets: _Sets) -> _Sets:
-        """A direction that has a set of its own keeps that one."""
-        if not self.settings.both_directions:
-            return sets
-        return {key.reverse(): [pair[::-1] for pair in own] for key, own in sets.items()} | sets
+    def _with_reverses(self, sets: Sets) -> Sets:
+        return with_reverses(sets) if self.settings.both_directions else sets
 
-    def _reserved(self, splits: Iterable[_Sets]) -> Reserved:
-        sources = {pair[0] for sets in splits for own in sets.values() for pair in own}
-        return Reserved(sources, either_side=self.multilingual)
+    def _reserved(self, *splits: Sets) -> Reserved:
+        return Reserved.of(splits, self.multilingual, self.synthetic)
 
     def _clean(self) -> None:
         staged, settings = self.staged, self.settings
@@ -159,24 +146,29 @@ class _Preparer:
         if not settings.keep_duplicates:
             cleaning.drop_duplicates(staged)
 
-    def _hold_out(self, valid: _Sets) -> _Sets:
+    def _hold_out(self, valid: Sets) -> Sets:
         """Real pairs, for each direction that has no validation set."""
-        drawn: _Sets = {}
-        for reading, parts in self.parts.items():
-            if not reading.synthetic and reading.languages not in valid | self._with_reverses(
-                drawn
-            ):
-                drawn[reading.languages] = pairs = _draw(self.staged.sample(parts), self.settings)
-                which = f" for {reading.languages}" if self.multilingual else ""
-                self.reporter.note(
-                    f"No {option('valid')} given{which}: holding out {len(pairs):,} pairs for "
-                    "validation."
+        settings, drawn = self.settings, Sets()
+        for (languages, synthetic, _), parts in self.parts.items():
+            if synthetic or languages in valid or languages in drawn:
+                continue
+            which = f" for {languages}" if self.multilingual else ""
+            if not (pairs := draw(self.staged.sample(parts), settings.seed, settings.max_length)):
+                raise NmtError(
+                    f"Too few different sources{which} within {option('max_length')} to hold any "
+                    f"out for validation. Add more text, or name a validation set with "
+                    f"{option('valid')}."
                 )
-        return self._with_reverses(drawn)
+            self.reporter.note(
+                f"No {option('valid')} given{which}: holding out {len(pairs):,} pairs for "
+                "validation."
+            )
+            drawn |= self._with_reverses({languages: pairs})
+        return drawn
 
     def _subwords(self, held_out: Reserved) -> Subwords:
         staged, settings, reporter = self.staged, self.settings, self.reporter
-        tags = [SYNTHETIC] if any(reading.synthetic for reading in self.parts) else []
+        tags = [SYNTHETIC] if self.synthetic else []
         if settings.reuse:
             pairs = (pair for pair in staged.sample(staged.parts) if not held_out.has(*pair))
             if settings.both_directions:
@@ -221,8 +213,12 @@ class _Preparer:
         ]
         if not sections:
             raise _all_too_long(self.settings)
-        for languages in set(self.directions) - {section.languages for section in sections}:
-            raise NmtError(f"No training pair of {languages} is left. Leave that corpus out.")
+        kept = {section.languages for section in sections}
+        if lost := [languages for languages in self.directions if languages not in kept]:
+            raise NmtError(
+                f"Every training pair of {lost[0]} is dropped: it is empty, too long, or also in a "
+                "validation or test set. Leave that corpus out."
+            )
         return sections
 
 
@@ -231,24 +227,3 @@ def _all_too_long(settings: Preparation) -> NmtError:
         f"Every training pair is longer than {settings.max_length} tokens. "
         f"Put one sentence on each line, or raise {option('max_length')}."
     )
-
-
-def _draw(pairs: Iterable[Sequence[str]], settings: Preparation) -> list[Pair]:
-    """Draw distinct sources by hash, so that a source's repeats do not raise its chances."""
-    limit = HELD_OUT_PAIRS * HELD_OUT_ONE_IN
-    drawn: dict[int, Pair] = {}
-    highest = 1 << 32
-    for source, target in pairs:
-        key = zlib.crc32(source.encode(), settings.seed)
-        if key < highest and max(source.count(" "), target.count(" ")) < settings.max_length:
-            drawn.setdefault(key, (source, target))
-            if len(drawn) == 2 * limit:
-                drawn = dict(heapq.nsmallest(limit, drawn.items()))
-                highest = max(drawn)
-    if len(drawn) < 2:
-        raise NmtError(
-            f"Too few different sources within {option('max_length')} to hold any out for "
-            f"validation. Add more text, or name a validation set with {option('valid')}."
-        )
-    size = min(HELD_OUT_PAIRS, max(1, len(drawn) // HELD_OUT_ONE_IN))
-    return [drawn[key] for key in heapq.nsmallest(size, drawn)]

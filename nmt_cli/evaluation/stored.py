@@ -28,10 +28,13 @@ class StoredTestSet:
                 "Name a reference file, or store a test set with nmt preprocess --test."
             )
         sets = data.by_direction("test")
-        chosen = [each for each in sets if not wanted or all(map(likeness, wanted, each))]
-        if not chosen and data.info.multilingual:
-            raise NmtError(f"{path} has test sets for {', '.join(map(str, sets))}, not {wanted}.")
-        return [cls(f"the test set in {path}", each, sets[each]) for each in chosen or sets]
+        chosen = list(sets)
+        if wanted and data.info.multilingual:
+            chosen = [max(sets, key=lambda each: sum(map(likeness, wanted, each)))]
+            if not all(map(likeness, wanted, chosen[0])):
+                names = ", ".join(map(str, sets))
+                raise NmtError(f"{path} has test sets for {names}, not {wanted}.")
+        return [cls(f"the test set in {path}", each, sets[each]) for each in chosen]
 
     def normalized(self, system: Translation, reporter: Reporter) -> Translation:
         """The stored reference is normalised, so a copy of the original would not match it."""

@@ -150,6 +150,12 @@ class Frontier:
         penalties[:, :1] = own[:, :1] * (lengths >= 0)
         return penalties
 
+    def _penalty(self, request: Request, tokens: list[int]) -> float:
+        """All that the search has counted against a hypothesis."""
+        end, repetition = request.penalties
+        repeats = (t in tokens[max(0, n - REPETITION_WINDOW) : n] for n, t in enumerate(tokens))
+        return end * (tokens[-1] == self.eos) + (repetition and repetition * sum(repeats))
+
     def _with_draws(
         self, totals: Floats, options: Ints, logprobs: Floats, allowed: dict[int, frozenset[int]]
     ) -> tuple[Floats, Ints]:
@@ -203,7 +209,7 @@ class Frontier:
             if start[parent] <= self._now:
                 tokens = [*self._tokens(parent), self.eos]
                 request = self.requests[sentence[parent]]
-                request.finished.append(Finished(tokens, logprob + _penalty(request, tokens)))
+                request.finished.append(Finished(tokens, logprob + self._penalty(request, tokens)))
         ended = sentence[parents]
         places -= ended.searchsorted(sentence, "right") - ended.searchsorted(sentence)
 
@@ -228,17 +234,8 @@ class Frontier:
         for number, request in self.requests.items():
             own = order[(sentence == number) & (start <= self._now)]
             if request.traced and (chosen := np.isin(own, kept).sum()):
-                extensions = [
-                    ([*self._tokens(i // options.shape[1]), options.item(i)], totals.item(i))
-                    for i in own[: chosen + TRACED_PRUNED].tolist()
-                ]
+                extensions = []
+                for i in own[: chosen + TRACED_PRUNED].tolist():
+                    tokens = [*self._tokens(i // options.shape[1]), options.item(i)]
+                    extensions.append((tokens, totals.item(i) + self._penalty(request, tokens)))
                 request.steps.append(Step(extensions[:chosen], extensions[chosen:]))
-
-
-def _penalty(request: Request, tokens: list[int]) -> float:
-    """What the search has counted against a finished hypothesis."""
-    end, repetition = request.penalties
-    if not repetition:
-        return end
-    repeats = (t in tokens[max(0, n - REPETITION_WINDOW) : n] for n, t in enumerate(tokens))
-    return end + repetition * sum(repeats)

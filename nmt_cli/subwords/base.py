@@ -179,9 +179,7 @@ class Lossless(Subwords):
     def __init__(self, files: Mapping[str, bytes]) -> None:
         super().__init__(files)
         self.source_pieces = self.pieces = self._load()
-        self.tags = list(takewhile(_TAG.fullmatch, reversed(self.pieces)))[
-            ::-1
-        ]  # The last entries.
+        self.tags = [*takewhile(_TAG.fullmatch, reversed(self.pieces))][::-1]
         self.learned = range(len(RESERVED), len(self.pieces) - len(self.tags))
         self.banned = (self.pad, self.unk, self.bos, *range(self.learned.stop, len(self.pieces)))
         self._bytes = [

@@ -10,6 +10,11 @@ from nmt_cli.text.languages import UNNAMED, Languages, identify, likeness
 _SHOWN = 5  # Directions in a message.
 
 
+class NoDirectionError(NmtError):
+    def __init__(self, wanted: Languages, remedy: str) -> None:
+        super().__init__(f"The model has no direction {wanted}. {remedy}")
+
+
 class Direction(NamedTuple):
     """One pair of languages, and the pieces that go before a source and before a target."""
 
@@ -96,10 +101,7 @@ class Directions:
             if found := self.find(wanted):
                 return found
             nearest = ", ".join(map(str, self._nearest(wanted)))
-            raise NmtError(
-                f"The model has no direction {wanted}. Its nearest are {nearest}. "
-                "nmt info lists them all."
-            )
+            raise NoDirectionError(wanted, f"Its nearest are {nearest}. nmt info lists them all.")
         if self.default:
             return self.default
         first, *others = self._nearest(Languages("en", "de"))
@@ -127,7 +129,7 @@ class Directions:
 def only_direction(wanted: Languages | None, named: Languages) -> Direction:
     """For a model of the one pair `named`."""
     if wanted and named != UNNAMED and not all(map(likeness, wanted, named)):
-        raise NmtError(f"The model has no direction {wanted}. It translates {named} only.")
+        raise NoDirectionError(wanted, f"It translates {named} only.")
     return Direction(wanted if wanted and named == UNNAMED else named)
 
 

@@ -9,7 +9,13 @@ from typing import Self
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords.base import LANGUAGE_TAG, SYNTHETIC, Subwords
-from nmt_cli.subwords.directions import Direction, Directions, Group, only_direction
+from nmt_cli.subwords.directions import (
+    Direction,
+    Directions,
+    Group,
+    NoDirectionError,
+    only_direction,
+)
 from nmt_cli.subwords.published import Segmenter, Vocabulary
 from nmt_cli.text.languages import Languages, likeness, short_code
 
@@ -37,7 +43,8 @@ class Marian(Subwords):
         self.source, self.target = Vocabulary(**content["source"]), Vocabulary(**content["target"])
         self.unk, self.eos = self.target.unk, self.target.eos
         self.source_pieces, self.pieces = self.source.names(), self.target.names()
-        self.masked, self.banned = (self.pad,), tuple(self.target.unused())
+        mark = [index for index, piece in enumerate(self.pieces) if piece == SYNTHETIC]
+        self.masked, self.banned = (self.pad,), (*self.target.unused(), *mark)
         self.language_codes = _codes(self.source_pieces)
         if targets := tuple(code[2:-2] for code in self.language_codes):
             self.directions = Directions((Group((), targets, (LANGUAGE_TAG,)),))
@@ -67,7 +74,7 @@ class Marian(Subwords):
         if not self.language_codes:
             return only_direction(wanted, Languages(source, target))
         if not likeness(wanted.source, source):
-            raise NmtError(f"The model has no direction {wanted}. Its sources are in {source}.")
+            raise NoDirectionError(wanted, f"Its sources are in {source}.")
         return self.directions.pick(wanted)
 
     def split_code(self, text: str) -> tuple[str, str]:

@@ -6,14 +6,14 @@ Finished pairs go to OUTPUT.partial, after a first line that says how they were 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import writer
-from nmt_cli.text.lines import DECOMPRESSORS
+from nmt_cli.text.lines import DECOMPRESSORS, read_bytes, split_lines
 
 _BLOCK_LINES = 1000  # The most that a stop can cost.
 
@@ -37,7 +37,7 @@ def backtranslate(
     """Returns the number of pairs. A run goes on only with the `settings` that it began with."""
     journal = output.with_name(output.name + writer.PARTIAL)
     header = json.dumps(settings, sort_keys=True).encode() + b"\n"
-    if output.exists() and not force:
+    if output.exists() and not (force or journal.exists()):  # A forced run may have been stopped.
         done = _count_complete(output, lines)
         reporter.note(f"{output} is complete already. {option('force', True)} makes it again.")
         return done
@@ -46,6 +46,7 @@ def backtranslate(
         if force or not file.peek(1):
             file.truncate(0)
             file.write(header)
+            file.flush()
             done = 0
         else:
             done = _resume(file, header, lines, journal)
@@ -84,14 +85,14 @@ def _resume(file: BinaryIO, header: bytes, lines: NumberedLines, journal: Path) 
 
 def _count_complete(output: Path, lines: NumberedLines) -> int:
     done = 0
-    with DECOMPRESSORS.get(output.suffix.lower(), open)(output, "rb") as file:
-        for pair, line in zip_longest(file, lines):
-            if not _has_target(pair or b"", line):
-                raise NmtError(
-                    f"{output} exists, and is not from this text. Name another file with "
-                    f"{option('output')}, or replace it with {option('force', True)}."
-                )
-            done += 1
+    pairs = chain.from_iterable(split_lines(read_bytes(output), output, "utf-8"))
+    for pair, line in zip_longest(pairs, lines):
+        if not _has_target(f"{pair}\n".encode(), line):
+            raise NmtError(
+                f"{output} exists, and is not from this text. Name another file with "
+                f"{option('output')}, or replace it with {option('force', True)}."
+            )
+        done += 1
     return done
 
 

@@ -221,3 +221,15 @@ def test_a_word_order_of_two_is_sacrebleus_chrf_plus_plus():
         f"chrF++ {expected:.2f}"
         in nmt("bleu", "ref", "--hyp", "hyp", "--chrf-word-order", 2).stdout
     )
+
+
+def test_langs_picks_the_stored_set_that_it_names_exactly():
+    for code in ("pt_BR", "pt"):
+        for split in ("train", "test"):
+            for side in ("en", code):
+                lines = (f"{split} {side} number {n} is here\n" for n in range(3))
+                Path(f"{split}.en-{code}.{side}").write_text("".join(lines))
+    nmt("preprocess", "--multilingual")
+    for code in ("pt_BR", "pt"):
+        scored = nmt("bleu", "--hyp", f"test.en-{code}.{code}", "--langs", f"en-{code}")
+        assert scored.stdout.startswith("BLEU 100.00")

@@ -64,7 +64,13 @@ def follows(tokens, paths):
     return any(all(map(frozenset.__contains__, path, tokens)) for path in paths)
 
 
-def plain_search(table, source, cap, beam, forced=(), paths=((),)):
+def penalty(tokens, end, repetition):
+    """For ending, and for each token that is among the twelve before it."""
+    repeats = sum(token in tokens[:n][-12:] for n, token in enumerate(tokens))
+    return end * (tokens[-1] == EOS) + repetition * repeats
+
+
+def plain_search(table, source, cap, beam, forced=(), paths=((),), penalties=(0, 0)):
     """The specification, one hypothesis at a time."""
     frontier, finished = [((), 0.0)], []
     while frontier:
@@ -75,7 +81,8 @@ def plain_search(table, source, cap, beam, forced=(), paths=((),)):
             if p > 0 and (len(prefix) > 0 if token == EOS else len(prefix) + 1 < cap)
             if follows((*prefix, token), paths) or len(prefix) + 1 == cap
         ]
-        kept = sorted(candidates, key=lambda c: -c[1])[: beam - len(finished)]
+        candidates.sort(key=lambda c: penalty(c[0], *penalties) - c[1])
+        kept = candidates[: beam - len(finished)]
         finished += [c for c in kept if c[0][-1] == EOS]
         frontier = [c for c in kept if c[0][-1] != EOS]
     return dict(finished)
@@ -83,7 +90,9 @@ def plain_search(table, source, cap, beam, forced=(), paths=((),)):
 
 def expected_for(table, request):
     paths = request.constraint.paths if request.constraint else ((),)
-    return plain_search(table, request.source, request.cap, request.beam, request.prefix, paths)
+    return plain_search(
+        table, request.source, request.cap, request.beam, request.prefix, paths, request.penalties
+    )
 
 
 def found_for(request):

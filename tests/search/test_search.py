@@ -25,6 +25,27 @@ def test_batched_search_equals_the_plain_one(beam, size):
         assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-4)
 
 
+@pytest.mark.parametrize("rows", [1, 7, 1000])
+def test_penalties_steer_as_in_the_plain_search_whatever_the_batch(rows):
+    table, rng = random_table(18), random.Random(0)
+    requests = [
+        Request((n,), rng.randint(2, 22), rng.randint(1, 3), (1, 2)[: n % 3], penalties=penalties)
+        for n, penalties in enumerate([(0, 0), (3, 0), (0, 0.4), (5, 3), (0.5, 9)] * 4)
+    ]
+    Scheduler(TableEngine(table, rows=rows)).run(requests)
+    for request in requests:
+        assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-4)
+
+
+def test_a_trace_shows_log_probabilities_without_the_penalties():
+    table, request = random_table(4), Request((1,), 7, 2, traced=True, penalties=(2, 1))
+    Scheduler(TableEngine(table)).run([request])
+    assert len(request.steps) == 7
+    for tokens, logprob in (each for step in request.steps for each in step.kept + step.pruned):
+        steps = [table((1,), tuple(tokens[:n]))[token] for n, token in enumerate(tokens)]
+        assert logprob == pytest.approx(math.log(math.prod(steps)), abs=1e-4)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_wide_beam_finds_every_sequence_and_so_the_optimum(seed):
     table, source = random_table(4), (seed,)

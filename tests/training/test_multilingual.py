@@ -1,7 +1,10 @@
 """One model for several directions, from the files' names to its export."""
 
 import json
+import shutil
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -178,6 +181,39 @@ def test_fine_tuning_adds_a_language_and_keeps_the_others(run, files):
     tuned = Translator.load("nmt-model")
     assert tuned.direction().languages == ("en", "cni")
     assert tuned.direction("en-bzd").source_prefix == (">>bzd<<",)
+
+
+def test_an_ensemble_needs_each_direction_in_every_member(run):
+    shutil.copytree(run / "model/checkpoints/step-120", "more")
+    config = checkpoint.load_config(Path("more"))
+    groups = config.subwords["directions"]["groups"]
+    groups.append(groups[0] | {"sources": ["fr"]})
+    checkpoint.save_config(Path("more"), config)
+    assert "more translates fr-de" in refused("translate", "-m", "more", "-m", run / "model")
+    assert Translator.load([run / "model", "more"]).directions == [("en", "de"), ("en", "bzd")]
+
+
+def test_fitted_penalties_apply_to_their_direction_and_not_to_an_average(run):
+    shutil.copytree(run / "model/checkpoints/step-120", "fitted")
+    penalties = checkpoint.Penalties(2, 9, 3)
+    config = replace(checkpoint.load_config(Path("fitted")), penalties={"en-de": penalties})
+    checkpoint.save_config(Path("fitted"), config)
+    assert "en-de: --alpha 2" in nmt("info", "fitted").stdout
+    nmt("average", "fitted", "fitted", "-o", "mean")
+    fitted, mean = (partial(Translator.load(m).translate, ["The dog."]) for m in ("fitted", "mean"))
+    assert fitted(langs="en-de") == mean(langs="en-de", **vars(penalties)) != mean(langs="en-de")
+    assert fitted(langs="en-de", alpha=1) == mean(langs="en-de")
+    assert fitted(langs="en-bzd") == mean(langs="en-bzd")
+
+
+def test_a_synthetic_mark_is_added_to_an_imported_model_and_never_written(imported, corpus):
+    Path("back.tsv").write_text("A <synthetic> dog.\tEin Hund.\n")
+    nmt("preprocess", corpus / "valid", "--reuse", imported, "--synthetic", "back.tsv")
+    data = DataFolder(Path("nmt-data"))
+    subwords, tokens = data.subwords(), data.sentences("source").tokens.tolist()
+    mark = subwords.source_pieces.index("<synthetic>")
+    assert (tokens.count(mark), tokens[-2]) == (1, mark)
+    assert subwords.pieces.index("<synthetic>") in subwords.banned
 
 
 def test_an_export_takes_the_tags_and_comes_back_with_its_directions(run):

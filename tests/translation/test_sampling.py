@@ -1,5 +1,6 @@
 """Sampling, MBR, ensembles and back-translation, as their users call them."""
 
+import gzip
 import json
 import pickle
 import shutil
@@ -12,9 +13,9 @@ from sacrebleu import sentence_chrf
 
 from nmt_cli import NmtError, Translator
 from nmt_cli.store import checkpoint
-from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation import backtranslation
+from tests.corpus.test_preprocess import training_pairs
 from tests.helpers import nmt, refused
 
 HOT = {"sample": True, "temperature": 2}
@@ -63,6 +64,29 @@ def test_mbr_takes_the_sample_with_the_highest_mean_chrf(translator, sources):
 )
 def test_options_that_make_no_sense_are_refused(model, arguments, message):
     assert message in refused("translate", "-m", model, *arguments)
+
+
+def test_samples_keep_a_prefix_a_term_and_the_cap_in_any_batch(translator, sources):
+    lines = [f"{sources[0]} {sources[1]}", *sources[2:5]]
+    word = sources[2].split()[1]
+    keywords = {"glossary": {word: "Zebra"}, "split_sentences": True, "mbr": 3, "temperature": 2}
+    results = [
+        translator.translate(lines, prefixes=["Ein ", *[None] * 3], batch_size=size, **keywords)
+        for size in (1, 8)
+    ]
+    assert texts(results[0]) == texts(results[1])
+    assert results[0][0].text.startswith("Ein ")
+    assert "Zebra" in results[0][1].text
+    result, (trace,) = translator.trace(sources[0], nbest=3, max_length=3, **HOT)
+    assert [h.length for h in result.hypotheses] == [3] * 3
+    assert trace.hypotheses == result.hypotheses
+
+
+def test_sampling_on_the_command_line_wins_over_configured_penalties(model, sources):
+    Path("in").write_text(sources[0])
+    expected = nmt("translate", "in", "-m", model, "--sample").stdout
+    Path("nmt.toml").write_text(f"[translate]\nend-penalty = 3\nmodel = [{str(model)!r}]")
+    assert nmt("translate", "in", "--sample").stdout == expected
 
 
 @pytest.fixture
@@ -116,17 +140,9 @@ def test_shards_together_are_the_whole_and_preprocess_reads_it(backtranslate, tr
         nmt(*backtranslate, "--langs", "de-en", "--shard", f"{index}/3", "-o", f"part{index}.tsv")
     shards = [line for path in Path().glob("part*") for line in path.read_text().splitlines()]
     assert sorted(shards) == sorted(expected)
-    nmt(
-        "preprocess",
-        corpus / "valid",
-        "--langs",
-        "de-en",
-        "--synthetic",
-        "all.tsv",
-        "--max-ratio",
-        0,
-    )
-    assert DataFolder(Path("nmt-data")).info.sections["train"][1].pairs == len(expected)
+    flags = "--langs", "de-en", "--synthetic", "all.tsv", "--max-ratio", 0, "--keep-overlap"
+    nmt("preprocess", corpus / "valid", "--valid", corpus / "valid", *flags)
+    assert list(map("\t".join, training_pairs()[-len(expected) :])) == expected
 
 
 def test_a_stopped_run_resumes(backtranslate, monkeypatch):
@@ -151,6 +167,21 @@ def test_a_stopped_run_resumes(backtranslate, monkeypatch):
     assert "complete already" in nmt(*backtranslate, "-o", "out.tsv").stderr
     assert asked == [4, 4, 2, 2]
     assert not Path("out.tsv.partial").exists()
+    asked.clear()
+    again = *backtranslate, "-o", "out.tsv", "--seed", 2
+    assert "Stopped" in refused(*again, "--force")
+    assert Path("out.tsv").read_bytes() == Path("whole.tsv").read_bytes()
+    assert "Resuming after 8" in nmt(*again).stderr
+    assert Path("out.tsv").read_bytes() != Path("whole.tsv").read_bytes()
+
+
+def test_compressed_pairs_are_checked_too(backtranslate):
+    nmt(*backtranslate, "-o", "out.tsv.gz")
+    packed = Path("out.tsv.gz").read_bytes()
+    assert gzip.decompress(packed).count(b"\t") == 10
+    assert "complete already" in nmt(*backtranslate, "-o", "out.tsv.gz").stderr
+    Path("out.tsv.gz").write_bytes(packed[:-20])
+    assert "damaged" in refused(*backtranslate, "-o", "out.tsv.gz")
 
 
 def test_backtranslate_says_what_is_wrong(backtranslate):
@@ -160,3 +191,6 @@ def test_backtranslate_says_what_is_wrong(backtranslate):
     shutil.copy("text.en", "mine.tsv")
     assert "not from this text" in refused(*backtranslate, "-o", "mine.tsv")
     assert Path("mine.tsv").read_bytes() == Path("text.en").read_bytes()
+    shutil.copy("text.en", "text.de")
+    said = nmt("backtranslate", "text.de", *backtranslate[2:], "-o", "a.tsv").stderr
+    assert "needs a model of de-en" in " ".join(said.split())

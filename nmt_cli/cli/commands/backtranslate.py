@@ -8,7 +8,7 @@ import click
 from nmt_cli.cli import options, streams, translating
 from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import LineError, NmtError
-from nmt_cli.text.languages import Languages, are_reversed, direction_of
+from nmt_cli.text.languages import Languages, are_reversed, direction_of, likeness
 from nmt_cli.text.lines import name_of, suffix_of
 
 
@@ -56,8 +56,10 @@ def backtranslate(
     Each line of the output has the model's source, a tab, and a line of TEXT.
     If it is stopped, the same command again resumes.
     """
+    from nmt_cli.corpus.prefixes import language_of
     from nmt_cli.corpus.reading.monolingual import count_lines, read_lines
     from nmt_cli.store.checkpoint import weights_checksum
+    from nmt_cli.subwords.directions import NoDirectionError
     from nmt_cli.translation import backtranslation
 
     if suffix_of(output) != ".tsv":
@@ -65,12 +67,11 @@ def backtranslate(
     streams.check_output(output, [text])
     keywords = translating.take_search(given)
     given["model"] = [options.locate_model(model) for model in given["model"]]
+    wanted = langs and langs.reverse()
     try:
-        translator = options.load_translator(langs=langs and langs.reverse(), **given)
-    except NmtError as error:
-        if not langs or "no direction" not in str(error):
-            raise
-        raise NmtError(f"Pairs for {langs} need a model of {langs.reverse()}. {error}") from error
+        translator = options.load_translator(langs=wanted, **given)
+    except NoDirectionError as error:
+        raise NmtError(f"Pairs for {langs} need a model of {wanted}. {error}") from error
     backwards = translator.direction().languages
     langs = langs or backwards.reverse()
     if (named := direction_of(output)) and are_reversed(named, langs):
@@ -101,6 +102,12 @@ def backtranslate(
         return [result.text for result in results]
 
     with Display() as display:
+        code = language_of(text)
+        if code and likeness(code, langs.source) > likeness(code, langs.target):
+            display.warn(
+                f"{text} is named as {code}, but the model reads it as {langs.target}. For text in "
+                f"{code}, back-translation needs a model of {langs}."
+            )
         lines = backtranslation.shard_of(read_lines(text, encoding, "target"), *shard)
         try:
             pairs = backtranslation.backtranslate(

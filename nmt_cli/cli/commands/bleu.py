@@ -119,35 +119,32 @@ def bleu(
         stored, *others = sets = StoredTestSet.read_all(data, langs)
         references, language = [stored.reference], stored.languages.target
         systems = [stored.normalized(system, display) for system in reader.systems(hyp)]
-        if systems and others:
-            raise NmtError(
-                f"{data} has a test set for each direction. Say which the hypotheses are for, as "
-                f"in --langs {stored.languages}."
-            )
         if not systems:
             name, results = " + ".join(map(str, model)), {}
             metrics = [metric_for([each.reference], each.languages.target) for each in sets]
             translator = _load(model, langs or stored.languages, hardware, display)
             display.note(f"No hypotheses given: translating the test set with {name}, beam 5.")
             for each, metric in zip(sets, metrics, strict=True):
-                lines = _translate(
-                    each.sources, each.languages if others else None, translator, display
-                )
+                direction = each.languages if others else None
+                lines = _translate(each.sources, direction, translator, display)
                 (output,), targets = reader.pair([Translation(name, lines)], [each.reference])
                 results[str(each.languages)] = evaluate(output, targets, metric, chrf_word_order)
-            if others:
-                return show_directions(name, results, output_format, paper)
-            return show([name], results[str(stored.languages)], output_format, paper)
+            return show_directions(name, results, output_format, paper)
+        if others:
+            raise NmtError(
+                f"{data} has a test set for each direction. Say which the hypotheses are for, as "
+                f"in --langs {stored.languages}."
+            )
     metric = metric_for(references, language)
     outputs, targets = reader.pair(systems, references)
-    names = [system.name for system in systems]
-    if len(outputs) == 1:
-        return show(
-            names, evaluate(outputs[0], targets, metric, chrf_word_order), output_format, paper
-        )
-    if len(targets[0]) < _FEW_LINES:
+    if len(outputs) > 1 and len(targets[0]) < _FEW_LINES:
         display.warn(f"On fewer than {_FEW_LINES} lines, intervals and p-values mean little.")
-    show(names, compare(outputs, targets, metric, seed, chrf_word_order), output_format, paper)
+    result = (
+        compare(outputs, targets, metric, seed, chrf_word_order)
+        if len(outputs) > 1
+        else evaluate(outputs[0], targets, metric, chrf_word_order)
+    )
+    show([system.name for system in systems], result, output_format, paper)
 
 
 def _metric(

@@ -39,16 +39,17 @@ def show(
 def show_directions(
     name: str, results: Mapping[str, Evaluation], output_format: str, paper: bool
 ) -> None:
-    """One system's scores in several directions."""
+    """One system's scores, as a table if it has several directions."""
+    first, *others = results.values()
+    if not others:
+        return show([name], first, output_format, paper)
     if output_format == "jsonl":
+        note = {"note": _PAPER_NOTE} if paper else {}
         for direction, result in results.items():
-            (fields,) = _json_objects(result)
-            fields |= {"length_ratio": result.length_ratio} | (
-                {"note": _PAPER_NOTE} if paper else {}
-            )
-            click.echo(json_line({"system": name, "langs": direction, **fields}))
+            fields = next(_json_objects(result)) | {"length_ratio": result.length_ratio}
+            click.echo(json_line({"system": name, "langs": direction, **fields, **note}))
         return
-    titles = _titles(next(iter(results.values())).signatures)
+    titles = _titles(first.signatures)
     rows = {key: (r.bleu, r.chrf, r.length_ratio) for key, r in results.items()}
     bleu, chrf, ratio = map(fmean, zip(*rows.values(), strict=True))
     width = max(map(len, [*rows, "Direction"]))

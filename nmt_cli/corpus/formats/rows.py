@@ -169,4 +169,5 @@ def _needs_quoting(lines: list[str], tabs: int) -> tuple[list[str], int] | None:
         else:  # Whatever lies between them, such as a line with one side.
             are_rows = counts.count(tabs) > 1 or (holds_tab and sum(map(bool, counts)) > 1)
         return None if are_rows or len(cells) < 2 else (cells, length)
-    return (cells, length) if '""' in lines[0] else None
+    escapes = any(cell.lstrip().startswith('"') and '""' in cell for cell in lines[0].split("\t"))
+    return (cells, length) if escapes else None

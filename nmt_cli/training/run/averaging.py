@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,8 @@ def average(folders: Sequence[Path]) -> Checkpoint:
                 sums[name] += array
     for array in sums.values():
         array /= len(folders)
-    return Checkpoint(first.config, sums, first.subwords)
+    config = replace(first.config, penalties={})  # They were fitted to other weights.
+    return Checkpoint(config, sums, first.subwords)
 
 
 def write_average(folders: Sequence[Path], output: Path, reporter: Reporter) -> None:

@@ -5,8 +5,9 @@ import random
 import zlib
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import astuple
 from functools import partial
-from itertools import accumulate, chain, zip_longest
+from itertools import accumulate, zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
@@ -64,9 +65,7 @@ class Validator:
             self._bleu[languages], note = validation_metric(references, languages.target)
             if note:
                 reporter.note(f"{languages}: {note}" if self.multilingual else note)
-        self.pairs = list(
-            filter(None, chain(*zip_longest(*shuffled)))
-        )  # The directions take turns.
+        self.pairs = [pair for turn in zip_longest(*shuffled) for pair in turn if pair]
         fewest, most = _FEWEST_PAIRS
         affordable = _PAIRS_TIMES_PARAMETERS // learner.optimizer.weights.numel()
         self._fewest = max(fewest * len(shuffled), min(affordable, most))
@@ -91,9 +90,7 @@ class Validator:
                 return None
             scores[str(languages)] = found[0]
             samples += found[1][: 1 if self.multilingual else _SAMPLES]
-        loss, bleu, chrf = map(
-            fmean, zip(*((s.loss, s.bleu, s.chrf) for s in scores.values()), strict=True)
-        )
+        loss, bleu, chrf = map(fmean, zip(*map(astuple, scores.values()), strict=True))
         metric = self.metric
         if metric == "auto":
             metric = "bleu" if bleu >= LEAST_BLEU else "chrf" if size >= _ENOUGH_PAIRS else "loss"
@@ -104,14 +101,13 @@ class Validator:
         """By direction, for those that gain by any."""
         translator, fitted = Translator(model, "auto", device=str(self.device)), {}
         for languages, pairs in self._by_direction(size).items():
+            if len(pairs) < _ENOUGH_PAIRS:
+                continue
             langs = languages if self.multilingual else None
             sources, references = [p.source for p in pairs], [p.target for p in pairs]
             search = partial(_whole_beams, translator, sources, langs)
-            if len(pairs) < _ENOUGH_PAIRS:
-                continue
-            if found := fit_penalties(
-                search, references, self._chrf, self._bleu[languages].tokenizer
-            ):
+            tokenize = self._bleu[languages].tokenizer
+            if found := fit_penalties(search, references, self._chrf, tokenize):
                 fitted[str(translator.direction(langs).languages)] = found
         return fitted
 

@@ -33,9 +33,8 @@ class Splitter:
         while uncut.any():
             draws = torch.rand(2, len(tokens), dtype=torch.float64).numpy()
             cut = uncut & (draws[0] < rate) & (self._counts[tokens] > 0)
-            ways = self._firsts[tokens[cut]] + (draws[1, cut] * self._counts[tokens[cut]]).astype(
-                int
-            )
+            chosen = tokens[cut]
+            ways = self._firsts[chosen] + (draws[1, cut] * self._counts[chosen]).astype(int)
             tokens, sentence, uncut = (each.repeat(1 + cut) for each in (tokens, sentence, cut))
             tokens[uncut] = self._halves[ways].ravel()
         return tokens, np.bincount(sentence, minlength=len(lengths))
