@@ -17,13 +17,15 @@ def expected(request, tmp_path):
 
 
 def test_a_stored_model_translates_as_it_did(expected):
-    (result,) = Translator.load("nmt-model", device="cpu").translate([expected["source"]])
+    translator = Translator.load("nmt-model", device="cpu", langs=expected.get("langs"))
+    (result,) = translator.translate([expected["source"]])
     best = expected["hypotheses"][0]
     assert result.text == best["text"]
     assert result.hypotheses[0].logprob == pytest.approx(best["logprob"], abs=1e-3)
+    assert result.hypotheses[0].score == pytest.approx(best["score"], abs=1e-3)
 
 
-@pytest.mark.usefixtures("expected")
-def test_a_stored_run_resumes_on_its_stored_data():
+def test_a_stored_run_resumes_on_its_stored_data(expected):
     assert "Resuming from step 300" in nmt("train", "--max-steps", 302).stderr
-    assert Translator.load("nmt-model/checkpoints/step-302").translate(["The dog runs."])[0].text
+    translator = Translator.load("nmt-model/checkpoints/step-302", langs=expected.get("langs"))
+    assert translator.translate(["The dog runs."])[0].text

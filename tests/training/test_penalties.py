@@ -35,7 +35,7 @@ def test_a_word_starts_nearest_to_its_translation(data):
 
 
 def fitted(beams):
-    """`beams` has each hypothesis's log-probability, for each end penalty or for the plain search."""
+    """`beams` has the hypotheses' log-probabilities, by end penalty and for the plain search."""
 
     def search(penalties):
         beam = beams[penalties.end_penalty if penalties.repetition_penalty else "plain"]

@@ -182,7 +182,7 @@ def test_bad_rows_of_metrics_are_named_passed_over_and_kept(stored):
     assert set(bad) < set((stored / "metrics.jsonl").read_bytes().splitlines())
 
 
-def test_the_json_keys_are_those_of_the_stored_release():
+def test_the_json_keys_of_the_stored_release_stay():
     def keys(folder, step):
         rows = map(json.loads, (folder / "metrics.jsonl").read_bytes().splitlines())
         files = (
@@ -190,16 +190,19 @@ def test_the_json_keys_are_those_of_the_stored_release():
             folder / f"checkpoints/step-{step}/trainer.safetensors",
         )
         facts, state = map(checkpoint.load_facts, files)
-        return {tuple(row) for row in rows}, list(facts), list(state), list(state["best"])
+        kinds = {"valid_bleu" in row: row for row in rows}
+        return map(set, (kinds[False], kinds[True], facts, state, state["best"]))
 
     old = ROOT / "tests/stored/version-2/nmt-model"
     nmt(*TRAIN, 1)
-    assert keys(MODEL, 1) == keys(old, 300)
+    assert all(map(set.issuperset, keys(MODEL, 1), keys(old, 300)))
     info = json.loads(nmt("info", old, "--format", "jsonl").stdout)
     config = json.loads((old / "config.json").read_bytes())
     rows = map(json.loads, (old / "metrics.jsonl").read_bytes().splitlines())
-    assert info.pop("validations") == [row for row in rows if "valid_bleu" in row]
-    assert info.pop("weights") == checkpoint.load_facts(old / "model.safetensors")
+    validations = [row for row in rows if "valid_bleu" in row]
+    for shown, row in zip(info.pop("validations"), validations, strict=True):
+        assert shown.items() >= row.items()
+    assert info.pop("weights").items() >= checkpoint.load_facts(old / "model.safetensors").items()
     assert (info.pop("checkpoints"), info.pop("shortlist")) == ([300], False)
-    assert info.keys() - config.keys() == {"parameters", "language_codes", "directions"}
+    assert info.keys() - config.keys() >= {"parameters", "language_codes", "directions"}
     assert config.keys() - info.keys() == {"format_version"}

@@ -27,13 +27,13 @@ from nmt_cli.subwords.wordpiece import Wordpiece
 from nmt_cli.training.plan import limits
 from nmt_cli.training.plan.job import Job, make_plan
 from nmt_cli.training.plan.presets import PRESETS
-from nmt_cli.training.run import selection
+from nmt_cli.training.run import selection, validation
 from nmt_cli.training.run.selection import Selection
-from nmt_cli.training.run.validation import Scores, Validator
+from nmt_cli.training.run.validation import Validator
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.sampled_softmax import NegativeSampler
 from tests.helpers import MICRO, nmt, refused
-from tests.training.scripted import script_bleu
+from tests.training.scripted import script_bleu, validation_with
 
 MODEL = Path("nmt-model")
 WEIGHTS = MODEL / "model.safetensors"
@@ -71,7 +71,7 @@ def test_progress_never_falls_when_validations_take_uneven_times(monkeypatch):
 
     def validate(*_):
         clock[0] += next(durations)
-        return Scores(1.0, 0.0, [])
+        return validation_with(0)
 
     def update(*arguments):
         clock[0] += 2
@@ -276,11 +276,12 @@ def test_bigs_dropout_follows_the_paper_for_each_language(data, target, dropout)
     ],
 )
 def test_the_rule_in_the_manual(data, pairs, gpu, minutes, cores, preset):
-    info = replace(DataFolder(data).info, pairs={"train": pairs})
+    info = replace(DataFolder(data).info, pairs={"train": pairs}, sections={})
     plan = make_plan(Job(data, MODEL, max_minutes=minutes), info, gpu, None, cores)
     assert plan.preset == preset
     assert (plan.recipe.negatives == 0) == gpu
     assert plan.open_ended == (minutes is None and preset != "base")
+    assert (plan.recipe.initializer == "lexical") == (pairs > 100_000 and preset != "base")
 
 
 def test_a_run_too_short_to_average_says_so(monkeypatch):
@@ -291,6 +292,7 @@ def test_a_run_too_short_to_average_says_so(monkeypatch):
 def test_an_extended_run_validates_on_the_whole_set(monkeypatch):
     script_bleu(monkeypatch, range(99))
     monkeypatch.setattr(selection, "VALIDATION_SHARE", 0.2)
+    monkeypatch.setattr(validation, "_FEWEST_PAIRS", (16, 16))
     for steps in (2, 12):
         nmt("train", *MICRO, "--max-steps", steps)
     sizes = [row.valid_pairs for row in validations()]
