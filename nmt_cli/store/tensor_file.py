@@ -122,6 +122,8 @@ class TensorFile(Mapping[str, NDArray[Any]]):
         self.checksums: dict[str, str] = manifest.parse(self.metadata.pop(_CHECKSUMS, "{}"))
         if self.checksums and self.checksums[_METADATA] != _checksum_of(self.metadata):
             raise ValueError("its header does not match its checksum")
+        if self.checksums and (unlisted := header.keys() - self.checksums.keys()):
+            raise ValueError(f"{min(unlisted)} has no checksum")
         entries = {name: _entry(name, fields) for name, fields in header.items()}
         self._entries = dict(sorted(entries.items(), key=lambda item: item[1]))
         starts = [entry.start for entry in self._entries.values()]

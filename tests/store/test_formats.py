@@ -118,6 +118,13 @@ def test_tensors_that_end_in_zeros_are_refused(model, name):
         checkpoint.load_tensors(path)
 
 
+def test_a_tensor_whose_name_is_damaged_is_refused(model):
+    path = Path(shutil.copy(model / "model.safetensors", "."))
+    path.write_bytes(path.read_bytes().replace(b'"embedding"', b'"embeddinG"', 1))
+    with pytest.raises(DamagedError, match="embeddinG has no checksum"):
+        checkpoint.load_tensors(path)
+
+
 @pytest.mark.parametrize("span", [(0.95, 1), (0.1, 0.9)])
 @pytest.mark.parametrize("release", STORED, ids=lambda path: path.name)
 def test_zeros_are_noticed_in_folders_of_every_version(release, span):
