@@ -25,7 +25,7 @@ def read(path: Path) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", default="nmt-model")
+    parser.add_argument("--model", nargs="+", default=["nmt-model"], help="several are an ensemble")
     parser.add_argument("--mbr", type=int)
     options = parser.parse_args()
     translator, rows = Translator.load(options.model), {}

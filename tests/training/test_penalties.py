@@ -28,8 +28,10 @@ def test_a_word_starts_nearest_to_its_translation(data):
     tokens, lengths = np.random.default_rng(0).integers(4, 200, 24_000), np.full(3000, 8)
     sides = Sentences(tokens, lengths), Sentences(tokens + 200, lengths)
     torch.manual_seed(0)
-    model = Transformer(Architecture(400, 1, 1, 64, 8, 2), initializer="small")
-    initialize_lexically(model, Batches(*sides, DataFolder(data).subwords(), 500, 1))
+    model = Transformer(Architecture(400, 1, 1, 64, 8, 2, output_bias=True), initializer="small")
+    initialize_lexically(model, Batches(*sides, DataFolder(data).subwords(), 500, 1), 0)
+    frequencies = np.bincount(tokens + 200) / len(tokens)
+    assert model.output_bias.softmax(0).tolist() == pytest.approx(frequencies, abs=3e-4)
     nearest = (model.embedding[4:200] @ model.embedding[200:].T).argmax(1)
     assert nearest.tolist() == list(range(4, 200))
 

@@ -186,6 +186,19 @@ def test_a_sampled_gradient_is_that_of_the_plain_loss_on_its_sample(batches, mon
         torch.testing.assert_close(ours.grad, theirs.grad, atol=2e-3, rtol=1e-4)
 
 
+def test_logit_adjustment_scales_each_probability_by_a_power_of_its_frequency(batches):
+    size, rows = len(batches.subwords), next(batches.starting_at(0))
+    model, batch = random_model(size), batches.collate(rows, CPU)
+    prior = 0.95 * np.bincount(batches.target.tokens, minlength=size) / len(batches.target.tokens)
+    logits = model(batch.source, batch.previous)[: len(batch.gold)] @ model.embedding.T
+    scaled = logits.detach().softmax(1) * torch.tensor(prior + 0.05 / size) ** 0.4
+    expected = -(scaled / scaled.sum(1, keepdim=True)).log().gather(1, batch.gold[:, None]).sum()
+    recipe = replace(PRESETS["base"], logit_adjustment=0.4, label_smoothing=0)
+    learner = Learner(model, batches, recipe, "fp32", Reporter())
+    loss, _ = learner.accumulate(rows, [0], lambda: False)
+    assert loss.item() == pytest.approx(expected.item(), rel=1e-4)
+
+
 def test_compiling_needs_few_graphs_for_many_shapes(batches):
     graphs = []
 

@@ -43,6 +43,7 @@ OVERRIDES: dict[str, tuple["click.ParamType[Any]", str]] = {
     "language_temperature": (Real(0.1, 1000), "1 samples directions by size, and more evens them."),
     "synthetic_share": (_FRACTION, "The most of a direction's tokens that are synthetic."),
     "dropout_ramp": (click.IntRange(0), "Epochs over which both dropouts rise from 0."),
+    "logit_adjustment": (_FRACTION, "Favours rare entries, by this power of their frequency."),
     "negatives": (click.IntRange(0), "Entries drawn for a sampled softmax. 0 scores them all."),
     "label_smoothing": (_FRACTION, "The share of each target spread over the entries scored."),
     "optimizer": (click.Choice(["adam", "muon"]), "muon leaves embeddings and vectors to Adam."),

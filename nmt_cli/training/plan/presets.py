@@ -37,6 +37,7 @@ class Recipe:
     dropout_ramp: int = 0  # Epochs before both dropouts reach their rates.
     negatives: int = 0  # For a sampled softmax.
     subword_dropout: float = 0.0
+    logit_adjustment: float = 0.0  # Menon et al. 2021.
     embedding_epsilon: float | None = None  # These two replace the others' values.
     embedding_decay: float | None = None
     fit_after: int = 0  # Steps. A shorter run has not learned lengths yet. 0 is never.
@@ -201,6 +202,7 @@ def for_rare_entries(recipe: Recipe) -> Recipe:
         embedding_rate=5.0,
         embedding_epsilon=5e-4,
         embedding_decay=0.01,
+        logit_adjustment=0.25,
     )
 
 

@@ -139,10 +139,11 @@ def build_learner(
     lexical = recipe.initializer == "lexical"
     if new := shape is None:
         source_size = len(subwords.source_pieces) if subwords.separate else None
-        shape = replace(recipe.architecture(len(subwords.pieces)), source_vocab_size=source_size)
+        shape = recipe.architecture(len(subwords.pieces))
+        shape = replace(shape, source_vocab_size=source_size, output_bias=lexical)
     model = Transformer(shape, recipe.dropout, "small" if lexical else recipe.initializer)
     if new and lexical:
-        initialize_lexically(model, batches)
+        initialize_lexically(model, batches, recipe.logit_adjustment)
     return Learner(model.to(device), batches, recipe, precision, reporter)
 
 

@@ -15,6 +15,7 @@ from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Reporter
 from nmt_cli.training.plan.presets import Recipe
 from nmt_cli.training.update.batches import Batch, Batches
+from nmt_cli.training.update.frequencies import log_prior
 from nmt_cli.training.update.loss import Chunk, fused_loss, softmax_chunk
 from nmt_cli.training.update.mixture import Rows
 from nmt_cli.training.update.optimizer import Optimizer
@@ -48,7 +49,10 @@ class Learner:
         self._masked = torch.tensor(batches.subwords.masked, dtype=torch.int64, device=self.device)
         self._droppable = torch.ones(len(batches.subwords), dtype=torch.bool, device=self.device)
         self._droppable[batches.subwords.steering] = False
-        self._sampler = None
+        self._adjustment = self._sampler = None
+        if recipe.logit_adjustment:
+            prior = log_prior(batches.target, len(model.embedding))
+            self._adjustment = recipe.logit_adjustment * prior.to(self.device)
         if recipe.negatives:
             self._sampler = NegativeSampler(batches.target, len(model.embedding), recipe.negatives)
 
@@ -123,6 +127,8 @@ class Learner:
         with hardware.computing(self.device, self.precision):
             states = self.model(self._drop_words(batch.source), self._drop_words(batch.previous))
         weight, bias = self.model.output_weight, self.model.masked_bias(self._masked)
+        if self._adjustment is not None:  # The model need not learn what the loss adds.
+            bias = self._adjustment if bias is None else bias + self._adjustment
         gold = batch.gold
         if self._sampler and (sample := self._sampler.draw(gold)):
             entries, correction = (hardware.send(x, self.device) for x in sample[:2])

@@ -3,6 +3,7 @@
 Each training pair gets a random vector, and an entry starts as the sum of those of its pairs
 (random indexing, Kanerva et al. 2000). A word and its translation share most of their pairs, and
 so start close. Cross-attention starts near a copy, which then turns one into the other.
+The output bias takes the words' frequencies, so that the embedding need not learn them.
 """
 
 import numpy as np
@@ -12,17 +13,19 @@ from torch.nn import functional as F
 
 from nmt_cli.model.transformer import CrossAttention, Transformer
 from nmt_cli.training.update.batches import Batches
+from nmt_cli.training.update.frequencies import log_prior
 from nmt_cli.training.update.mixture import Rows
 
 _MOST_PAIRS = 500_000
 _PAIRS_AT_ONCE = 4096  # Their vectors fit the cache.
 _NORM, _RANDOM_SHARE = 0.8, 0.16  # Of an embedding; what is kept of its random start.
 _COPY, _MATCH = 0.7, 0.4  # The identity's gain in values and output, and in queries and keys.
+_LAST_NORM = 1.5  # Its gain, with which a rare entry can outweigh its bias.
 
 
 @torch.no_grad()
-def initialize_lexically(model: Transformer, batches: Batches) -> None:
-    """For a model on the CPU."""
+def initialize_lexically(model: Transformer, batches: Batches, logit_adjustment: float) -> None:
+    """For a model on the CPU, with an output bias."""
     tables = dict.fromkeys([model.source_weight, model.embedding])
     sums = {table: torch.zeros(len(table), table.size(1) + 1) for table in tables}
     pairs = len(batches.longest)
@@ -41,6 +44,11 @@ def initialize_lexically(model: Transformer, batches: Batches) -> None:
         attention.query.weight += _MATCH * identity
         attention.key_value.weight += torch.cat([_MATCH * identity, _COPY * identity])
         attention.output.weight += _COPY * identity
+    model.get_parameter(f"decoder.{len(model.decoder) - 1}.feed_forward_norm.weight").mul_(
+        _LAST_NORM
+    )
+    prior = log_prior(batches.target, len(model.embedding))
+    model.get_parameter("output_bias").add_(prior, alpha=1 - logit_adjustment)
 
 
 def _vectors(batches: Batches, rows: Rows, width: int) -> Tensor:

@@ -2,15 +2,14 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from nmt_cli.store.data_folder import Sentences
+from nmt_cli.training.update.frequencies import count_entries
 
 _SIZE_MULTIPLE = 128  # A sample is rounded up to this, so that few shapes occur.
 _FLATTENING = 0.75  # Rare entries are drawn more often than they occur.
-_COUNTED = 1 << 24  # Frequencies come from at most this many tokens, spread over the corpus.
 
 
 class Sample(NamedTuple):
@@ -23,8 +22,7 @@ class NegativeSampler:
     """Samples a batch's own targets, and at least `negatives` other entries drawn at random."""
 
     def __init__(self, target: Sentences, vocab_size: int, negatives: int) -> None:
-        tokens = target.tokens[:: len(target.tokens) // _COUNTED + 1]
-        counts = torch.from_numpy(np.bincount(tokens, minlength=vocab_size)).float()
+        counts = count_entries(target, vocab_size)
         self.frequency = counts / counts.sum()
         self.weight = (counts + 0.1) ** _FLATTENING
         self.negatives = negatives
