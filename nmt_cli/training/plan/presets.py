@@ -194,7 +194,8 @@ def for_rare_entries(recipe: Recipe) -> Recipe:
     """For `tiny` and `small` on a large or multilingual corpus.
 
     With Adam's usual epsilon and the layers' decay, a rare entry forgets all between two uses. On
-    a small corpus, which is read many times, that forgetting regularises.
+    a small corpus, which is read many times, that forgetting regularises. The logit adjustment
+    keeps a model that is too small for its corpus from falling back on frequent words.
     """
     return replace(
         recipe,
