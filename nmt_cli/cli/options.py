@@ -1,5 +1,6 @@
 """The options that mean the same in every command."""
 
+import gc
 import io
 import math
 import os
@@ -112,7 +113,7 @@ encoding = click.option(
     type=_text_encoding,
     default="utf-8",
     metavar="NAME",
-    help="Of the input. Output is always UTF-8.",
+    help="Of the input. Output is UTF-8, but a document keeps its encoding.",
 )
 output_format = click.option(
     "--format", "output_format", type=click.Choice(["text", "jsonl"]), default="text"
@@ -185,4 +186,5 @@ def load_translator(
         langs=langs,
     )
     translator.direction()  # So that a missing --langs is refused before any input is read.
+    gc.freeze()  # The collector need not go through the modules and the vocabulary again.
     return translator

@@ -58,11 +58,11 @@ def _find(sources: Sequence[Name], output: Name) -> Plan:
             inner = destination / source.resolve().name if len(sources) > 1 else destination
             for path in _walk(source, destination.resolve()):
                 if path.suffix.lower() in SUFFIXES:
-                    found.outputs[path] = _translated(inner / path.relative_to(source))
+                    found.outputs[path] = translated_name(inner / path.relative_to(source))
                 else:
                     found.skipped.append(path)
         elif is_folder or len(sources) > 1:
-            found.outputs[source] = _translated(destination / source.name)
+            found.outputs[source] = translated_name(destination / source.name)
         else:
             _check_format(source, destination)
             return Plan({source: destination}, [])
@@ -105,7 +105,7 @@ def _walk(folder: Path, output: Path) -> Iterator[Path]:
             yield from _walk(path, output)
 
 
-def _translated(path: Path) -> Path:
+def translated_name(path: Path) -> Path:
     """A filled template is a catalogue."""
     return path.with_suffix(".po") if path.suffix.lower() == ".pot" else path
 

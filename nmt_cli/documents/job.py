@@ -1,4 +1,4 @@
-"""Translating files and folders, or one file's content."""
+"""Translating files and folders."""
 
 import os
 from collections.abc import Sequence
@@ -76,18 +76,6 @@ def translate_document(
         is_page, rows = Path(review).suffix.lower() in PAGE_SUFFIXES, report.flagged
         files.write(Path(review), as_page(rows) if is_page else as_csv(rows, bool(memory)))
     return report
-
-
-def translate_content(
-    translator: "Translator", name: str, content: bytes, encoding: str = "utf-8", **keywords: Any
-) -> bytes:
-    """One file that is held in memory. Its name gives its format."""
-    languages = _languages(translator, keywords)
-    document = open_document(Source(Path(name), content, languages, encoding))
-    translations = Translations(translator, keywords)
-    document.write(translations.ask)
-    translations.run()
-    return document.write(translations.get)
 
 
 class _Job:

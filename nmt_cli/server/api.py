@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from nmt_cli.documents.files import translated_name
 from nmt_cli.documents.formats import SUFFIXES
 from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError
@@ -139,7 +140,7 @@ class Api:
         if model:
             source = Source(Path(name), content, model.langs, asked.encoding)
             (content,) = translate_documents(model, [source], self._keywords(model, asked, cancel))
-            name = f"{given.stem}.{model.target}{given.suffix.replace('.pot', '.po')}"
+            name = f"{given.stem}.{model.target}{translated_name(Path(name)).suffix}"
         if asked.download:
             return file_reply(content, name)
         link = f"{request.base_url}download_file/{self.downloads.add(content)}/{quote(name)}"

@@ -137,7 +137,7 @@ class Translator:
 
     @property
     def language_codes(self) -> tuple[str, ...]:
-        """A multilingual model's codes, such as >>fra<<. One of them may start a source."""
+        """A multilingual OPUS-MT model's codes, such as >>fra<<. One may start a source."""
         return self._subwords.language_codes
 
     @property
@@ -282,7 +282,11 @@ class Translator:
     def _fitted(self, options: SearchOptions, direction: Direction) -> SearchOptions:
         """With the penalties that training has fitted, unless the caller has chosen any."""
         fitted = self._config.penalties.get(str(direction.languages))
-        return replace(options, **vars(fitted)) if fitted and options.leaves_penalties else options
+        if not (fitted and options.leaves_penalties):
+            return options
+        if options.beam == 1:  # Greedy search takes the most probable token. Alpha only scores.
+            return replace(options, alpha=fitted.alpha)
+        return replace(options, **vars(fitted))
 
     def _prepare(
         self,

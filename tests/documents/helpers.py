@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 from nmt_cli import Hypothesis, Translation
-from nmt_cli.documents.job import translate_content
+from nmt_cli.documents.formats import open_document
+from nmt_cli.documents.segments import Source
+from nmt_cli.documents.translating import Translations
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import UNNAMED, Languages
 
@@ -43,6 +45,14 @@ def saying(text):
     """Writes `text` before, and after, every line."""
     escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return lambda line, markup: "{0} {1} {0}".format(escaped if markup == "xml" else text, line)
+
+
+def translate_content(translator, name, content, encoding="utf-8"):
+    document = open_document(Source(Path(name), content, translator.languages, encoding))
+    translations = Translations(translator, {})
+    document.write(translations.ask)
+    translations.run()
+    return document.write(translations.get)
 
 
 def translated(name, content=None, table=shout, langs="en-de", flags=None):

@@ -5,8 +5,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from nmt_cli.documents.job import translate_content
-from tests.documents.helpers import SAMPLES, Fake, saying, translated
+from tests.documents.helpers import SAMPLES, Fake, saying, translate_content, translated
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 SYNTAX = [

@@ -1,5 +1,4 @@
-from nmt_cli.documents.job import translate_content
-from tests.documents.helpers import SAMPLES, Fake, saying, translated
+from tests.documents.helpers import SAMPLES, Fake, saying, translate_content, translated
 
 
 def test_wrapped_lines_are_joined_and_lists_are_not():

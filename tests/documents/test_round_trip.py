@@ -6,8 +6,7 @@ from contextlib import suppress
 import pytest
 
 from nmt_cli import NmtError
-from nmt_cli.documents.job import translate_content
-from tests.documents.helpers import SAMPLES, Fake, translated
+from tests.documents.helpers import SAMPLES, Fake, translate_content, translated
 
 TEXTS = sorted(path.name for path in SAMPLES.iterdir() if path.suffix != ".docx")
 BILINGUAL = ("app.pot", "app.xlf", "app2.xliff")

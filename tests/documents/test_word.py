@@ -7,8 +7,7 @@ from lxml import etree
 
 from nmt_cli import NmtError
 from nmt_cli.documents.formats import word
-from nmt_cli.documents.job import translate_content
-from tests.documents.helpers import SAMPLES, Fake, saying, shout, translated
+from tests.documents.helpers import SAMPLES, Fake, saying, shout, translate_content, translated
 
 REPORT = (SAMPLES / "report.docx").read_bytes()  # As LibreOffice saved it.
 W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"

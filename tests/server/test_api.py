@@ -173,6 +173,8 @@ def test_a_file_comes_back_directly_or_from_any_replica_that_shares_the_folder(s
     direct = one.upload("../../Bücher 1.md", content, download="true")
     assert direct.content == expected
     assert direct.headers["Content-Disposition"].endswith("''B%C3%BCcher%201.de.md")
+    template = one.upload("APP.POT", f'msgid "{DOG}"\nmsgstr ""\n', download="true")
+    assert template.headers["Content-Disposition"].endswith("APP.de.po")
     shared.rmdir()  # It is empty. A system may clear it away while the server runs.
 
     link = one.upload("a.md", content).json()["translatedFileUrl"]

@@ -69,5 +69,7 @@ def test_a_weak_model_keeps_its_penalties_and_any_option_replaces_them(data, sou
     Path("nmt-model/config.json").write_text(json.dumps(config))
     plain = Translator.load().translate(lines, raw=True)
     assert results != plain == translator.translate(lines, raw=True, alpha=1)
+    greedy = [result.text for result in Translator.load().translate(lines, 1)]
+    assert [result.text for result in translator.translate(lines, 1)] == greedy
     best = results[0].hypotheses[0]
     assert best.score == pytest.approx(best.logprob / best.length**penalties.alpha)

@@ -1,4 +1,3 @@
-import gc
 import time
 from pathlib import Path
 from typing import Any
@@ -57,7 +56,6 @@ def document(
     keywords, text_keywords = translating.take_search(given), translating.take_text(given)
     with Display() as display:
         translator = options.load_translator(**given)
-        gc.freeze()  # The collector need not go through the modules and the vocabulary again.
         keywords |= text_keywords(translator, encoding) | {"langs": given["langs"]}
         start = time.monotonic()
         report = translate_document(

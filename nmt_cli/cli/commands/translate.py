@@ -1,4 +1,3 @@
-import gc
 import os
 import shlex
 import sys
@@ -82,7 +81,6 @@ def translate(
             remedy = shlex.join(["nmt", "document", str(input), "-o", "FOLDER"])
             display.warn(f"{input} is a document, which this would break. Use: {remedy}")
         translator = options.load_translator(**given)
-        gc.freeze()  # The collector need not go through the modules and the vocabulary again.
         keywords |= text_keywords(translator, encoding)
         drawn = alignment and on_screen and output_format == "text"
         render = partial(render, links=alignment and not drawn)

@@ -8,6 +8,8 @@ from nmt_cli.corpus.formats import Remarks, Unit
 from nmt_cli.corpus.formats.inline_codes import segment_text
 from nmt_cli.corpus.formats.xml_elements import Element, read_elements
 
+UNTRANSLATED = ("new", "needs-translation")  # States.
+
 
 class Segment(NamedTuple):
     source: Element
@@ -27,7 +29,7 @@ def read_units(path: Path, content: Iterator[bytes], remarks: Remarks) -> Iterat
             source = segment_text(segment.source, remarks, data)
             target = segment_text(segment.target, remarks, data) if segment.target else ""
             # Tools fill an untranslated target with its source. Few ever change `initial`.
-            pending = segment.state in ("new", "needs-translation")
+            pending = segment.state in UNTRANSLATED
             if pending or not target.strip() or (segment.state == "initial" and target == source):
                 remarks["untranslated segments left out"] += 1
                 continue

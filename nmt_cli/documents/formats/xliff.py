@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 
 from nmt_cli.corpus.formats.inline_codes import GAP, code_text
-from nmt_cli.corpus.formats.xliff import inherited_attributes, original_data, segments_of
+from nmt_cli.corpus.formats.xliff import (
+    UNTRANSLATED,
+    inherited_attributes,
+    original_data,
+    segments_of,
+)
 from nmt_cli.corpus.formats.xml_elements import Element, root_tag
 from nmt_cli.documents.formats import icu
 from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
@@ -25,7 +30,6 @@ from nmt_cli.errors import NmtError
 from nmt_cli.translation.source.markup import escape
 
 _FINISHED = ("final", "signed-off", "reviewed")
-_UNTRANSLATED = ("new", "needs-translation")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # The id of an <x/> for half a pair.
 _STATE_1 = {"state": "needs-review-translation"}
@@ -159,7 +163,7 @@ def _is_pending(source: Element, target: Element | None, state: str) -> bool:
     if not target or all(isinstance(part, str) and part.isspace() for part in target.content):
         return True
     is_copy = target.text().strip() in ("", source.text().strip())
-    return state in _UNTRANSLATED or (state == "initial" and is_copy)
+    return state in UNTRANSLATED or (state == "initial" and is_copy)
 
 
 def _check_languages(source: Source, header: Element, names: tuple[str, str]) -> None:

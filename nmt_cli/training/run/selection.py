@@ -77,7 +77,7 @@ class Selection:
         if fitted:
             self.reporter.note(
                 f"Translations for {', '.join(fitted)} stop short or repeat themselves, so the "
-                f"search has been fitted. nmt info shows how. {option('mbr', 16)} may do better."
+                f"search has been fitted. nmt info shows how. {option('mbr', 32)} may do better."
             )
 
     def diverged(self, what: str) -> NmtError:

@@ -100,6 +100,7 @@ class Validator:
     def fit_penalties(self, model: Checkpoint, size: int) -> dict[str, Penalties]:
         """By direction, for those that gain by any."""
         translator, fitted = Translator(model, "auto", device=str(self.device)), {}
+        size = max(size, _ENOUGH_PAIRS * len(self._bleu))
         for languages, pairs in self._by_direction(size).items():
             if len(pairs) < _ENOUGH_PAIRS:
                 continue
