@@ -27,11 +27,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", nargs="+", default=["nmt-model"], help="several are an ensemble")
     parser.add_argument("--mbr", type=int)
+    parser.add_argument("--temperature", type=float)
     options = parser.parse_args()
+    search = {"mbr": options.mbr, "temperature": options.temperature}
     translator, rows = Translator.load(options.model), {}
     for langs in sorted({path.name.split(".")[1] for path in options.folder.glob("dev.*-*.*")}):
         sources, references = (read(options.folder / f"dev.{langs}.{c}") for c in langs.split("-"))
-        texts = [r.text for r in translator.translate(sources, langs=langs, mbr=options.mbr)]
+        texts = [r.text for r in translator.translate(sources, langs=langs, **search)]
         half = len(texts) // 2
         rows[langs] = scores(texts[half:], references[half:]) + scores(texts, references)
     rows["Mean"] = list(map(fmean, zip(*rows.values(), strict=True)))
