@@ -2,7 +2,7 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,10 +14,10 @@ from nmt_cli.cli import options, streams, translating
 from nmt_cli.cli.prompt import typed_lines
 from nmt_cli.cli.views.display import Display, json_line, printable
 from nmt_cli.cli.views.flags import Summary, meaning
-from nmt_cli.corpus.reading.monolingual import count_lines, raw_blocks
+from nmt_cli.corpus.reading import monolingual
 from nmt_cli.documents.formats import has_structure
 from nmt_cli.errors import LineError
-from nmt_cli.text.lines import STDIN, name_of
+from nmt_cli.text.lines import STDIN, count_lines, name_of, read_bytes, split_lines
 from nmt_cli.text.normalization import normalize
 from nmt_cli.translation.options import MARKUPS
 from nmt_cli.translation.results import Hypothesis, Translation
@@ -102,6 +102,13 @@ def translate(
         display.say(line, "yellow")
 
 
+def _read(input: Path, encoding: str) -> tuple[int | None, Iterator[list[str]]]:
+    """About how many lines there are, and their blocks. A document's are taken as they stand."""
+    if has_structure(input) and input.suffix.lower() != ".docx":
+        return count_lines(input), split_lines(read_bytes(input), input, encoding)
+    return monolingual.count_lines(input), monolingual.raw_blocks(input, encoding)
+
+
 @dataclass(frozen=True)
 class _Job:
     translator: "Translator"
@@ -119,8 +126,7 @@ class _Job:
         def advance(share: float) -> None:
             self.display.progress("Translating", done + int(share * len(block)), total, "lines")
 
-        total, done, tokens = count_lines(input), 0, 0
-        blocks = raw_blocks(input, encoding)
+        (total, blocks), done, tokens = _read(input, encoding), 0, 0
         for block in ([line] for lines in blocks for line in lines) if self.trace else blocks:
             advance(0)
             try:
