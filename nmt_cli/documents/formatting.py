@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import takewhile
 
-from nmt_cli.documents.segments import Code, Piece, Role, joined
+from nmt_cli.text.pieces import Code, Piece, Role, joined
 from nmt_cli.text.words import word_ranges
 
 Word = tuple[str, Piece]  # With the space before it.

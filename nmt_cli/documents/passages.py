@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from nmt_cli.documents.segments import Code, Piece, Role, joined
+from nmt_cli.text.markup import escape
+from nmt_cli.text.pieces import Code, Piece, Role, joined
 from nmt_cli.text.words import has_letters
-from nmt_cli.translation.source.markup import escape
 from nmt_cli.translation.source.spans import is_count
 from nmt_cli.translation.source.splitting import split_sentences
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_cli.documents.segments import CloseMatch, Segment, shown
+from nmt_cli.documents.segments import CloseMatch, Segment
+from nmt_cli.text.pieces import shown
 
 REASONS = {  # The worst first.
     "length_cap": "It was cut off",

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from nmt_cli.documents.memory import ExactMatch, Memory
 from nmt_cli.documents.passages import Line, Passage, split
-from nmt_cli.documents.segments import CloseMatch, Code, Piece, Segment, joined, shown, written
+from nmt_cli.documents.segments import CloseMatch, Segment
 from nmt_cli.text.normalization import check_unicode
+from nmt_cli.text.pieces import Code, Piece, joined, shown, written
 from nmt_cli.translation.results import Translation
 from nmt_cli.translation.source.splitting import gap_after
 

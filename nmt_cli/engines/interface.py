@@ -24,6 +24,20 @@ class Candidates(NamedTuple):
     distribution: Floats | None = None  # [N, V]: every entry's log-probability
 
 
+class Pair(NamedTuple):
+    source: Sequence[int]
+    target: Sequence[int]  # It has at least one token, and does not start with `bos`.
+
+
+class Forced(NamedTuple):
+    """What the model makes of a known target of T tokens, given a source of S."""
+
+    logprobs: Floats  # [T]: each target token's log-probability
+    best: Floats  # [T]: the highest log-probability of a token that is not banned
+    attention: Floats | None  # [T, decoder layers, S]: the mean over the heads
+    distribution: Floats | None  # [T, V]: every token's log-probability
+
+
 class Decoder(Protocol):
     """A batch of sentences, on one thread."""
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.engines.interface import Candidates, Decoder, Engine, Floats, Ints
-from nmt_cli.search.constraints import Constraint
+from nmt_cli.search.processors.constraint import Constraint
 from nmt_cli.search.request import Finished, Request, Step
 
 Indices = NDArray[np.intp]

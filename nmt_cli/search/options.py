@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from nmt_cli.errors import NmtError, option
 
 if TYPE_CHECKING:
-    from nmt_cli.search.sampling import Sampler
+    from nmt_cli.search.processors.sampling import Sampler
 
 MAX_BEAM = 256
 MAX_ALPHA = 10.0
@@ -90,7 +90,7 @@ class SearchOptions:
     def sampler(self) -> "Sampler | None":
         if not (self.sample or self.mbr):
             return None
-        from nmt_cli.search.sampling import Sampler  # `nmt bleu --help` needs no numpy.
+        from nmt_cli.search.processors.sampling import Sampler  # `nmt bleu --help` needs no numpy.
 
         usual = 1.0 if self.sample else _MBR_TEMPERATURE
         return Sampler(self.temperature or usual, self.top_k, self.top_p)

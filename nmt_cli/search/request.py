@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from nmt_cli.engines.interface import Floats
 from nmt_cli.errors import NmtError
-from nmt_cli.search.constraints import Constraint
-from nmt_cli.search.sampling import Sampler
+from nmt_cli.search.processors.constraint import Constraint
+from nmt_cli.search.processors.sampling import Sampler
 
 
 class Finished(NamedTuple):

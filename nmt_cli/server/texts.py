@@ -13,9 +13,9 @@ from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
 from nmt_cli.server.models import Model
 from nmt_cli.server.schema import Sentence, TextRequest
+from nmt_cli.text import markup
 from nmt_cli.text.words import Range
 from nmt_cli.translation.results import Translation
-from nmt_cli.translation.source import markup
 from nmt_cli.translation.source.spans import find_spans
 from nmt_cli.translation.source.splitting import gap_after, split_sentences
 

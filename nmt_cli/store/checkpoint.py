@@ -43,6 +43,11 @@ class ModelConfig:
     training: dict[str, Any]
     penalties: dict[str, Penalties] = field(default_factory=dict)  # Fitted, by direction.
 
+    @property
+    def label_smoothing(self) -> float:
+        published = 0.0 if self.architecture.relative_buckets else 0.1  # T5 was trained with none.
+        return float(self.training.get("recipe", {}).get("label_smoothing", published))
+
 
 @dataclass(frozen=True)
 class Checkpoint:

@@ -6,6 +6,7 @@ from functools import cache
 import regex
 
 Range = tuple[int, int]  # Of characters: the first, and the one after the last.
+Edit = tuple[int, int, str]  # A range, and the text that takes its place.
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"  # Where words have spaces between.

@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from itertools import groupby
 
-from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.translation.target.drafts import Draft
 
 FLAGS = (
@@ -30,10 +29,9 @@ _SENTENCE_END = re.compile(r"""\w\w[.!?]["”’)]? ["“„(]?[^\W\d_a-z]|[。�
 _CLAUSE_END = re.compile(r"[,;:–—] |[，；：、]")
 
 
-def least_logprob(config: ModelConfig) -> float:
-    """The mean for a token, below which a model is unsure. Label smoothing lowers them all."""
-    published = 0.0 if config.architecture.relative_buckets else 0.1  # T5 was trained with none.
-    return -0.55 - 4.5 * float(config.training.get("recipe", {}).get("label_smoothing", published))
+def least_logprob(label_smoothing: float) -> float:
+    """Return the mean log-probability of a token below which a model counts as unsure."""
+    return -0.55 - 4.5 * label_smoothing
 
 
 def flags_of(draft: Draft, least_logprob: float) -> set[str]:

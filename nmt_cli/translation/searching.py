@@ -7,8 +7,8 @@ from threading import Event
 import numpy as np
 
 from nmt_cli.errors import NotNumbersError
-from nmt_cli.search.constraints import Constraint
 from nmt_cli.search.options import SearchOptions
+from nmt_cli.search.processors.constraint import Constraint
 from nmt_cli.search.request import Finished, Request
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.subwords import Subwords

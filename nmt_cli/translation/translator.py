@@ -1,6 +1,5 @@
 """The Python entry point: text in, translations or scores out."""
 
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -13,11 +12,11 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
 from nmt_cli.engines.ensemble import Ensemble
-from nmt_cli.errors import LineError, NmtError, NotNumbersError, PairTooLongError, option
+from nmt_cli.errors import LineError, NmtError, option
 from nmt_cli.exchange.hub import locate
 from nmt_cli.reporting import Reporter
 from nmt_cli.search.options import SearchOptions, check_whole
-from nmt_cli.search.request import Request, check_wanted
+from nmt_cli.search.request import check_wanted
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.shortlist.table import Shortlist, load_shortlist
 from nmt_cli.store import checkpoint
@@ -29,6 +28,7 @@ from nmt_cli.translation.flags import least_logprob
 from nmt_cli.translation.job import Job
 from nmt_cli.translation.options import Keywords, make_options
 from nmt_cli.translation.results import Score, Trace, Translation
+from nmt_cli.translation.scoring import score_pairs
 from nmt_cli.translation.searching import Searcher
 from nmt_cli.translation.source.parts import Line
 from nmt_cli.translation.source.preparing import Preparer
@@ -41,7 +41,6 @@ if TYPE_CHECKING:
 
 MAX_THREADS = 1024
 MAX_PREFIX = 10_000  # Characters.
-MAX_SCORED_TOKENS = 16_384  # A side. Attention's time grows with the square of the length.
 
 Result = TypeVar("Result")
 Model = str | os.PathLike[str]
@@ -243,22 +242,7 @@ class Translator:
             _each_line(encode, _iterate(sources)),
             _each_line(partial(encode, side="target"), _iterate(targets)),
         )
-        if len(sides[0]) != len(sides[1]):
-            raise NmtError(f"There are {len(sides[0])} sources but {len(sides[1])} targets.")
-        for index, pair in enumerate(zip(*sides, strict=True)):
-            if max(map(len, pair)) > MAX_SCORED_TOKENS:
-                raise PairTooLongError(index, MAX_SCORED_TOKENS)
-        requests = [Request(source, prefix=target) for source, target in zip(*sides, strict=True)]
-        self._scoring.run(requests)
-        scores, given = [], len(direction.target_prefix)  # A language tag is given, not predicted.
-        for request in requests:
-            logprobs, pieces = request.prefix_logprobs[given:], self._subwords.pieces
-            total, tokens = sum(logprobs), [pieces[token] for token in request.prefix[given:]]
-            if math.isnan(total):
-                raise NotNumbersError
-            score = options.score(total, len(tokens))
-            scores.append(Score(total, len(tokens), score, tokens, logprobs))
-        return scores
+        return score_pairs(self._scoring, self._subwords, direction, options, *sides)
 
     def _job(
         self,
@@ -277,7 +261,9 @@ class Translator:
         listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
         schedulers = self._scoring, self._searching if listed else self._scoring
         searcher = Searcher(self._subwords, direction, search, *schedulers, traced, cancel)
-        return Job(text, preparer, searcher, self._constrainer, least_logprob(self._config))
+        return Job(
+            text, preparer, searcher, self._constrainer, least_logprob(self._config.label_smoothing)
+        )
 
     def _fitted(self, options: SearchOptions, direction: Direction) -> SearchOptions:
         """With the penalties that training has fitted, unless the caller has chosen any."""

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from nmt_cli.search.constraints import Constraint
+from nmt_cli.search.processors.constraint import Constraint
 from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler
 from tests.search.table import EOS, TableEngine, expected_for, follows, found_for, random_table

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from nmt_cli.engines.ensemble import Ensemble
-from nmt_cli.search.constraints import Constraint
+from nmt_cli.search.processors.constraint import Constraint
+from nmt_cli.search.processors.sampling import Sampler
 from nmt_cli.search.request import Request
-from nmt_cli.search.sampling import Sampler
 from nmt_cli.search.scheduler import Scheduler
 from tests.search.table import EOS, TableEngine, expected_for, found_for, random_table
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from nmt_cli.documents.formats.messages import in_order, message_pieces
 from nmt_cli.documents.languages import plural_categories
-from nmt_cli.documents.segments import Code, Escape, Piece, Role, Translate, joined, shown, written
+from nmt_cli.documents.segments import Translate
+from nmt_cli.text.pieces import Code, Escape, Piece, Role, joined, shown, written
 from nmt_cli.translation.source.spans import PRINTF
 
 CHOICE = re.compile(r"\{\s*([\w.]+)\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")

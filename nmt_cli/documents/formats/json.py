@@ -7,8 +7,9 @@ from typing import Any
 
 from nmt_cli.documents.formats import icu
 from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
-from nmt_cli.documents.segments import Source, Translate, written
+from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Edit, Text
+from nmt_cli.text.pieces import written
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[{}\[\],]')
 # A value that is the name of a key or a file, a colour, or a path.

@@ -2,9 +2,10 @@
 
 import re
 
-from nmt_cli.documents.segments import Code, Escape, Piece, Role, Segment, Translate, cut, written
+from nmt_cli.documents.segments import Segment, Translate
+from nmt_cli.text.markup import BLOCK, ENTITY
+from nmt_cli.text.pieces import Code, Escape, Piece, Role, cut, written
 from nmt_cli.text.words import pattern
-from nmt_cli.translation.source.markup import BLOCK, ENTITY
 from nmt_cli.translation.source.spans import BRACES, PRINTF
 
 _ATTRIBUTES = r"""(?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|[\w-]++))*+\s*+"""

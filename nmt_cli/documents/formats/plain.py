@@ -5,8 +5,9 @@ import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
 
-from nmt_cli.documents.segments import Source, Translate, cut, written
+from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Edit, Text
+from nmt_cli.text.pieces import cut, written
 from nmt_cli.text.words import has_letters
 from nmt_cli.translation.source.protecting import MARKER
 

@@ -8,9 +8,10 @@ from nmt_cli.documents.formats import icu
 from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
 from nmt_cli.documents.languages import COUNTS, is_like, plural_forms
 from nmt_cli.documents.review import reason
-from nmt_cli.documents.segments import Code, Piece, Recorder, Role, Source, Translate, written
+from nmt_cli.documents.segments import Recorder, Source, Translate
 from nmt_cli.documents.text import Edit, Text
 from nmt_cli.text.lines import declared_encoding
+from nmt_cli.text.pieces import Code, Piece, Role, written
 
 _DIRECTIVE = (  # Where a flag says so, every % starts one.
     r"%(?:\d++\$|\([^()]*+\))?[-+ #0'I]*+(?:\d++|\*(?:\d++\$)?)?(?:\.(?:\d++|\*(?:\d++\$)?)?)?"

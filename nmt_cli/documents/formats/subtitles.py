@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from nmt_cli.documents.segments import Code, Piece, Role, Source, Translate, cut, written
+from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
 from nmt_cli.errors import NmtError
+from nmt_cli.text.pieces import Code, Piece, Role, cut, written
 from nmt_cli.text.words import UNSPACED, has_letters, pattern
 
 WIDTH = 42  # Columns in a line. A Chinese or Japanese character takes two.

@@ -15,19 +15,11 @@ from nmt_cli.documents.formats import icu
 from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
 from nmt_cli.documents.languages import is_like, tag_of
 from nmt_cli.documents.review import reason
-from nmt_cli.documents.segments import (
-    Code,
-    Piece,
-    Recorder,
-    Role,
-    Source,
-    Translate,
-    joined,
-    written,
-)
+from nmt_cli.documents.segments import Recorder, Source, Translate
 from nmt_cli.documents.text import Edit, Xml, with_attributes
 from nmt_cli.errors import NmtError
-from nmt_cli.translation.source.markup import escape
+from nmt_cli.text.markup import escape
+from nmt_cli.text.pieces import Code, Piece, Role, joined, written
 
 _FINISHED = ("final", "signed-off", "reviewed")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from nmt_cli.text.markup import Tag
 from nmt_cli.text.words import Range
-from nmt_cli.translation.source.markup import Tag
 from nmt_cli.translation.source.tracked import Tracked
 
 

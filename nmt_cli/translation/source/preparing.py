@@ -8,16 +8,16 @@ from itertools import pairwise
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import base_code
+from nmt_cli.text.markup import nested
 from nmt_cli.text.normalization import normalize
-from nmt_cli.text.words import IN_WORD, has_letters, pattern
+from nmt_cli.text.words import IN_WORD, Edit, has_letters, pattern
 from nmt_cli.translation.options import TextOptions
-from nmt_cli.translation.source.markup import nested
 from nmt_cli.translation.source.parts import Kept, Line, Part
 from nmt_cli.translation.source.protecting import MARKER, PLACEHOLDER, Protected
 from nmt_cli.translation.source.spans import EMOJI, is_count
 from nmt_cli.translation.source.speller import Speller
 from nmt_cli.translation.source.splitting import split_sentences, split_to_fit
-from nmt_cli.translation.source.tracked import Edit, Tracked
+from nmt_cli.translation.source.tracked import Tracked
 
 _AFTER_THE_END = re.compile(rf"(?<=[.!?…。！？]) ?{PLACEHOLDER}$")
 _LONGEST_TOKEN = 65  # Characters. A longer text cannot fit, and need not be encoded to tell.

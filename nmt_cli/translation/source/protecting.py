@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from nmt_cli.text.words import INVISIBLE, has_letters, pattern, upper, word_ranges
+from nmt_cli.text import markup
+from nmt_cli.text.markup import ENTITY, Markup, Tag
+from nmt_cli.text.words import INVISIBLE, Edit, has_letters, pattern, upper, word_ranges
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import TextOptions
-from nmt_cli.translation.source import markup
-from nmt_cli.translation.source.markup import ENTITY, Markup, Tag
 from nmt_cli.translation.source.spans import find_spans
 from nmt_cli.translation.source.speller import Speller
-from nmt_cli.translation.source.tracked import Edit, Tracked
+from nmt_cli.translation.source.tracked import Tracked
 
 PLACEHOLDER = "\ufffc"
 _NUMBER = r"\d{1,3}(?:\.\d{1,3})*"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
+from nmt_cli.text.markup import ENTITY, PLAIN_TAG
 from nmt_cli.text.words import UNSPACED, Range, pattern
-from nmt_cli.translation.source.markup import ENTITY, PLAIN_TAG
 
 EMOJI = (
     r"\p{Regional_Indicator}{1,2}\ufe0f?"  # A flag. \X would count all those before it.

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from nmt_cli.text.normalization import normalize
-from nmt_cli.text.words import Range, pattern
-
-Edit = tuple[int, int, str]  # A range, and what takes its place.
+from nmt_cli.text.words import Edit, Range, pattern
 
 
 class Tracked(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
-from nmt_cli.search.constraints import Constraint, Path
+from nmt_cli.search.processors.constraint import Constraint, Path
 from nmt_cli.subwords import Subwords
 from nmt_cli.text.words import capitalized, is_unspaced, pattern
 from nmt_cli.translation.source.parts import Kept, Prefix

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from nmt_cli.text.markup import escape
 from nmt_cli.text.words import Range, is_unspaced, upper
-from nmt_cli.translation.source.markup import escape
 from nmt_cli.translation.source.parts import Kept
 from nmt_cli.translation.source.speller import LIKE_A_WORD
 from nmt_cli.translation.source.splitting import gap_after

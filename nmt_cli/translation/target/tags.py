@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from nmt_cli.engines.interface import Floats
+from nmt_cli.text.markup import Tag
 from nmt_cli.text.words import Range, is_unspaced
-from nmt_cli.translation.source.markup import Tag
 from nmt_cli.translation.target.drafts import best_boundary
 from nmt_cli.translation.target.restoring import Word
 

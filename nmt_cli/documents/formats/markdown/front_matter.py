@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
-from nmt_cli.documents.segments import Translate, written
+from nmt_cli.documents.segments import Translate
 from nmt_cli.documents.text import Edit, Text
+from nmt_cli.text.pieces import written
 
 # It may be empty. After a rule and a blank line, only a key makes it front matter.
 _FRONT_MATTER = re.compile(

@@ -9,16 +9,8 @@ from markdown_it.token import Token
 
 from nmt_cli.documents.formats import html
 from nmt_cli.documents.formats.markdown.parser import parser
-from nmt_cli.documents.segments import (
-    Code,
-    Piece,
-    Role,
-    Segment,
-    Source,
-    Translate,
-    joined,
-    written,
-)
+from nmt_cli.documents.segments import Segment, Source, Translate
+from nmt_cli.text.pieces import Code, Piece, Role, joined, written
 
 _MAY_BE_SYNTAX = re.compile(r"[\\`*_\[\]<&~$#{|\n]|^[\W\d]")
 _SYNTAX = re.compile(

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from nmt_cli.text.words import Range, pattern
-from nmt_cli.translation.source.tracked import Edit
+from nmt_cli.text.words import Edit, Range, pattern
 
 ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][\w.-]{0,40});"
 # In plain text, only what could hardly be anything else is a tag.

@@ -1,0 +1,1 @@
+"""Score processors: each changes the scores of the tokens that may extend a hypothesis."""
