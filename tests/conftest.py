@@ -10,6 +10,15 @@ from tests.exchange import marian
 from tests.helpers import nmt, write_corpus
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep a file's content out of test ids, which must be the same in every worker.
+
+    The bytes of a gzip or zip file hold the time at which it was made.
+    """
+    is_content = isinstance(val, bytes) or (isinstance(val, str) and len(val) > 60)
+    return argname if is_content else None
+
+
 @pytest.fixture(autouse=True)
 def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

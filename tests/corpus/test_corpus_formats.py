@@ -329,7 +329,6 @@ EN_DE = {"langs": "en-de"}
         ("a.tmx", '<?xml version="1.0" encoding="Shift_JIS"?><tmx/>', {}, "UTF-8 or UTF-16"),
         ("a.tmx", tmx(PAIRS, prologue=f'<!DOCTYPE tmx [<!ENTITY e0 "x">{BOMB}]>'), {}, "&e0; is"),
     ],
-    ids=lambda value: value[:20] if isinstance(value, str | bytes) else "",
 )
 def test_what_is_ambiguous_or_broken_is_named(name, content, options, message):
     with pytest.raises(NmtError, match=message):
