@@ -1,5 +1,6 @@
 """Attention, lookup and dropout: torch's results, by the fastest route on each device."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -9,12 +10,18 @@ from torch.nn import functional as F
 
 _SHORT = 512  # Up to this many keys, plain products train faster than the CPU's fused kernel.
 _POOL = 1 << 22
+QUERIES_AT_ONCE = 256
+
+# A mask is added to the scores, and None means causal. A function makes it for a slice of queries.
+Mask = Tensor | Callable[[slice], Tensor] | None
 
 
-def attend(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scaled: bool = True
-) -> Tensor:
-    """Dot-product attention on [B, H, length, D/H]. `mask` is added; None means causal."""
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Mask, scaled: bool = True) -> Tensor:
+    """Dot-product attention on [B, H, length, D/H]."""
+    if mask is not None and not isinstance(mask, Tensor):
+        starts = range(0, query.size(2), QUERIES_AT_ONCE)
+        chunks = [slice(start, start + QUERIES_AT_ONCE) for start in starts]
+        return torch.cat([attend(query[:, :, c], key, value, mask(c), scaled) for c in chunks], 2)
     if not scaled:
         query = query * query.size(3) ** 0.5
     if not query.is_cpu:

@@ -4,6 +4,7 @@ A layout takes those rows to attention's [B, H, T, D/H] and back.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -45,6 +46,11 @@ class Packed(NamedTuple):
         columns = int(lengths.max())
         starts = torch.arange(len(lengths)) * columns
         return cls.placed(tokens, lengths, starts, columns)._replace(shared=False)
+
+    @classmethod
+    def from_lists(cls, sentences: Sequence[Sequence[int]]) -> Self:
+        tokens = torch.tensor([token for sentence in sentences for token in sentence])
+        return cls.of(tokens.long(), torch.tensor([len(sentence) for sentence in sentences]))
 
     @classmethod
     def placed(cls, tokens: Tensor, lengths: Tensor, starts: Tensor, columns: int) -> Self:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nmt_cli.model.architecture import Architecture, Weights
-from nmt_cli.model.functional import add_dropout, attend, dropout, lookup
+from nmt_cli.model.functional import QUERIES_AT_ONCE, Mask, add_dropout, attend, dropout, lookup
 from nmt_cli.model.hardware import narrow
 from nmt_cli.model.layout import Layout, Packed
 
@@ -48,9 +48,7 @@ class SelfAttention(nn.Module):
         self.query_key_value = nn.Linear(shape.width, 3 * shape.attention_width, shape.linear_bias)
         self.output = nn.Linear(shape.attention_width, shape.width, shape.linear_bias)
 
-    def forward(
-        self, x: Tensor, layout: Layout, mask: Tensor | None, cache: Cache | None = None
-    ) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, mask: Mask, cache: Cache | None = None) -> Tensor:
         query, key, value = layout.split_heads(self.query_key_value(x), 3, self.heads)
         if cache is not None:
             key, value = cache(key, value)
@@ -131,7 +129,7 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(shape)
         self.feed_forward_norm = AddNorm(shape, rate)
 
-    def forward(self, x: Tensor, layout: Layout, mask: Tensor) -> Tensor:
+    def forward(self, x: Tensor, layout: Layout, mask: Mask) -> Tensor:
         x = self.self_attention_norm(x, self.self_attention, layout, mask)
         result: Tensor = self.feed_forward_norm(x, self.feed_forward)
         return result
@@ -153,7 +151,7 @@ class DecoderLayer(nn.Module):
         layout: Layout,
         memory: KeyValues,
         source_mask: Tensor,
-        target_mask: Tensor | None,
+        target_mask: Mask,
         cache: Cache | None,
         seen: list[Tensor] | None,
     ) -> Tensor:
@@ -273,15 +271,21 @@ class Transformer(nn.Module):
         bias = F.embedding(buckets, self.get_parameter(f"{stack}_position_bias"))
         return bias.permute(0, 3, 1, 2).contiguous()  # CUDA's fused attention takes no other mask.
 
-    def _self_mask(self, stack: str, sentences: Packed) -> Tensor | None:
+    def _self_mask(self, stack: str, sentences: Packed) -> Mask:
         causal = stack == "decoder"
         mask = sentences.causal_mask() if causal else sentences.mask(sentences)
         if not self.shape.relative_buckets:
             return mask
         columns = torch.arange(sentences.token_at.size(1), device=sentences.tokens.device)
-        offsets = columns - columns[None, :, None]
-        bias = narrow(self.position_bias(stack, offsets))
-        return bias.masked_fill(offsets > 0, -math.inf) if mask is None else bias + mask
+
+        def biased(queries: slice) -> Tensor:
+            offsets = columns - columns[None, queries, None]
+            bias = narrow(self.position_bias(stack, offsets))
+            return bias.masked_fill(offsets > 0, -math.inf) if mask is None else bias + mask
+
+        if self.training or sentences.shared or len(columns) <= QUERIES_AT_ONCE:
+            return biased(slice(None))
+        return biased  # The whole bias of a long sentence would take gigabytes.
 
     def encode(self, source: Packed) -> list[KeyValues]:
         """Each decoder layer's view of the source."""
@@ -300,7 +304,7 @@ class Transformer(nn.Module):
         layout: Layout,
         memories: Iterable[KeyValues],
         source_mask: Tensor,
-        target_mask: Tensor | None = None,
+        target_mask: Mask = None,
         caches: Sequence[Cache] | None = None,
         seen: list[Tensor] | None = None,
     ) -> Tensor:
@@ -315,8 +319,8 @@ class Transformer(nn.Module):
             x = self.decoder_norm.normalize(x)
         return x * self.shape.width**-0.5 if self.shape.scale_output else x
 
-    def forward(self, source: Packed, previous: Packed) -> Tensor:
+    def forward(self, source: Packed, previous: Packed, seen: list[Tensor] | None = None) -> Tensor:
         """`previous` is the target shifted right, with each sentence in the row of its source."""
         x = self._embed_sentences(self.embedding, previous)
         masks = source.mask(previous), self._self_mask("decoder", previous)
-        return self.decode(x, previous, self.encode(source), *masks)
+        return self.decode(x, previous, self.encode(source), *masks, seen=seen)

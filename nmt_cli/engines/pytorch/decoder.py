@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-from nmt_cli.engines.interface import Candidates, Ints
+from nmt_cli.engines.interface import Candidates, Forced, Ints, Pair
+from nmt_cli.engines.pytorch.forcing import force
 from nmt_cli.engines.pytorch.graphs import Graphs
 from nmt_cli.engines.slots import Lists, Slots
 from nmt_cli.model.layout import Grid, Packed
@@ -52,7 +53,9 @@ class TorchDecoder:
                 both = torch.stack([packed.merge_heads(x) for x in memory], 1)
                 pool.index_copy_(0, places, both.view(-1, *pool.shape[1:]).to(pool.dtype))
 
-    def step(self, tokens: Ints, named: Ints, k: int, attention: bool, whole: bool) -> Candidates:
+    def step(
+        self, tokens: Ints, named: Ints, k: int, attention: bool = False, whole: bool = False
+    ) -> Candidates:
         slots = self.slots
         new = slots.extend()
         source_lengths = slots.sources.lengths[slots.sentences]
@@ -63,7 +66,13 @@ class TorchDecoder:
             self._grow_pools()
             found = self.graphs.run(self._forward, (k, attention, whole), columns, sources, targets)
         weights, distribution = found[2] if attention else None, found[-1] if whole else None
-        return Candidates(found[0], found[1], weights, distribution)
+        return Candidates(
+            logprobs=found[0], tokens=found[1], attention=weights, distribution=distribution
+        )
+
+    def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
+        with self.engine.computing():
+            return force(self.engine, pairs, attention, whole)
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
         self.slots.reorder(parents)
