@@ -11,6 +11,7 @@ from itertools import accumulate, zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
+import torch
 from sacrebleu.metrics.chrf import CHRF
 
 from nmt_cli.errors import NotNumbersError
@@ -83,7 +84,7 @@ class Validator:
 
     def __call__(self, model: Checkpoint, size: int) -> Validation | None:
         """On the first `size` pairs. None if the model has diverged."""
-        translator = Translator(model, self.precision, device=str(self.device))
+        translator = self._translator(model, self.precision)
         scores, samples = {}, []
         for languages, pairs in self._by_direction(size).items():
             if not (found := self._score(translator, languages, pairs)):
@@ -99,7 +100,8 @@ class Validator:
 
     def fit_penalties(self, model: Checkpoint, size: int) -> dict[str, Penalties]:
         """By direction, for those that gain by any."""
-        translator, fitted = Translator(model, "auto", device=str(self.device)), {}
+        translator = self._translator(model, "auto")
+        fitted = {}
         size = max(size, _ENOUGH_PAIRS * len(self._bleu))
         for languages, pairs in self._by_direction(size).items():
             if len(pairs) < _ENOUGH_PAIRS:
@@ -111,6 +113,10 @@ class Validator:
             if found := fit_penalties(search, references, self._chrf, tokenize):
                 fitted[str(translator.direction(langs).languages)] = found
         return fitted
+
+    def _translator(self, model: Checkpoint, precision: str) -> Translator:
+        threads = torch.get_num_threads()
+        return Translator(model, precision, device=str(self.device), threads=threads)
 
     def _by_direction(self, size: int) -> dict[Languages, list[_Pair]]:
         grouped: dict[Languages, list[_Pair]] = {}
