@@ -20,7 +20,7 @@ class Candidates(NamedTuple):
 
     logprobs: Floats  # [N, M + k]
     tokens: Ints  # [N, M + k]
-    attention: Floats | None  # [N, decoder layers, S]: the heads' mean, to the source's tokens
+    attention: Floats | None = None  # [N, decoder layers, S]
     distribution: Floats | None = None  # [N, V]: every entry's log-probability
 
 
