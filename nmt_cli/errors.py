@@ -16,20 +16,16 @@ option_spelling: ContextVar[Callable[[str, object], str]] = ContextVar(
 
 
 def option(name: str, value: object = None) -> str:
-    """An option as the caller writes it: `max_length=9` in Python, `--max-length 9` in a shell."""
+    """Spell an option for the caller: `max_length=9` in Python, `--max-length 9` in a shell."""
     return option_spelling.get()(name, value)
 
 
 class NmtError(Exception):
-    """Something the user can put right. The message names the cause and the remedy."""
+    """The user can put this right. The message names the cause and the remedy."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The default calls the class with the message, which a subclass's __init__ does not take.
-        return _rebuild, (type(self), self.args), vars(self)
-
-
-def _rebuild(kind: type[NmtError], args: tuple[object, ...]) -> NmtError:
-    return kind.__new__(kind, *args)
+        # Unpickling must skip __init__, since a subclass takes other arguments than the message.
+        return self.__new__, (type(self), *self.args), vars(self)
 
 
 class DamagedError(NmtError):
@@ -41,14 +37,14 @@ class DamagedError(NmtError):
 
 
 class LineError(NmtError):
-    """One of the lines given is at fault. A caller that has read them from a file names it."""
+    """One line of the input is at fault. A caller that knows its file adds that by `in_file`."""
 
     def __init__(self, index: int, cause: str) -> None:
         super().__init__(f"Line {index + 1}: {cause}")
         self.index, self.cause = index, cause
 
     def in_file(self, name: str, lines_before: int = 0) -> NmtError:
-        """The same fault, for lines that were read from the file `name`."""
+        """Return this error with the file's name and the line's number in that file."""
         return NmtError(f"{name}, line {lines_before + self.index + 1}: {self.cause}")
 
 
@@ -74,6 +70,6 @@ def is_out_of_memory(error: BaseException) -> bool:
         "not enough memory",
         "out of memory",
         "bad_alloc",
-        "_ALLOC_FAILED",  # cuBLAS and cuDNN, which allocate outside torch's pool.
+        "_ALLOC_FAILED",  # cuBLAS and cuDNN allocate outside torch's pool.
     )
     return isinstance(error, MemoryError) or any(phrase in str(error) for phrase in phrases)

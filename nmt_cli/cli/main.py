@@ -17,7 +17,7 @@ from nmt_cli.errors import NmtError, is_out_of_memory, option_spelling
 
 INTERRUPTED = 130
 
-# In the order of use. Each is in cli/commands/, and is imported only when it is needed.
+# The help lists them in this order. Each is imported from cli/commands/ only when it is needed.
 COMMANDS = {
     "preprocess": "Learn subwords from parallel text and write a data folder.",
     "train": "Train a model on a data folder, or resume its training.",
@@ -51,7 +51,7 @@ def _one_message() -> Iterator[None]:
     """Turn whatever the user can put right into click's error, with no terminal escapes in it."""
     try:
         yield
-    except BrokenPipeError:  # `| head`: click ends quietly.
+    except BrokenPipeError:  # click ends quietly on this, as `| head` needs.
         raise
     except (NmtError, OSError) as error:
         raise click.ClickException(printable(str(error))) from error
@@ -63,9 +63,8 @@ def _one_message() -> Iterator[None]:
         raise click.exceptions.Exit(INTERRUPTED) from None
     except (RuntimeError, MemoryError) as error:
         if is_out_of_memory(error):
-            raise click.ClickException(
-                "Out of memory. Use a smaller model or beam, or a device with more."
-            ) from error
+            remedy = "Use a smaller model or beam, or a device with more."
+            raise click.ClickException(f"Out of memory. {remedy}") from error
         raise
 
 
@@ -87,11 +86,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         spelling = option_spelling.set(_as_flag)
-        try:
-            with _one_message():
-                return super().invoke(ctx)
-        finally:
-            option_spelling.reset(spelling)
+        ctx.call_on_close(lambda: option_spelling.reset(spelling))
+        with _one_message():
+            return super().invoke(ctx)
 
 
 @click.group(
@@ -124,8 +121,8 @@ def nmt(ctx: click.Context, config_file: Path | None) -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):  # Whatever the locale says.
+    for stream in (sys.stdout, sys.stderr):  # Output is UTF-8 in every locale.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So half-written files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     nmt(prog_name="nmt")

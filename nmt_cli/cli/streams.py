@@ -32,12 +32,12 @@ def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
 
         real = Path(os.path.realpath(named))
         for kind, owns in (("model", checkpoint.owns), ("data", data_folder.owns)):
-            if owns(named) or owns(real):  # Either may be a link.
+            if owns(named) or owns(real):  # A link may lead into the folder or out of it.
                 raise NmtError(f"{named} is part of a {kind} folder. Name another file with -o.")
 
 
 def warn_of_unused_input(display: Display, **inputs: Path) -> None:
-    """Given a command's inputs by parameter, say if nmt.toml leaves a pipe unread.
+    """Warn if a pipe goes unread because nmt.toml names the input. The keys are parameters' names.
 
     The pipe does not win, because a script may have inherited it without meaning it as input.
     """
@@ -57,7 +57,7 @@ def open_output(output: Path | None, display: Display) -> Iterator[TextIO]:
     if output is None or output == STDIN:
         yield sys.stdout
     else:
-        if not options.typed("output"):  # Or `> file` would stay empty for no visible reason.
+        if not options.typed("output"):  # Explain why `> file` stays empty.
             display.note(f"Writing {output}, as configured. For standard output, add -o -")
         with writer.text_file(output, keep) as file:
             yield file

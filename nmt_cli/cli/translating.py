@@ -28,19 +28,19 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]
     return decorate
 
 
-# For `options.load_translator`, which also takes the model and the direction.
+# These go to `options.load_translator`, with the model and the direction.
 hardware = _together(
     options.device,
     options.precision,
     click.option(
         "--shortlist/--no-shortlist",
         default=None,
-        help="Use the one that nmt shortlist added.  [default: on a CPU, except in fp32]",
+        help="Use the model's vocabulary shortlist.  [default: on a CPU, except in fp32]",
     ),
     options.threads,
 )
 
-# For `take_search`.
+# `take_search` reads these.
 search = _together(
     click.option(
         "--beam", type=int, default=5, metavar="K", help=f"The beam's width, up to {MAX_BEAM}."
@@ -52,19 +52,19 @@ search = _together(
         "--end-penalty",
         type=float,
         metavar="X",
-        help="Counts against ending.  [default: the model's, or 0]",
+        help="Penalise end-of-sentence by X.  [default: the model's, or 0]",
     ),
     click.option(
         "--repetition-penalty",
         type=float,
         metavar="X",
-        help="Counts against a repeated token.  [default: the model's, or 0]",
+        help="Penalise a repeated token by X.  [default: the model's, or 0]",
     ),
     click.option(
         "--max-length",
         type=int,
         metavar="N",
-        help="Tokens in a translation.  [default: the source's + 50, or twice the source's]",
+        help="Cap a translation's tokens.  [default: the source's + 50, or twice the source's]",
     ),
     click.option("--batch-size", type=int, metavar="SENTENCES", help="[default: by their length]"),
     click.option("--sample", is_flag=True, help="Draw each token from the model's distribution."),
@@ -79,20 +79,17 @@ search = _together(
     ),
     click.option("--top-k", type=int, metavar="K", help="Sample from the K most probable tokens."),
     click.option(
-        "--top-p", type=float, metavar="P", help="Sample from the fewest that have probability P."
+        "--top-p", type=float, metavar="P", help="Sample from the top tokens that sum to P."
     ),
     options.seed,
 )
 
-# For `take_text`.
+# `take_text` reads these.
 text = _together(
     click.option(
-        "--glossary",
-        type=options.MAYBE_PATH,
-        metavar="FILE",
-        help="Terms: any corpus, or a TBX file.",
+        "--glossary", type=options.MAYBE_PATH, metavar="FILE", help="Terms: a corpus or a TBX file."
     ),
-    click.option("--columns", metavar="A,B", help="Of the glossary, if it has more than two."),
+    click.option("--columns", metavar="A,B", help="The two columns of the glossary to use."),
     click.option(
         "--protect", multiple=True, metavar="REGEX", help="Keep what matches. Repeatable."
     ),
@@ -106,7 +103,7 @@ def take_search(given: dict[str, Any]) -> dict[str, Any]:
     """Move the search's options out of a command's parameters, and check them."""
     search = {f.name: given.pop(f.name) for f in fields(SearchOptions) if f.name in given}
     greedy, typed = given.pop("greedy"), options.typed
-    # Of two rivals, the one that was typed wins over the one in nmt.toml.
+    # If two options conflict, the one on the command line wins over the one in nmt.toml.
     if typed("beam") and typed("greedy") and search["beam"] != 1:
         raise NmtError(f"--greedy is --beam 1, so it cannot go with --beam {search['beam']}.")
     if greedy and not typed("beam"):
@@ -122,14 +119,15 @@ def take_search(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def take_text(given: dict[str, Any]) -> "Callable[[Translator, str], dict[str, Any]]":
-    """Move the text's options out likewise. Their keywords wait for the model and an encoding."""
+    """Move the text's options out of `given`. Return a function that makes keywords of them."""
     glossary, columns, protect, raw = map(given.pop, ("glossary", "columns", "protect", "raw"))
-    compile_patterns(protect)  # So that a mistake is refused before the model is loaded.
-    langs: Languages | None = given["langs"]  # Its region chooses among a termbase's en-GB, en-US.
+    compile_patterns(protect)  # Refuse a bad pattern before the model is loaded.
+    langs: Languages | None = given["langs"]  # It may choose a termbase's en-GB over en-US.
 
     def keywords(translator: "Translator", encoding: str) -> dict[str, Any]:
-        languages, titles = langs or translator.direction().languages, (columns or "").split(",")
-        terms = glossary and Glossary.load(glossary, languages, encoding, titles if columns else ())
-        return {"glossary": terms if glossary else None, "protect": protect, "raw": raw}
+        languages = langs or translator.direction().languages
+        titles = columns.split(",") if columns else ()
+        terms = Glossary.load(glossary, languages, encoding, titles) if glossary else None
+        return {"glossary": terms, "protect": protect, "raw": raw}
 
     return keywords

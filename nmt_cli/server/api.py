@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path, PureWindowsPath
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -27,17 +27,15 @@ from nmt_cli.server.models import Model, Models
 from nmt_cli.server.monitoring import Metrics
 from nmt_cli.server.texts import Translated, translate_documents, translate_html, translate_plain
 
-Result = TypeVar("Result")
-
 
 @dataclass
 class Api:
     models: Models
     beam: int
-    keys: frozenset[bytes]  # As digests, so that the time of a comparison says nothing of a key.
+    keys: frozenset[bytes]  # They are digests, so a comparison's time reveals nothing of a key.
     downloads: Downloads
     metrics: Metrics = field(default_factory=Metrics)
-    # A thread for every accepted request, so that they all wait in the scheduler.
+    # Every accepted request gets a thread, so all of them reach the scheduler and share batches.
     _threads: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(limits.REQUESTS)
     )
@@ -47,7 +45,7 @@ class Api:
         asked = validate(await self._fields(request), schema.TextRequest)
         reply = await self._work(request, lambda cancel: self._translate(asked, cancel))
         self.metrics.characters.inc(sum(map(len, asked.texts)))
-        return json_reply(reply)
+        return reply
 
     async def translate_file(self, request: Request) -> Response:
         """Translate a document."""
@@ -73,14 +71,14 @@ class Api:
         return json_reply([schema.Detected(self.models.only_source())])
 
     async def languages(self, _: Request) -> Response:
-        """List the languages, each with those that it is translated into."""
+        """List the languages, each with its target languages."""
         return json_reply(list(self.models.languages.values()))
 
     async def settings(self, _: Request) -> Response:
-        """Say what a client may offer its user."""
-        source, keyed = next(iter(self.models.languages.values())), bool(self.keys)
+        """Give the file formats, the limit on characters, and whether a key is needed."""
+        source = next(iter(self.models.languages.values()))
         first = {"source": source, "target": self.models.languages[source.targets[0]]}
-        return json_reply(schema.Settings(first, keyed, keyed, list(SUFFIXES)))
+        return json_reply(schema.Settings(first, bool(self.keys), bool(self.keys), list(SUFFIXES)))
 
     async def health(self, _: Request) -> Response:
         """Answer once the models are loaded."""
@@ -91,7 +89,7 @@ class Api:
         return Response(generate_latest(self.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     async def _fields(self, request: Request) -> dict[str, Any]:
-        """The request's fields, once its key is checked. The status codes are LibreTranslate's."""
+        """Read the request's fields and check its key, with LibreTranslate's status codes."""
         fields = await read_fields(request)
         if self.keys and not fields.get("api_key"):
             raise HTTPException(400, "This server needs an API key, as api_key.")
@@ -99,10 +97,10 @@ class Api:
             raise HTTPException(403, "Invalid API key")
         return fields
 
-    async def _work(self, request: Request, work: Callable[[Event], Result]) -> Result:
-        """Run `work` on a thread. Its event is set if the caller hangs up."""
+    async def _work(self, request: Request, work: Callable[[Event], Response]) -> Response:
+        """Run `work` on a thread, and give it an event that is set if the caller hangs up."""
         cancel = Event()
-        hanging_up = asyncio.ensure_future(request.receive())  # Nothing else follows the body.
+        hanging_up = asyncio.ensure_future(request.receive())  # The body has been read by now.
         hanging_up.add_done_callback(lambda _: cancel.set())
         try:
             with self.metrics.working.track_inprogress():
@@ -110,7 +108,7 @@ class Api:
         finally:
             hanging_up.cancel()
 
-    def _translate(self, asked: schema.TextRequest, cancel: Event) -> schema.TextReply:
+    def _translate(self, asked: schema.TextRequest, cancel: Event) -> Response:
         def like_q(values: list[Any]) -> Any:
             return values[0] if isinstance(asked.q, str) else values
 
@@ -127,7 +125,7 @@ class Api:
             reply.alternatives = like_q([result.alternatives for result in results])
         if asked.wants_sentences:
             reply.sentences = like_q([result.sentences for result in results])
-        return reply
+        return json_reply(reply)
 
     def _translate_file(
         self, request: Request, upload: UploadFile, asked: schema.FileRequest, cancel: Event
@@ -135,7 +133,7 @@ class Api:
         model = self.models.find(asked.source, asked.target)
         if not asked.download:
             self.downloads.check_room()
-        given = PureWindowsPath(upload.filename or "")  # It knows both kinds of slash.
+        given = PureWindowsPath(upload.filename or "")  # This splits at both kinds of slash.
         name, content = given.name, read_upload(upload)
         if model:
             source = Source(Path(name), content, model.langs, asked.encoding)

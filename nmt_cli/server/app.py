@@ -36,8 +36,8 @@ _HEADERS = [
     ("X-Content-Type-Options", "nosniff"),
     ("Cache-Control", "no-store"),
 ]
-_KEEP_ALIVE_SECONDS = 75  # Longer than a load balancer's, or it would send on a closing connection.
-_HUNG_UP = 499  # As nginx logs it.
+_KEEP_ALIVE_SECONDS = 75  # A load balancer must close first, or it may use a closing connection.
+_HUNG_UP = 499  # nginx logs this status for a caller who hangs up.
 
 
 def make_app(
@@ -91,8 +91,8 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def http_server(app: ASGIApp) -> uvicorn.Server:
-    """On SIGTERM or Ctrl-C, it finishes the accepted requests and raises the signal again."""
-    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes a bad body.
+    """On SIGTERM or Ctrl-C, the server finishes its requests and raises the signal again."""
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It would log a bad body.
     config = uvicorn.Config(
         app,
         # httptools has no limit on headers, and loses the body of a request that offers HTTP/2.
@@ -101,7 +101,7 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
         ws="none",
         lifespan="off",
         log_config=None,
-        log_level="critical",  # Its log has queries and errors' messages, which may hold a text.
+        log_level="critical",  # uvicorn logs queries and errors, which may hold a user's text.
         access_log=False,
         server_header=False,
         headers=_HEADERS,

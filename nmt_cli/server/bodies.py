@@ -18,11 +18,11 @@ from nmt_cli.server.schema import Error
 
 Body = TypeVar("Body")
 
-_MOST_FIELDS = limits.TEXTS + 20
+_MAX_FIELDS = limits.TEXTS + 20
 
 
 async def read_fields(request: Request) -> dict[str, Any]:
-    """Those of the query and of the body, which wins. A field that is repeated is a list."""
+    """Merge the query's fields with the body's, which win. A repeated field becomes a list."""
     try:
         query, body = _parse_form(request.scope["query_string"]), await _parse_body(request)
     except UnicodeDecodeError:
@@ -70,7 +70,7 @@ def error_reply(status: int, message: str) -> Response:
 
 
 def file_reply(content: bytes, name: str) -> Response:
-    """As an attachment, or a browser would run a translated HTML file as a page of this site."""
+    """Send an attachment, so a browser does not run a translated HTML file as our own page."""
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
     return Response(content, headers=headers, media_type="application/octet-stream")
 
@@ -78,7 +78,7 @@ def file_reply(content: bytes, name: str) -> Response:
 async def _parse_body(request: Request) -> dict[str, Any]:
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         form = await request.form(
-            max_files=1, max_fields=_MOST_FIELDS, max_part_size=limits.BODY_BYTES
+            max_files=1, max_fields=_MAX_FIELDS, max_part_size=limits.BODY_BYTES
         )
         return _grouped(form.multi_items())
     body = (await request.body()).removeprefix(b"\xef\xbb\xbf")
@@ -89,15 +89,14 @@ async def _parse_body(request: Request) -> dict[str, Any]:
 
 
 def _parse_form(encoded: bytes) -> dict[str, Any]:
-    """Starlette's own parser would garble what is not UTF-8, and what `curl -d` leaves raw."""
+    """Starlette's own parser garbles invalid UTF-8, and text that `curl -d` leaves unescaped."""
     text = encoded.decode()
-    return _grouped(
-        parse_qsl(text, keep_blank_values=True, errors="strict", max_num_fields=_MOST_FIELDS)
-    )
+    pairs = parse_qsl(text, keep_blank_values=True, errors="strict", max_num_fields=_MAX_FIELDS)
+    return _grouped(pairs)
 
 
 def _grouped(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, list[Any]] = {}
     for name, value in pairs:
         values.setdefault(name, []).append(value)
-    return {name: own if len(own) > 1 else own[0] for name, own in values.items()}
+    return {name: given if len(given) > 1 else given[0] for name, given in values.items()}

@@ -18,7 +18,7 @@ _SWEEP_SECONDS = 10
 
 
 class Downloads:
-    """All its state is in the folder, so replicas that share one serve each other's links."""
+    """The folder holds all the state, so replicas that share it serve each other's links."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -43,7 +43,7 @@ class Downloads:
         raise HTTPException(404, f"There is no such file here. Each is kept for {minutes} minutes.")
 
     def sweep(self) -> int:
-        """Delete the old ones. Returns the size of the rest."""
+        """Delete the expired files, and return the size of the others."""
         size, oldest = 0, time.time() - limits.STORED_SECONDS
         for path in filter(lambda path: _TOKEN.fullmatch(path.name), self._folder.glob("nmt-*")):
             with suppress(OSError):  # Another replica has deleted it, or owns it.
@@ -56,7 +56,7 @@ class Downloads:
 
 @contextmanager
 def open_downloads(folder: Path | None) -> Iterator[Downloads]:
-    """In `folder`, or in a temporary one. A thread deletes the old files."""
+    """Keep downloads in `folder` or a temporary folder, while a thread deletes expired ones."""
 
     def sweep() -> None:
         while not stopped.wait(_SWEEP_SECONDS):

@@ -21,7 +21,7 @@ _LINGER_SECONDS = 5
 
 @dataclass
 class LingeringClose:
-    """After an early refusal, the rest of the body is read and dropped.
+    """After an early refusal, read the rest of the body and drop it.
 
     Closing the connection at once would reset it, and the caller might never see the reason.
     """
@@ -50,10 +50,10 @@ class LingeringClose:
 
 @dataclass
 class KnownSites:
-    """Without it, any page in the user's browser could call a server on the user's machine."""
+    """Refuse unknown hosts and origins, or any page in a browser could call a local server."""
 
     app: ASGIApp
-    hosts: Sequence[str]  # Patterns, in which * stands for anything.
+    hosts: Sequence[str]  # Both lists hold patterns, in which * matches anything.
     origins: Sequence[str]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -76,14 +76,14 @@ class KnownSites:
 
 @dataclass
 class Admission:
-    """The limits on requests in progress and on their bodies. Only a POST does any work."""
+    """Limit the POSTs in progress, and the size of their bodies. Other methods are cheap."""
 
     app: ASGIApp
     accepted: int = 0
     large: int = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # LibreTranslate takes //translate, which clients make of an address that ends in a slash.
+        # Clients ask for //translate if the address ends in a slash, and LibreTranslate allows it.
         scope["path"] = "/" + scope["path"].lstrip("/")
         if scope["method"] != "POST":
             return await self.app(scope, receive, send)
@@ -104,7 +104,8 @@ class Admission:
                 if self.large >= limits.LARGE_REQUESTS:
                     many = f"{limits.LARGE_REQUESTS} files and long texts"
                     raise HTTPException(429, f"The server is busy with {many}. Try again.")
-                is_large, self.large = True, self.large + 1
+                is_large = True
+                self.large += 1
 
         async def limited() -> Message:
             nonlocal received, is_whole
@@ -117,7 +118,8 @@ class Admission:
             except TimeoutError:
                 late = f"The body did not arrive within {limits.BODY_SECONDS} seconds."
                 raise HTTPException(408, late) from None
-            admit(received := received + len(message.get("body", b"")))  # It may come in chunks.
+            received += len(message.get("body", b""))
+            admit(received)  # A body that comes in chunks states no length.
             is_whole = not message.get("more_body")
             return message
 
@@ -125,7 +127,9 @@ class Admission:
         try:
             await self.app(scope, limited, send)
         finally:
-            self.accepted, self.large = self.accepted - 1, self.large - is_large
+            self.accepted -= 1
+            if is_large:
+                self.large -= 1
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

@@ -1,14 +1,14 @@
 """What one request may ask for, and how many may be served at once."""
 
-HEADER_BYTES = 128 << 10  # With the query.
+HEADER_BYTES = 128 << 10  # This includes the query.
 BODY_BYTES = 4 << 20
-FILE_BYTES = 10 << 20  # Of the whole body that holds it.
+FILE_BYTES = 10 << 20  # This counts the whole body of an upload.
 UNZIPPED_BYTES = 50 << 20
-BODY_SECONDS = 60  # For it to arrive.
+BODY_SECONDS = 60  # A body must arrive within this time.
 CHARACTERS = 500_000
-FILE_CHARACTERS = 2_000_000  # Of the text in it, where a repeated passage counts once.
+FILE_CHARACTERS = 2_000_000  # A passage that a file repeats counts once.
 SENTENCES = 50_000  # Each alternative counts too.
-TEXTS = 5_000  # In a list.
+TEXTS = 5_000  # `q` may be a list this long.
 BEAM = 16
 TERMS = 1_000
 TERM_CHARACTERS = 100  # Each word of a text is tried as the start of a term up to this long.
@@ -18,5 +18,5 @@ REQUESTS = 128
 LARGE_REQUESTS = 8
 LARGE_BYTES = 32 << 10
 
-STORED_BYTES = 512 << 20  # Of translated files that wait for their download.
+STORED_BYTES = 512 << 20  # This limits the translated files that wait to be fetched.
 STORED_SECONDS = 600

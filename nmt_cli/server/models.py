@@ -10,21 +10,21 @@ from nmt_cli.subwords.directions import spelling_among
 from nmt_cli.text.languages import Languages, identify, short_code
 from nmt_cli.translation.translator import Translator
 
-_LIBRETRANSLATE_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}  # Its own, which older clients send.
-_SHOWN = 12  # Codes in a message.
+_LIBRETRANSLATE_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}  # Older clients send these.
+_MAX_LISTED = 12  # A message names at most this many codes.
 
 
 class Model(NamedTuple):
     translator: Translator
-    langs: Languages  # As the model spells them.
-    source: str  # As the API does.
+    langs: Languages  # These are the model's own codes. `source` and `target` are the API's.
+    source: str
     target: str
 
 
 class Models:
     def __init__(self, translators: Iterable[Translator]) -> None:
-        """If two have the same direction, the first serves it."""
-        self._by_source: dict[str, dict[str, Model]] = {}  # Then by target.
+        """If two translators have the same direction, the first serves it."""
+        self._by_source: dict[str, dict[str, Model]] = {}  # The inner key is the target.
         for translator in translators:
             directions = translator.directions
             sources, targets = (_tags(codes) for codes in zip(*directions, strict=True))
@@ -39,10 +39,10 @@ class Models:
 
     def summary(self) -> str:
         pairs = [f"{s}→{t}" for s, targets in self._by_source.items() for t in targets]
-        return ", ".join(pairs) if len(pairs) <= _SHOWN else f"{len(pairs):,} directions"
+        return ", ".join(pairs) if len(pairs) <= _MAX_LISTED else f"{len(pairs):,} directions"
 
     def find(self, source: str, target: str) -> Model | None:
-        """None from a language into itself, where LibreTranslate gives the text back."""
+        """Return None for a language into itself, where LibreTranslate gives the text back."""
         known = self.only_source(target) if source == "auto" else _among(source, self._by_source)
         if known and (into := _among(target, self._by_source[known])):
             return self._by_source[known][into]
@@ -66,14 +66,14 @@ class Models:
 
 
 def _tags(codes: Iterable[str]) -> dict[str, str]:
-    """The API's tag for each of a model's codes. Two that would share one keep their spellings."""
+    """Map a model's codes to the API's tags. Codes that would share a tag stay as they are."""
     tags = {code: _usual_tag(code) for code in set(codes)}
     counts = Counter(tags.values())
     return {code: tag if counts[tag] == 1 else code for code, tag in tags.items()}
 
 
 def _usual_tag(code: str) -> str:
-    """de for deu_Latn, and zh-Hant for zho_Hant."""
+    """Return de for deu_Latn, and zh-Hant for zho_Hant."""
     if not ((language := identify(code)) and language.is_valid()):
         return code
     tag = language.simplify_script()
@@ -92,6 +92,6 @@ def _among(spelling: str, codes: Iterable[str]) -> str | None:
 
 def _list(codes: Iterable[str]) -> str:
     *others, last = codes
-    if len(others) >= _SHOWN:
-        return f"{', '.join(others[:_SHOWN])} or another of /languages"
+    if len(others) >= _MAX_LISTED:
+        return f"{', '.join(others[:_MAX_LISTED])} or another of /languages"
     return f"{', '.join(others)} or {last}" if others else last

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from nmt_cli.reporting import Reporter
 from nmt_cli.server.bodies import error_reply
 
-_SECONDS = 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300
+_BUCKETS = 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300
 
 
 class Metrics:
@@ -21,15 +21,15 @@ class Metrics:
         ProcessCollector(registry=own)
         self.requests = Counter("nmt_requests", "Replies.", ["route", "status"], registry=own)
         self.seconds = Histogram(
-            "nmt_request_seconds", "Time to a reply.", ["route"], registry=own, buckets=_SECONDS
+            "nmt_request_seconds", "Time to a reply.", ["route"], registry=own, buckets=_BUCKETS
         )
-        self.working = Gauge("nmt_requests_in_progress", "Being translated.", registry=own)
-        self.characters = Counter("nmt_characters", "Of translated texts.", registry=own)
+        self.working = Gauge("nmt_requests_in_progress", "Active requests.", registry=own)
+        self.characters = Counter("nmt_characters", "Characters translated.", registry=own)
 
 
 @dataclass
 class AccessLog:
-    """It counts every reply, and logs each POST and each error."""
+    """Count every reply, and log each POST and each error."""
 
     app: ASGIApp
     routes: Sequence[Route]
@@ -55,7 +55,7 @@ class AccessLog:
 
 @dataclass
 class ErrorLog:
-    """It logs an unexpected error without its message, which may quote the caller's text."""
+    """Log an unexpected error without its message, which may quote the caller's text."""
 
     app: ASGIApp
     reporter: Reporter

@@ -21,7 +21,7 @@ _FILE = {"properties": {"file": {"type": "string", "format": "binary"}}, "requir
 class Endpoint(NamedTuple):
     path: str
     handler: Callable[..., Any]
-    reply: Any = None  # Its type, if it is JSON.
+    reply: Any = None  # `reply` and `body` are types from `schema`, or None where there is no JSON.
     body: Any = None
 
     @property
@@ -55,10 +55,8 @@ def _operation(endpoint: Endpoint, schema_of: dict[Any, dict[str, Any]]) -> dict
         "responses": {"200": reply("Done.", endpoint.reply)},
     }
     if endpoint.body:
-        body, types = (
-            schema_of[endpoint.body],
-            ["application/json", "application/x-www-form-urlencoded"],
-        )
+        body = schema_of[endpoint.body]
+        types = ["application/json", "application/x-www-form-urlencoded"]
         if endpoint.body is FileRequest:
             body, types = {"allOf": [body, _FILE]}, ["multipart/form-data"]
         operation["requestBody"] = {"content": {kind: {"schema": body} for kind in types}}

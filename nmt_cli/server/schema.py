@@ -16,7 +16,7 @@ Terms = (
     | Annotated[list[tuple[Term, Term]], Meta(max_length=limits.TERMS)]
 )
 
-# Not every codec of Python's: some are no text encodings, and some take quadratic time.
+# Only these codecs are allowed: some of Python's are no text encodings, or take quadratic time.
 _ENCODINGS = r"^(utf-8|utf-16|cp125[0-8]|iso-8859-(1|2|15)|koi8-r|shift_jis|euc-kr|gb18030|big5)$"
 
 
@@ -29,7 +29,7 @@ class DetectRequest(Keyed, kw_only=True):
 
 
 class Translating(Keyed, kw_only=True):
-    source: Annotated[Code, Meta(description="auto will do if only one is possible.")]
+    source: Annotated[Code, Meta(description="It may be auto if only one is possible.")]
     target: Code
     beam: Annotated[int, Meta(ge=1, le=limits.BEAM)] | None = None
     glossary: Terms | None = None
@@ -40,7 +40,7 @@ class TextRequest(Translating, kw_only=True):
     format: Literal["text", "html"] = "text"
     alternatives: Annotated[int, Meta(ge=0, le=limits.BEAM - 1)] = 0
     flags: Annotated[bool, Meta(description="Add `sentences` to the reply.")] = False
-    alignment: Annotated[bool, Meta(description="The same, with their alignments.")] = False
+    alignment: Annotated[bool, Meta(description="Add `sentences`, with alignments.")] = False
 
     def __post_init__(self) -> None:
         if (size := sum(map(len, self.texts))) > limits.CHARACTERS:
@@ -59,7 +59,7 @@ class TextRequest(Translating, kw_only=True):
 
 class FileRequest(Translating, kw_only=True):
     download: Annotated[bool, Meta(description="Reply with the file, and store nothing.")] = False
-    encoding: Annotated[str, Meta(pattern=_ENCODINGS)] = "utf-8"  # Where the file states none.
+    encoding: Annotated[str, Meta(pattern=_ENCODINGS)] = "utf-8"  # A file's own encoding wins.
 
 
 class Sentence(Struct, omit_defaults=True):
@@ -105,7 +105,7 @@ class Settings(Struct, rename="camel"):
     files_translation: bool = True
     suggestions: bool = False
     char_limit: int = limits.CHARACTERS
-    frontend_timeout: Annotated[int, Meta(description="Milliseconds to wait after a key.")] = 200
+    frontend_timeout: Annotated[int, Meta(description="The delay after typing, in ms.")] = 200
 
 
 class Health(Struct):

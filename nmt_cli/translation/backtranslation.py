@@ -1,4 +1,4 @@
-"""Target-language text to synthetic pairs (Sennrich et al. 2016), in a run that can be resumed.
+"""Turn target-language text into synthetic pairs (Sennrich et al. 2016), in a resumable run.
 
 Finished pairs go to OUTPUT.partial, after a first line that says how they were made.
 """
@@ -15,13 +15,13 @@ from nmt_cli.reporting import Reporter
 from nmt_cli.store import writer
 from nmt_cli.text.lines import DECOMPRESSORS, read_bytes, split_lines
 
-_BLOCK_LINES = 1000  # The most that a stop can cost.
+_BLOCK_LINES = 1000  # An interrupted run loses at most this many lines.
 
 NumberedLines = Iterator[tuple[int, str]]
 
 
 def shard_of(lines: Iterable[str], index: int, count: int) -> NumberedLines:
-    """Of the lines with text, every `count`th from line `index` on. It needs no total."""
+    """Yield every `count`th line from line `index` on, with its number, unless it is empty."""
     numbered = islice(enumerate(lines, 1), index - 1, None, count)
     return ((number, line) for number, line in numbered if line)
 
@@ -34,7 +34,7 @@ def backtranslate(
     force: bool,
     reporter: Reporter,
 ) -> int:
-    """Returns the number of pairs. A run goes on only with the `settings` that it began with."""
+    """Return the number of pairs. A run resumes only with the `settings` that it began with."""
     journal = output.with_name(output.name + writer.PARTIAL)
     header = json.dumps(settings, sort_keys=True).encode() + b"\n"
     if output.exists() and not (force or journal.exists()):  # A forced run may have been stopped.
@@ -65,19 +65,19 @@ def backtranslate(
 
 
 def _resume(file: BinaryIO, header: bytes, lines: NumberedLines, journal: Path) -> int:
-    """Take from `lines` those that are done, and cut off a pair that was half written."""
-    other = NmtError(
+    """Skip the lines that are done and return their count. Cut off a half-written pair."""
+    mismatch = NmtError(
         f"{journal} is from a run with another text, model or options. Name another file with "
         f"{option('output')}, or start again with {option('force', True)}."
     )
     if file.readline() != header:
-        raise other
+        raise mismatch
     done, end = 0, len(header)
     for pair in file:
         if not pair.endswith(b"\n"):
             break
         if not _has_target(pair, next(lines, None)):
-            raise other
+            raise mismatch
         done, end = done + 1, end + len(pair)
     file.truncate(end)
     return done

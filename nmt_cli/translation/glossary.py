@@ -12,14 +12,14 @@ from nmt_cli.text.words import INVISIBLE, lower, pattern, word_ranges
 Entries = Mapping[str, str] | Iterable[tuple[str, str]]
 Found = tuple[int, int, tuple[str, ...]]  # A range of the text, and its translations.
 
-MAX_TERM = 500  # Characters.
+MAX_TERM = 500  # A term may have this many characters.
 
 
 class Glossary:
-    """A source that is listed several times may get any of its translations."""
+    """A term that is listed several times may get any of its translations."""
 
     def __init__(self, entries: Entries = ()) -> None:
-        self._entries: dict[str, list[tuple[str, str]]] = {}  # By the source in lower case.
+        self._entries: dict[str, list[tuple[str, str]]] = {}  # The keys are in lower case.
         if not isinstance(entries, Iterable):
             raise NmtError(f"{option('glossary')} takes a file or pairs, not {entries!r}.")
         for entry in entries.items() if isinstance(entries, Mapping) else entries:
@@ -57,15 +57,16 @@ class Glossary:
         return len(self._entries)
 
     def find(self, text: str, any_case: bool = False) -> list[Found]:
-        """In order. Of terms that overlap, the longest wins."""
+        """Return the terms in `text`, from left to right. If terms overlap, the longest wins."""
         words, capitals, found = word_ranges(text), any_case or text.isupper(), list[Found]()
         for first, (start, _) in enumerate(words):
             for last in range(first, len(words)):
-                if (length := (end := words[last][1]) - start) > self._longest:
+                end = words[last][1]
+                if end - start > self._longest:
                     break
-                if length in self._lengths and (
-                    targets := self._targets(text[start:end], capitals)
-                ):
+                if end - start not in self._lengths:
+                    continue
+                if targets := self._targets(text[start:end], capitals):
                     found.append((start, end, targets))
         taken, chosen = bytearray(len(text)), []
         for start, end, targets in sorted(found, key=lambda term: term[0] - term[1]):
@@ -78,13 +79,13 @@ class Glossary:
         if max(len(source), len(target)) > MAX_TERM:
             raise NmtError(f"A term may have {MAX_TERM} characters. {source[:40]!r} has more.")
         check_unicode(source + target)
-        if not source.isprintable():  # A line loses these before it is searched for terms.
+        if not source.isprintable():  # Lines lose invisible characters too, before `find`.
             source = normalize(pattern(INVISIBLE).sub("", source))
         if source and target:
             self._entries.setdefault(_key(source), []).append((source, target))
 
     def _targets(self, text: str, capitals: bool) -> tuple[str, ...]:
-        """An entry with a capital needs it, so IS does not match `is`. Others take any case."""
+        """Return the translations. A term that starts with a capital needs it: IS is not `is`."""
         entries = self._entries.get(_key(text), [])
         exact = [e for e in entries if e[0].replace("’", "'") == text.replace("’", "'")]
         fitting = exact or [entry for entry in entries if capitals or not entry[0][0].isupper()]

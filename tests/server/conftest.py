@@ -39,7 +39,7 @@ class Site(Reporter):
         return self.post("translate_file", files={"file": (name, content)}, data=EN_DE | fields)
 
     def begin(self, body, path="/translate", **headers):
-        """A connection whose reply has not been read."""
+        """Send a request, and return its connection without reading the reply."""
         connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
         body = json.dumps(EN_DE | body).encode() if isinstance(body, dict) else body
         connection.request("POST", path, body, {k.replace("_", "-"): v for k, v in headers.items()})
@@ -87,7 +87,7 @@ def serve(translator):
 
 @pytest.fixture
 def stalled(monkeypatch):
-    """No search moves on until this is set."""
+    """No search takes a step until the test sets this event."""
     ended, step = threading.Event(), Frontier.step
     monkeypatch.setattr(Frontier, "step", lambda own: step(own) if ended.wait(0.01) else [])
     yield ended

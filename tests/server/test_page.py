@@ -52,7 +52,7 @@ def test_a_text_is_translated_linked_changed_and_copied(page, translator):
     source.fill(f"🦊 {DOG} {CAT}")
     expect(target).to_have_text(f"🦊 {HUND} {KATZE}")
     target.get_by_text("Katze").hover()
-    expect(page.locator("#mirror .lit")).to_contain_text(["cat"])
+    expect(page.locator("#mirror .highlighted")).to_contain_text(["cat"])
 
     second = translator.translate([CAT], nbest=2)[0].hypotheses[1].text
     page.locator(".sentence").last.focus()

@@ -53,7 +53,7 @@ def backtranslate(
 ) -> None:
     """Translate target-language TEXT backwards, into pairs for nmt preprocess --synthetic.
 
-    Each line of the output has the model's source, a tab, and a line of TEXT.
+    Each line of the output has a synthetic source, a tab, and a line of TEXT.
     If it is stopped, the same command again resumes.
     """
     from nmt_cli.corpus.prefixes import language_of
@@ -77,11 +77,8 @@ def backtranslate(
     if (named := direction_of(output)) and are_reversed(named, langs):
         raise NmtError(f"The pairs are for {langs}, and the name {output} says {named}. Rename it.")
     settings = {key: value for key, value in keywords.items() if key != "batch_size"}
-    settings |= {
-        "langs": backwards,
-        "shard": shard,
-        "models": [*map(weights_checksum, given["model"])],
-    }
+    checksums = [weights_checksum(model) for model in given["model"]]
+    settings |= {"langs": backwards, "shard": shard, "models": checksums}
     total = count_lines(text)
 
     def translate(block: list[tuple[int, str]]) -> list[str]:
@@ -96,9 +93,8 @@ def backtranslate(
                 lines, line_numbers=numbers, on_progress=advance, **keywords
             )
         except LineError as error:
-            raise NmtError(
-                f"{name_of(text)}, line {numbers[error.index]}: {error.cause}"
-            ) from error
+            where = f"{name_of(text)}, line {numbers[error.index]}"
+            raise NmtError(f"{where}: {error.cause}") from error
         return [result.text for result in results]
 
     with Display() as display:

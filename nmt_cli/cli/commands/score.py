@@ -10,7 +10,7 @@ import click
 
 from nmt_cli.cli import options, streams
 from nmt_cli.cli.views.display import Display, json_line
-from nmt_cli.cli.views.score import TokenView
+from nmt_cli.cli.views.score import LEGEND, TokenView
 from nmt_cli.corpus.reading.monolingual import count_lines, read_pairs
 from nmt_cli.errors import LineError, NmtError
 from nmt_cli.text.lines import name_of
@@ -73,7 +73,7 @@ def score(
         if not summary:
             tokens = TokenView() if per_token else None
             if tokens and tokens.coloured and output_format == "text":
-                display.console.print(tokens.legend())
+                click.echo(LEGEND, err=True)
             for result in scores(display):
                 click.echo(_render(result, tokens, output_format), color=True)
             return
@@ -89,10 +89,8 @@ def score(
 
 def _render(result: Score, tokens: TokenView | None, output_format: str) -> str:
     if output_format == "jsonl":
-        fields = asdict(result)
-        return json_line(
-            fields if tokens else {k: fields[k] for k in ("logprob", "length", "score")}
-        )
+        totals = {"logprob": result.logprob, "length": result.length, "score": result.score}
+        return json_line(asdict(result) if tokens else totals)
     line = f"{result.logprob:.4f}\t{result.length}\t{result.score:.4f}"
     return f"{line}\t{tokens.render(result)}" if tokens else line
 
@@ -108,5 +106,5 @@ def _summarize(scores: Iterator[Score]) -> dict[str, float]:
         "length": length,
         "logprob": logprob,
         "cross_entropy": -logprob / length,
-        "perplexity": math.exp(min(-logprob / length, 700)),  # The largest that a float holds.
+        "perplexity": math.exp(min(-logprob / length, 700)),  # A larger power overflows.
     }

@@ -15,7 +15,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
 
 _EXTRA = ("prometheus_client", "python_multipart", "starlette", "uvicorn")
-# A search needs Python's lock several times in each step. By default, a thread that is reading a
+# A search needs the GIL several times in each step. By default, a thread that is reading a
 # document would keep it waiting for 5 ms each time.
 _SWITCH_SECONDS = 0.0002
 
@@ -45,7 +45,7 @@ _SWITCH_SECONDS = 0.0002
     "--api-key-file",
     type=options.PATH,
     metavar="FILE",
-    help="A key on each line. A request to translate then needs one.",
+    help="A file with a key on each line. A request to translate then needs a key.",
 )
 @click.option(
     "--allow-host",
@@ -70,7 +70,7 @@ _SWITCH_SECONDS = 0.0002
     type=click.IntRange(1, limits.BEAM),
     default=5,
     metavar="K",
-    help="For a request that names none.",
+    help="The width for a request that names none.",
 )
 @translating.hardware
 def serve(

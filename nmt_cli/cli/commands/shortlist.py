@@ -16,14 +16,14 @@ _SAFE_COVERAGE = 0.9
     type=options.POSITIVE,
     default=2048,
     metavar="N",
-    help="The commonest entries, which every sentence gets.",
+    help="Every sentence gets the N commonest tokens.",
 )
 @click.option(
     "--translations",
     type=click.IntRange(1, 1000),
     default=24,
     metavar="N",
-    help="The most further entries that a source token adds.",
+    help="Each source token adds up to N more.",
 )
 def shortlist(data: Path, model: Path, common: int, translations: int) -> None:
     """Add a vocabulary shortlist to a model, to translate faster on a CPU.
@@ -44,7 +44,7 @@ def shortlist(data: Path, model: Path, common: int, translations: int) -> None:
     save_shortlist(model, config, learned)
     display.say(
         f"Wrote {model / checkpoint.SHORTLIST}. A validation sentence gets {length:,.0f} of "
-        f"{config.architecture.vocab_size:,} entries, with {share:.1%} of its reference's tokens."
+        f"{config.architecture.vocab_size:,} tokens, which cover {share:.1%} of its reference."
     )
     if share < _SAFE_COVERAGE:
         display.warn(

@@ -1,4 +1,4 @@
-"""The picture that `translate --alignment` draws: each word above the source words that it has."""
+"""The picture that `translate --alignment` draws: each word above its source words."""
 
 from collections.abc import Iterator
 from itertools import cycle
@@ -22,10 +22,12 @@ def alignment_view(result: Translation, width: int) -> Group:
     for word, colour in colours.items():
         source.stylize(colour, *word)
     rows, lines = [Text(), Text(), Text()], [source]
-    for target, own in _columns(result, links):
-        under = Text(" ").join(Text(printable(result.source[a:b]), colours[a, b]) for a, b in own)
-        style = colours[own[0]] if own else "dim"
-        cells = Text(printable(target), style), Text("│" * bool(own), style), under
+    for target, linked in _columns(result, links):
+        under = Text(" ").join(
+            Text(printable(result.source[a:b]), colours[a, b]) for a, b in linked
+        )
+        style = colours[linked[0]] if linked else "dim"
+        cells = Text(printable(target), style), Text("│" if linked else "", style), under
         size = max(cell_len(cell.plain) for cell in cells) + 2
         if rows[0] and rows[0].cell_len + size > width:
             lines, rows = [*lines, Text(), *rows], [Text(), Text(), Text()]
@@ -37,12 +39,12 @@ def alignment_view(result: Translation, width: int) -> Group:
 def _columns(
     result: Translation, links: list[list[int]]
 ) -> Iterator[tuple[str, list[tuple[int, int]]]]:
-    """Each word of the translation, with its source words."""
+    """Yield each word of the translation, with the ranges of its source words."""
     sources, at = dict[tuple[int, int], list[tuple[int, int]]](), 0
     for source_start, source_end, start, end in links:
         sources.setdefault((start, end), []).append((source_start, source_end))
-    for (start, end), own in sorted(sources.items()):
+    for (start, end), linked in sorted(sources.items()):
         yield from ((word, []) for word in result.text[at:start].split())
-        yield result.text[start:end], own
+        yield result.text[start:end], linked
         at = end
     yield from ((word, []) for word in result.text[at:].split())

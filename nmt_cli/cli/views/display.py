@@ -17,11 +17,11 @@ if TYPE_CHECKING:  # rich is slow to import, so each function imports it when it
     from rich.table import Table
 
 LOG_SECONDS = 30
-_FORCE_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE")  # rich's variables.
+_FORCE_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE")  # rich reads these.
 
 
 def printable(text: str) -> str:
-    """Users' text must not reach a terminal as an escape sequence."""
+    """Replace control characters, so users' text cannot act as a terminal's escape sequence."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
@@ -93,7 +93,7 @@ class Display(Reporter):
             self._log(f"{task}: {figures}")
 
     def show(self, view: "RenderableType", line: str, urgent: bool = False) -> None:
-        """`view` goes to a terminal. A log gets `line`, now and then."""
+        """Draw `view` in a terminal. In a log, print `line` if it is urgent or a line is due."""
         if self._draws():
             self._draw(view)
         else:
@@ -118,5 +118,5 @@ class Display(Reporter):
 
 
 def _may_be_terminal() -> bool:
-    """Where this is false, rich would draw nothing either."""
+    """Rule out a terminal without importing rich, which would come to the same answer."""
     return sys.stderr.isatty() or any(map(os.environ.get, _FORCE_TERMINAL))

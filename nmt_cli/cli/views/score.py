@@ -2,17 +2,17 @@
 
 import math
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from nmt_cli.cli.views.display import printable
 from nmt_cli.translation.results import Score
 
-if TYPE_CHECKING:
-    from rich.text import Text
-
-_COLOURS = {0.5: "green", 0.1: "yellow", 0.0: "red"}  # By the least probability.
+_COLOURS = {0.5: "green", 0.1: "yellow", 0.0: "red"}  # A key is its colour's lowest probability.
+LEGEND = "Probability: " + ", ".join(
+    click.style(f"{least:.0%} or more" if least else "less", colour)
+    for least, colour in _COLOURS.items()
+)
 
 
 class TokenView:
@@ -22,15 +22,6 @@ class TokenView:
         console = Console()
         self.on_screen = sys.stdout.isatty()
         self.coloured = self.on_screen and bool(console.color_system) and not console.no_color
-
-    def legend(self) -> "Text":
-        from rich.text import Text
-
-        bands = (
-            Text(f"{least:.0%} or more" if least else "less", colour)
-            for least, colour in _COLOURS.items()
-        )
-        return Text("Probability: ") + Text(", ").join(bands)
 
     def render(self, result: Score) -> str:
         return " ".join(map(self._token, result.tokens, result.token_logprobs))

@@ -8,7 +8,7 @@ from rich.text import Text
 from nmt_cli.cli.views.display import printable
 from nmt_cli.translation.results import Extension, Trace
 
-_PREFIX = 48  # Characters. A longer one shows its end, where hypotheses differ.
+_PREFIX_CHARACTERS = 48  # Of a longer prefix, only the end is shown: hypotheses differ there.
 
 
 def trace_view(trace: Trace) -> Group:
@@ -25,22 +25,21 @@ def _steps(trace: Trace) -> Table:
         rows += [(extension, "pruned", "dim") for extension in step.pruned]
         for index, (extension, fate, style) in enumerate(rows):
             heading = ("", "") if index else (str(number), beam)
-            table.add_row(
-                *heading, f"{extension.logprob:.3f}", fate, *_path(extension), style=style
-            )
+            logprob = f"{extension.logprob:.3f}"
+            table.add_row(*heading, logprob, fate, *_path(extension), style=style)
         table.add_section()
     return table
 
 
 def _path(extension: Extension) -> tuple[Text, Text]:
     prefix = extension.prefix
-    if len(prefix) > _PREFIX:
-        prefix = "…" + prefix[1 - _PREFIX :]
+    if len(prefix) > _PREFIX_CHARACTERS:
+        prefix = "…" + prefix[1 - _PREFIX_CHARACTERS :]
     return Text(printable(prefix)), Text(printable(extension.token), "cyan")
 
 
 def _ranking(trace: Trace) -> Table:
-    """By log-probability, and after length normalisation, which decides."""
+    """Rank the hypotheses by their normalised score. The raw rank is by log-probability."""
     table = _table("Rank", "Score", "Raw rank", "Logprob", "Length", left=("Hypothesis",))
     for rank, h in enumerate(trace.hypotheses, 1):
         raw = 1 + sum(other.logprob > h.logprob for other in trace.hypotheses)

@@ -20,7 +20,7 @@ const [source, mirror, target, from, to, choices] =
 
 let settings, languages;
 let timer, translating, uploading;
-let counterparts = new Map(); // For each word's element, those of the words that it is linked with.
+let counterparts = new Map(); // This maps a word's element to those of its aligned words.
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -36,12 +36,12 @@ async function call(path, options) {
   const gone = !reply || reply.status > 500; // A load balancer answers for a server that is gone.
   const said = gone ? null : await reply.json().catch(() => null);
   const message = gone ? "The server cannot be reached." : (said?.error ?? `Error ${reply.status}.`);
-  throw Object.assign(new Error(message), { passing: gone || reply.status === 429 });
+  throw Object.assign(new Error(message), { transient: gone || reply.status === 429 });
 }
 
 function report(error, retry) {
-  $("problem").textContent = error.message + (error.passing ? " This page keeps trying." : "");
-  if (error.passing) timer = setTimeout(retry, RETRY_MS);
+  $("problem").textContent = error.message + (error.transient ? " This page keeps trying." : "");
+  if (error.transient) timer = setTimeout(retry, RETRY_MS);
 }
 
 function commonFields() {
@@ -78,28 +78,28 @@ async function translate() {
   }
 }
 
-// `given` and `written` are the two texts, as arrays of code points.
-function show(given, written, sentences) {
+// Both texts are arrays of code points.
+function show(sourceText, targetText, sentences) {
   counterparts = new Map();
   const sources = [], targets = [];
   for (const sentence of sentences) {
     const links = sentence.alignment ?? [];
-    const theirs = words(given.slice(...sentence.source), links.map((link) => link.slice(0, 2)));
-    const ours = words(written.slice(...sentence.target), links.map((link) => link.slice(2)));
+    const sourceWords = words(sourceText.slice(...sentence.source), links.map((link) => link.slice(0, 2)));
+    const targetWords = words(targetText.slice(...sentence.target), links.map((link) => link.slice(2)));
     for (const [sourceStart, , targetStart] of links) {
-      link(theirs.byStart.get(sourceStart), ours.byStart.get(targetStart));
+      link(sourceWords.byStart.get(sourceStart), targetWords.byStart.get(targetStart));
     }
-    sources.push([...sentence.source, theirs.node]);
-    targets.push([...sentence.target, sentenceElement(sentence, ours.node)]);
+    sources.push([...sentence.source, sourceWords.node]);
+    targets.push([...sentence.target, sentenceElement(sentence, targetWords.node)]);
   }
-  mirror.replaceChildren(spliced(given, sources));
-  target.replaceChildren(spliced(written, targets));
+  mirror.replaceChildren(spliced(sourceText, sources));
+  target.replaceChildren(spliced(targetText, targets));
   [source.lang, mirror.lang, target.lang] = [from.value, from.value, to.value];
   $("copy").disabled = !sentences.length;
   listFlags();
 }
 
-// The characters, with a node in place of each [start, end, node].
+// Return the characters as a fragment, with the node in place of each [start, end, node].
 function spliced(characters, ranges) {
   const fragment = new DocumentFragment();
   let at = 0;
@@ -124,10 +124,10 @@ function link(one, other) {
   counterparts.set(other, [...(counterparts.get(other) ?? []), one]);
 }
 
-function light(word) {
-  for (const lit of document.querySelectorAll(".lit")) lit.classList.remove("lit");
+function highlight(word) {
+  for (const each of document.querySelectorAll(".highlighted")) each.classList.remove("highlighted");
   for (const each of counterparts.has(word) ? [word, ...counterparts.get(word)] : []) {
-    each.classList.add("lit");
+    each.classList.add("highlighted");
   }
 }
 
@@ -144,7 +144,7 @@ function listFlags() {
 function sentenceElement({ flags, alternatives }, content) {
   const made = element("span", { className: "sentence", role: "button", tabIndex: 0 }, content);
   const best = [...made.childNodes], texts = [made.textContent, ...alternatives];
-  const choose = (index) => { // The flags and the links are the best hypothesis's.
+  const choose = (index) => { // Only the best hypothesis has flags and alignments.
     made.replaceChildren(...(index ? [texts[index]] : best));
     made.title = index ? "" : flags.map((flag) => REASONS[flag] ?? flag).join(" ");
     made.classList.toggle("flagged", Boolean(made.title));
@@ -154,8 +154,8 @@ function sentenceElement({ flags, alternatives }, content) {
   made.onkeydown = (event) => {
     const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
     if (step) {
-      const own = [...made.querySelectorAll(".word")];
-      light(own.at((own.findIndex((word) => word.matches(".lit")) + step) % own.length));
+      const all = [...made.querySelectorAll(".word")];
+      highlight(all.at((all.findIndex((word) => word.matches(".highlighted")) + step) % all.length));
     } else if (event.key === "Enter" || event.key === " ") offer(made, texts, choose);
     else return;
     event.preventDefault();
@@ -204,15 +204,16 @@ async function translateFile(file) {
 
 // The controls
 
-function fill(select, codes, wanted) {
+function listLanguages(select, codes, wanted) {
   const options = codes.map((code) => new Option(languages.get(code).name, code));
   select.replaceChildren(...options.sort((a, b) => a.text.localeCompare(b.text)));
   select.value = codes.includes(wanted) ? wanted : codes[0];
 }
 
 function setDirection(sourceCode, targetCode) {
-  fill(from, [...languages.keys()].filter((code) => languages.get(code).targets.length), sourceCode);
-  fill(to, languages.get(from.value).targets, targetCode);
+  const sourceCodes = [...languages.keys()].filter((code) => languages.get(code).targets.length);
+  listLanguages(from, sourceCodes, sourceCode);
+  listLanguages(to, languages.get(from.value).targets, targetCode);
   $("swap").disabled = !languages.get(to.value).targets.includes(from.value);
   changed();
 }
@@ -248,8 +249,8 @@ function connect() {
     changed();
   };
   document.onpointermove = document.onpointerdown = ({ x, y }) => {
-    const under = document.elementsFromPoint(x, y); // The mirror's words too.
-    light(under.includes(choices) ? null : under.find((each) => counterparts.has(each)));
+    const under = document.elementsFromPoint(x, y); // This finds the mirror's words under the text area.
+    highlight(under.includes(choices) ? null : under.find((each) => counterparts.has(each)));
   };
   choices.onkeydown = (event) => {
     const sibling = { ArrowDown: "nextSibling", ArrowUp: "previousSibling" }[event.key];
