@@ -10,7 +10,7 @@ from nmt_cli.documents import files
 from nmt_cli.documents.files import Name
 from nmt_cli.documents.formats import open_document
 from nmt_cli.documents.memory import Memory
-from nmt_cli.documents.review import PAGE_SUFFIXES, Flagged, as_csv, as_page, worst_first
+from nmt_cli.documents.review import PAGE_SUFFIXES, Flagged, as_csv, as_page, by_urgency
 from nmt_cli.documents.segments import Document, Recorder, Source
 from nmt_cli.documents.translating import BATCH, Translations
 from nmt_cli.errors import NmtError
@@ -64,21 +64,21 @@ def translate_document(
         other_inputs.append(glossary)
     plan = files.plan(sources, output_path, review, other_inputs)
     translations = Translations(translator, keywords, remembered, finds_close=bool(review))
-    job = _Job(translations, Report(skipped=plan.skipped), reporter)
+    job = _Queue(translations, Report(skipped=plan.skipped), reporter)
     for path, output in plan.outputs.items():
         job.add(path, output, languages, encoding)
     job.finish()
     report = job.report
     if isinstance(source_path, str | os.PathLike) and Path(source_path) in report.failed:
         raise report.failed[Path(source_path)]
-    report.flagged = worst_first(report.flagged)
+    report.flagged = by_urgency(report.flagged)
     if review and report.written:
         is_page, rows = Path(review).suffix.lower() in PAGE_SUFFIXES, report.flagged
         files.write(Path(review), as_page(rows) if is_page else as_csv(rows, bool(memory)))
     return report
 
 
-class _Job:
+class _Queue:
     """Small files wait for one another, so that the model gets large batches."""
 
     def __init__(

@@ -9,12 +9,12 @@ from nmt_cli.corpus.locate import locate
 from nmt_cli.corpus.reading.base import ReadOptions
 from nmt_cli.corpus.reading.bilingual import read_pairs
 from nmt_cli.documents.formatting import with_formatting
-from nmt_cli.documents.passages import Passage, is_balanced
+from nmt_cli.documents.passages import Passage
 from nmt_cli.documents.segments import CloseMatch
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.text.normalization import normalize
-from nmt_cli.text.pieces import Code, Piece, Role, joined, shown
+from nmt_cli.text.pieces import Code, Piece, Role, is_balanced, joined, shown
 from nmt_cli.translation.source.spans import find_spans
 
 CLOSE = 0.75  # The least share of characters that a close match has in common with its segment.

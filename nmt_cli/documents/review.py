@@ -10,20 +10,8 @@ from typing import NamedTuple
 
 from nmt_cli.documents.segments import CloseMatch, Segment
 from nmt_cli.text.pieces import shown
+from nmt_cli.translation.flags import FLAGS, worst_first
 
-REASONS = {  # The worst first.
-    "length_cap": "It was cut off",
-    "repetition": "It repeats itself",
-    "omission": "A sentence or clause may be missing",
-    "number": "A number has changed",
-    "order": "The placeholders had to keep their order",
-    "protected": "The place of a placeholder, name or symbol is a guess",
-    "term": "A term was put in by force",
-    "markup": "The place of some formatting is a guess",
-    "low_confidence": "The model is unsure",
-    "plural": "The language needs more plural forms than the message has",
-    "close_match": "The memory has a close match",
-}
 PAGE_SUFFIXES = (".html", ".htm")
 
 _COLUMNS = "file", "place", "source", "translation", "reason"
@@ -67,16 +55,16 @@ class Flagged(NamedTuple):
 
     @classmethod
     def of(cls, file: Path, segment: Segment) -> "Flagged":
-        flags = sorted(set(segment.flags), key=_rank)
+        flags = worst_first(segment.flags)
         source, target = (shown(side).strip() for side in (segment.source, segment.target))
         return cls(file, segment.place, source, target, flags, segment.matches, segment.confidence)
 
 
 def reason(flags: Iterable[str]) -> str:
-    return " ".join(f"{REASONS[flag]} ({flag})." for flag in sorted(set(flags), key=_rank))
+    return " ".join(f"{FLAGS[flag].meaning} ({flag})." for flag in worst_first(flags))
 
 
-def worst_first(rows: Iterable[Flagged]) -> list[Flagged]:
+def by_urgency(rows: Iterable[Flagged]) -> list[Flagged]:
     return sorted(rows, key=lambda row: (_rank(row.flags[0]), -len(row.flags), row.confidence))
 
 
@@ -105,9 +93,9 @@ def _row(row: Flagged) -> str:
         source += f"<blockquote><b>{percent}%</b> {given}</blockquote>"
         target += f"<blockquote>{translated}</blockquote>"
     place = f"{html.escape(str(row.file))}<small>{html.escape(row.place)}</small>"
-    reasons = "<br>".join(f"{REASONS[flag]}." for flag in row.flags)
+    reasons = "<br>".join(f"{FLAGS[flag].meaning}." for flag in row.flags)
     return f'<tr><td>{place}<td dir="auto">{source}<td dir="auto">{target}<td>{reasons}</tr>\n'
 
 
 def _rank(flag: str) -> int:
-    return list(REASONS).index(flag)
+    return list(FLAGS).index(flag)

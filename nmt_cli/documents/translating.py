@@ -5,14 +5,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from nmt_cli.documents.memory import ExactMatch, Memory
-from nmt_cli.documents.passages import Line, Passage, split
+from nmt_cli.documents.passages import Passage, split
 from nmt_cli.documents.segments import CloseMatch, Segment
 from nmt_cli.text.normalization import check_unicode
 from nmt_cli.text.pieces import Code, Piece, joined, shown, written
-from nmt_cli.translation.results import Translation
-from nmt_cli.translation.source.splitting import gap_after
+from nmt_cli.translation.source.sentences import gap_after
 
 if TYPE_CHECKING:
+    from nmt_cli.translation.pipeline import TranslatedPieces
     from nmt_cli.translation.translator import Translator
 
 BATCH = 5000  # Passages in one call.
@@ -31,32 +31,30 @@ class Translations:
         self._translator, self._memory, self._finds_close = translator, memory, finds_close
         self._keywords = keywords
         self._language = translator.direction(keywords.get("langs")).languages.source
-        self._results: dict[Line, Translation] = {}
-        self.pending: dict[Line, None] = {}
+        self._results: dict[tuple[Piece, ...], TranslatedPieces] = {}
+        self.pending: dict[tuple[Piece, ...], None] = {}
 
     def ask(self, source: list[Piece], place: str, *, whole: bool = False) -> Segment:
         if whole:
             return self._message(source, place)
         for part in self._parts(source):
-            if isinstance(part, Passage) and part.line not in self._results:
-                check_unicode(part.line.text)
+            if isinstance(part, Passage) and part.question not in self._results:
+                check_unicode(part.text())
                 if not self._exact(part):
-                    self.pending[part.line] = None
+                    self.pending[part.question] = None
         return Segment(place, source, source)
 
     def run(self, on_progress: Callable[[int, int], None] | None = None) -> None:
         """`on_progress` gets the number of passages that are done, and of those known so far."""
-        total = len(self._results) + len(self.pending)
-        for markup in ("none", "xml"):
-            lines = [line for line in self.pending if line.markup == markup]
-            for start in range(0, len(lines), BATCH):
-                batch, keywords = lines[start : start + BATCH], dict(self._keywords)
-                keywords.update(markup=markup, split_sentences=True)
-                if on_progress:
-                    counts = len(self._results), len(batch), total
-                    keywords["on_progress"] = partial(_advance, on_progress, *counts)
-                results = self._translator.translate([line.text for line in batch], **keywords)
-                self._results.update(zip(batch, results, strict=True))
+        total, questions = len(self._results) + len(self.pending), list(self.pending)
+        for start in range(0, len(questions), BATCH):
+            batch, keywords = questions[start : start + BATCH], dict(self._keywords)
+            keywords["split_sentences"] = True
+            if on_progress:
+                counts = len(self._results), len(batch), total
+                keywords["on_progress"] = partial(_advance, on_progress, *counts)
+            results = self._translator.translate_pieces(batch, **keywords)
+            self._results.update(zip(batch, results, strict=True))
         self.pending.clear()
 
     def get(self, source: list[Piece], place: str, *, whole: bool = False) -> Segment:
@@ -86,10 +84,10 @@ class Translations:
         for part in split(source):
             if not isinstance(part, Passage) or self._exact(part):
                 yield part
-            elif part.line.markup == "xml":
+            elif len(part.pieces) > 1:
                 yield from part.sentences(self._language)
             else:
-                sentences = part.sentences(self._language) if self._memory else []
+                sentences = list(part.sentences(self._language)) if self._memory else []
                 yield from sentences if any(map(self._exact, sentences)) else [part]
 
     def _exact(self, part: Passage | Piece) -> ExactMatch | None:
@@ -102,18 +100,19 @@ class Translations:
             segment.flags += exact.flags
             segment.changed |= exact.pieces != passage.pieces
             return exact.pieces
-        result = self._results[passage.line]
-        best = result.hypotheses[0]
+        result = self._results[passage.question]
         segment.flags += result.flags
-        segment.confidence = min(segment.confidence, best.logprob / max(best.length, 1))
+        segment.confidence = min(segment.confidence, result.logprob / max(result.length, 1))
         if self._memory and self._finds_close:
             matches = self._close_matches(self._memory, passage)
             segment.matches += matches
             segment.flags += ["close_match"] if matches else []
-        if result.text in (passage.line.text, ""):  # An empty one is flagged as an omission.
+        target = passage.with_own_codes(result.pieces)
+        # An empty translation has been flagged as an omission.
+        if target in (passage.with_own_codes(list(passage.question)), []):
             return passage.pieces
         segment.changed = True
-        return passage.read(result.text)
+        return target
 
     def _close_matches(self, memory: Memory, passage: Passage) -> list[CloseMatch]:
         if whole := memory.closest(passage):

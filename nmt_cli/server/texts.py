@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +14,10 @@ from nmt_cli.server import limits
 from nmt_cli.server.models import Model
 from nmt_cli.server.schema import Sentence, TextRequest
 from nmt_cli.text import markup
+from nmt_cli.text.pieces import shown, written
 from nmt_cli.text.words import Range
 from nmt_cli.translation.results import Translation
-from nmt_cli.translation.source.spans import find_spans
-from nmt_cli.translation.source.splitting import gap_after, split_sentences
+from nmt_cli.translation.source.sentences import find_sentences, gap_after, split_sentences
 
 _LINE = re.compile(r"\S(?:[^\n\r\v\f\x85\u2028\u2029]*\S)?")
 
@@ -35,29 +35,29 @@ def translate_documents(
     translations = Translations(model.translator, keywords)
     for document in documents:
         document.write(translations.ask)
-    _check_size([line.text for line in translations.pending], model.source)
+    _check_size([shown(pieces) for pieces in translations.pending], model.source)
     translations.run()
     return [document.write(translations.get) for document in documents]
 
 
 def translate_html(model: Model, texts: list[str], keywords: dict[str, Any]) -> list[Translated]:
-    """Each as a document. A byte-order mark overrules any charset that it declares."""
+    """Translate each text as a document. The byte-order mark overrules a declared charset."""
     sources = [Source(Path("q.html"), text.encode("utf-8-sig"), model.langs) for text in texts]
     contents = translate_documents(model, sources, keywords)
     return [Translated(content.decode("utf-8-sig"), [], []) for content in contents]
 
 
 def translate_plain(model: Model, asked: TextRequest, keywords: dict[str, Any]) -> list[Translated]:
-    """All in one call, so that they share batches."""
+    """Translate all texts in one call, so that they share batches."""
     texts = asked.texts
-    pieces = [list(_pieces(text, model.source, asked.wants_sentences)) for text in texts]
-    lines = [text[a:b] for text, own in zip(texts, pieces, strict=True) for a, b in own]
+    ranges = [list(_ranges(text, model.source, asked.wants_sentences)) for text in texts]
+    lines = [text[a:b] for text, own in zip(texts, ranges, strict=True) for a, b in own]
     _check_size(lines, model.source, nbest := 1 + asked.alternatives)
     keywords = keywords | {"beam": max(keywords["beam"], nbest), "alignment": asked.alignment}
     results = iter(model.translator.translate(lines, nbest=nbest, split_sentences=True, **keywords))
     return [
         _assembled(text, own, list(islice(results, len(own))), asked.alternatives)
-        for text, own in zip(texts, pieces, strict=True)
+        for text, own in zip(texts, ranges, strict=True)
     ]
 
 
@@ -66,38 +66,26 @@ def _check_size(lines: list[str], language: str, nbest: int = 1) -> None:
     if sum(map(len, lines)) > limits.FILE_CHARACTERS:
         most = f"{limits.FILE_CHARACTERS:,} characters"
         raise NmtError(f"The text to translate is over the limit of {most}. Split it.")
-    if nbest * sum(len(split_sentences(line, language)) for line in lines) > limits.SENTENCES:
+    if nbest * sum(len(find_sentences(line, language)) for line in lines) > limits.SENTENCES:
         most = f"{limits.SENTENCES:,} sentences{', with their alternatives' * (nbest > 1)}"
         raise NmtError(f"The text to translate is over the limit of {most}. Split it.")
 
 
-def _pieces(text: str, language: str, by_sentence: bool) -> Iterator[Range]:
-    """What the translator takes as lines. It finds sentences too, but reports on whole lines."""
+def _ranges(text: str, language: str, by_sentence: bool) -> Iterator[Range]:
+    """Find the lines or the sentences. The reply has flags and an alignment for each of them."""
     for line in _LINE.finditer(text):
-        cuts = _sentence_starts(line[0], language) if by_sentence else []
-        for start, end in pairwise([0, *cuts, len(line[0])]):
-            yield line.start() + start, line.start() + start + len(line[0][start:end].rstrip())
-
-
-def _sentence_starts(line: str, language: str) -> Iterator[int]:
-    """After the first, and not inside a protected span or a pair of tags."""
-    inside, at = bytearray(len(line)), 0
-    tags = [(tag.start, tag.end) for tag in markup.nested(set(markup.parse(line, "none").tags))]
-    for start, end in find_spans(line, ()) + tags:
-        inside[start + 1 : end] = b"\1" * (end - start - 1)
-    for sentence in split_sentences(line, language):
-        if (start := line.find(sentence, at)) >= 0:
-            at = start + len(sentence)
-            if start and not inside[start]:
-                yield start
+        pieces, start = markup.read(line[0], "none"), line.start()
+        for own in map(written, split_sentences(pieces, language) if by_sentence else [pieces]):
+            yield start + len(own) - len(own.lstrip()), start + len(own.rstrip())
+            start += len(own)
 
 
 def _assembled(
-    text: str, pieces: list[Range], results: list[Translation], alternatives: int
+    text: str, ranges: list[Range], results: list[Translation], alternatives: int
 ) -> Translated:
-    """The nth alternative joins the nth of each piece, or its best if it has no nth."""
+    """The nth alternative joins the nth of each range, or its best if it has no nth."""
     versions, sentences, length, done = [list[str]() for _ in range(1 + alternatives)], [], 0, 0
-    for (start, end), result in zip(pieces, results, strict=True):
+    for (start, end), result in zip(ranges, results, strict=True):
         best, *others = choices = list(dict.fromkeys(h.text for h in result.hypotheses))
         gap = text[done:start]
         if done and not gap.strip(" "):  # Between two sentences, it depends on the script.

@@ -1,13 +1,17 @@
-"""The inline tags of a line, which may be only a fragment of a document."""
+"""Reading a line's tags and entities as pieces, and writing pieces as a line.
+
+The markup is xml, html, or none for plain text. A line may be only a fragment of a document.
+"""
 
 import html
 import re
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
-from nmt_cli.text.words import Edit, Range, pattern
+from nmt_cli.text.pieces import Code, Copied, Piece, Role
+from nmt_cli.text.words import pattern, stands_for_space
+
+MARKUPS = ("none", "xml", "html")
 
 ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][\w.-]{0,40});"
 # In plain text, only what could hardly be anything else is a tag.
@@ -21,12 +25,10 @@ _TAG = (
     r"|<!--(?:(?!<!--).)*?-->|<!\[CDATA\[(?:(?!<!\[CDATA\[).)*?\]\]>|<[!?][^<>]*+>"
 )
 _UNTRANSLATED = r"""(?i)\stranslate=["']?no\b|\bnotranslate\b|\smtype=.protected"""
-_STOPS = tuple(".!?。！？")
-_MAX_DEPTH = 100  # Deeper tags keep their order, but are placed one by one.
 
-# What these hold is code, and stands for a word of the sentence.
+# What these elements hold is code, and stands for a word of the sentence.
 _CODE = {"xml": {"ph"}, "html": {"code", "kbd", "samp", "var", "math", "svg"}, "none": set[str]()}
-# What these hold is no part of the sentence.
+# What these elements hold is no part of the sentence.
 _HIDDEN = {"xml": {"bpt", "ept", "it"}, "html": {"script", "style"}, "none": set[str]()}
 VOID = "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr"
 BLOCK = (
@@ -36,103 +38,65 @@ BLOCK = (
 )
 
 
-@dataclass(eq=False)
-class Tag:
-    """A pair of tags, or something that stands alone between words. Positions are in the line."""
-
-    text: str
-    start: int
-    end: int  # Of the closing tag, if there is one.
-    closing: str = ""
-    children: "list[Tag]" = field(default_factory=list)
-    flag: str = "markup"  # For a line in which its place is a guess.
-    spaces: tuple[bool, bool] = (False, False)  # Before and after one that stands alone.
-    separates: bool = False  # It stands in place of a space, as <br> or <p> may.
-
-    @classmethod
-    def alone(cls, line: str, start: int, end: int, flag: str = "markup") -> "Tag":
-        before, after = line[start - 1 : start], line[end : end + 1]
-        spaces = _spaces_around(line, start, end)
-        separates = after.isalnum() and (before.isalnum() or before in tuple(".,;:!?)>-–—•"))
-        return cls(line[start:end], start, end, flag=flag, spaces=spaces, separates=separates)
+def read(line: str, markup: str) -> list[Piece]:
+    """Cut a line into pieces. In plain text, entities and tags with no partner stay text."""
+    pieces, at = list[Piece](), 0
+    for start, code in _tags(line, markup) if "<" in line else ():
+        pieces += *_with_entities(line[at:start], markup), code
+        at = start + len(code.text)
+    return [*pieces, *_with_entities(line[at:], markup)]
 
 
-@dataclass
-class Markup:
-    """What `parse` has found. Each list is in the order of the line."""
-
-    edits: list[Edit] = field(default_factory=list)  # They take the tags out.
-    tags: list[Tag] = field(default_factory=list)  # For each edit, so a pair is here twice.
-    code: list[Range] = field(default_factory=list)  # Elements to protect whole.
-    breaks: list[int] = field(default_factory=list)  # No sentence goes on across these.
-
-    def add(self, tag: Tag, start: int, end: int, gap: str) -> None:
-        self.tags.append(tag)
-        self.edits.append((start, end, gap))
-
-    def within(self, start: int, end: int) -> list[Tag]:
-        """The tags in this range of the line. Empty if it holds only half of a pair."""
-        tags = self.tags[bisect_left(self.edits, (start,)) : bisect_left(self.edits, (end,))]
-        return tags if all(start <= tag.start and tag.end <= end for tag in tags) else []
+def write(piece: Piece, markup: str) -> str:
+    if isinstance(piece, Code):
+        return piece.text
+    return piece if markup == "none" or isinstance(piece, Copied) else escape(piece)
 
 
-def parse(line: str, kind: str) -> Markup:
-    """A tag with no partner stands alone. With `kind` none, it is left in the text."""
-    found = list(pattern(PLAIN_TAG if kind == "none" else _TAG).finditer(line))
-    names = [(m["name"] or "") if kind == "xml" else (m["name"] or "").lower() for m in found]
-    closers = dict(_pairs([m[0] for m in found], names, kind))
-    markup, opened, index = Markup(), dict[int, Tag](), 0  # Open pairs, by their closer's index.
-    while index < len(found):
-        match, name, closer = found[index], names[index], closers.get(index)
-        start, end, gap = match.start(), found[closer or index].end(), ""
-        if kind != "xml" and re.fullmatch(BLOCK, name):
-            markup.breaks.append(start)
-            gap = " "
-        elif name == "br" and line[max(0, start - 2) : start].rstrip().endswith(_STOPS):
-            markup.breaks.append(start)
-        untranslated = kind != "none" and pattern(_UNTRANSLATED).search(match[0])
-        content = line[match.end() : found[closer].start()] if closer == index + 1 else None
-        hidden = name in _HIDDEN[kind] or (content is not None and not content.strip())
-        if index in opened:
-            markup.add(opened.pop(index), *match.span(), gap)
-        elif closer and (name in _CODE[kind] or untranslated):
-            markup.code.append((start, end))
-            index = closer
-        elif closer and hidden:
-            tag = Tag.alone(line, start, end)
-            tag.separates &= content != ""  # An empty pair may stand inside a word.
-            markup.add(tag, start, end, " " if tag.separates else gap)
-            index = closer
-        elif closer and len(opened) < _MAX_DEPTH:
-            opened[closer] = tag = Tag(match[0], start, end, found[closer][0])
-            tag.separates = bool(gap) and not any(_spaces_around(line, start, end))
-            markup.add(tag, *match.span(), gap)
-        elif kind != "none" or match[0].endswith("/>") or name == "br":
-            tag = Tag.alone(line, *match.span())
-            tag.separates |= name == "br"
-            markup.add(tag, *match.span(), " " if tag.separates else gap)
-        index += 1
-    return markup
+def escape(text: str) -> str:
+    """Write text for XML or HTML. Most control characters are dropped, as XML cannot hold them."""
+    return html.escape(pattern(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]").sub("", text), False)
 
 
-def nested(tags: Iterable[Tag]) -> list[Tag]:
-    """Give each pair its children. Returns the outermost tags."""
-    outermost, opened = list[Tag](), list[Tag]()
-    for tag in sorted(tags, key=lambda tag: tag.start):
-        while opened and opened[-1].end <= tag.start:
-            opened.pop()
-        (opened[-1].children if opened else outermost).append(tag)
-        if tag.closing:
-            opened.append(tag)
-    return outermost
+def _tags(line: str, markup: str) -> Iterator[tuple[int, Code]]:
+    """Yield a code, and its start, for each tag and for each element that is kept whole."""
+    tags = list(pattern(PLAIN_TAG if markup == "none" else _TAG).finditer(line))
+    names = [(m["name"] or "") if markup == "xml" else (m["name"] or "").lower() for m in tags]
+    closers = dict(_pairs([tag[0] for tag in tags], names, markup))
+    closing, done = set(closers.values()), 0
+    for index, (tag, name) in enumerate(zip(tags, names, strict=True)):
+        start, end = tag.span()
+        if start < done:
+            continue
+        content = ""
+        if index in closers:
+            role, closer = Role.OPENS, tags[closers[index]]
+            if name in _CODE[markup] or (
+                markup != "none" and pattern(_UNTRANSLATED).search(tag[0])
+            ):
+                role, end = Role.WORD, closer.end()
+                content = line[tag.end() : closer.start()] if name == "ph" else ""
+            elif name in _HIDDEN[markup] and end < closer.start():
+                role, end = _role_alone(line, start, closer.end()), closer.end()
+        elif index in closing:
+            role = Role.CLOSES
+        elif name == "br":
+            role = Role.BREAK
+        elif markup != "none" or tag[0].endswith("/>"):
+            role = _role_alone(line, start, end)
+        else:
+            continue
+        text, done = line[start:end], end
+        is_block = markup != "xml" and bool(re.fullmatch(BLOCK, name))
+        yield start, Code(role, text, name, content or text, block=is_block)
 
 
-def _spaces_around(line: str, start: int, end: int) -> tuple[bool, bool]:
-    return line[start - 1 : start].isspace(), line[end : end + 1].isspace()
+def _role_alone(line: str, start: int, end: int) -> Role:
+    return Role.SPACE if stands_for_space(line, start, end) else Role.MARK
 
 
-def _pairs(tags: list[str], names: list[str], kind: str) -> Iterator[tuple[int, int]]:
-    """The index of each opening tag, and of its closing one. Pairs never cross."""
+def _pairs(tags: list[str], names: list[str], markup: str) -> Iterator[tuple[int, int]]:
+    """Yield the index of each opening tag and that of its closing tag. Pairs never cross."""
     opened, counts = list[int](), Counter[str]()
     for index, (tag, name) in enumerate(zip(tags, names, strict=True)):
         if tag.startswith("</"):
@@ -141,17 +105,20 @@ def _pairs(tags: list[str], names: list[str], kind: str) -> Iterator[tuple[int, 
                 if names[opener] == name:
                     yield opener, index
                     break
-        elif name and not tag.endswith("/>") and (kind == "xml" or not re.fullmatch(VOID, name)):
+        elif name and not tag.endswith("/>") and (markup == "xml" or not re.fullmatch(VOID, name)):
             opened.append(index)
             counts[name] += 1
 
 
-def character_of(entity: str) -> str | None:
-    """None for one that only its document could explain."""
-    character = html.unescape(entity)
-    return character if len(character) == 1 else None
-
-
-def escape(text: str) -> str:
-    """XML has no way at all to write most control characters."""
-    return html.escape(pattern(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]").sub("", text), False)
+def _with_entities(text: str, markup: str) -> Iterator[Piece]:
+    """An entity that only its own document could explain is kept as a word."""
+    at = 0
+    for entity in pattern(ENTITY).finditer(text) if markup != "none" else ():
+        character = html.unescape(entity[0])
+        yield text[at : entity.start()]
+        if len(character) == 1 and character != "\ufffc":
+            yield Code(Role.CHARACTER, entity[0], shown=character)
+        else:
+            yield Code.of(Role.WORD, entity[0])
+        at = entity.end()
+    yield text[at:]

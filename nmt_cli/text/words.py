@@ -5,11 +5,13 @@ from functools import cache
 
 import regex
 
-Range = tuple[int, int]  # Of characters: the first, and the one after the last.
+Range = tuple[int, int]  # The index of the first character, and of the one after the last.
 Edit = tuple[int, int, str]  # A range, and the text that takes its place.
 
+PLACEHOLDER = "\ufffc"  # It stands in a text for something that is not text.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"  # Where words have spaces between.
+# A character of a word, in a script that puts spaces between words.
+IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"
 # Joiners, and the zero-width space between words, stay after a letter of a script that needs them.
 INVISIBLE = (
     r"(?=\p{Default_Ignorable_Code_Point})"
@@ -20,12 +22,12 @@ INVISIBLE = (
 
 @cache
 def pattern(source: str) -> "regex.Pattern[str]":
-    """Compiled on first use, since a command's start would wait for all of them."""
+    """Compile a pattern on first use, so that a command's start does not wait for all of them."""
     return regex.compile(source, regex.VERSION1)
 
 
 def word_ranges(text: str, whole: Iterable[Range] = ()) -> list[Range]:
-    """A punctuation mark is a word, and so is each letter of a script without spaces.
+    """Find the words. A punctuation mark is one, and so is each letter of an unspaced script.
 
     The ranges in `whole`, which must not overlap, are one word each.
     """
@@ -34,6 +36,12 @@ def word_ranges(text: str, whole: Iterable[Range] = ()) -> list[Range]:
         ranges += [*(match.span() for match in words.finditer(text, at, start)), (start, end)]
         at = end
     return ranges + [match.span() for match in words.finditer(text, at)]
+
+
+def stands_for_space(line: str, start: int, end: int) -> bool:
+    """Tell whether the tag or symbol in this range is all that separates two words."""
+    before, after = line[start - 1 : start], line[end : end + 1]
+    return after.isalnum() and (before.isalnum() or before in (*".,;:!?)>-–—•", PLACEHOLDER))
 
 
 def has_letters(text: str) -> bool:

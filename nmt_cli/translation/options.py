@@ -11,9 +11,8 @@ import regex
 from nmt_cli.errors import NmtError, option
 from nmt_cli.search.options import SearchOptions
 from nmt_cli.text.languages import Languages
+from nmt_cli.text.markup import MARKUPS
 from nmt_cli.translation.glossary import Entries, Glossary
-
-MARKUPS = ("none", "xml", "html")
 
 _SEARCH_FIELDS = {field.name for field in fields(SearchOptions)}
 

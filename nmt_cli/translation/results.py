@@ -9,7 +9,7 @@ class Hypothesis:
     logprob: float  # Natural log, summed over the tokens.
     length: int  # Generated tokens, end-of-sentence included.
     score: float  # `logprob` after length normalisation.
-    # If asked for: source start and end, and target start and end, of each linked pair of words.
+    # On request, each linked pair of words has its source's start and end, and its target's.
     alignment: list[list[int]] | None = None
 
 
@@ -17,8 +17,8 @@ class Hypothesis:
 class Translation:
     source: str
     hypotheses: list[Hypothesis]  # Best first.
-    parts: int = 1  # Translated separately. More than `sentences` if one was too long.
-    sentences: int = 1  # More than one only with `split_sentences`, or blocks of HTML.
+    parts: int = 1  # It is more than `sentences` if a sentence was too long, and was split.
+    sentences: int = 1  # It is more than 1 only with `split_sentences`, or blocks of HTML.
     flags: list[str] = field(default_factory=list)  # What to check in the best hypothesis.
 
     @property
@@ -39,7 +39,7 @@ class Score:
 class Extension:
     prefix: str  # The hypothesis so far.
     token: str  # The subword that would follow it.
-    logprob: float  # Of the two together.
+    logprob: float  # It covers the prefix and the token.
     ended: bool  # Whether the token is end-of-sentence.
 
 

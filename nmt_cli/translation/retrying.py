@@ -13,10 +13,10 @@ from nmt_cli.translation.source.preparing import Preparer
 from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.target.drafts import Draft
 
-_BEAM = 3  # Narrow, for speed. A constraint needs it all, to keep several articles.
-_ROUNDS = 16  # Each places one more term in a part.
-_LEAST_LENGTH = 0.75  # Of the first translation. A shorter one has dropped something.
-_MOST_LOSS = 0.4  # Of mean log-probability. More says that a foreign word has confused the model.
+_BEAM = 3  # A second search is narrow, for speed, but wide enough to try several articles.
+_ROUNDS = 16  # Each round places one more term in a part.
+_LEAST_LENGTH = 0.75  # A second try with less of the first one's length has dropped something.
+_MOST_LOSS = 0.4  # If the mean log-probability falls by more, a term has confused the model.
 
 
 @dataclass
@@ -55,10 +55,10 @@ class Retrier:
                 _adopt(search, again, [])
 
     def _place_terms(self, searches: list[Search]) -> list[Search]:
-        """Force each one's first missing term. Returns those in which that has worked."""
+        """Force the first missing term of each search, and return those where that has worked."""
         self.searcher.attend([search.drafts[0] for search in searches])
         tries = [(search, *self._constrained(search)) for search in searches]
-        tries = [each for each in tries if each[1].request.cap > 1]  # Or the cap leaves no room.
+        tries = [each for each in tries if each[1].request.cap > 1]  # The others have no room left.
         self.searcher.run([again for _, again, _, _ in tries])
         placed = []
         for search, again, kept, length in tries:
@@ -72,7 +72,7 @@ class Retrier:
     def _with_words(
         self, searches: list[Search], changes: Iterable[dict[Kept, str]]
     ) -> list[tuple[Search, Search]]:
-        """Those whose source changes, each with a search of its new source."""
+        """Change the sources' words, and return each changed search beside its new try."""
         tries = []
         for search, words in zip(searches, changes, strict=True):
             part = self.preparer.replacing(search.part, words, search.line.code) if words else None
@@ -84,7 +84,7 @@ class Retrier:
         return tries
 
     def _constrained(self, search: Search) -> tuple[Search, Kept, int]:
-        """The search, the term that it forces, and the length that its text should have."""
+        """Return a search that forces a term, that term, and the expected length of its text."""
         draft = search.drafts[0]
         places = [(draft.rivals(kept), kept) for kept in _lacking(draft)]
         rivals, kept = min(places, key=lambda place: place[0].start)
@@ -97,12 +97,12 @@ class Retrier:
 
 
 def _lacking(draft: Draft) -> list[Kept]:
-    """Its missing terms and entities."""
+    """Return the terms and entities that a draft lacks."""
     return [kept for kept in draft.missing if kept.flag != "protected"]
 
 
 def _in_source(search: Search, kept: Kept) -> str:
-    """A term's translation, as it is to stand in the source."""
+    """Return a term's translation as it is to stand in the source."""
     is_first = not kept.start and search.part.source.text[0].isupper()
     return capitalized(kept.forms[0]) if is_first else kept.forms[0]
 

@@ -23,16 +23,17 @@ from nmt_cli.store import checkpoint
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
+from nmt_cli.text.pieces import Piece, written
 from nmt_cli.translation.ensembling import check_ensemble
-from nmt_cli.translation.flags import least_logprob
-from nmt_cli.translation.job import Job
 from nmt_cli.translation.options import Keywords, make_options
+from nmt_cli.translation.pipeline import Pipeline, TranslatedPieces
 from nmt_cli.translation.results import Score, Trace, Translation
 from nmt_cli.translation.scoring import score_pairs
 from nmt_cli.translation.searching import Searcher
 from nmt_cli.translation.source.parts import Line
 from nmt_cli.translation.source.preparing import Preparer
 from nmt_cli.translation.source.speller import Speller
+from nmt_cli.translation.target.checks import least_logprob
 from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.tracing import trace_of
 
@@ -121,17 +122,17 @@ class Translator:
 
     @property
     def precision(self) -> str:
-        """The one in use, which is never auto."""
+        """The precision in use, which is never auto."""
         return self._engine.precision
 
     @property
     def shortlist(self) -> bool:
-        """Whether `translate` uses one. `score` never does."""
+        """Whether `translate` uses a shortlist. `score` never does."""
         return self._searching is not self._scoring
 
     @property
     def languages(self) -> tuple[str, str]:
-        """The source's and the target's."""
+        """The source language and the target language."""
         return self._langs or self._config.languages
 
     @property
@@ -141,7 +142,7 @@ class Translator:
 
     @property
     def directions(self) -> list[Languages]:
-        """All that the model has, with the default first. Only `langs`, if it was loaded so."""
+        """The model's directions, the default first. With `load(langs=…)`, there is only that."""
         known = self._subwords.directions
         if self._langs or not known.groups:
             return [self.direction().languages]
@@ -153,7 +154,7 @@ class Translator:
         return list(dict.fromkeys(pairs))
 
     def direction(self, langs: Langs = None) -> Direction:
-        """The one that `langs` picks, or the default. Raises if the model has no such one."""
+        """Return the direction that `langs` picks, or the default. An unknown one is an error."""
         wanted = _parse(langs) or self._langs
         if wanted not in self._directions:
             self._directions[wanted] = self._subwords.direction(wanted, self._config.languages)
@@ -171,18 +172,43 @@ class Translator:
         cancel: Event | None = None,
         **keywords: Unpack[Keywords],
     ) -> list[Translation]:
-        """A result for each line, in order. `beam=1` is greedy decoding.
+        """Return a result for each line, in order. `beam=1` is greedy decoding.
 
         `prefixes` has the text that each translation must start with, or None. A line's samples
         depend on its number: 1, 2 and so on, or `line_numbers`. `on_progress` is called now and
         then with the share of the work that is done. Another thread may set `cancel`, which ends
         the call with an NmtError.
         """
-        job = self._job(beam, keywords, langs, cancel=cancel)
+        pipeline = self._pipeline(beam, keywords, langs, cancel=cancel)
         prepared = self._prepare(
-            job, lines, prefixes, count(1) if line_numbers is None else line_numbers
+            pipeline, lines, prefixes, count(1) if line_numbers is None else line_numbers
         )
-        return list(map(job.result, prepared, job.run(prepared, on_progress)))
+        return list(map(pipeline.as_text, prepared, pipeline.run(prepared, on_progress)))
+
+    def translate_pieces(
+        self,
+        passages: Iterable[Sequence[Piece]],
+        beam: int = 5,
+        *,
+        langs: Langs = None,
+        on_progress: Callable[[float], None] | None = None,
+        cancel: Event | None = None,
+        **keywords: Unpack[Keywords],
+    ) -> list[TranslatedPieces]:
+        """Translate texts with inline codes, for documents. This is not part of the public API."""
+        pipeline = self._pipeline(beam, keywords | {"markup": "none"}, langs, cancel=cancel)
+        prepared = list[Line]()
+        for number, pieces in enumerate(passages, 1):
+            check_wanted(cancel)
+            prepared.append(pipeline.preparer.from_passage(pieces))
+            prepared[-1].number = number
+        results = []
+        for line, searches in zip(prepared, pipeline.run(prepared, on_progress), strict=True):
+            check_wanted(cancel)
+            best = pipeline.as_pieces(line, searches)[0]
+            # The tags that were found in a bare text are text again.
+            results.append(best._replace(pieces=[written(best.pieces)]) if line.text else best)
+        return results
 
     def stream(
         self,
@@ -194,19 +220,19 @@ class Translator:
         read_ahead: int = 1000,
         **keywords: Unpack[Keywords],
     ) -> Iterator[Translation]:
-        """`translate`, lazily: it takes `read_ahead` lines, yields their results, and goes on."""
+        """Translate lazily: take `read_ahead` lines, yield their results, and go on."""
         check_whole(read_ahead=read_ahead)
         if read_ahead < 1:
             raise NmtError("read_ahead must be at least 1.")
-        job, remaining, done = self._job(beam, keywords, langs), _iterate(lines), 0
+        pipeline, remaining, done = self._pipeline(beam, keywords, langs), _iterate(lines), 0
         typed = None if prefixes is None else _iterate(prefixes)
         while block := list(islice(remaining, read_ahead)):
             try:
                 own = typed and islice(typed, len(block))
-                prepared = self._prepare(job, block, own, count(done + 1))
+                prepared = self._prepare(pipeline, block, own, count(done + 1))
             except LineError as error:
                 raise LineError(done + error.index, error.cause) from error
-            yield from map(job.result, prepared, job.run(prepared))
+            yield from map(pipeline.as_text, prepared, pipeline.run(prepared))
             done += len(block)
 
     def trace(
@@ -218,12 +244,12 @@ class Translator:
         line_number: int = 1,
         **keywords: Unpack[Keywords],
     ) -> tuple[Translation, list[Trace]]:
-        """One line's translation, and every step of the search for each of its parts."""
-        job = self._job(beam, keywords, langs, traced=True)
-        (prepared,) = self._prepare(job, [line], None, [line_number])
-        (searches,) = job.run([prepared])
-        traces = [trace_of(job.searcher, search) for search in searches]
-        return job.result(prepared, searches), traces
+        """Return one line's translation, and every step of the search for each of its parts."""
+        pipeline = self._pipeline(beam, keywords, langs, traced=True)
+        (prepared,) = self._prepare(pipeline, [line], None, [line_number])
+        (searches,) = pipeline.run([prepared])
+        traces = [trace_of(pipeline.searcher, search) for search in searches]
+        return pipeline.as_text(prepared, searches), traces
 
     def score(
         self,
@@ -234,7 +260,7 @@ class Translator:
         length_norm: str = "average",
         alpha: float | None = None,
     ) -> list[Score]:
-        """The model's log-probability of each target, given its source."""
+        """Return the model's log-probability of each target, given its source."""
         direction = self.direction(langs)
         options = self._fitted(SearchOptions(length_norm=length_norm, alpha=alpha), direction)
         encode = partial(self._subwords.encode, direction=direction)
@@ -244,16 +270,16 @@ class Translator:
         )
         return score_pairs(self._scoring, self._subwords, direction, options, *sides)
 
-    def _job(
+    def _pipeline(
         self,
         beam: int,
         keywords: Keywords,
         langs: Langs,
         traced: bool = False,
         cancel: Event | None = None,
-    ) -> Job:
+    ) -> Pipeline:
         direction = self.direction(langs)
-        # As the caller names them: a region chooses among a termbase's en-GB and en-US.
+        # The caller's own codes are kept, as a region chooses between a termbase's en-GB and en-US.
         languages = _parse(langs) or self._langs or direction.languages
         search, text = make_options(beam, keywords, languages)
         search, longest = self._fitted(search, direction), self._config.max_source_length
@@ -261,12 +287,12 @@ class Translator:
         listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
         schedulers = self._scoring, self._searching if listed else self._scoring
         searcher = Searcher(self._subwords, direction, search, *schedulers, traced, cancel)
-        return Job(
+        return Pipeline(
             text, preparer, searcher, self._constrainer, least_logprob(self._config.label_smoothing)
         )
 
     def _fitted(self, options: SearchOptions, direction: Direction) -> SearchOptions:
-        """With the penalties that training has fitted, unless the caller has chosen any."""
+        """Add the penalties that training has fitted, unless the caller has chosen any."""
         fitted = self._config.penalties.get(str(direction.languages))
         if not (fitted and options.leaves_penalties):
             return options
@@ -276,7 +302,7 @@ class Translator:
 
     def _prepare(
         self,
-        job: Job,
+        pipeline: Pipeline,
         lines: Iterable[str],
         prefixes: Iterable[str | None] | None,
         numbers: Iterable[int],
@@ -287,11 +313,13 @@ class Translator:
             typed = _each_line(_as_typed, (prefix or "" for prefix in _iterate(prefixes)))
             if len(typed) != len(lines):
                 raise NmtError(f"There are {len(lines)} lines but {len(typed)} prefixes.")
-            if any(typed) and job.options.markup != "none":
+            if any(typed) and pipeline.options.markup != "none":
                 raise NmtError(f"A prefix is plain text, so it cannot go with {option('markup')}.")
         remaining = iter(typed)
-        wanted = _while_wanted(_iterate(lines), job.searcher.cancel)
-        prepared = _each_line(lambda text: job.preparer(text, next(remaining, "")), wanted)
+        wanted = _while_wanted(_iterate(lines), pipeline.searcher.cancel)
+        prepared = _each_line(
+            lambda text: pipeline.preparer.from_text(text, next(remaining, "")), wanted
+        )
         for line, number in zip(prepared, chain(numbers, [None]), strict=False):
             if not isinstance(number, Integral) or int(number) < 0:
                 raise NmtError("line_numbers must have a whole number, from 0 up, for each line.")
@@ -300,7 +328,7 @@ class Translator:
 
 
 def _as_typed(prefix: str) -> str:
-    """A space at its end says that its last word is whole."""
+    """Normalise a prefix. A space at its end stays, as it says that the last word is whole."""
     if len(prefix) > MAX_PREFIX:
         raise NmtError(f"a prefix may have {MAX_PREFIX:,} characters.")
     text = normalize(prefix)

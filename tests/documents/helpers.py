@@ -1,14 +1,16 @@
 """Translators that need no model, and the sample documents."""
 
+import html
 import re
 from pathlib import Path
 
-from nmt_cli import Hypothesis, Translation
 from nmt_cli.documents.formats import open_document
 from nmt_cli.documents.segments import Source
 from nmt_cli.documents.translating import Translations
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import UNNAMED, Languages
+from nmt_cli.text.pieces import SEPARATORS, Role, partners, written
+from nmt_cli.translation.pipeline import TranslatedPieces
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -27,12 +29,50 @@ class Fake:
     def direction(self, langs=None):
         return Direction(self.languages)
 
-    def translate(self, lines, *, markup, split_sentences, **keywords):
-        self.calls.append(lines)
-        look_up = self.table if callable(self.table) else lambda line, _: self.table.get(line, line)
-        best = [Hypothesis(look_up(line, markup), -len(line) / 100, 1, 0.0) for line in lines]
-        flags = [self.flags.get(line, []) for line in lines]
-        return [Translation(a, [b], flags=c) for a, b, c in zip(lines, best, flags, strict=True)]
+    def translate_pieces(self, passages, **keywords):
+        self.calls.append([_spelled(pieces) for pieces in passages])
+        return list(map(self._translated, passages, self.calls[-1]))
+
+    def _translated(self, pieces, line):
+        markup = "xml" if len(pieces) > 1 else "none"
+        text = self.table(line, markup) if callable(self.table) else self.table.get(line, line)
+        answer = list(_read(text, pieces)) if markup == "xml" else [text]
+        return TranslatedPieces(answer, self.flags.get(line, []), -len(line) / 100, 1)
+
+
+def _spelled(pieces):
+    """Tables and functions see the codes as XLIFF's tags, and a sample count in <n>."""
+    return pieces[0] if len(pieces) == 1 else "".join(_spellings(pieces))
+
+
+def _spellings(pieces):
+    paired = partners(pieces)
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, str) or piece.role is Role.CHARACTER:
+            yield html.escape(written([piece]), False)
+        elif piece.name == "sample":
+            yield "<n>" if piece.role is Role.OPENS else "</n>"
+        elif index in paired:
+            yield f'<g id="{piece.text}">' if piece.role is Role.OPENS else "</g>"
+        elif piece.role in SEPARATORS:
+            yield f'<br id="{piece.text}"/>'
+        else:
+            yield '<{0} id="{1}"></{0}>'.format(
+                "ph" if piece.role is Role.WORD else "x", piece.text
+            )
+
+
+def _read(text, pieces):
+    indices = {tag: index for index, tag in enumerate(_spellings(pieces))}
+    paired, opened = partners(pieces), []
+    for n, part in enumerate(re.split("(<[^>]*>(?:</(?:ph|x)>)?)", text)):
+        if n % 2 == 0:
+            yield html.unescape(part)
+        elif part == "</g>":
+            yield pieces[paired[opened.pop()]]
+        else:
+            opened += [indices[part]] if part.startswith("<g") else []
+            yield pieces[indices[part]]
 
 
 def shout(line, markup):

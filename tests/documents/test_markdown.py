@@ -58,7 +58,7 @@ def test_only_the_sentences_with_tags_are_asked_for_with_them():
     assert translate_content(translator, "a.md", text.encode()).decode() == text.replace(
         "It rains. ", "雨だ。"
     )
-    assert translator.calls == [["It rains.", "Stay in."], ['Read <g id="1">a book. Or</g> two.']]
+    assert translator.asked == ["It rains.", "Stay in.", 'Read <g id="1">a book. Or</g> two.']
 
 
 def test_what_the_model_writes_is_no_syntax():

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from nmt_cli.translation.flags import flags_of
 from nmt_cli.translation.source.parts import Part
 from nmt_cli.translation.source.tracked import Tracked
+from nmt_cli.translation.target.checks import flags_of
 from nmt_cli.translation.target.drafts import Draft
 from tests.helpers import nmt
 

@@ -161,9 +161,11 @@ def test_a_typed_tag_or_symbol_is_not_put_in_again(any_model, prefix):
 
 
 def test_a_tag_after_a_prefix_touches_its_word(translator):
-    (part,) = translator._job(1, {}, None).preparer("The <b>dog</b> sees.", "Der").parts
+    (part,) = (
+        translator._pipeline(1, {}, None).preparer.from_text("The <b>dog</b> sees.", "Der").parts
+    )
     draft = Draft(part, translator._subwords, "Der X Hund Y sieht.", [0], prefix=Prefix("Der"))
-    words = restore([draft], "de", escaped=False)
+    words = restore([draft], "de")
     assert "".join(word.gap + word.text for word in words) == "Der <b>Hund</b> sieht."
 
 

@@ -111,7 +111,11 @@ def test_a_term_may_hold_an_entity(translator, monkeypatch):
 
 @pytest.mark.parametrize("space", ["&nbsp;", "<br>"])
 def test_what_stands_for_a_space_is_read_as_one(translator, space):
-    (part,) = translator._job(1, {"markup": "html"}, None).preparer(f"the{space}.dog").parts
+    (part,) = (
+        translator._pipeline(1, {"markup": "html"}, None)
+        .preparer.from_text(f"the{space}.dog")
+        .parts
+    )
     assert part.source.text == "the .dog"
 
 

@@ -124,7 +124,7 @@ def test_a_line_with_hundreds_of_tags_or_symbols_is_copied(translator, unit):
 )
 def test_a_stand_in_is_like_nothing_else_in_its_line(translator, monkeypatch, line, glossary):
     monkeypatch.setattr(Speller, "reads", lambda *_: True)
-    (part,) = translator._job(1, {"glossary": glossary}, None).preparer(line).parts
+    (part,) = translator._pipeline(1, {"glossary": glossary}, None).preparer.from_text(line).parts
     assert part.source.text.split()[0] in ("Y", "19")
 
 

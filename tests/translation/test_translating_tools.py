@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from nmt_cli import LineError, NmtError
-from nmt_cli.translation.source.splitting import gap_after, split_sentences
+from nmt_cli.translation.source.sentences import find_sentences, gap_after
 from tests.helpers import NMT, nmt
 
 
@@ -28,7 +28,7 @@ from tests.helpers import NMT, nmt
 )
 def test_sentences_are_found_and_joined_again(language, sentences):
     text = ("" if language == "zh" else " ").join(sentences)
-    assert split_sentences(text, language) == sentences
+    assert [text[a:b] for a, b in find_sentences(text, language)] == sentences
     assert "".join(s + gap_after(s) for s in sentences).strip() == text
 
 
@@ -37,7 +37,8 @@ def test_splitting_into_sentences_loses_nothing():
     pieces = [*'.!?…。"“”()[]1', " ", " ", "Mr", "word", "Word", "字", "🦊", "a@b.c"]
     for _ in range(500):
         text, language = "".join(rng.choices(pieces, k=25)), rng.choice(["en", "de", "zh", "ar"])
-        assert "".join(split_sentences(text, language)).replace(" ", "") == text.replace(" ", "")
+        sentences = [text[a:b] for a, b in find_sentences(text, language)]
+        assert "".join(sentences).replace(" ", "") == text.replace(" ", "")
 
 
 def test_paragraphs_keep_their_lines(model, translator, sources):

@@ -8,7 +8,7 @@ import torch
 from nmt_cli import NmtError, Translator
 from nmt_cli.search.beam import Frontier
 from nmt_cli.store import checkpoint
-from nmt_cli.translation.source.splitting import split_to_fit
+from nmt_cli.translation.source.sentences import find_fitting_parts
 
 
 @pytest.mark.parametrize("length_norm", ["average", "wu", "none"])
@@ -60,7 +60,7 @@ def test_a_long_line_is_the_sum_of_its_sentences(translator, sources):
     "text", ["word " * 300 + "end", "x" * 999, "一二三。" * 50, "A b. " * 9 + "y" * 99]
 )
 def test_splitting_loses_nothing(text):
-    parts = split_to_fit(text, lambda part: len(part) <= 20)
+    parts = [text[a:b] for a, b in find_fitting_parts(text, lambda part: len(part) <= 20, "en")]
     assert all(0 < len(part) <= 20 for part in parts)
     assert "".join(parts).replace(" ", "") == text.replace(" ", "")
 

@@ -18,8 +18,8 @@ from nmt_cli.corpus.reading import monolingual
 from nmt_cli.documents.formats import has_structure
 from nmt_cli.errors import LineError
 from nmt_cli.text.lines import STDIN, count_lines, name_of, read_bytes, split_lines
+from nmt_cli.text.markup import MARKUPS
 from nmt_cli.text.normalization import normalize
-from nmt_cli.translation.options import MARKUPS
 from nmt_cli.translation.results import Hypothesis, Translation
 
 if TYPE_CHECKING:
@@ -84,12 +84,14 @@ def translate(
         keywords |= text_keywords(translator, encoding)
         drawn = alignment and on_screen and output_format == "text"
         render = partial(render, links=alignment and not drawn)
-        job = _Job(translator, keywords, trace, drawn, render, on_screen, display, Summary())
+        session = _Session(
+            translator, keywords, trace, drawn, render, on_screen, display, Summary()
+        )
         if on_screen and input == STDIN and os.isatty(0):
-            return job.prompt(encoding)
+            return session.prompt(encoding)
         start = time.monotonic()
         with streams.open_output(output, display) as file:
-            lines, tokens = job.translate_file(input, encoding, file)
+            lines, tokens = session.translate_file(input, encoding, file)
     if not on_screen:
         seconds = time.monotonic() - start
         display.say(
@@ -98,19 +100,21 @@ def translate(
             f"{' with the shortlist' if translator.shortlist else ''}: "
             f"{tokens / max(seconds, 1e-3):,.0f} tokens/s."
         )
-    for line in job.summary.lines(lines, split_sentences):
+    for line in session.summary.lines(lines, split_sentences):
         display.say(line, "yellow")
 
 
 def _read(input: Path, encoding: str) -> tuple[int | None, Iterator[list[str]]]:
-    """About how many lines there are, and their blocks. A document's are taken as they stand."""
+    """Estimate the number of lines, and read them in blocks. A document's markup is not read."""
     if has_structure(input) and input.suffix.lower() != ".docx":
         return count_lines(input), split_lines(read_bytes(input), input, encoding)
     return monolingual.count_lines(input), monolingual.raw_blocks(input, encoding)
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Session:
+    """It translates a file or a prompt's lines, and writes each result as it comes."""
+
     translator: "Translator"
     keywords: dict[str, Any]
     trace: bool
@@ -121,7 +125,7 @@ class _Job:
     summary: Summary
 
     def translate_file(self, input: Path, encoding: str, file: TextIO) -> tuple[int, int]:
-        """Write each block of lines as soon as it is translated. Counts lines and tokens."""
+        """Write each block of lines as soon as it is translated. Return the lines and tokens."""
 
         def advance(share: float) -> None:
             self.display.progress("Translating", done + int(share * len(block)), total, "lines")

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from nmt_cli.translation.flags import FLAGS
+
 if TYPE_CHECKING:
     from nmt_cli.documents.job import Report
 
@@ -13,8 +15,6 @@ _FILES = 20  # That are listed one by one.
 def describe_report(
     report: "Report", review: str | None, seconds: float
 ) -> Iterator[tuple[str, str]]:
-    from nmt_cli.documents.review import REASONS
-
     written = report.written
     width = max((len(str(file.output)) for file in written[:_FILES]), default=0)
     for file in written[:_FILES]:
@@ -37,8 +37,8 @@ def describe_report(
         where = f"See {review}." if review else "--review FILE.csv or FILE.html lists them."
         yield f"Check {_counted(len(report.flagged), 'segment')}. {where}", "yellow"
         counted = Counter(flag for row in report.flagged for flag in row.flags)
-        for flag in filter(counted.get, REASONS):
-            yield f"  {counted[flag]:,} {flag}: {REASONS[flag]}.", "yellow"
+        for flag in filter(counted.get, FLAGS):
+            yield f"  {counted[flag]:,} {flag}: {FLAGS[flag].meaning}.", "yellow"
     for error in report.failed.values():
         yield f"Error: {error}", "red"
 

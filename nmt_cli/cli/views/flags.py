@@ -3,30 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator
 
-_SHOWN = 5  # Line numbers, for each flag.
-_FLAGS = {  # What each means, and its remedy.
-    "length_cap": ("cut off at the length cap", "Raise --max-length, or add --split-sentences."),
-    "repetition": ("it repeats itself", "Try a wider --beam, or --split-sentences."),
-    "omission": ("a sentence or clause may be missing", "Add --split-sentences."),
-    "number": ("a number has changed", r"--protect '\d+([.,]\d+)*' copies numbers."),
-    "protected": ("the model did not place a protected span itself", "Check the words around it."),
-    "term": ("a term was put in by force", "Check its grammar."),
-    "markup": ("the place of a tag or entity is a guess", "Check the words around it."),
-    "low_confidence": (
-        "the model is unsure, or lacks a letter",
-        "Fine-tuning on such text may help.",
-    ),
-}
+from nmt_cli.translation.flags import COMPARE, FLAGS
+
+_SHOWN = 5  # The summary gives this many line numbers for each flag.
 
 
 def meaning(flag: str) -> str:
-    return _FLAGS[flag][0]
+    """Return what a flag means, as a clause."""
+    sentence = FLAGS[flag].meaning
+    return sentence[0].lower() + sentence[1:]
 
 
 class Summary:
     def __init__(self) -> None:
         self._flagged, self._counts = 0, Counter[str]()
-        self._first: dict[str, list[int]] = {flag: [] for flag in _FLAGS}
+        self._first: dict[str, list[int]] = {flag: [] for flag in FLAGS}
 
     def add(self, number: int, flags: list[str]) -> None:
         self._flagged += bool(flags)
@@ -39,6 +30,7 @@ class Summary:
             yield f"Check {self._flagged:,} of {total:,} lines. --format jsonl lists their flags."
         for flag, count in self._counts.most_common():
             numbers = ", ".join(map(str, self._first[flag])) + ", …" * (count > _SHOWN)
-            what, remedy = _FLAGS[flag]
-            remedy = "Compare it with its source." if is_split and "split" in remedy else remedy
+            what, remedy = meaning(flag), FLAGS[flag].remedy
+            if is_split and "--split-sentences" in remedy:
+                remedy = COMPARE
             yield f"  {count:,} {flag} (line{'s' * (count > 1)} {numbers}): {what}. {remedy}"

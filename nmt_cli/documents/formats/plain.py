@@ -9,7 +9,7 @@ from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Edit, Text
 from nmt_cli.text.pieces import cut, written
 from nmt_cli.text.words import has_letters
-from nmt_cli.translation.source.protecting import MARKER
+from nmt_cli.translation.source.spans import MARKER
 
 _BLOCK = re.compile(r"(?m)^[^\S\n]*+\S.*(?:\n[^\S\n]*+\S.*)*")
 _ENDED = re.compile(r"""[.!?:…。！？]["'”’»)]*$""")

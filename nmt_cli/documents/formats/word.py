@@ -11,12 +11,11 @@ from copy import copy
 from nmt_cli.corpus.formats.xml_elements import Element
 from nmt_cli.documents.formats import MAX_BYTES, MAX_TEXT_BYTES, check_size
 from nmt_cli.documents.languages import in_full, is_right_to_left
-from nmt_cli.documents.passages import is_balanced
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Edit, Xml
 from nmt_cli.errors import NmtError
 from nmt_cli.text.markup import escape
-from nmt_cli.text.pieces import Code, Piece, Role, joined, shown
+from nmt_cli.text.pieces import Code, Piece, Role, is_balanced, joined, shown
 
 _PARTS = re.compile(r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml")
 _CONTAINER = re.compile("hyperlink|ins|moveTo|smartTag|customXml|dir|bdo|sdt|sdtContent")

@@ -3,21 +3,27 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nmt_cli.text.markup import Tag
+from nmt_cli.text.pieces import Piece, written
 from nmt_cli.text.words import Range
+from nmt_cli.translation.source.tags import Tag
 from nmt_cli.translation.source.tracked import Tracked
 
 
 class Kept(NamedTuple):
     """A protected span, an entity or a term: something that the translation must have."""
 
-    start: int  # In its part, where a span has a stand-in.
+    start: int  # Both positions are in the part's text, where a span has its stand-in.
     end: int
-    forms: tuple[str, ...]  # The model is to write one of these. Empty, if it is left out.
-    flag: str  # For a line in which it does not.
-    text: str | None = None  # What takes the place of a stand-in.
-    origin: Range | None = None  # In the line, of one that is left out.
-    touches: tuple[bool, bool] = (False, False)  # A tag, the word before it or the one after.
+    forms: tuple[
+        str, ...
+    ]  # The model is to write one. There are none if it does not read the span.
+    flag: str  # The line gets this flag if the model writes none of them.
+    span: tuple[Piece, ...] = ()  # It takes the place of the stand-in. A term has none.
+    origin: Range | None = None  # A span that the model does not read stood here in the line.
+    touches: tuple[bool, bool] = (
+        False,
+        False,
+    )  # Whether a span touches the word before, and after.
 
 
 class Prefix(NamedTuple):
@@ -28,7 +34,7 @@ class Prefix(NamedTuple):
 
     @classmethod
     def of(cls, typed: str, kept: tuple[Kept, ...]) -> "Prefix":
-        untyped = {index: each.text for index, each in enumerate(kept) if each.text}
+        untyped = {index: written(each.span) for index, each in enumerate(kept) if each.span}
         text, spans, at = "", [], 0
         while at < len(typed):
             if here := [index for index, span in untyped.items() if typed.startswith(span, at)]:
@@ -48,20 +54,22 @@ NO_PREFIX = Prefix()
 
 
 class Part(NamedTuple):
+    """A stretch of a line that is searched as one sentence, or copied."""
+
     source: Tracked
-    ids: list[int]  # Empty if it is copied.
+    ids: list[int]  # A part that is copied has none.
     kept: tuple[Kept, ...] = ()
-    spaced: bool = True  # From the part before.
-    capitals: bool = False
+    spaced: bool = True  # Whether a space separates it from the part before.
+    capitals: bool = False  # Whether its translation is to be put in capitals.
 
 
 @dataclass
 class Line:
-    text: str  # As it was given.
-    code: str = ""  # Of the target language, as in >>fra<<.
-    parts: list[Part] = field(default_factory=list)  # Each is searched apart.
+    text: str = ""  # This is the line as it was given, unless it was given as pieces.
+    code: str = ""  # It names the target language, as >>fra<< does.
+    parts: list[Part] = field(default_factory=list)
     sentences: int = 0
-    tags: list[Tag] = field(default_factory=list)  # The outermost.
+    tags: list[Tag] = field(default_factory=list)  # These are the outermost ones.
     flags: set[str] = field(default_factory=set)
-    prefix: str = ""  # Of its translation.
-    number: int = 0  # In its text. Its samples depend on it.
+    prefix: str = ""  # The translation must start with this.
+    number: int = 0  # The line's samples depend on its number in the input.

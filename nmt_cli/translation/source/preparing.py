@@ -2,29 +2,32 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
+from nmt_cli.text import markup
 from nmt_cli.text.languages import base_code
-from nmt_cli.text.markup import nested
 from nmt_cli.text.normalization import normalize
-from nmt_cli.text.words import IN_WORD, Edit, has_letters, pattern
+from nmt_cli.text.pieces import Code, Piece, shown, written
+from nmt_cli.text.words import IN_WORD, PLACEHOLDER, Edit, has_letters, pattern
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.parts import Kept, Line, Part
-from nmt_cli.translation.source.protecting import MARKER, PLACEHOLDER, Protected
-from nmt_cli.translation.source.spans import EMOJI, is_count
+from nmt_cli.translation.source.protecting import Protected
+from nmt_cli.translation.source.sentences import find_fitting_parts, find_sentences
+from nmt_cli.translation.source.spans import EMOJI, MARKER, is_count
 from nmt_cli.translation.source.speller import Speller
-from nmt_cli.translation.source.splitting import split_sentences, split_to_fit
+from nmt_cli.translation.source.tags import nested
 from nmt_cli.translation.source.tracked import Tracked
 
 _AFTER_THE_END = re.compile(rf"(?<=[.!?…。！？]) ?{PLACEHOLDER}$")
-_LONGEST_TOKEN = 65  # Characters. A longer text cannot fit, and need not be encoded to tell.
+_LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_LONGEST_TOKEN = 65  # No token has more characters, so a far longer text need not be encoded.
 
 
 class Preparer:
-    """For one call: its direction and options."""
+    """It prepares the lines of one call, which share a direction and options."""
 
     def __init__(
         self,
@@ -39,23 +42,37 @@ class Preparer:
         self._language = base_code(direction.languages.source)
         self._copies_letterless = not (options.raw or speller.reads_letterless)
 
-    def __call__(self, text: str, prefix: str = "") -> Line:
-        """A line with a prefix keeps its case, and is cut only if it is too long."""
+    def from_text(self, text: str, prefix: str = "") -> Line:
+        """Prepare a line in the call's markup. With a prefix, its tags are protected spans."""
         code, rest = self._split_code(text) if ">>" in text else ("", text)
-        protected = Protected(rest, self._options, self._speller, self._language, bool(prefix))
-        line = Line(text, code, prefix=prefix)
+        rest = rest if rest.isprintable() else _LINE_BREAKS.sub(" ", rest)
+        kind = self._options.markup
+        is_bare = kind == "none" and (prefix or self._options.raw or "<" not in rest)
+        pieces = [rest] if is_bare else markup.read(rest, kind)
+        return self._with_parts(pieces, Line(text, code, prefix=prefix))
+
+    def from_passage(self, pieces: Sequence[Piece]) -> Line:
+        """Prepare a document's text. If it has no codes, it is read as a plain line is."""
+        match pieces:
+            case [str(text)]:
+                return self.from_text(text)
+        return self._with_parts(pieces, Line())
+
+    def _with_parts(self, pieces: Sequence[Piece], line: Line) -> Line:
+        """Give `line` its parts. One with a prefix is cut only if it is too long."""
+        has_prefix = bool(line.prefix)
+        protected = Protected(pieces, self._options, self._speller, self._language, has_prefix)
         if protected.tags:
             line.tags = nested(protected.tags)
-        pieces = [(protected.text, False)] if prefix else self._pieces(protected)
-        for piece, copied in pieces:
-            if piece.text:
+        for text, copied in [(protected.text, False)] if has_prefix else self._stretches(protected):
+            if text.text:
                 line.sentences += not copied
-                for part in [piece] if copied else self._fitting(piece, code):
+                for part in [text] if copied else self._fitting(text, line.code):
                     line.parts.append(self._part(part, copied, protected, line))
         return line
 
     def replacing(self, part: Part, words: dict[Kept, str], code: str) -> Part:
-        """The part with other words in these places. A span that gets none is left out."""
+        """Return the part with other words for these spans and terms. "" leaves a span out."""
         old = part.source
         text = old.edited((*kept[:2], word) for kept, word in sorted(words.items())).normalized()
         moved = []
@@ -76,19 +93,18 @@ class Preparer:
         end = text.find(code) + len(code)
         return code, " " * end + text[end:]
 
-    def _pieces(self, protected: Protected) -> Iterator[tuple[Tracked, bool]]:
-        """Each with whether it is copied."""
-        text, breaks = protected.text, protected.markup.breaks
-        edges = pairwise([0, *map(text.at, breaks), len(text.text)])
-        for block in [text.cut(*edge) for edge in edges] if breaks else [text]:
+    def _stretches(self, protected: Protected) -> Iterator[tuple[Tracked, bool]]:
+        """Cut the text into blocks or sentences, and say of each whether it is copied."""
+        text, breaks = protected.text, protected.line.breaks
+        for block in _cut_before(text, map(text.at, breaks)) if breaks else [text]:
             if not self._options.split_sentences:
                 yield from self._peeled(block, protected)
                 continue
             if marker := self._copies_letterless and MARKER.match(block.text):
                 yield block.cut(0, marker.end()), True
                 block = block.cut(marker.end())
-            sentences = split_sentences(block.text, self._direction.languages.source)
-            for sentence in _located(block, sentences):
+            sentences = find_sentences(block.text, self._language)
+            for sentence in _cut_before(block, [start for start, _ in sentences[1:]]):
                 yield from self._peeled(sentence, protected)
 
     def _peeled(self, text: Tracked, protected: Protected) -> Iterator[tuple[Tracked, bool]]:
@@ -98,7 +114,8 @@ class Preparer:
             start = marker.end()
         if protected.spans and not self._options.raw:  # So each placeholder is a span's.
             if pattern(rf"{PLACEHOLDER} ?\p{{Lu}}").match(text.text, start):
-                start += bool(pattern(EMOJI).match(protected.spans[text.starts[start]].text))
+                span = protected.spans[text.starts[start]]
+                start += bool(pattern(EMOJI).match(written(span.pieces)))
             end = max(start, after.start()) if (after := _AFTER_THE_END.search(text.text)) else end
         inner = text.cut(start, end) if (start, end) != (0, len(text.text)) else text
         if start:
@@ -108,7 +125,7 @@ class Preparer:
             yield text.cut(end), True
 
     def _is_read(self, text: Tracked, protected: Protected) -> bool:
-        """Whether the model is to read a text that has no letters."""
+        """Tell whether the model is to read a text that has no letters."""
         if not text.text.strip(f" {PLACEHOLDER}" if protected.spans else " "):
             return False
         return not self._copies_letterless or bool(_terms_in(text, protected))
@@ -121,8 +138,8 @@ class Preparer:
 
         if fits(text.text):
             return [text]
-        parts = split_to_fit(text.text, fits, self._direction.languages.source)
-        return _located(text, filter(normalize, parts))
+        parts = find_fitting_parts(text.text, fits, self._language)
+        return _cut_before(text, [a for a, b in parts if normalize(text.text[a:b])][1:])
 
     def _part(self, text: Tracked, copied: bool, protected: Protected, line: Line) -> Part:
         before = protected.text.at(text.starts[0]) - 1 if line.parts else 0
@@ -149,7 +166,7 @@ class Preparer:
                 line.flags.add("protected")  # Words that stay untranslated.
             form, left, right = span.like if span.flag == "markup" else PLACEHOLDER, "", ""
             if not copied and span.flag != "markup":
-                options = self._speller.stand_ins(span.like, is_count(span.text))
+                options = self._speller.stand_ins(span.like, is_count(shown(span.pieces)))
                 form = next(word for word in options if word.upper() not in taken)
                 taken.add(form.upper())
                 before, after = text.text[at - 1 : at], text.text[at + 1 : at + 2]
@@ -157,10 +174,14 @@ class Preparer:
                 right = " " if in_word(after) or after == PLACEHOLDER else ""
             edits.append((at, at + 1, left + form + right))
             start = at + shift + len(left)
-            closes, opens = span.text.startswith("</"), bool(re.match(r"<\w", span.text))
+            spelled = written(span.pieces)
+            closes = spelled.startswith("</")
+            opens = not closes and (
+                isinstance(span.pieces[0], Code) or bool(re.match(r"<\w", spelled))
+            )
             touches = closes and bool(left), opens and bool(right)
             end = start + len(form)
-            kept.append(Kept(start, end, (form,), span.flag, span.text, touches=touches))
+            kept.append(Kept(start, end, (form,), span.flag, span.pieces, touches=touches))
             shift += len(edits[-1][2]) - 1
         return text.edited(edits), kept
 
@@ -169,18 +190,13 @@ class Preparer:
         return [*prefix, *self._speller.ids(text), self._subwords.source_eos]
 
 
-def _located(text: Tracked, pieces: Iterable[str]) -> Iterator[Tracked]:
-    """Each goes on to where the next starts, so that no character is lost."""
-    starts, at = [], 0
-    for piece in pieces:
-        starts.append(at := max(at, text.text.find(piece, at)))
-        at += len(piece)
-    return (text.cut(start, end) for start, end in pairwise([0, *starts[1:], len(text.text)]))
+def _cut_before(text: Tracked, starts: Iterable[int]) -> list[Tracked]:
+    return [text.cut(start, end) for start, end in pairwise([0, *starts, len(text.text)])]
 
 
 def _terms_in(text: Tracked, protected: Protected) -> list[Kept]:
-    """Those that start in it."""
+    """Return the terms that start in `text`."""
     first, last = (bisect_left(protected.terms, (at,)) for at in text.origin(0, len(text.text)))
     terms = protected.terms[first:last]
     found = (Kept(text.at(start), text.at(end), targets, "term") for start, end, targets in terms)
-    return [term for term in found if term.start < term.end]  # Or joined spans have taken it in.
+    return [term for term in found if term.start < term.end]  # An empty one is inside a span.

@@ -1,27 +1,26 @@
 """Taking out of a line what the model must not see. A placeholder stands where a span was."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from nmt_cli.text import markup
-from nmt_cli.text.markup import ENTITY, Markup, Tag
-from nmt_cli.text.words import INVISIBLE, Edit, has_letters, pattern, upper, word_ranges
+from nmt_cli.text.pieces import Code, Copied, Piece, Role, written
+from nmt_cli.text.words import (
+    INVISIBLE,
+    PLACEHOLDER,
+    Edit,
+    has_letters,
+    upper,
+    word_ranges,
+)
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import TextOptions
-from nmt_cli.translation.source.spans import find_spans
+from nmt_cli.translation.source.spans import MARKER, find_spans
 from nmt_cli.translation.source.speller import Speller
+from nmt_cli.translation.source.tags import TaggedLine
 from nmt_cli.translation.source.tracked import Tracked
 
-PLACEHOLDER = "\ufffc"
-_NUMBER = r"\d{1,3}(?:\.\d{1,3})*"
-MARKER = re.compile(  # Of an item in a list.
-    rf"(?:(?:[-*+>•‣◦▪▫●○■□·–—]|#{{1,6}}|\[[ xX]\]|{_NUMBER}[.)]|(?:[a-z]|[ivx]{{2,4}})[.)]) "
-    rf"|\((?:{_NUMBER}|[a-z]|[ivx]{{2,4}})\)(?: |(?=[A-Z]))|[•‣◦▪●■]|\d{{1,3}}、)+"
-)
-
-_LINE_BREAKS = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _TYPOGRAPHY = {
     **dict.fromkeys("‘’‚‛‹›", "'"),
     **dict.fromkeys("“”„‟«»", '"'),
@@ -31,13 +30,15 @@ _TYPOGRAPHY = {
 
 
 class Span(NamedTuple):
-    text: str  # As it is to be written.
+    """A part of a line that the model reads a stand-in for."""
+
+    pieces: tuple[Piece, ...]  # The translation gets these.
     flag: str = "protected"
-    like: str = ""  # The words that it stands for, or an entity's character.
+    like: str = ""  # The stand-in should resemble these words, or be this character.
 
 
 class Term(NamedTuple):
-    start: int  # In the line.
+    start: int  # Both positions are in the line.
     end: int
     targets: tuple[str, ...]
 
@@ -46,18 +47,22 @@ class Protected:
     """A line's `text` as the model may read it, and the `spans`, `terms` and `tags` that it had."""
 
     def __init__(
-        self, line: str, options: TextOptions, speller: Speller, language: str, has_prefix: bool
+        self,
+        pieces: Sequence[Piece],
+        options: TextOptions,
+        speller: Speller,
+        language: str,
+        has_prefix: bool,
     ) -> None:
-        """With a prefix, the case stays, and tags and symbols are spans: the user may type them."""
+        """With a prefix, the case stays and symbols are spans, as the user may have typed them."""
         self._options, self._speller, self._language = options, speller, language
-        self._line = line = line if line.isprintable() else _LINE_BREAKS.sub(" ", line)
         self._has_prefix = has_prefix
-        self.text, self.capitals, self.markup = Tracked.of(line), False, Markup()
-        self.spans: dict[int, Span] = {}  # By where each starts in the line.
+        self.line = TaggedLine(pieces)
+        self.text = Tracked.of(self.line.text).edited(self.line.edits)
+        self.capitals = False
+        self.spans: dict[int, Span] = {}  # The key is where a span starts in the line.
         self.terms: list[Term] = []
-        self.tags: set[Tag] = set()
-        if "<" in line and not has_prefix and (options.markup != "none" or not options.raw):
-            self._take_tags()
+        self.tags = set(self.line.tags.values())
         self._take_spans()
         if not (options.raw or self.text.text.isascii()):
             self.text = self.text.sub(INVISIBLE, lambda _: "")
@@ -73,66 +78,67 @@ class Protected:
             self._join_spans()
 
     def spans_in(self, text: Tracked) -> Iterator[tuple[int, Span]]:
-        """Each with its place. With raw, the user's own placeholder character has no span."""
+        """Yield each span and its place. With `raw`, a user's own placeholder character is none."""
         for match in re.finditer(PLACEHOLDER, text.text):
             if span := self.spans.get(text.starts[match.start()]):
                 yield match.start(), span
 
-    def _take_tags(self) -> None:
-        self.markup = markup.parse(self._line, self._options.markup)
-        self.tags.update(self.markup.tags)
-        code = [self._placeholder(a, b, Span(self._line[a:b])) for a, b in self.markup.code]
-        self.text = self.text.edited(sorted(self.markup.edits + code))
-
     def _take_spans(self) -> None:
-        options, text = self._options, self.text.text
-        if not options.raw:
-            ranges = find_spans(text, options.protect)
-        elif options.markup != "none":
-            ranges = [match.span() for match in pattern(ENTITY).finditer(text)]
-        else:
-            return
-        self.text = self.text.edited([self._take_span(*each) for each in ranges])
+        escapes = dict[int, Code]()
+        for start, code in self.line.codes.items():
+            if code.role is Role.WORD:
+                self.spans[start] = Span((code,))
+            elif code.role is Role.CHARACTER:
+                escapes[self.text.at(start)] = code
+        # An escaped bracket is text, so it opens no tag and no placeholder.
+        brackets = [(at, at + 1, " ") for at, code in escapes.items() if code.shown in "<{"]
+        text = self.text.edited(brackets).text
+        edits = list[Edit]()
+        for start, end in () if self._options.raw else find_spans(text, self._options.protect):
+            edits.append(self._take_span(start, end))
+            for at in range(start, end) if escapes else ():
+                escapes.pop(at, None)
+        edits += (self._take_escape(at, code) for at, code in escapes.items())
+        self.text = self.text.edited(sorted(edits))
 
     def _take_span(self, start: int, end: int) -> Edit:
         first, last = self.text.origin(start, end)
-        if tags := self.markup.within(first, last):  # As in {n, plural, one {<b>#</b>}}.
+        if tags := self.line.within(first, last):  # As in {n, plural, one {<b>#</b>}}.
             self.tags.difference_update(tags)
-            return self._placeholder(start, end, Span(self._line[first:last]))
-        text = self._restored(start, end)
-        if self._options.markup == "none" or not pattern(ENTITY).fullmatch(text):
-            return self._placeholder(start, end, Span(text))
-        if not (character := markup.character_of(text)) or character == PLACEHOLDER:
-            return self._placeholder(start, end, Span(text))
-        before, after = self.text.text[start - 1 : start], self.text.text[end : end + 1]
-        in_word = before.isalpha() and after.isalpha()
+            return self._placeholder(start, end, Span(tuple(self.line.cut(first, last))))
+        return self._placeholder(start, end, Span(tuple(self._restored(start, end))))
+
+    def _take_escape(self, at: int, code: Code) -> Edit:
+        character = code.shown
+        in_word = (
+            self.text.text[at - 1 : at].isalpha() and self.text.text[at + 1 : at + 2].isalpha()
+        )
         if character.isalnum() or (in_word and character in "'’\xad"):
-            return start, end, character  # It is translated with its word.
+            return at, at + 1, character  # It is translated with its word.
         if character.isprintable() and character != " " and self._speller.reads(character):
-            return self._placeholder(start, end, Span(text, "markup", character))
-        return self._set_aside(start, end, text, "markup", character.isspace())
+            return self._placeholder(at, at + 1, Span((code,), "markup", character))
+        return self._set_aside(at, at + 1, code, "markup", character.isspace())
 
     def _find_terms(self, glossary: Glossary) -> None:
-        """One that the model cannot read or write is a span, whose text is its translation."""
-        entities = (each for each in self.spans_in(self.text) if each[1].flag == "markup")
-        read = self.text.edited((at, at + 1, span.like) for at, span in entities).text
+        """A term that the model cannot read or write becomes a span that holds its translation."""
+        escapes = (each for each in self.spans_in(self.text) if each[1].flag == "markup")
+        read = self.text.edited((at, at + 1, span.like) for at, span in escapes).text
         edits = list[Edit]()
         for start, end, targets in glossary.find(read, self.capitals):
             source = read[start:end]
             if PLACEHOLDER in source:
                 continue
-            written = tuple(filter(self._speller.writes, targets))
-            if written and self._speller.reads(source):
-                self.terms.append(Term(*self.text.origin(start, end), written))
+            writable = tuple(filter(self._speller.writes, targets))
+            if writable and self._speller.reads(source):
+                self.terms.append(Term(*self.text.origin(start, end), writable))
                 if source != self.text.text[start:end]:  # The &amp; of R&amp;D is the term's.
                     edits.append((start, end, source))
             else:
-                span = Span(self._escaped(targets[0]), "term", targets[0])
-                edits.append(self._placeholder(start, end, span))
+                edits.append(self._placeholder(start, end, Span(targets[:1], "term", targets[0])))
         self.text = self.text.edited(edits)
 
     def _take_unspellable(self) -> None:
-        """A word is a span. A symbol is set aside, unless it has a plainer form."""
+        """Make a span of each word that the model cannot read, and set such symbols aside."""
         edits, reads = list[Edit](), self._speller.reads
         copied = marker.end() if (marker := MARKER.match(self.text.text)) else 0
         for start, end in word_ranges(self.text.text):
@@ -143,16 +149,16 @@ class Protected:
                 edits.append((start, end, _TYPOGRAPHY[word]))
             elif word[0].isalnum() or self._has_prefix:
                 text = upper(word, self._language) if self.capitals else word
-                edits.append(self._placeholder(start, end, Span(text, like=word)))
+                edits.append(self._placeholder(start, end, Span((text,), like=word)))
             else:
-                edits.append(self._set_aside(start, end, self._escaped(word), "protected"))
+                edits.append(self._set_aside(start, end, word, "protected"))
         self.text = self.text.edited(edits).normalized()
 
     def _join_spans(self) -> None:
-        """Neighbours share a placeholder, unless a tag or a word lies between them."""
-        text, groups = self.text, list[list[int]]()  # The first and last place of each.
+        """Give neighbouring spans one placeholder, unless a tag or a word lies between them."""
+        text, groups = self.text, list[list[int]]()  # A group is its first and its last place.
         for (one, span), (other, following) in pairwise(self.spans_in(text)):
-            between = self._line[text.ends[one] : text.starts[other]]
+            between = self.line.text[text.ends[one] : text.starts[other]]
             if span.flag == following.flag == "protected" and re.fullmatch(r"\s*|[/:._-]", between):
                 if groups and groups[-1][1] == one:
                     groups[-1][1] = other
@@ -160,9 +166,9 @@ class Protected:
                     groups.append([one, other])
         edits = []
         for first, last in groups:
-            joined = self._restored(first, last + 1)
-            like = joined if has_letters(self.spans[text.starts[first]].like) else ""
-            edits.append(self._placeholder(first, last + 1, Span(joined, like=like)))
+            pieces = tuple(self._restored(first, last + 1))
+            like = written(pieces) if has_letters(self.spans[text.starts[first]].like) else ""
+            edits.append(self._placeholder(first, last + 1, Span(pieces, like=like)))
         self.text = text.edited(edits)
 
     def _placeholder(self, start: int, end: int, span: Span) -> Edit:
@@ -170,19 +176,23 @@ class Protected:
         return start, end, PLACEHOLDER
 
     def _set_aside(
-        self, start: int, end: int, text: str, flag: str, is_space: bool = False
+        self, start: int, end: int, piece: Piece, flag: str, is_space: bool = False
     ) -> Edit:
-        """It is put back between words, as a tag is."""
-        tag = Tag.alone(self._line, *self.text.origin(start, end), flag)
-        tag.text, tag.separates = text, tag.separates or is_space
+        """Take a symbol out of the text. It is put back between words, as a tag is."""
+        tag = self.line.alone((piece,), *self.text.origin(start, end), flag)
+        tag.separates |= is_space
         self.tags.add(tag)
         return start, end, " " if tag.separates else ""
 
-    def _restored(self, start: int, end: int) -> str:
-        found = zip(self.text.text[start:end], self.text.starts[start:end], strict=True)
-        return "".join(
-            self.spans[at].text if c == PLACEHOLDER and at in self.spans else c for c, at in found
-        )
-
-    def _escaped(self, text: str) -> str:
-        return text if self._options.markup == "none" else markup.escape(text)
+    def _restored(self, start: int, end: int) -> Iterator[Piece]:
+        """Yield a range of the text, with its spans and escapes back in their places."""
+        for character, at in zip(
+            self.text.text[start:end], self.text.starts[start:end], strict=True
+        ):
+            code = self.line.codes.get(at)
+            if character == PLACEHOLDER and at in self.spans:
+                yield from self.spans[at].pieces
+            elif code and code.role is Role.CHARACTER:
+                yield code
+            else:
+                yield Copied(character)

@@ -8,6 +8,11 @@ import regex
 from nmt_cli.text.markup import ENTITY, PLAIN_TAG
 from nmt_cli.text.words import UNSPACED, Range, pattern
 
+_ITEM_NUMBER = r"\d{1,3}(?:\.\d{1,3})*"
+MARKER = re.compile(  # It starts an item of a list.
+    rf"(?:(?:[-*+>•‣◦▪▫●○■□·–—]|#{{1,6}}|\[[ xX]\]|{_ITEM_NUMBER}[.)]|(?:[a-z]|[ivx]{{2,4}})[.)]) "
+    rf"|\((?:{_ITEM_NUMBER}|[a-z]|[ivx]{{2,4}})\)(?: |(?=[A-Z]))|[•‣◦▪●■]|\d{{1,3}}、)+"
+)
 EMOJI = (
     r"\p{Regional_Indicator}{1,2}\ufe0f?"  # A flag. \X would count all those before it.
     r"|(?=\p{Emoji_Presentation}|[\p{Extended_Pictographic}--[©®™]]"
@@ -38,15 +43,15 @@ _COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|num
 
 
 def find_spans(text: str, protect: Sequence["regex.Pattern[str] | re.Pattern[str]"]) -> list[Range]:
-    """Ranges that overlap become one. Entities are found apart, so that no span cuts one."""
+    """Find the spans, and join those that overlap. No span ends inside an entity."""
     patterns = [*protect, pattern(_SPAN), pattern(ENTITY)] if _HINT.search(text) else protect
     found = [m.span() for each in patterns for m in each.finditer(text) if m[0].strip()]
     return list(_merged(found)) if found else []
 
 
 def is_count(span: str) -> bool:
-    """Whether a placeholder stands for a number. It may be inside XLIFF's <ph>."""
-    return bool(pattern(rf"(?:<ph\b[^<>]*+>)?(?:{_COUNT})(?:</ph>)?").fullmatch(span))
+    """Tell whether a placeholder stands for a number."""
+    return bool(pattern(_COUNT).fullmatch(span))
 
 
 def _merged(ranges: Iterable[Range]) -> Iterator[Range]:

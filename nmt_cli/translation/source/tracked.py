@@ -11,7 +11,7 @@ from nmt_cli.text.words import Edit, Range, pattern
 
 class Tracked(NamedTuple):
     text: str
-    starts: Sequence[int]  # In the line, for each character. They never fall.
+    starts: Sequence[int]  # Each character started here in the line. They never decrease.
     ends: Sequence[int]
 
     @classmethod
@@ -22,11 +22,11 @@ class Tracked(NamedTuple):
         return self.starts[start], self.ends[end - 1]
 
     def at(self, position: int) -> int:
-        """Of the first character that stood at `position` in the line, or after it."""
+        """Return the index of the first character that stood at or after `position` in the line."""
         return bisect_left(self.starts, position)
 
     def cut(self, start: int, end: int | None = None) -> "Tracked":
-        """Without spaces at its edges."""
+        """Return a range of the text, without spaces at its edges."""
         inner = self.text[start:end]
         start += len(inner) - len(inner.lstrip(" "))
         inner = inner.strip(" ")
@@ -34,7 +34,7 @@ class Tracked(NamedTuple):
         return Tracked(inner, self.starts[start:end], self.ends[start:end])
 
     def edited(self, edits: Iterable[Edit]) -> "Tracked":
-        """The edits are in order, and replace at least one character each."""
+        """Apply edits, which must be in order and replace at least one character each."""
         texts, starts, ends, at = [], list[int](), list[int](), 0
         for start, end, new in edits:
             texts += [self.text[at:start], new]

@@ -21,7 +21,7 @@ _LEAST_LINK = 0.15
 
 
 def token_weights(attention: Floats) -> Floats:
-    """[T + 1, layers, S], from the first token to end-of-sentence, to [T, S]."""
+    """Reduce attention [T + 1, layers, S], whose last row is end-of-sentence's, to [T, S]."""
     layers = attention.shape[1]
     writing: Floats = attention[:-1, layers // 2 :].mean(1)
     return writing * attention[1:, 0] if layers > 2 else writing**2
@@ -30,8 +30,9 @@ def token_weights(attention: Floats) -> Floats:
 def membership(
     subwords: Subwords, pieces: Sequence[str], text: str, words: Sequence[Range]
 ) -> NDArray[np.bool_]:
-    """[tokens, words]: whether the piece spells some of the word. Positions count no spaces."""
+    """Tell whether each piece spells part of each word: [tokens, words]."""
     letters, bare = [subwords.letters(piece) for piece in pieces], text.replace(" ", "")
+    # Positions count no spaces.
     edges = np.cumsum([0, *map(len, letters)], dtype=float)
     if edges[-1] != len(bare):  # The subwords have normalised it, or cannot spell it all.
         from difflib import SequenceMatcher
@@ -52,7 +53,7 @@ def membership(
 
 
 def word_weights(weights: Floats, target: NDArray[np.bool_], source: NDArray[np.bool_]) -> Floats:
-    """From tokens to words. A row adds up to less than 1 where the attention was unsure."""
+    """Turn weights by token into weights by word. An unsure word's add up to less than 1."""
     shares = source / np.maximum(source.sum(1, keepdims=True), 1)
     words = target.T @ weights @ shares / np.maximum(target.sum(0), 1)[:, None]
     normal: Floats = words / (words.sum(1, keepdims=True) + _UNSURE)
@@ -60,7 +61,7 @@ def word_weights(weights: Floats, target: NDArray[np.bool_], source: NDArray[np.
 
 
 def links(weights: Floats) -> NDArray[np.bool_]:
-    """Each target word's best source word, and each source word's best target word."""
+    """Link each target word to its best source word, and each source word to its best target."""
     best = (weights == weights.max(1, keepdims=True)) | (weights == weights.max(0))
     found: NDArray[np.bool_] = best & (weights >= _LEAST_LINK)
     return found

@@ -37,16 +37,16 @@ class Constrainer:
         text = subwords.decode(tokens[:first])
         is_first = pattern(r"(?:^|[.!?])\W*$").search(text) and not draft.text[:1].islower()
         paths, endings = [], self._endings(subwords.decode(tokens[first:end]))
-        for form in map(capitalized, kept.forms) if is_first and kept.text is None else kept.forms:
+        for form in map(capitalized, kept.forms) if is_first and not kept.span else kept.forms:
             glued = bool(first and rivals and draft.text[len(text) :][:1] != " ")
             whole, stem = subwords.spellings(form, glued or is_unspaced(form[0]))
             paths.append((*before, *_exactly(stem if is_unspaced(form[-1]) else whole), *after))
-            if endings and kept.text is None and form.islower() and len(form) > 3:
+            if endings and not kept.span and form.islower() and len(form) > 3:
                 paths.append((*before, *_exactly(stem), endings, *after))
         return tokens[:cut], Constraint(tuple(paths))
 
     def typed(self, prefix: Prefix) -> Start:
-        """Its last word may be unfinished: `Hau` may go on as `Haus`, in one token."""
+        """Force a typed prefix. Its last word may be unfinished: `Hau` may become `Haus`."""
         subwords, text = self._subwords, prefix.text.rstrip(" ")
         ids = list(subwords.encode_text(text, "target"))
         if not ids:  # The subwords have normalised it to nothing.
@@ -68,10 +68,10 @@ class Constrainer:
         return ids[:cut], Constraint((*(path for path in paths if path[-1]), _exactly(ids[cut:])))
 
     def _completions(self, before: list[int], rest: list[int]) -> Iterator[int]:
-        """The tokens that spell `rest`, and perhaps more."""
-        decode, entries = self._subwords.decode, self._subwords.all_letters
-        goal, letters = decode(before + rest), "".join(entries[token] for token in rest)
-        longer = (token for token, each in enumerate(entries) if each.startswith(letters))
+        """Yield the tokens that spell `rest`, and perhaps more."""
+        decode, spelled = self._subwords.decode, self._subwords.all_letters
+        goal, letters = decode(before + rest), "".join(spelled[token] for token in rest)
+        longer = (token for token, each in enumerate(spelled) if each.startswith(letters))
         return (
             t
             for t in longer
@@ -79,7 +79,7 @@ class Constrainer:
         )
 
     def _find_inflections(self, token: int) -> frozenset[int]:
-        """The entries that differ from it in the last two letters at most."""
+        """Find the tokens that differ from `token` in its last two letters at most."""
         subwords, letters = self._subwords, self._subwords.all_letters[token]
         if not letters.isalpha():
             return frozenset([token])
@@ -97,8 +97,8 @@ class Constrainer:
     def _endings(self, word: str) -> frozenset[int]:
         """A term may take the ending of the word that it replaces."""
         ends, subwords = {word[-1:], word[-2:]} if word.isalpha() else (), self._subwords
-        entries = enumerate(subwords.all_letters)
-        return frozenset(t for t, each in entries if each in ends and subwords.is_ending(t))
+        spelled = enumerate(subwords.all_letters)
+        return frozenset(t for t, each in spelled if each in ends and subwords.is_ending(t))
 
     @cached_property
     def _banned(self) -> set[int]:

@@ -1,4 +1,4 @@
-"""A hypothesis for one part of a line, as the model wrote it."""
+"""A hypothesis for one part of a line, as the model wrote it. A copied part has no tokens."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ class Draft:
     part: Part
     subwords: Subwords
     text: str
-    tokens: list[int] = field(default_factory=list)  # With end-of-sentence. Empty for a copy.
+    tokens: list[int] = field(default_factory=list)  # They include end-of-sentence.
     logprob: float = 0.0
     capped: bool = False
     prefix: Prefix = NO_PREFIX
@@ -33,7 +33,7 @@ class Draft:
 
     @cached_property
     def found(self) -> list[Range | None]:
-        """Where each of the part's `kept` is. Of several that look alike, the nth takes the nth."""
+        """The place in the text of each of the part's `kept`. Equal ones are matched in order."""
         kept = self.part.kept
         if not self.tokens:
             return [(each.start, each.end) for each in kept]
@@ -56,12 +56,12 @@ class Draft:
         return [kept for kept, found in pairs if not found]
 
     def count(self, kept: Kept) -> int:
-        """How many of those that look like it are there."""
+        """Count the spans or terms with the same forms as `kept` that the text has."""
         pairs = zip(self.part.kept, self.found, strict=True)
         return sum(bool(at) for each, at in pairs if each.forms == kept.forms)
 
     def matches(self, kept: Kept) -> Iterator[Range]:
-        """Whole words come before those with an ending."""
+        """Yield the places of its forms: first as whole words, and then with an ending."""
         if not kept.forms:
             return
         capital = self.part.source.text[kept.start].isupper()
@@ -71,23 +71,23 @@ class Draft:
 
     @cached_property
     def source_words(self) -> list[Range]:
-        spans = [(kept.start, kept.end) for kept in self.part.kept if kept.text and kept.forms]
+        spans = [(kept.start, kept.end) for kept in self.part.kept if kept.span and kept.forms]
         return word_ranges(self.part.source.text, spans)
 
     @cached_property
     def words(self) -> list[Range]:
         pairs = zip(self.part.kept, self.found, strict=True)
-        return word_ranges(self.text, [at for kept, at in pairs if at and kept.text is not None])
+        return word_ranges(self.text, [at for kept, at in pairs if at and kept.span])
 
     @cached_property
     def membership(self) -> NDArray[np.bool_]:
-        """[tokens, words], without end-of-sentence."""
+        """Whether each token spells part of each word: [tokens but end-of-sentence, words]."""
         pieces = [self.subwords.pieces[token] for token in self.tokens[:-1]]
         return membership(self.subwords, pieces, self.text, self.words)
 
     @cached_property
     def weights(self) -> Floats:
-        """[target words, source words]. It needs `attention`."""
+        """The attention by word: [target words, source words]. `attention` must have been set."""
         assert self.attention is not None
         source, subwords = self.part.source.text, self.subwords
         own = len(subwords.encode_text(source, "source"))  # The others are a prefix and the end.
@@ -95,19 +95,19 @@ class Draft:
         members = membership(subwords, pieces, source, self.source_words)
         weights = word_weights(self.attention[:, -1 - own : -1], self.membership, members)
         for kept, at in zip(self.part.kept, self.found, strict=True):
-            if at and kept.text is not None:  # A stand-in needs no guess.
+            if at and kept.span:  # A stand-in needs no guess.
                 row, column = self.words.index(at), self.source_words.index(kept[:2])
                 weights[row], weights[:, column] = 0, 0
                 weights[row, column] = 1
         return weights
 
     def first_token(self, word: int) -> int:
-        """Its index. After the last word, end-of-sentence's."""
+        """Return the index of a word's first token, or end-of-sentence's after the last word."""
         later = np.flatnonzero(self.membership[:, word:].any(1))
         return int(later[0]) if len(later) else len(self.tokens) - 1
 
     def rivals(self, kept: Kept) -> range:
-        """The words with which the model has translated what it should have kept.
+        """Return the words with which the model has translated what it should have kept.
 
         If there are none, the range is empty, and lies where they would be.
         """
@@ -123,7 +123,7 @@ class Draft:
         if shares.max() < _RIVAL:
             at = best_boundary(self.weights[:, before].sum(1), self.weights[:, after].sum(1))
             return range(max(at, given), max(at, given))
-        # No more words than the source has, or they would take its article and preposition along.
+        # More words than the term has in the source would include its article or preposition.
         first = last = int(shares.argmax())
         most = (~(before | after)).sum() * (
             4 if is_unspaced(self.text[self.words[first][0]]) else 1
@@ -136,19 +136,19 @@ class Draft:
 
 
 def best_boundary(left: Floats, right: Floats) -> int:
-    """The cut with the most of each word's `left` weight before it, and of its `right` after it."""
+    """Find the cut between words with the most `left` weight before it and `right` after it."""
     return int(np.cumsum([0, *(left - right)]).argmax())
 
 
 def _pattern(form: str, kept: Kept, capital: bool, ending: bool) -> str:
     """A term may have a capital where its source has, and at the start of a sentence."""
     text = _QUOTES.get(form) or regex.escape(form)
-    if kept.text is None and (large := capitalized(form)) != form:
+    if not kept.span and (large := capitalized(form)) != form:
         text = f"(?:{text}|{'' if capital else _SENTENCE_START}{regex.escape(large)})"
     in_word = pattern(IN_WORD).match
     if in_word(form[-1]):
-        letters = 3 if len(form) > 3 else 1 if kept.text is None else 0
-        if kept.text is None and len(form) > 4 and form.istitle():  # A noun may start a compound.
+        letters = 3 if len(form) > 3 else 1 if not kept.span else 0
+        if not kept.span and len(form) > 4 and form.istitle():  # A noun may start a compound.
             letters = 30
         text += rf"[\p{{L}}\p{{M}}]{{1,{letters}}}" if ending and letters else ""
         text += rf"(?!{IN_WORD}|[.,]\d)" if form[-1].isdigit() else f"(?!{IN_WORD})"

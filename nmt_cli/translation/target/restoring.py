@@ -5,35 +5,35 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from nmt_cli.text.markup import escape
+from nmt_cli.text.pieces import Piece, written
 from nmt_cli.text.words import Range, is_unspaced, upper
 from nmt_cli.translation.source.parts import Kept
+from nmt_cli.translation.source.sentences import gap_after
 from nmt_cli.translation.source.speller import LIKE_A_WORD
-from nmt_cli.translation.source.splitting import gap_after
 from nmt_cli.translation.target.alignment import links
 from nmt_cli.translation.target.drafts import Draft
 
-_SOURCES = 4  # For each word. The others have next to no weight.
+_SOURCES = 4  # A word keeps its weights for this many source words. The others are next to none.
 
 
 @dataclass
 class Word:
-    gap: str  # Before it: a space, or nothing.
+    """A word of a translation. Source words are given as ranges of the line."""
+
+    gap: str  # A space, or nothing, goes before it.
     text: str
-    weights: list[tuple[Range, float]] = field(default_factory=list)  # Of source words.
-    links: list[Range] = field(default_factory=list)  # Both are ranges of the line.
-    verbatim: bool = False  # A span or an entity: neither escaped nor put in capitals.
+    weights: list[tuple[Range, float]] = field(default_factory=list)  # It attends to these words.
+    links: list[Range] = field(default_factory=list)  # It is aligned with these.
+    span: tuple[Piece, ...] = ()  # If it is a protected span, these are written for it.
 
 
-def restore(drafts: Sequence[Draft], language: str, escaped: bool) -> list[Word]:
-    """The words of a line, from a draft for each of its parts."""
+def restore(drafts: Sequence[Draft], language: str) -> list[Word]:
+    """Return the words of a line, from a draft for each of its parts."""
     words, after_copy = list[Word](), False
     for draft in drafts:
         own, copied = _words_of(draft), not draft.tokens
-        for word in own:
-            if not word.verbatim:
-                word.text = upper(word.text, language) if draft.part.capitals else word.text
-                word.text = escape(word.text) if escaped else word.text
+        for word in own if draft.part.capitals else ():
+            word.text = upper(word.text, language)
         if own and words:
             as_given = " " if draft.part.spaced else ""
             ending = "".join(word.text for word in words[-3:])
@@ -59,13 +59,13 @@ def _aligned_words(draft: Draft) -> list[Word]:
 
 
 def _words_of(draft: Draft) -> list[Word]:
-    """With each span in the place of its stand-in, and with what is missing put in."""
+    """Return a draft's words, with spans for their stand-ins and with what is missing put in."""
     words = _aligned_words(draft)
     typed = sum(start <= len(draft.prefix.text) for start, _ in draft.words)  # Their gaps stay.
     places, spare = {at: index for index, at in enumerate(draft.words)}, set[int]()
     for kept, at in zip(draft.part.kept, draft.found, strict=True):
-        if at and kept.text is not None:
-            words[places[at]].text, words[places[at]].verbatim = kept.text, True
+        if at and kept.span:
+            words[places[at]].text, words[places[at]].span = written(kept.span), kept.span
             spare.update(places[copy] for copy in _copies(draft, kept) if copy in places)
             for index, touches in enumerate(kept.touches, places[at]):
                 if touches and typed <= index < len(words):
@@ -76,12 +76,12 @@ def _words_of(draft: Draft) -> list[Word]:
         spare.update(rivals if kept.flag != "protected" else ())
         origin = kept.origin or draft.part.source.origin(kept.start, kept.end)
         pasted.setdefault(rivals.start, []).append(_pasted(kept, origin))
-    spare -= {index for index, word in enumerate(words) if word.verbatim}
+    spare -= {index for index, word in enumerate(words) if word.span}
     return _spliced(words, pasted, spare) if pasted or spare else words
 
 
 def _copies(draft: Draft, kept: Kept) -> list[Range]:
-    """Where the model has written a stand-in that means nothing, such as X. It may repeat one."""
+    """Find each place of a stand-in that is no word, such as X, as a model may repeat one."""
     is_word = sum(map(str.isalpha, kept.forms[0])) >= LIKE_A_WORD
     if is_word or kept.flag == "markup" or not draft.tokens:
         return []
@@ -89,12 +89,12 @@ def _copies(draft: Draft, kept: Kept) -> list[Range]:
 
 
 def _pasted(kept: Kept, origin: Range) -> Word:
-    """The last resort, where even the constrained search has left something out."""
-    return Word(" ", kept.text or kept.forms[0], [(origin, 1.0)], [origin], kept.text is not None)
+    """Make the word for a span or a term that even a constrained search has left out."""
+    return Word(" ", written(kept.span) or kept.forms[0], [(origin, 1.0)], [origin], kept.span)
 
 
 def _spliced(words: list[Word], pasted: dict[int, list[Word]], spare: set[int]) -> list[Word]:
-    """With `pasted` before the words of those indices, and without the `spare` ones."""
+    """Put `pasted` before the words of those indices, and leave out the `spare` words."""
     spliced, gap = list[Word](), ""
     for index in range(len(words) + 1):
         spliced += pasted.get(index, [])

@@ -1,4 +1,4 @@
-"""Putting tags around the words that translate their content, and writing the line."""
+"""Putting tags around the words that translate their content."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -6,18 +6,20 @@ from itertools import groupby
 import numpy as np
 
 from nmt_cli.engines.interface import Floats
-from nmt_cli.text.markup import Tag
+from nmt_cli.text.pieces import Code, Piece
 from nmt_cli.text.words import Range, is_unspaced
+from nmt_cli.translation.source.tags import Tag
 from nmt_cli.translation.target.drafts import best_boundary
 from nmt_cli.translation.target.restoring import Word
 
 _GUESS = 0.25  # A pair of tags whose words have less weight than this is flagged.
-_SHORT = 3  # Letters.
+_SHORT = 3  # A word with no more letters than this may be an article.
 
-Placed = tuple[int, str, Tag]  # Before which word, whether it opens, closes or is alone, and it.
+Placed = tuple[int, str, Tag]  # The index of the next word; "opens", "closes" or "alone"; the tag.
+Link = tuple[Range, Range]  # A source word's characters, and a target word's pieces.
 
 
-class Writer:
+class TagPlacer:
     """Pairs are placed from the outside in, so they nest as they did. Siblings may swap."""
 
     def __init__(self, words: Sequence[Word], tags: Sequence[Tag]) -> None:
@@ -32,28 +34,28 @@ class Writer:
             self._next_starts = np.minimum.accumulate(starts[::-1])[::-1].copy()
             self._placed = list(self._place(tags, 0, len(words)))
 
-    def write(self) -> tuple[str, list[list[int]]]:
-        """The text, and its alignment."""
+    def pieces(self) -> tuple[list[Piece], list[Link]]:
+        """Return the words with the tags among them, and the words' alignment."""
         groups = {at: list(group) for at, group in groupby(self._placed, lambda tag: tag[0])}
-        texts, length, alignment = [], 0, []
+        pieces, links = list[Piece](), list[Link]()
         for index, word in enumerate(self._words):
-            before = _between(groups[index], word.gap, not index) if index in groups else word.gap
-            start, length = length + len(before), length + len(before) + len(word.text)
-            texts += [before, word.text]
-            if word.verbatim or word.text[:1].isalnum():
-                alignment += [[*link, start, length] for link in word.links]
+            pieces += _between(groups[index], word.gap, not index) if index in groups else word.gap
+            start = len(pieces)
+            pieces += word.span or [word.text]
+            if word.span or word.text[:1].isalnum():
+                links += ((source, (start, len(pieces))) for source in word.links)
         last = _between(groups.get(len(self._words), []), "", not self._words)
-        return "".join(texts) + last.rstrip(" "), sorted(alignment)
+        return pieces + (last[:-1] if last[-1:] == [" "] else last), links
 
     def _place(self, siblings: Sequence[Tag], first: int, end: int) -> Iterator[Placed]:
-        """Among the words from `first` to `end`."""
+        """Place tags and their children among the words from `first` to `end`."""
         if not siblings:
             return
         ranges = self._place_pairs(siblings, first, end)
         is_open = np.ones(end + 1 - first, bool)
         for start, stop in ranges.values():
             is_open[start + 1 - first : stop - first] = False
-        cuts = first + np.flatnonzero(is_open)  # Between words, and inside no pair.
+        cuts = first + np.flatnonzero(is_open)  # These gaps between words lie inside no pair.
         earliest = first  # Those that stand alone keep their order, as one may close another.
         for n, tag in enumerate(siblings):
             if n not in ranges:
@@ -69,10 +71,10 @@ class Writer:
                 yield stop, "closes", siblings[n]
 
     def _place_pairs(self, siblings: Sequence[Tag], first: int, end: int) -> dict[int, Range]:
-        """The words of each pair that finds some, by its index. The shortest pair chooses first."""
+        """Map each pair's index to its words, if it finds any. The shortest pair chooses first."""
         ranges, free = dict[int, Range](), np.ones(end - first, bool)
         pairs = [n for n, tag in enumerate(siblings) if tag.closing]
-        for n in sorted(pairs, key=lambda n: siblings[n].end - siblings[n].start):
+        for n in sorted(pairs, key=lambda n: siblings[n].size):
             offset, window = self._window(siblings[n], first, end)
             own = free[offset - first :]
             if found := window.around(siblings[n], own):
@@ -80,7 +82,7 @@ class Writer:
         return ranges
 
     def _window(self, tag: Tag, first: int, end: int) -> "tuple[int, _Window]":
-        """The words among which a tag may stand, and the first one's index.
+        """Return the words among which a tag may stand, and the first one's index.
 
         Those before them translate only what precedes the tag, and those after what follows it.
         A long line with many tags would take quadratic time if each looked at every word.
@@ -107,7 +109,7 @@ class _Window:
         return len(self._words)
 
     def around(self, tag: Tag, free: np.ndarray) -> Range | None:
-        """The run of free words with the most weight inside the pair, and the least outside it."""
+        """Find the run of free words that attends most inside the pair, and least outside it."""
         links = (self._starts < tag.end) & (self._ends > tag.start)
         inside, free = self._weight(links), free[: len(self._words)]
         if not (inside * free).any():
@@ -119,7 +121,7 @@ class _Window:
         if (gains >= 0).all():
             return 0, len(self._words)
         # An article attends to its noun as much as the noun does, so a longer word counts more.
-        lengths = np.array([min(len(word.text), _SHORT + 1) for word in self._words])
+        lengths = np.array(list(map(_length, self._words)))
         start = last = core = int(np.where(free, inside * lengths, -1).argmax())
         start -= int(np.cumsum([0, *gains[:start][::-1]]).argmax())
         last += int(np.cumsum([0, *gains[last + 1 :]]).argmax())
@@ -134,27 +136,36 @@ class _Window:
         return not is_unspaced(self._words[word].text)
 
     def cut(self, tag: Tag) -> int:
-        """The word before which a tag that stands alone belongs."""
+        """Find the word before which a tag that stands alone belongs."""
         left = self._weight(self._starts < tag.start)
         right = self._weight(self._starts >= tag.start)
         return best_boundary(left, right) if right.any() else len(self)
 
     def _weight(self, links: np.ndarray) -> Floats:
-        """Each word's, over these links."""
+        """Add up each word's weight over these links."""
         sums = np.bincount(self._owners[links], self._weights[links], len(self._words))
         return sums.astype(np.float32)
 
 
-def _between(tags: Sequence[Placed], gap: str, starts_line: bool) -> str:
-    """The space goes after closing tags and before opening ones. Others have their own spaces."""
-    spaced = any(tag.separates or any(tag.spaces) for _, _, tag in tags)
-    text, gap = "", "" if spaced else gap
+def _length(word: Word) -> int:
+    """Count letters, as far as it takes to tell a short word. A code is never a short word."""
+    has_code = any(isinstance(piece, Code) for piece in word.span)
+    return _SHORT + 1 if has_code else min(len(word.text), _SHORT + 1)
+
+
+def _between(tags: Sequence[Placed], gap: str, starts_line: bool) -> list[Piece]:
+    """The gap goes after closing tags and before opening ones. Others have their own spaces."""
+    if any(tag.separates or any(tag.spaces) for _, _, tag in tags):
+        gap = ""
+    pieces = list[Piece]()
     for _, role, tag in tags:
         if role == "opens":
-            text, gap = text + gap + tag.text, ""
-        elif role == "closes":
-            text += tag.closing
+            pieces += *gap, *tag.pieces
+            gap = ""
+        elif role == "closes" and tag.closing:
+            pieces.append(tag.closing)
         else:
-            before = tag.spaces[0] and not text.endswith(" ") and bool(text or not starts_line)
-            text += " " * before + tag.text + " " * tag.spaces[1]
-    return text + gap
+            if tag.spaces[0] and pieces[-1:] != [" "] and (pieces or not starts_line):
+                pieces.append(" ")
+            pieces += [*tag.pieces, " "] if tag.spaces[1] else tag.pieces
+    return [*pieces, *gap]

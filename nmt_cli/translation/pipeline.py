@@ -1,27 +1,42 @@
-"""One call's work: search each part, search again for what it lacks, and write the lines."""
+"""One call's work: search each line's parts, search again for what they lack, and join them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
+from nmt_cli.text import markup
 from nmt_cli.text.languages import base_code
-from nmt_cli.translation.flags import FLAGS, flags_of, may_omit
+from nmt_cli.text.pieces import Piece
+from nmt_cli.translation.flags import worst_first
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.results import Hypothesis, Translation
 from nmt_cli.translation.retrying import Retrier
 from nmt_cli.translation.searching import Search, Searcher
 from nmt_cli.translation.source.parts import NO_PREFIX, Line, Part, Prefix
 from nmt_cli.translation.source.preparing import Preparer
-from nmt_cli.translation.source.splitting import gap_after
+from nmt_cli.translation.source.sentences import gap_after
+from nmt_cli.translation.target.checks import flags_of, may_omit
 from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.target.drafts import Draft
+from nmt_cli.translation.target.placing import Link, TagPlacer
 from nmt_cli.translation.target.restoring import Word, restore
-from nmt_cli.translation.target.tags import Writer
 
-_LEAST_TYPED_CAP = 6  # So that a typed word is finished, whatever the cap.
+_LEAST_TYPED_CAP = 6  # A typed word must be finished, whatever the cap.
+
+
+class TranslatedPieces(NamedTuple):
+    """A hypothesis for a whole line, before it is written in any markup."""
+
+    pieces: list[Piece]
+    flags: list[str]
+    logprob: float
+    length: int
+    links: Sequence[Link] = ()
 
 
 @dataclass
-class Job:
+class Pipeline:
     options: TextOptions
     preparer: Preparer
     searcher: Searcher
@@ -31,7 +46,7 @@ class Job:
     def run(
         self, lines: Sequence[Line], on_progress: Callable[[float], None] | None = None
     ) -> list[list[Search]]:
-        """For each line, the searches of the parts that are not copied."""
+        """Return, for each line, the searches of the parts that are not copied."""
         by_line = [
             [self._begin(line, index, part) for index, part in enumerate(line.parts) if part.ids]
             for line in lines
@@ -43,15 +58,19 @@ class Job:
         self.searcher.attend([d for s in searches for d in s.drafts if self._needs_attention(s, d)])
         return by_line
 
-    def result(self, line: Line, searches: list[Search]) -> Translation:
-        """For a line of several parts, the nth hypothesis joins the nth of each."""
+    def as_pieces(self, line: Line, searches: list[Search]) -> list[TranslatedPieces]:
+        """Return a line's hypotheses, the best first. The nth joins the nth draft of each part."""
         rows = zip(*(search.drafts for search in searches), strict=False) if searches else [()]
-        written = [self._write(line, row) for row in rows]
-        if not self.searcher.options.mbr:
-            written.sort(key=lambda hypothesis: -hypothesis[0].score)
-        flags = sorted(written[0][1] | line.flags, key=FLAGS.index)
-        hypotheses = [hypothesis for hypothesis, _ in written]
-        return Translation(line.text, hypotheses, len(searches) or 1, line.sentences or 1, flags)
+        hypotheses = [self._join(line, drafts) for drafts in rows]
+        if len(hypotheses) > 1 and not self.searcher.options.mbr:
+            hypotheses.sort(key=self._score, reverse=True)
+        return hypotheses
+
+    def as_text(self, line: Line, searches: list[Search]) -> Translation:
+        found = self.as_pieces(line, searches)
+        hypotheses = list(map(self._write, found))
+        parts, sentences = len(searches) or 1, line.sentences or 1
+        return Translation(line.text, hypotheses, parts, sentences, found[0].flags)
 
     def _begin(self, line: Line, index: int, part: Part) -> Search:
         if line.prefix and not index:
@@ -65,25 +84,25 @@ class Job:
     def _needs_attention(self, search: Search, draft: Draft) -> bool:
         return bool(search.line.tags or self.options.alignment or draft.missing) or may_omit(draft)
 
-    def _write(self, line: Line, drafts: Sequence[Draft]) -> tuple[Hypothesis, set[str]]:
-        """One hypothesis and its flags, from a draft for each part that was searched."""
-        logprob, length, flags, text, alignment = 0.0, 0, set[str](), "", None
+    def _join(self, line: Line, drafts: Sequence[Draft]) -> TranslatedPieces:
+        """Make one hypothesis from a draft for each part that was searched."""
+        logprob, length, text, flags = 0.0, 0, "", set(line.flags)
         for draft in drafts:
             logprob, length = logprob + draft.logprob, length + len(draft.tokens)
             flags |= flags_of(draft, self.least_logprob)
             text += gap_after(text) + draft.text if text and draft.text else draft.text
+        pieces, links = list[Piece]([text] if text else []), list[Link]()
         if self._needs_restoring(line):
-            writer = Writer(self._words(line, drafts), line.tags)
-            text, links = writer.write()
-            flags |= writer.flags
-            alignment = links if self.options.alignment else None
-        text = text or line.prefix.rstrip(" ")  # An empty source has no search to force it on.
-        score = self.searcher.options.score(logprob, length) if length else 0.0
-        return Hypothesis(text, logprob, length, score, alignment), flags
+            placer = TagPlacer(self._words(line, drafts), line.tags)
+            pieces, links = placer.pieces()
+            flags |= placer.flags
+        # An empty source has no search that the prefix could be forced on.
+        pieces = pieces or [line.prefix.rstrip(" ")]
+        return TranslatedPieces(pieces, worst_first(flags), logprob, length, links)
 
     def _needs_restoring(self, line: Line) -> bool:
         """Plain prose does not, and is spared the cost of being cut into words."""
-        if line.tags or self.options.alignment or self.options.markup != "none":
+        if line.tags or self.options.alignment:
             return True
         return any(part.kept or part.capitals or not part.ids for part in line.parts)
 
@@ -93,5 +112,17 @@ class Job:
             next(translated) if part.ids else Draft(part, subwords, part.source.text)
             for part in line.parts
         ]
-        language = base_code(self.searcher.direction.languages.target)
-        return restore(with_copies, language, escaped=self.options.markup != "none")
+        return restore(with_copies, base_code(self.searcher.direction.languages.target))
+
+    def _write(self, found: TranslatedPieces) -> Hypothesis:
+        texts = [markup.write(piece, self.options.markup) for piece in found.pieces]
+        alignment = None
+        if self.options.alignment:
+            starts = list(accumulate(map(len, texts), initial=0))
+            alignment = sorted([*source, starts[a], starts[b]] for source, (a, b) in found.links)
+        return Hypothesis(
+            "".join(texts), found.logprob, found.length, self._score(found), alignment
+        )
+
+    def _score(self, found: TranslatedPieces) -> float:
+        return self.searcher.options.score(found.logprob, found.length) if found.length else 0.0
