@@ -1,22 +1,17 @@
-"""A file's text, into which edits are spliced. All its other bytes stay."""
+"""Splices edits into a file's text, and keeps all its other bytes."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Container, Iterable
 from functools import cached_property
 
-from nmt_cli.corpus.formats.xml_elements import Element, read_elements
+from nmt_cli.corpus.formats.xml_elements import Element, parse_elements
 from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError, option
-from nmt_cli.text.lines import declared_encoding, is_utf8
+from nmt_cli.text.decoding import choose_encoding, wrong_encoding, xml_encoding
 
 Edit = tuple[int, int, str]  # A range, and what takes its place.
 
-_BOMS = {
-    "\ufeff".encode(name): name
-    for name in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-}
-_XML_ENCODING = rb"\A<\?xml[^>]*?encoding=[\"']([\w.:-]+)"
 _START_TAG = re.compile(rb"""<(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>""")
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'<>/=]++)\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s"'>]++)""")
 
@@ -25,18 +20,16 @@ class Text:
     """In `text` and in edits, every line ends in LF, whatever the file has."""
 
     def __init__(self, source: Source, declared: str | None = None) -> None:
-        """The caller's encoding is for a file that declares none and is not UTF-8."""
-        self.path, content = source.path, source.content
-        self._bom = next((bom for bom in _BOMS if content.startswith(bom)), b"")
-        is_other = b"\0" in content or not (content.isascii() or is_utf8(content))
-        assumed = source.encoding if is_other else "utf-8"
-        self.encoding = _BOMS.get(self._bom) or declared or assumed
+        """`declared` is the encoding that the file states for itself, if any."""
+        self.path = source.path
+        self.encoding = choose_encoding(source.content, source.encoding, declared)
         try:
-            self._original = content.removeprefix(self._bom).decode(self.encoding)
+            whole = source.content.decode(self.encoding)
         except UnicodeDecodeError as error:
-            cause = f"this is not {self.encoding.upper()} text. Name the file's encoding, such as"
-            line = content.count(b"\n", 0, error.start) + 1
-            raise self.fault(line, f"{cause} {option('encoding', 'cp1252')}.") from None
+            line = len(source.content[: error.start + 1].splitlines())
+            raise self.fault(line, wrong_encoding(self.encoding)) from None
+        self._bom = "\ufeff" if whole.startswith("\ufeff") else ""
+        self._original = whole.removeprefix(self._bom)
         self.text = self._original.replace("\r\n", "\n").replace("\r", "\n")
         if (at := self.text.find("\0")) >= 0:
             remedy = f"Remove it, or name an encoding such as {option('encoding', 'utf-16-le')}."
@@ -44,7 +37,7 @@ class Text:
 
     @cached_property
     def starts(self) -> list[int]:
-        """Of the lines, and of the one that would follow the last."""
+        """Return the offset of each line, and of the line that would follow the last."""
         return [0, *(end.end() for end in re.finditer("\n", self.text)), len(self.text) + 1]
 
     def line(self, at: int) -> int:
@@ -57,11 +50,14 @@ class Text:
         return NmtError(f"{self.path}, line {line}: {cause}")
 
     def holds(self, text: str) -> bool:
-        """Whether the file's encoding can write it."""
+        """Return whether the file's encoding has every character of `text`."""
         return text.encode(self.encoding, "ignore").decode(self.encoding) == text
 
     def write(self, edits: Iterable[Edit], references: bool = False) -> bytes:
-        """What the encoding lacks is written as `references`, or else makes the file UTF-8."""
+        """Return the edited file. A character that its encoding lacks makes it UTF-8.
+
+        With `references`, such a character is written as `&#283;` instead.
+        """
         ends = [end.start() for end in re.finditer("\r\n", self._original)]
         ends = [at - count for count, at in enumerate(ends)]  # Where they are in `text`.
         newline = first[0] if (first := re.search("\r\n|\n|\r(?!\r\n)", self._original)) else "\n"
@@ -74,16 +70,16 @@ class Text:
         )
         text = spliced(self._original, edits)
         encoding = self.encoding if references or self.holds(text) else "utf-8"
-        return self._bom + text.encode(encoding, "xmlcharrefreplace")
+        return (self._bom + text).encode(encoding, "xmlcharrefreplace")
 
 
 class Xml:
-    """Chosen elements of an XML file. Ranges count the bytes of its text in UTF-8."""
+    """Edits chosen elements of an XML file. Ranges count the bytes of its text in UTF-8."""
 
     def __init__(self, source: Source, tags: Container[str]) -> None:
-        self._text = Text(source, declared_encoding(source.content, _XML_ENCODING))
+        self._text = Text(source, xml_encoding(source.content))
         self._data = self._text.text.encode()
-        self.elements = list(read_elements(source.path, iter([self._data]), tags, "utf-8"))
+        self.elements = list(parse_elements(source.path, [self._data], tags))
 
     def cut(self, start: int, end: int, edits: Iterable[Edit] = ()) -> str:
         parts = list[str]()
@@ -110,11 +106,11 @@ class Xml:
         return self.cut(*self.outer(element))
 
     def tags(self, element: Element) -> tuple[str, str]:
-        """Those that open and close it, even if it is written as one."""
+        """Return the element's start tag and end tag, even if it is written as `<empty/>`."""
         return re.sub(r"\s*/>$", ">", self.cut(*self.start_tag(element))), f"</{element.name}>"
 
     def indent(self, element: Element) -> str:
-        """The line break and the spaces before it, if it starts a line."""
+        """Return the line break and the spaces before an element that starts a line."""
         before = self._data[max(element.start - 200, 0) : element.start]
         return found[0].decode() if (found := re.search(rb"\n[ \t]*\Z", before)) else ""
 
@@ -136,7 +132,7 @@ def spliced(text: str, edits: Iterable[Edit]) -> str:
 
 
 def with_attributes(tag: str, values: dict[str, str]) -> str:
-    """A start tag of XML or HTML, with these set or added. The values are already escaped."""
+    """Set or add attributes in a start tag of XML or HTML. The values are already escaped."""
     missing = dict(values)
 
     def replace(found: re.Match[str]) -> str:

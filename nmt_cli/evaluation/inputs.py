@@ -75,7 +75,7 @@ class Reader:
     def _references_in(self, path: Path, num_refs: int | None) -> Iterator[Translation]:
         name, (kind, _, content) = name_of(path), identify(path)
         if kind == Format.WMT_XML:
-            dataset = wmt_xml.read_dataset(path, content)
+            dataset = wmt_xml.read_dataset(path, content, self._encoding)
             dataset.require_references()
             self.language = self.language or dataset.languages.get("ref")
             segments = self._segments(dataset)
@@ -91,7 +91,7 @@ class Reader:
     def _systems_in(self, path: Path) -> Iterator[Translation]:
         name, (kind, _, content) = name_of(path), identify(path)
         if kind == Format.WMT_XML:
-            yield from self._xml_systems(wmt_xml.read_dataset(path, content))
+            yield from self._xml_systems(wmt_xml.read_dataset(path, content, self._encoding))
         elif kind == Format.SGML:
             yield self._in_order(name, list(sgml.read_set(path, content, self._encoding)))
         else:

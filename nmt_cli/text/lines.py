@@ -1,18 +1,18 @@
-"""The one reader of users' text files."""
+"""Reads users' files and pipes as they arrive, as bytes or as lines."""
 
 import bz2
-import codecs
 import gzip
+import io
 import lzma
 import os
-import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
-from nmt_cli.errors import NmtError, option
+from nmt_cli.errors import NmtError
+from nmt_cli.text.decoding import decode, wrong_encoding
 
 STDIN = Path("-")
 MAX_LINE_BYTES = 1_000_000
@@ -23,11 +23,8 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
 }
 
 _BLOCK_BYTES = 1 << 18
-_UNDECODED = re.compile("[\udc80-\udcff]")  # What surrogateescape makes of a bad byte.
-_SENTENCE_END = re.compile(r"[.!?。！？।؟]\W?\r")
-_MOST_STRAY_CRS = 9  # In the first line. More are a CR file with an LF file joined to it.
+_MOST_STRAY_CRS = 9  # A first line with more is a file whose lines end in CR.
 _BOM = "\ufeff"
-_CR_ONLY = "its lines end in CR alone. Convert them to LF, for example with: tr '\\r' '\\n'"
 
 
 def name_of(path: Path) -> str:
@@ -35,7 +32,7 @@ def name_of(path: Path) -> str:
 
 
 def suffix_of(path: Path) -> str:
-    """`.tsv` for pairs.tsv and PAIRS.TSV.gz."""
+    """Return `.tsv` for pairs.tsv and PAIRS.TSV.gz."""
     name = Path(path.name.lower())
     return (Path(name.stem) if name.suffix in DECOMPRESSORS else name).suffix
 
@@ -52,7 +49,7 @@ def read_bytes(path: Path) -> Iterator[bytes]:
 
 
 def open_seekable(path: Path, content: Iterator[bytes]) -> IO[bytes]:
-    """For a format that keeps its index at the end. A pipe or a compressed file is copied."""
+    """Open a file whose index is at its end. A pipe or a compressed file is copied first."""
     if path != STDIN and path.is_file() and path.suffix.lower() not in DECOMPRESSORS:
         return path.open("rb")
     from tempfile import TemporaryFile
@@ -70,13 +67,8 @@ def split_lines(content: Iterator[bytes], path: Path, encoding: str) -> Iterator
     """
     number = 0
     pending = ""
-    for text in chain(_decode(content, path, encoding), [None]):
-        pending += text or ""
-        if number == 0 and _has_cr_line_ends(pending) and not _is_too_long(pending):
-            if text is None:
-                raise NmtError(f"Cannot read {name_of(path)}: {_CR_ONLY}")
-            continue  # A second line would show that the CRs are strays.
-        *lines, pending = pending.split("\n")
+    for text in chain(_with_lf_line_ends(decode(content, name_of(path), encoding)), [None]):
+        *lines, pending = (pending + (text or "")).split("\n")
         if _is_too_long(pending) or (text is None and pending.lstrip(_BOM)):
             lines.append(pending)
         block: list[str] = []
@@ -93,12 +85,13 @@ def split_lines(content: Iterator[bytes], path: Path, encoding: str) -> Iterator
 
 
 def count_lines(path: Path) -> int | None:
-    """About how many lines there are, for a progress bar. None if counting would consume them."""
+    """Estimate the lines for a progress bar. Return None if counting would consume them."""
     if path.suffix.lower() in DECOMPRESSORS or not os.path.isfile(0 if path == STDIN else path):  # noqa: PTH113
         return None
     with _open(path) as file:
         start = file.tell()
-        count = sum(block.count(b"\n") for block in iter(lambda: file.read(_BLOCK_BYTES), b""))
+        blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
+        count = sum(max(block.count(b"\n"), block.count(b"\r")) for block in blocks)
         file.seek(start)
     return count
 
@@ -122,62 +115,34 @@ def align(sides: Sequence[tuple[str, Iterator[str]]]) -> Iterator[tuple[str, ...
             )
 
 
-def is_utf8(block: bytes) -> bool:
-    """Whether it has characters beyond ASCII, and all of them are valid UTF-8."""
-    text, _ = codecs.utf_8_decode(block, "surrogateescape")
-    return not text.isascii() and not _UNDECODED.search(text)
-
-
-def declared_encoding(start: bytes, declaration: bytes) -> str | None:
-    """The one that the pattern's group finds. None if it or the bytes say UTF-8.
-
-    Editors re-encode a file but not its declaration.
-    """
-    if not (found := re.search(declaration, start)) or is_utf8(start):
-        return None
-    try:
-        name = codecs.lookup(found[1].decode()).name
-        return name if found[1].decode(name) == found[1].decode() and name != "utf-8" else None
-    except (LookupError, ValueError):  # A template says CHARSET.
-        return None
-
-
 def _open(path: Path) -> Any:
     if path == STDIN:
         return open(0, "rb", closefd=False)
     return DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb")
 
 
-def _decode(content: Iterator[bytes], path: Path, encoding: str) -> Iterator[str]:
-    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
-    unchecked = not codecs.lookup(encoding).name.startswith("utf")
-    try:
-        for block in content:
-            if unchecked and not block.isascii():
-                unchecked = False
-                _refuse_utf8(block, path, encoding)
-            yield decoder.decode(block)
-        yield decoder.decode(b"", final=True)
-    except UnicodeError:  # Wide encodings fail on bytes that surrogateescape cannot stand for.
-        yield "\udcff\n"
+def _with_lf_line_ends(texts: Iterator[str]) -> Iterator[str]:
+    """Turn each CR into LF if CRs end the file's lines, as in a Macintosh CSV."""
+    start = ""
+    for text in texts:
+        start += text
+        # A second line can still show that the CRs of the first are strays.
+        if len(start) > MAX_LINE_BYTES or ("\n" in start and not _has_cr_line_ends(start)):
+            break
+    if _has_cr_line_ends(start):
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        yield from map(newlines.decode, chain([start], texts))
+        yield newlines.decode("", final=True)
+    else:
+        yield from chain([start], texts)
 
 
-def _refuse_utf8(block: bytes, path: Path, encoding: str) -> None:
-    """One encoding covers all of a command's files, and `translate` writes UTF-8."""
-    if is_utf8(block):
-        raise NmtError(
-            f"{name_of(path)} is UTF-8, not {encoding.upper()}. Leave out {option('encoding')}, "
-            f"and convert any other file first: iconv -f {encoding} -t utf-8"
-        )
-
-
-def _has_cr_line_ends(text: str) -> bool:
-    """Whether `text` has CRs between its lines and at most a final LF, which editors add."""
-    body = text.rstrip()
-    if "\n" in body or "\r" not in body:
-        return False
-    # One CR in the middle of an LF-ended sentence is a stray.
-    return "\n" not in text or body.count("\r") > 1 or bool(_SENTENCE_END.search(body))
+def _has_cr_line_ends(start: str) -> bool:
+    first, line_feed, rest = start.partition("\n")
+    if rest.strip():
+        return first.count("\r") > _MOST_STRAY_CRS
+    # Editors add a final LF to such a file. A single CR before an LF is a stray.
+    return "\r" in first.rstrip() and (not line_feed or first.count("\r") > 1)
 
 
 def _is_too_long(line: str) -> bool:
@@ -188,15 +153,8 @@ def _is_too_long(line: str) -> bool:
 
 def _fault(line: str, number: int, encoding: str) -> str | None:
     # UTF-16 without a byte-order mark can be valid UTF-8, with a NUL beside every letter.
-    wide = number == 1 and line.count("\0") > max(1, len(line) // 3)
-    if wide or (not line.isascii() and _UNDECODED.search(line)):
-        return (
-            f"this is not {encoding.upper()} text. Name the file's encoding, such as "
-            f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}."
-        )
+    if number == 1 and line.count("\0") > max(1, len(line) // 3):
+        return wrong_encoding(encoding)
     if _is_too_long(line):
-        cause = _CR_ONLY if line.count("\r") > 1 else "put one sentence on each line."
-        return f"longer than the limit of {MAX_LINE_BYTES:,} bytes: {cause}"
-    if number == 1 and line.rstrip().count("\r") > _MOST_STRAY_CRS:
-        return _CR_ONLY
+        return f"longer than the limit of {MAX_LINE_BYTES:,} bytes: put one sentence on each line."
     return None

@@ -83,6 +83,15 @@ SPELLINGS = {
     "wide.tmx": tmx(PAIRS, prologue='<?xml version="1.0" encoding="UTF-16"?>').encode("utf-16"),
     "saved-again.tmx": tmx(PAIRS, prologue='<?xml version="1.0" encoding="windows-1252"?>'),
     "saved-again.po": po(PAIRS, header='"Content-Type: text/plain; charset=ISO-8859-1\\n"\n'),
+    "unmarked.xml": tmx(PAIRS).encode("utf-16-be"),
+    "chinese.tmx": tmx(PAIRS, prologue='<?xml version="1.0" encoding="GB18030"?>').encode(
+        "gb18030"
+    ),
+    "unicode-text.txt": sheet([("en", "de"), *PAIRS], "\t").encode("utf-16"),
+    "wide-json.txt": jsonl(PAIRS).encode("utf-16"),
+    "wide-po.txt": po(PAIRS).encode("utf-16"),
+    "macintosh.csv": sheet([("en", "de"), *PAIRS]).replace("\r\n", "\r") + "\n",
+    "macintosh.tsv": tsv(PAIRS).replace("\n", "\r"),
     "dtd.xml": tmx(PAIRS, prologue='<!DOCTYPE tmx SYSTEM "tmx14.dtd">'),
     "old.tmx": tmx(PAIRS).replace("xml:lang", "lang"),
     "tags.tmx": tmx(BROKEN, text=with_tags),
@@ -281,7 +290,7 @@ EN_DE = {"langs": "en-de"}
         ("a.tsv", tsv([("en", "de"), *PAIRS]), {"columns": ("2", "1"), **EN_DE}, "wrong way"),
         ("a.tsv", tsv(PAIRS), {"columns": ("1", "3")}, "No file has the columns 1 and 3"),
         ("a.tsv", "en\tde\n", {}, "no pairs below"),
-        ("a.tsv", tsv(PAIRS).encode("utf-16"), {}, "line 1: .*--encoding"),
+        ("a.tsv", tsv(PAIRS).encode("utf-16-le"), {}, "line 1: .*--encoding"),
         ("a.txt", "Well, no.\nYes, please.\n", {}, "only one file"),
         ("a.csv", "en,de\nYes,Ja\nWell, no,Nein\n", {}, "line 3: 3 cells.*quotation marks"),
         ("a.csv", 'en,de\nYes,Ja\n"Open,Auf\nNo,Nein\n', {}, "line 3: .*quotation mark"),
@@ -326,7 +335,7 @@ EN_DE = {"langs": "en-de"}
         ("a.tmx", tmx(PAIRS)[:-30], {}, "line 7: this is not well-formed"),
         ("a.tmx", tmx([("a" * 1_000_001, "b")]), {}, "line 2: .*1,000,000 bytes"),
         ("a.tmx", "<tmx><tu><tuv><seg>" + "a" * 4_000_000, {}, "1,000,000 bytes"),
-        ("a.tmx", '<?xml version="1.0" encoding="Shift_JIS"?><tmx/>', {}, "UTF-8 or UTF-16"),
+        ("a.tmx", b"<tmx>\n<tu>Caf\xe9</tu></tmx>", {}, "line 2: .*--encoding"),
         ("a.tmx", tmx(PAIRS, prologue=f'<!DOCTYPE tmx [<!ENTITY e0 "x">{BOMB}]>'), {}, "&e0; is"),
     ],
 )
@@ -342,6 +351,11 @@ def test_no_outside_entity_is_expanded(doctype):
     memory = tmx([("&x;", "Ja")], text=str, prologue=f"<!DOCTYPE tmx {doctype}>")
     with pytest.raises(NmtError, match="&x; is not expanded"):
         opened(saved("a.tmx", memory))
+
+
+def test_xml_that_declares_no_encoding_is_read_in_the_named_one():
+    memory = tmx([("Café", "Küche")], prologue="").encode("cp850")
+    assert opened(saved("a.tmx", memory), encoding="cp850")[1] == [("Café", "Küche")]
 
 
 def test_a_memory_is_read_as_it_arrives():

@@ -42,9 +42,11 @@ def block_size(request, monkeypatch):
         (unicodedata.normalize("NFD", CLEAN), "nfd", "utf-8"),
         (CLEAN.replace(" ", "\xa0"), "nbsp", "utf-8"),
         (CLEAN.replace("\n", " \t\n"), "padded", "utf-8"),
-        (CLEAN.encode("utf-16"), "wide", "utf-16"),
-        (CLEAN.encode("cp1252"), "windows", "cp1252"),
-        (gzip.compress(CLEAN.encode(), mtime=0), "a.gz", "utf-8"),
+        (CLEAN.replace("\n", "\r"), "cr", "utf-8"),
+        (CLEAN.encode("utf-16"), "marked", "utf-8"),
+        (f"\ufeff{CLEAN}".encode("utf-16-be"), "marked", "cp1252"),
+        (CLEAN.encode("utf-8-sig"), "marked", "cp1252"),
+        (gzip.compress(CLEAN.encode()), "a.gz", "utf-8"),
         (lzma.compress(CLEAN.encode()), "a.xz", "utf-8"),
         (bz2.compress(CLEAN.encode()), "a.bz2", "utf-8"),
     ],
@@ -53,26 +55,59 @@ def test_same_as_the_clean_file(content, name, encoding, block_size):
     assert list(read_lines(saved(content, name), encoding)) == ["Größe zählt", "", "à la carte"]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        *((name, "Größe") for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32-le", "utf-7")),
+        *((name, "Größe") for name in ("utf-8-sig", "cp1252", "cp850", "mac-roman", "cp037")),
+        ("latin-1", "Größe \x80"),  # To a browser, this name means cp1252.
+        ("shift_jis", "天気〜"),
+        ("iso2022_jp", "天気"),
+    ],
+)
+def test_an_encoding_means_what_it_does_in_python(encoding, line, block_size):
+    path = saved(f"first\n{line}\n".encode(encoding))
+    assert list(read_lines(path, encoding)) == ["first", line]
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [("", "utf-8"), ("a", "utf-8"), ("a\rb", "utf-8"), ("é", "cp1252"), ("", "utf-16-le")],
+)
+def test_a_short_line_does_not_wait_for_more(line, encoding):
+    def pipe():
+        yield f"{line}\n".encode(encoding)
+        pytest.fail("The reader asked for more.")
+
+    assert next(lines.split_lines(pipe(), Path("pipe"), encoding)) == [line]
+
+
 def test_only_lf_ends_a_line():
     pairs = read_aligned([saved("red\rcar\nblue\n", "a"), saved("up\u2028down\x85left\nx\n", "b")])
     assert list(pairs) == [("red car", "up down left"), ("blue", "x")]
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("content", "expected"),
     [
-        "one\rtwo\r",
-        "one\rtwo",
-        "a line\r" * 200_000,
-        "A dog.\rA cat.\rA man.\n",
-        "A dog.\rA cat.\r\n\n",
-        "one\r" * 20 + "\ntwo\n",
+        ("one\rtwo\r\r", ["one", "two", ""]),
+        ("one\rtwo", ["one", "two"]),
+        ("one\rtwo\r\n", ["one", "two"]),
+        ("one\rtwo\rthree\n", ["one", "two", "three"]),
+        ("one\r" * 20 + "\ntwo\n", ["one"] * 20 + ["two"]),
     ],
-    ids=len,
 )
-def test_cr_only_line_ends_are_named(content):
-    with pytest.raises(NmtError, match="CR alone"):
-        list(read_lines(saved(content)))
+def test_cr_ends_the_lines_of_a_file_that_has_no_others(content, expected, block_size):
+    assert list(read_lines(saved(content))) == expected
+
+
+def test_a_cr_file_may_be_longer_than_a_line_may():
+    assert list(read_lines(saved(("x" * 99 + "\r") * 20_000))) == ["x" * 99] * 20_000
+
+
+def test_bad_bytes_name_the_line_of_a_cr_file(block_size):
+    with pytest.raises(NmtError, match=r"text, line 3: .*encoding="):
+        list(read_lines(saved("one\rtwo\rcafé\r".encode("mac-roman"))))
 
 
 def test_stray_crs_are_spaces(block_size):
@@ -94,9 +129,7 @@ def test_bad_bytes_name_the_line_after_the_good_ones_are_read(block_size):
         next(reader)
 
 
-@pytest.mark.parametrize(
-    ("written", "read"), [("utf-16", "utf-8"), ("utf-16-le", "utf-8"), ("utf-8", "utf-16")]
-)
+@pytest.mark.parametrize(("written", "read"), [("utf-16-le", "utf-8"), ("utf-8", "utf-16")])
 def test_the_wrong_width_is_not_guessed(written, read):
     with pytest.raises(NmtError, match=r"line 1: .*encoding="):
         list(read_lines(saved("plain words\n".encode(written)), read))
@@ -148,5 +181,5 @@ def test_an_endless_line_is_refused_without_reading_it_all():
 
 def test_utf8_is_not_read_as_another_encoding():
     """The output of `translate` beside a cp1252 reference would score low, without a word."""
-    with pytest.raises(NmtError, match="text is UTF-8, not CP1252"):
-        list(read_lines(saved(CLEAN), "cp1252"))
+    blocks = lines.split_lines(iter([b"plain\n", "Größe\n".encode()]), Path("pipe"), "cp1252")
+    assert list(blocks) == [["plain"], ["Größe"]]

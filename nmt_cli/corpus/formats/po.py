@@ -12,8 +12,9 @@ from pathlib import Path
 
 from nmt_cli.corpus.formats import Remarks, Unit
 from nmt_cli.errors import NmtError
+from nmt_cli.text.decoding import declared_encoding
 from nmt_cli.text.languages import short_code
-from nmt_cli.text.lines import MAX_LINE_BYTES, declared_encoding, name_of, split_lines
+from nmt_cli.text.lines import MAX_LINE_BYTES, name_of, split_lines
 
 CHARSET = rb'(?:"|\\n)Content-Type:[^"\n]*charset=([\w.:-]+)'
 

@@ -10,9 +10,9 @@ _STATUSES = ("administrativeStatus", "normativeAuthorization", "usageStatus")
 _NOT_TO_USE = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
 
 
-def read_entries(path: Path, content: Iterator[bytes]) -> Iterator[LabelledTexts]:
+def read_entries(path: Path, content: Iterator[bytes], encoding: str) -> Iterator[LabelledTexts]:
     """An entry's preferred terms, and then the same with each synonym in its place."""
-    for entry in read_elements(path, content, {"termEntry", "conceptEntry"}):
+    for entry in read_elements(path, content, {"termEntry", "conceptEntry"}, encoding):
         terms: dict[str, list[str]] = {}
         for section in entry.children("langSet", "langSec"):
             language = section.attributes.get("xml:lang") or section.attributes.get("lang", "")

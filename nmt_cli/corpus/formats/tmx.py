@@ -15,9 +15,9 @@ class Memory:
         self._header: dict[str, str] = {}
         self._source_languages: set[str] = set()  # Of the units read so far.
 
-    def read(self, path: Path, content: Iterator[bytes]) -> Iterator[LabelledTexts]:
+    def read(self, path: Path, content: Iterator[bytes], encoding: str) -> Iterator[LabelledTexts]:
         by_omegat = False
-        for element in read_elements(path, content, {"header", "tu"}):
+        for element in read_elements(path, content, {"header", "tu"}, encoding):
             if element.tag == "header":
                 self._header = element.attributes
                 by_omegat = "omegat" in self._header.get("creationtool", "").lower()

@@ -50,9 +50,9 @@ class Dataset:
             )
 
 
-def read_dataset(path: Path, content: Iterator[bytes]) -> Dataset:
+def read_dataset(path: Path, content: Iterator[bytes], encoding: str) -> Dataset:
     dataset = Dataset(name_of(path))
-    for part in read_elements(path, content, {"src", "ref", "hyp"}):
+    for part in read_elements(path, content, {"src", "ref", "hyp"}, encoding):
         _add(dataset, part)
     if not dataset.sources:
         raise NmtError(
@@ -62,9 +62,9 @@ def read_dataset(path: Path, content: Iterator[bytes]) -> Dataset:
     return dataset
 
 
-def read_side(path: Path, content: Iterator[bytes], side: str) -> Iterator[str]:
+def read_side(path: Path, content: Iterator[bytes], encoding: str, side: str) -> Iterator[str]:
     """Every source, or for each its first reference. A file with none gives its one system."""
-    dataset = read_dataset(path, content)
+    dataset = read_dataset(path, content, encoding)
     if side == "source":
         return iter(dataset.sources.values())
     if not dataset.references and len(dataset.systems) == 1:
@@ -75,10 +75,10 @@ def read_side(path: Path, content: Iterator[bytes], side: str) -> Iterator[str]:
 
 
 def read_pairs(
-    path: Path, content: Iterator[bytes]
+    path: Path, content: Iterator[bytes], encoding: str
 ) -> tuple[Languages, Iterator[tuple[int, str, str]]]:
     """The languages, and each scored source with its line and its first reference."""
-    dataset = read_dataset(path, content)
+    dataset = read_dataset(path, content, encoding)
     dataset.require_references()
     source, target = dataset.languages.get("src"), dataset.languages.get("ref")
     pairs = (

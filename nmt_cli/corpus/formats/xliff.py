@@ -17,9 +17,11 @@ class Segment(NamedTuple):
     state: str
 
 
-def read_units(path: Path, content: Iterator[bytes], remarks: Remarks) -> Iterator[Unit]:
+def read_units(
+    path: Path, content: Iterator[bytes], encoding: str, remarks: Remarks
+) -> Iterator[Unit]:
     """The segments that have been translated."""
-    for unit in read_elements(path, content, {"trans-unit", "unit"}):
+    for unit in read_elements(path, content, {"trans-unit", "unit"}, encoding):
         inherited = inherited_attributes(unit)
         if inherited.get("translate") == "no":
             remarks["units marked as not to be translated left out"] += 1

@@ -1,23 +1,23 @@
 """Chosen elements of an XML file, one at a time and with their line numbers.
 
 This uses expat itself, as ElementTree gives no line numbers. No DTD is opened, and no entity is
-expanded but XML's own five.
+expanded but XML's own five. expat is given UTF-8, in which the control characters that it would
+refuse can be replaced byte by byte.
 """
 
-import codecs
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from xml.parsers import expat
 
 from nmt_cli.errors import NmtError
-from nmt_cli.text.lines import MAX_LINE_BYTES, is_utf8, name_of
+from nmt_cli.text.decoding import decode, preview, xml_encoding
+from nmt_cli.text.lines import MAX_LINE_BYTES, name_of
 
 _MAX_ELEMENT_BYTES = 3 * MAX_LINE_BYTES  # Two sides and their markup.
 _MAX_DEPTH = 100  # So that callers may recurse.
-_UTF16 = {b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16", b"<\0": "utf-16-le", b"\0<": "utf-16-be"}
 # XML 1.0 forbids these, but translation tools copy them from Word, whose line break is U+000B.
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
@@ -56,21 +56,27 @@ class Element:
 
 
 def read_elements(
-    path: Path, content: Iterator[bytes], tags: Container[str], encoding: str | None = None
+    path: Path, content: Iterator[bytes], tags: Container[str], encoding: str
 ) -> Iterator[Element]:
     """Yield each outermost element with one of `tags`, whole, from the `content` of `path`."""
-    return _Parser(path, tags).read(content, encoding)
+    start = next(content, b"")
+    texts = decode(chain([start], content), name_of(path), xml_encoding(start) or encoding)
+    return parse_elements(path, map(str.encode, texts), tags)
+
+
+def parse_elements(path: Path, utf8: Iterable[bytes], tags: Container[str]) -> Iterator[Element]:
+    """Like `read_elements`, for content that is in UTF-8 whatever it declares."""
+    return _Parser(path, tags).read(utf8)
 
 
 def root_tag(start: bytes) -> str | None:
-    """The first tag in the first bytes of a file, in lower case. None if they are not markup."""
-    prologue = rb"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+"
-    pattern = rb"[\xef\xbb\xbf\xfe\xff]{0,3}" + prologue + rb"<(?:[\w.-]+:)?([\w.-]+)[\s/>]"
-    found = re.match(pattern, start.replace(b"\0", b""), re.DOTALL)
-    return found[1].decode().lower() if found else None
+    """Return the first tag of a file in lower case, or None if the file is not markup."""
+    prologue = r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+"
+    found = re.match(prologue + r"<(?:[\w.-]+:)?([\w.-]+)[\s/>]", preview(start), re.DOTALL)
+    return found[1].lower() if found else None
 
 
-def _without_controls(content: Iterator[bytes]) -> Iterator[bytes]:
+def _without_controls(content: Iterable[bytes]) -> Iterator[bytes]:
     def as_tab(reference: re.Match[bytes]) -> bytes:  # Of the same length, so positions stay.
         return b"&#%s;" % b"9".zfill(len(reference[1]))
 
@@ -92,13 +98,8 @@ class _Parser:
         self._chosen_at = 0  # In bytes.
         self._complete: list[Element] = []
 
-    def read(self, content: Iterator[bytes], encoding: str | None) -> Iterator[Element]:
-        first = next(content, b"")
-        content = chain([first], content)
-        if wide := _UTF16.get(first[:2]):  # Controls are replaced byte by byte.
-            content = map(str.encode, codecs.iterdecode(content, wide))
-        # An editor that saves the file as UTF-8 leaves its declaration as it was.
-        self._expat = parser = expat.ParserCreate("utf-8" if wide or is_utf8(first) else encoding)
+    def read(self, content: Iterable[bytes]) -> Iterator[Element]:
+        self._expat = parser = expat.ParserCreate("utf-8")
         parser.buffer_text = True
         parser.StartElementHandler = self._start
         parser.EndElementHandler = self._end
@@ -118,8 +119,6 @@ class _Parser:
         except expat.ExpatError as error:
             cause = f"this is not well-formed XML ({expat.ErrorString(error.code)})"
             raise self._fault(f"{cause}. Correct it, or export it again.") from error
-        except (LookupError, ValueError) as error:  # An encoding that expat cannot read.
-            raise self._fault(f"{error}. Export the file as UTF-8 or UTF-16.") from error
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag, parent = name.rpartition(":")[2] if ":" in name else name, self._open

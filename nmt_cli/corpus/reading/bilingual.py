@@ -15,6 +15,7 @@ from nmt_cli.corpus.reading.labelled import open_labelled
 from nmt_cli.corpus.reading.table import NoTableError, open_text_table
 from nmt_cli.corpus.reading.units import open_units
 from nmt_cli.corpus.reading.workbook import open_workbook
+from nmt_cli.text.decoding import preview
 from nmt_cli.text.languages import UNNAMED
 from nmt_cli.text.lines import align, name_of, open_seekable, split_lines
 from nmt_cli.text.normalization import normalize
@@ -22,21 +23,25 @@ from nmt_cli.text.normalization import normalize
 
 def open_file(path: Path, options: ReadOptions) -> BilingualFile:
     found, start, content = identify(path)
+    encoding = options.encoding
     remarks = Remarks()
     match found:
         case Format.TMX:
             memory = tmx.Memory(remarks)
-            file = open_labelled(path, memory.read(path, content), options, memory.direction)
+            texts = memory.read(path, content, encoding)
+            file = open_labelled(path, texts, options, memory.direction)
             return replace(file, remarks=remarks)
         case Format.TBX:
-            return open_labelled(path, tbx.read_entries(path, content), options, lambda _: [])
+            texts = tbx.read_entries(path, content, encoding)
+            return open_labelled(path, texts, options, lambda _: [])
         case Format.XLIFF:
-            return open_units(path, xliff.read_units(path, content, remarks), options, remarks)
+            units = xliff.read_units(path, content, encoding, remarks)
+            return open_units(path, units, options, remarks)
         case Format.PO:
-            units = po.read_units(path, content, options.encoding, remarks)
+            units = po.read_units(path, content, encoding, remarks)
             return open_units(path, units, options, remarks)
         case Format.WMT_XML:
-            languages, pairs = wmt_xml.read_pairs(path, content)
+            languages, pairs = wmt_xml.read_pairs(path, content, encoding)
             stated = ("", "") if languages == UNNAMED else languages
             return open_units(path, (Unit(*pair, *stated) for pair in pairs), options, remarks)
         case Format.PARQUET:
@@ -51,8 +56,8 @@ def open_file(path: Path, options: ReadOptions) -> BilingualFile:
             return _open_opus(path, archive, options)
         case Format.SGML:
             raise NoTableError(path)
-    lines = chain.from_iterable(split_lines(content, path, options.encoding))
-    looks_like_json = re.match(rb'[^\w{]*\{\s*"', start[:200].replace(b"\0", b""))
+    lines = chain.from_iterable(split_lines(content, path, encoding))
+    looks_like_json = re.match(r'[^\w{]*\{\s*"', preview(start, encoding)[:200])
     if found == Format.JSONL or (found == Format.TEXT and looks_like_json):
         return open_labelled(path, jsonl.read_objects(path, lines), options)
     return open_text_table(path, lines, options)

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from nmt_cli.errors import NmtError
+from nmt_cli.text.decoding import preview
 from nmt_cli.text.lines import STDIN, name_of, read_bytes, suffix_of
 
 
@@ -49,8 +50,8 @@ _MARKUP_SUFFIXES = (".xml", ".html", ".htm", ".xhtml")
 _SIGNATURES = {
     rb"PK(\x03\x04|\x05\x06)": Format.ZIP,
     rb"PAR1\x15": Format.PARQUET,
-    rb'(\xef\xbb\xbf)?(#[^\n]*+\n|\s)*+msg(id|ctxt) "(?s:.*?)\nmsgstr': Format.PO,
 }
+_PO_START = r'(#[^\r\n]*+[\r\n]|\s)*+msg(id|ctxt) "(?s:.*?)[\r\n]msgstr'
 _UNPACK = "Unpack it first"
 _UNREADABLE = {
     rb"\x1f\x8b\x08": "gzip data. End its name in .gz, or unpack it first",
@@ -92,7 +93,8 @@ def holds_both_sides(path: Path) -> bool:
     except NmtError:
         return False
     if found == Format.WMT_XML:  # Sources and references are also published apart.
-        return all(tag in identify(path)[1].replace(b"\0", b"") for tag in (b"<src", b"<ref"))
+        start = preview(identify(path)[1])
+        return "<src" in start and "<ref" in start
     return found not in (Format.TEXT, Format.SGML)
 
 
@@ -102,16 +104,21 @@ def _format_of(path: Path, start: bytes) -> Format:
             raise NmtError(f"Cannot read {name_of(path)}: it is {what}.")
     named = SUFFIXES.get(suffix_of(path))
     signed = next((kind for sign, kind in _SIGNATURES.items() if re.match(sign, start)), None)
-    if found := named if named == Format.EXCEL else signed or named:  # A workbook is a zip too.
+    text = preview(start)
+    if re.match(_PO_START, text):
+        signed = Format.PO
+    if named == Format.EXCEL:  # A workbook has the signature of a zip archive.
+        return named
+    if found := signed or named:
         return found
-    if b"<" not in start[:200]:
+    if "<" not in text[:200]:
         return Format.TEXT
     from nmt_cli.corpus.formats.xml_elements import root_tag
 
     root = root_tag(start)
     if root in _ROOTS:
         return _ROOTS[root]
-    declared = re.match(rb"(?i)\W*<(\?xml\s|!DOCTYPE\s)", start[:200].replace(b"\0", b""))
+    declared = re.match(r"(?i)\W*<(\?xml\s|!DOCTYPE\s)", text[:200])
     if root and (declared or suffix_of(path) in _MARKUP_SUFFIXES):
         raise NmtError(
             f"Cannot read {name_of(path)}: it is markup that starts with <{root}>, and not TMX, "

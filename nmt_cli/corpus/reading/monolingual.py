@@ -63,7 +63,7 @@ def raw_blocks(path: Path, encoding: str, side: Side = "source") -> Iterator[lis
     if found == Format.WMT_XML:
         from nmt_cli.corpus.formats import wmt_xml
 
-        return _in_blocks(wmt_xml.read_side(path, content, side))
+        return _in_blocks(wmt_xml.read_side(path, content, encoding, side))
     blocks = text_blocks(path, found, content, encoding)
     if found == Format.TABLE and (first := next(blocks, None)):
         if has_tab_columns(first):

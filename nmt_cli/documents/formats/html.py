@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nmt_cli.documents.languages import is_like, is_right_to_left
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Edit, Text, with_attributes
-from nmt_cli.text.lines import declared_encoding
+from nmt_cli.text.decoding import declared_encoding
 from nmt_cli.text.markup import VOID, escape
 from nmt_cli.text.pieces import Code, Piece, Role, cut, written
 

@@ -10,7 +10,7 @@ from nmt_cli.documents.languages import COUNTS, is_like, plural_forms
 from nmt_cli.documents.review import reason
 from nmt_cli.documents.segments import Recorder, Source, Translate
 from nmt_cli.documents.text import Edit, Text
-from nmt_cli.text.lines import declared_encoding
+from nmt_cli.text.decoding import declared_encoding
 from nmt_cli.text.pieces import Code, Piece, Role, written
 
 _DIRECTIVE = (  # Where a flag says so, every % starts one.
@@ -39,8 +39,9 @@ _ESCAPES = str.maketrans(
 class Document:
     def __init__(self, source: Source) -> None:
         self._language = source.language
-        self._declared = declared_encoding(source.content, CHARSET)
-        self._text = text = Text(source, self._declared)
+        declared = declared_encoding(source.content, CHARSET)
+        self._text = text = Text(source, declared)
+        self._is_as_declared = text.encoding == declared
         self._lines = text.text.split("\n")
         self._messages = list(read_messages(source.path, self._lines, text.encoding))
         self._header = next(filter(Message.is_header, self._messages), None)
@@ -55,7 +56,7 @@ class Document:
     def write(self, translate: Translate) -> bytes:
         edits = [edit for message in self._messages for edit in self._filled(message, translate)]
         fields, text = dict(self._fields), self._text
-        if not (self._declared and all(text.holds(new) for _, _, new in edits)):
+        if not (self._is_as_declared and all(text.holds(new) for _, _, new in edits)):
             fields |= {} if self._is_utf8 else {"Content-Type": "text/plain; charset=UTF-8"}
             text.encoding = text.encoding if text.encoding.startswith("utf") else "utf-8"
         return text.write([*self._new_header(fields), *edits])
