@@ -1,4 +1,4 @@
-"""nmt.toml: a table of defaults for each command."""
+"""Reads nmt.toml, which has a table of defaults for each command."""
 
 import difflib
 import re
@@ -19,7 +19,7 @@ _DEEP_KEY = re.compile(r"""^[\[ \t]*+([\w"' \t-]++\.){32}""", re.MULTILINE)
 def read_defaults(
     path: Path, commands: Collection[str], load: Callable[[str], click.Command]
 ) -> dict[str, dict[str, Any]]:
-    """The file as click's `default_map`. Every table is checked, whichever command runs."""
+    """Return the file as click's `default_map`. Every table is checked, whichever command runs."""
     defaults: dict[str, dict[str, Any]] = {}
     for name, table in _tables(path).items():
         if not isinstance(table, dict):
@@ -61,7 +61,7 @@ def _nearest(word: str, choices: Iterable[str]) -> str:
 
 
 def _as_typed(value: object, parameter: click.Parameter) -> str | list[str]:
-    """The value as it would be typed, so that `beam = 2.5` is refused and not rounded."""
+    """Return the value as it would be typed, so that `beam = 2.5` is refused and not rounded."""
     several = parameter.multiple or parameter.nargs != 1
     items = value if isinstance(value, list) and several else [value]
     if any(isinstance(item, dict | list) for item in items):

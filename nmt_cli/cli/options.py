@@ -1,4 +1,4 @@
-"""The options that mean the same in every command."""
+"""Defines the options that mean the same in every command."""
 
 import gc
 import io
@@ -113,23 +113,14 @@ encoding = click.option(
     type=_text_encoding,
     default="utf-8",
     metavar="NAME",
-    help="Of the input. Output is UTF-8, but a document keeps its encoding.",
+    help="The input's encoding. Output is UTF-8, but a document keeps its encoding.",
 )
 output_format = click.option(
     "--format", "output_format", type=click.Choice(["text", "jsonl"]), default="text"
 )
-langs = click.option(
-    "--langs",
-    callback=parse_languages,
-    metavar="SRC-TGT",
-    help="Such as en-de.  [default: from the file names]",
-)
-direction = click.option(
-    "--langs",
-    callback=parse_languages,
-    metavar="SRC-TGT",
-    help="Such as en-de. Needed if the model has several directions and no default.",
-)
+_langs = partial(click.option, "--langs", callback=parse_languages, metavar="SRC-TGT")
+langs = _langs(help="Such as en-de.  [default: from the file names]")
+direction = _langs(help="Such as en-de. Needed if the model has several directions and no default.")
 length_norm = click.option(
     "--length-norm",
     type=click.Choice(list(DEFAULT_ALPHA)),
@@ -145,7 +136,7 @@ alpha = click.option(
 
 
 def typed(name: str) -> bool:
-    """Whether a parameter is on the command line, and so wins over a rival in nmt.toml."""
+    """Return whether a parameter is on the command line, where it wins over nmt.toml."""
     return click.get_current_context().get_parameter_source(name) == ParameterSource.COMMANDLINE
 
 
@@ -158,7 +149,7 @@ def stdin_is_given() -> bool:
 
 
 def locate_model(model: Path) -> Path:
-    """The model's folder. One named hf:ID is imported first if need be, with a progress bar."""
+    """Return the model's folder. A model named hf:ID is imported first if need be."""
     from nmt_cli.exchange.hub import locate
 
     with Display() as display:

@@ -1,4 +1,4 @@
-"""Lines typed at a terminal, with editing and history."""
+"""Reads lines typed at a terminal, with editing and history."""
 
 import io
 import sys
@@ -9,8 +9,8 @@ from nmt_cli.cli.views.display import printable
 
 
 def typed_lines(prompt: str, encoding: str) -> Iterator[str]:
-    """Until Ctrl-D. Ctrl-C leaves too, as it does in every command."""
-    with suppress(ImportError):  # Windows has none, and its console edits lines itself.
+    """Yield lines until Ctrl-D. Ctrl-C leaves too, as it does in every command."""
+    with suppress(ImportError):  # Windows has no readline, and its console edits lines itself.
         import readline  # noqa: F401  Importing it is what gives `input` its editing.
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding=encoding, errors="surrogateescape")

@@ -1,1 +1,1 @@
-"""Parallel text: finding it, reading it, and the prepared data folder."""
+"""Finds and reads parallel text, and prepares a data folder from it."""

@@ -1,4 +1,4 @@
-"""Reading corpora for `preprocess`, with the checks that every one of them gets."""
+"""Reads corpora for `preprocess`, with the checks that every one of them gets."""
 
 from collections.abc import Iterator
 from functools import partial

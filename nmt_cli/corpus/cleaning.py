@@ -1,11 +1,11 @@
-"""Which training pairs to drop."""
+"""Decides which training pairs to drop."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from nmt_cli.corpus.held_out import Reserved
-from nmt_cli.corpus.staging import Part, StagedPairs
+from nmt_cli.corpus.staging import CorpusSpan, StagedPairs
 from nmt_cli.corpus.status import PairStatus
 from nmt_cli.subwords.bpe import LONGEST_RUN
 
@@ -15,11 +15,11 @@ _HASHES_AT_ONCE = 1 << 21
 
 
 def pair_filter(reserved: Reserved, max_length: int) -> Callable[[str, str], PairStatus]:
-    """The checks that need only one pair."""
+    """Return a function that makes the checks which need only one pair."""
     kept, short = PairStatus.KEPT, 2 * max_length
 
     def cannot_fit(text: str) -> bool:
-        """Whatever the subwords. Learning them from such text is slow, so it is dropped first."""
+        """Such text is too long in any subwords, and learning them from it would be slow."""
         return text.count(" ") >= max_length or len(text) > (LONGEST_RUN + 1) * max_length
 
     def status_of(source: str, target: str) -> PairStatus:
@@ -33,28 +33,28 @@ def pair_filter(reserved: Reserved, max_length: int) -> Callable[[str, str], Pai
     return status_of
 
 
-def drop_by_length_ratio(staged: StagedPairs, parts: Sequence[Part], max_ratio: float) -> None:
-    """Lengths are measured against the median ratio of `parts`, which suits any two scripts."""
-    step = 1 + sum(len(part.rows) for part in parts) // _RATIO_SAMPLE
-    ratios = [f["target"][::step] / f["source"][::step] for _, f in staged.index(parts) if len(f)]
+def drop_by_length_ratio(
+    staged: StagedPairs, spans: Sequence[CorpusSpan], max_ratio: float
+) -> None:
+    """Lengths are measured against the median ratio of `spans`, which suits any two scripts."""
+    step = 1 + sum(len(span.rows) for span in spans) // _RATIO_SAMPLE
+    ratios = [f["target"][::step] / f["source"][::step] for _, f in staged.index(spans) if len(f)]
     usual = float(np.median(np.concatenate(ratios or [[1]])))
-    for rows, index in staged.index(parts):
+    for rows, index in staged.index(spans):
         source = index["source"] * min(1.0, usual) + _SLACK_BYTES
         target = index["target"] / max(1.0, usual) + _SLACK_BYTES
-        staged.statuses[rows[np.maximum(source / target, target / source) > max_ratio]] = (
-            PairStatus.RATIO
-        )
+        is_uneven = np.maximum(source / target, target / source) > max_ratio
+        staged.statuses[rows[is_uneven]] = PairStatus.RATIO
 
 
 def drop_duplicates(staged: StagedPairs) -> None:
-    """Keep the first of equal pairs. A share of the hashes at a time bounds the memory."""
-    shares = 1 + staged.pairs // _HASHES_AT_ONCE
+    """Keep the first of equal pairs. Take a share of the hashes at a time, to bound memory."""
+    shares = 1 + staged.kept // _HASHES_AT_ONCE
     for share in range(shares):
-        parts = []
-        for rows, index in staged.index(staged.parts):
+        chunks = []
+        for rows, index in staged.index(staged.spans):
             mine = index["hash"] % shares == share
-            parts.append((rows[mine], index["hash"][mine]))
-        rows, hashes = map(np.concatenate, zip(*parts, strict=True))
-        staged.statuses[np.delete(rows, np.unique(hashes, return_index=True)[1])] = (
-            PairStatus.DUPLICATE
-        )
+            chunks.append((rows[mine], index["hash"][mine]))
+        rows, hashes = map(np.concatenate, zip(*chunks, strict=True))
+        _, firsts = np.unique(hashes, return_index=True)
+        staged.statuses[np.delete(rows, firsts)] = PairStatus.DUPLICATE

@@ -1,4 +1,4 @@
-"""Encoding the training pairs into token arrays, on every core."""
+"""Encodes the training pairs into token arrays, on every core."""
 
 import hashlib
 import multiprocessing
@@ -26,23 +26,25 @@ from nmt_cli.subwords.base import SYNTHETIC
 from nmt_cli.text.languages import Languages
 
 
-class Reading(NamedTuple):
-    """How the pairs of one section become ids."""
+class SectionKind(NamedTuple):
+    """Says how the pairs of one section of the data folder are encoded."""
 
     languages: Languages
     synthetic: bool = False
     reverse: bool = False  # The staged target is the source.
 
 
-_Block = tuple[Reading, bytes]  # Tab-separated pairs.
-_Arrays = tuple[Reading, dict[str, NDArray[Any]], bytearray]  # By file name; each pair's status.
+_Block = tuple[SectionKind, bytes]  # Tab-separated pairs.
+_Arrays = tuple[
+    SectionKind, dict[str, NDArray[Any]], bytearray
+]  # By file name; each pair's status.
 
 
 @dataclass(frozen=True)
 class Encoded:
     tokens: dict[str, int]
     checksum: str
-    statuses: dict[Reading, bytearray]  # Of each pair given.
+    statuses: dict[SectionKind, bytearray]  # A byte for each pair that was given.
     lengths: dict[str, list[int]]  # By side: how many sentences have 0, 1, 2... tokens.
 
 
@@ -54,13 +56,13 @@ class Encoder:
     multilingual: bool  # Otherwise every pair is in the default direction.
 
     def __call__(self, block: _Block) -> _Arrays:
-        (reading, text), subwords = block, self.subwords
-        direction = subwords.directions.find(reading.languages) if self.multilingual else None
-        mark = subwords.ids_of((SYNTHETIC,) * reading.synthetic, "source")
+        (kind, text), subwords = block, self.subwords
+        direction = subwords.directions.find(kind.languages) if self.multilingual else None
+        mark = subwords.ids_of((SYNTHETIC,) * kind.synthetic, "source")
         statuses = bytearray()
         kept = []
         for line in text.decode().split("\n")[:-1]:
-            source, target = line.split("\t")[:: -1 if reading.reverse else 1]
+            source, target = line.split("\t")[:: -1 if kind.reverse else 1]
             if self.held_out.has(source, target):
                 statuses.append(PairStatus.HELD_OUT)
                 continue
@@ -78,7 +80,7 @@ class Encoder:
             tokens = chain.from_iterable(sentences)
             arrays[f"train.{side}.tokens"] = np.fromiter(tokens, token_type(len(subwords)))
             arrays[f"train.{side}.lengths"] = np.fromiter(map(len, sentences), LENGTH_TYPE)
-        return reading, arrays, statuses
+        return kind, arrays, statuses
 
 
 def encode_corpus(
@@ -88,16 +90,16 @@ def encode_corpus(
     workers: int,
     on_progress: Callable[[int], None],
 ) -> Encoded:
-    """Write `blocks` to `folder`, the same for any `workers`."""
+    """Encode `blocks` into `folder`. The result does not depend on the number of `workers`."""
     results = map(encoder, blocks) if workers == 1 else _in_parallel(encoder, blocks, workers)
-    statuses: dict[Reading, bytearray] = defaultdict(bytearray)
+    statuses: dict[SectionKind, bytearray] = defaultdict(bytearray)
     lengths = {side: np.zeros(encoder.max_length + 1, np.int64) for side in SIDES}
     sizes: Counter[str] = Counter()
     checksum = hashlib.sha256()
     on_progress(0)
     with ExitStack() as stack:
         files = {}
-        for reading, arrays, block_statuses in results:
+        for kind, arrays, block_statuses in results:
             for name, array in arrays.items():
                 if name not in files:
                     files[name] = stack.enter_context((folder / name).open("wb"))
@@ -106,7 +108,7 @@ def encode_corpus(
                 sizes[name] += array.size
             for side, counts in lengths.items():
                 counts += np.bincount(arrays[f"train.{side}.lengths"] - 1, minlength=len(counts))
-            statuses[reading] += block_statuses
+            statuses[kind] += block_statuses
             on_progress(sum(map(len, statuses.values())))
     return Encoded(
         tokens={side: sizes[f"train.{side}.tokens"] for side in SIDES},
@@ -133,7 +135,7 @@ def _in_parallel(encoder: Encoder, blocks: Iterable[_Block], workers: int) -> It
         ) from error
 
 
-_worker_encoder: Encoder  # One a process, so that its word cache lasts from block to block.
+_worker_encoder: Encoder  # A worker keeps its encoder, and so its word cache, between blocks.
 
 
 def _start_worker(encoder: Encoder) -> None:

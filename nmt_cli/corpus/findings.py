@@ -1,4 +1,4 @@
-"""What `preprocess` found: for the user to see, and as a file of the dropped pairs."""
+"""Holds what `preprocess` found, and writes the file of dropped pairs."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from nmt_cli.corpus.shift import Shift
 from nmt_cli.corpus.staging import StagedPairs
 from nmt_cli.corpus.status import PairStatus
 
-_EXAMPLES = 2  # Shown for each reason.
+_EXAMPLES = 2  # So many are shown for each reason.
 _CONTROLS = re.compile("[\x7f-\x9f]")  # JSON leaves these as they are, and terminals obey them.
 
 
@@ -47,8 +47,8 @@ def save_dropped(
 ) -> dict[PairStatus, list[Example]]:
     """Write every dropped pair, and return the first few for each reason.
 
-    JSON, as a spreadsheet would run a cell that starts with `=`. It names no file or line, so
-    that the same pairs give the same folder in any format.
+    The file is JSON, as a spreadsheet would run a cell that starts with `=`. It names no file or
+    line, so that the same pairs give the same folder in any format.
     """
     examples: dict[PairStatus, list[Example]] = {}
     encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -59,6 +59,6 @@ def save_dropped(
             )
             file.write(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", record) + "\n")
             if len(shown := examples.setdefault(status, [])) < _EXAMPLES:
-                name = names[bisect_right(staged.parts, row, key=lambda part: part.rows.stop)]
+                name = names[bisect_right(staged.spans, row, key=lambda span: span.rows.stop)]
                 shown.append(Example(name, staged.line_of(row), source, target))
     return examples

@@ -1,4 +1,4 @@
-"""Validation and test sets: drawing one, and keeping their sentences out of training."""
+"""Draws a validation set, and keeps validation and test sentences out of training."""
 
 import heapq
 import zlib
@@ -24,9 +24,9 @@ class Reserved:
 
     @classmethod
     def of(cls, splits: Iterable[Sets], multilingual: bool, synthetic: bool) -> Self:
-        """A multilingual model could learn one of their sources as a target.
+        """Reserve the sets' sources, also as targets if the model is multilingual.
 
-        A synthetic pair has a new source, so only its target shows that it is one of theirs.
+        A synthetic pair has a new source, so their targets are then reserved too.
         """
         pairs = [pair for sets in splits for own in sets.values() for pair in own]
         sources = {source for source, _ in pairs}
@@ -37,15 +37,10 @@ class Reserved:
         return source in self.sources or target in self.targets
 
 
-def with_reverses(sets: Sets) -> Sets:
-    """A direction that has a set of its own keeps that one."""
-    return {key.reverse(): [pair[::-1] for pair in own] for key, own in sets.items()} | sets
-
-
 def draw(pairs: Iterable[Sequence[str]], seed: int, max_length: int) -> list[Pair]:
     """Draw distinct sources by hash, so that a source's repeats do not raise its chances.
 
-    Empty if none would be left to train on.
+    Return no pairs if no source would be left to train on.
     """
     limit = _MOST_PAIRS * _ONE_IN
     drawn: dict[int, Pair] = {}

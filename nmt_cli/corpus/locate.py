@@ -1,4 +1,4 @@
-"""From the way a user names corpora to their files and their languages."""
+"""Finds the files and the languages of the corpora that a user names."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,16 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_cli.corpus.prefixes import (
-    codes_of,
-    direction_in,
-    find_side,
-    find_single,
-    first_present,
-    in_each_direction,
-    is_file,
-    language_of,
-)
+from nmt_cli.corpus import prefixes
+from nmt_cli.corpus.prefixes import codes_of, find_side, find_single, is_file, language_of
 from nmt_cli.corpus.reading.base import BilingualFile, Corpus, FilePair, ReadOptions, paths_of
 from nmt_cli.corpus.reading.bilingual import open_file
 from nmt_cli.corpus.reading.identify import TABLE_SUFFIXES, holds_both_sides
@@ -69,8 +61,9 @@ def locate(
 
     The first corpus gives the languages of all, unless each is to keep its own.
     """
-    if multilingual and not train and (train := in_each_direction(["train"])):
-        valid, test = valid or in_each_direction(_VALID), test or in_each_direction(_TEST)
+    if multilingual and not train and (train := prefixes.in_each_direction(["train"])):
+        valid = valid or prefixes.in_each_direction(_VALID)
+        test = test or prefixes.in_each_direction(_TEST)
     first, *others = _group(train, options) if train else ["train"]
 
     def open_other(named: _Named) -> Located:
@@ -86,8 +79,8 @@ def locate(
         options = replace(options, languages=languages)
     if not train:
         like = corpus.path.name if isinstance(corpus, BilingualFile) else ""
-        valid = valid or first_present(_VALID, languages, like)
-        test = test or first_present(_TEST, languages, like)
+        valid = valid or prefixes.first_present(_VALID, languages, like)
+        test = test or prefixes.first_present(_TEST, languages, like)
     training = [opened, *map(open_other, others)]
     training += [located._replace(synthetic=True) for located in open_all(synthetic)]
     validation, testing = open_all(valid), open_all(test)
@@ -105,7 +98,7 @@ def locate(
 
 
 def _in_one_spelling(splits: list[list[Located]]) -> list[list[Located]]:
-    """Each language as it is first spelled, so that `spa` and `es` are not two."""
+    """Spell each language as it was first spelled, so that `spa` and `es` are not two."""
     codes = [code for split in splits for located in split for code in located.languages]
     first = {code: next(c for c in codes if likeness(c, code) == 2) for code in codes}
 
@@ -116,7 +109,7 @@ def _in_one_spelling(splits: list[list[Located]]) -> list[list[Located]]:
 
 
 def _warnings(corpora: list[Located], languages: Languages | None) -> Iterator[str]:
-    """These are not errors, since a name can be wrong."""
+    """Point out names that do not fit the languages. The name may be what is wrong."""
     for corpus, read_as, synthetic in corpora:
         names = " and ".join(map(name_of, paths_of(corpus)))
         if isinstance(corpus, BilingualFile):
@@ -128,7 +121,7 @@ def _warnings(corpora: list[Located], languages: Languages | None) -> Iterator[s
                 )
         else:
             named = _languages_in_names(corpus)
-            if _are_one_file(*corpus):
+            if all(map(Path.is_file, corpus)) and corpus.source.samefile(corpus.target):
                 yield f"{names} are one file, so the model will learn to copy."
         if named and languages == UNNAMED:
             languages = named
@@ -147,10 +140,6 @@ def _languages_in_names(files: FilePair) -> Languages | None:
     return Languages(source, target) if source != target else None
 
 
-def _are_one_file(source: Path, target: Path) -> bool:
-    return source.is_file() and target.is_file() and source.samefile(target)
-
-
 def _group(arguments: Sequence[str], options: ReadOptions) -> Iterator[_Named]:
     remaining = list(arguments)
     while remaining:
@@ -162,7 +151,7 @@ def _group(arguments: Sequence[str], options: ReadOptions) -> Iterator[_Named]:
 
 
 def _parse(name: str, options: ReadOptions) -> list[_Named]:
-    """One file, or two if `name` is FIRST,SECOND, and otherwise a prefix."""
+    """Read `name` as one file, as FIRST,SECOND, or else as a prefix."""
     if is_file(name) and holds_both_sides(Path(name)):
         return [Path(name)]
     for comma in re.finditer(",", name):  # A folder's name may hold commas too.
@@ -198,7 +187,7 @@ def _is_one_column(path: Path, options: ReadOptions) -> bool:
 
 
 def _open_first(named: _Named, options: ReadOptions) -> Located:
-    """It gives its own languages, unless the user has."""
+    """Open the first corpus, which sets the languages unless the user has named them."""
     if isinstance(named, str) and len(codes_of(named)) < 2:
         named = find_single(named) or named
     if isinstance(named, Path):
@@ -209,8 +198,8 @@ def _open_first(named: _Named, options: ReadOptions) -> Located:
 
 
 def _open_by_name(named: _Named, options: ReadOptions) -> Located:
-    """One corpus of a multilingual model. The user's languages are for one that names none."""
-    own = direction_in(str(named.source if isinstance(named, FilePair) else named))
+    """Open a corpus of a multilingual model in the languages of its name, or else the user's."""
+    own = prefixes.direction_in(str(named.source if isinstance(named, FilePair) else named))
     default = own or options.languages or UNNAMED
     given = own if isinstance(named, str) else None  # Files may say more themselves.
     located = _open_first(named, replace(options, languages=given, default_languages=default))

@@ -1,4 +1,4 @@
-"""The files that a prefix stands for, and the languages in their names."""
+"""Finds the files that a prefix stands for, and the languages in their names."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ _ENDINGS = [
 
 
 def language_of(path: Path) -> str | None:
-    """`de` for train.de, train.de.gz, train.de.txt and train.de.csv."""
+    """Return `de` for train.de, train.de.gz, train.de.txt and train.de.csv."""
     parts = path.name.split(".")
     while parts and f".{parts[-1].lower()}" in (*_ENDINGS, *TABLE_SUFFIXES):
         parts.pop()
@@ -36,7 +36,7 @@ def language_of(path: Path) -> str | None:
 
 
 def direction_in(name: str) -> Languages | None:
-    """es-bzd for train.es-bzd, a prefix, and for train.es-bzd.tsv. It is meant to name one."""
+    """Return es-bzd for the prefix train.es-bzd or the file train.es-bzd.tsv."""
     last = Path(name).name
     for codes in permutations(codes_of(name), 2):  # With a file for each side, any two will do.
         if re.search(rf"(?<![A-Za-z]){codes[0]}[-_2]?{codes[1]}(?![A-Za-z])", last):
@@ -57,7 +57,7 @@ def _siblings(prefix: str) -> list[Path]:
 
 
 def codes_of(prefix: str) -> list[str]:
-    """The codes for which there is a file."""
+    """Return the language codes for which `prefix` has a file."""
     texts = (path for path in _siblings(prefix) if not holds_both_sides(path))
     return sorted({code for p in texts if (code := language_of(p)) and _spelled(prefix, code)})
 
@@ -75,7 +75,7 @@ def find_side(prefix: str, language: str) -> Path | None:
 
 
 def find_single(prefix: str) -> Path | None:
-    """The file with both sides that `prefix` is, or stands for."""
+    """Return the file with both sides that `prefix` is, or stands for."""
     if is_file(prefix):
         return Path(prefix)
     found = [path for path in _siblings(prefix) if holds_both_sides(path)]
@@ -85,7 +85,7 @@ def find_single(prefix: str) -> Path | None:
 
 
 def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> list[str]:
-    """A lone `test.en` is something to translate, not a test set. `like` names the train file."""
+    """Find the first prefix with a target side, or else a file named `like` the training file."""
     targets = (languages.target, UNNAMED.target)
     for prefix in prefixes:
         if any(find_side(prefix, code) for code in targets):
@@ -100,7 +100,7 @@ def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> l
 
 
 def in_each_direction(prefixes: Sequence[str]) -> list[str]:
-    """train.es-bzd and train.es-shp.tsv for `train`. Of the first prefix that has any."""
+    """Return names like train.es-bzd and train.es-shp.tsv, for the first prefix that has any."""
     for prefix in prefixes:
         longer = dict.fromkeys(".".join(path.name.split(".")[:2]) for path in _siblings(prefix))
         named = [(name, languages) for name in longer if (languages := direction_in(name))]
@@ -110,6 +110,6 @@ def in_each_direction(prefixes: Sequence[str]) -> list[str]:
 
 
 def _middle(name: str) -> list[str]:
-    """`v2` in train.v2.tsv.gz. It tells a test set from test.results.json."""
+    """Return `v2` for train.v2.tsv.gz. It tells a test set from test.results.json."""
     parts = name.lower().split(".")
     return parts[1 : -2 if f".{parts[-1]}" in DECOMPRESSORS else -1]

@@ -1,4 +1,4 @@
-"""Raw parallel text to a data folder, in bounded memory."""
+"""Turns raw parallel text into a data folder, in bounded memory."""
 
 from dataclasses import dataclass
 from itertools import chain
@@ -9,11 +9,11 @@ import numpy as np
 from nmt_cli.corpus import cleaning
 from nmt_cli.corpus.checks import CheckedReader
 from nmt_cli.corpus.counting import count_words
-from nmt_cli.corpus.encode import Encoded, Encoder, Reading, encode_corpus
+from nmt_cli.corpus.encode import Encoded, Encoder, SectionKind, encode_corpus
 from nmt_cli.corpus.findings import Findings, save_dropped
-from nmt_cli.corpus.held_out import Reserved, Sets, draw, with_reverses
+from nmt_cli.corpus.held_out import Reserved, Sets, draw
 from nmt_cli.corpus.locate import Corpora
-from nmt_cli.corpus.staging import Part, StagedPairs
+from nmt_cli.corpus.staging import CorpusSpan, StagedPairs
 from nmt_cli.corpus.status import PairStatus
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
@@ -36,7 +36,7 @@ class Preparation:
     encoding: str = "utf-8"
     seed: int = 1
     workers: int = 1
-    reuse: Subwords | None = None  # A model's, in place of learning new ones.
+    reuse: Subwords | None = None  # Take a model's subwords instead of learning new ones.
     max_ratio: float = 3.0  # 0 for no limit.
     keep_duplicates: bool = False
     keep_overlap: bool = False
@@ -45,11 +45,7 @@ class Preparation:
 
 
 def prepare(
-    corpora: Corpora,
-    destination: Path,
-    settings: Preparation,
-    force: bool,
-    reporter: Reporter,
+    corpora: Corpora, destination: Path, settings: Preparation, force: bool, reporter: Reporter
 ) -> tuple[DataInfo, Findings]:
     with data_folder.staged(destination, force, inputs=corpora.paths()) as stage:
         stage.mkdir()
@@ -82,9 +78,11 @@ class _Preparer:
         status_of = cleaning.pair_filter(reserved, settings.max_length)
         self.staged = staged = StagedPairs(stage / "pairs", streams, status_of, self.reporter)
         reader.require_text("train")
-        self.parts: dict[Reading, list[Part]] = {}
-        for located, part in zip(corpora.train, staged.parts, strict=True):
-            self.parts.setdefault(Reading(located.languages, located.synthetic), []).append(part)
+        self.spans: dict[SectionKind, list[CorpusSpan]] = {}
+        for located, span in zip(corpora.train, staged.spans, strict=True):
+            self.spans.setdefault(SectionKind(located.languages, located.synthetic), []).append(
+                span
+            )
         self._clean()
         drawn = self._hold_out(valid)
         valid, held_out = drawn | valid, self._reserved(drawn)
@@ -116,44 +114,47 @@ class _Preparer:
         return info, Findings(reader.summaries, dropped, examples, encoded.lengths)
 
     def _with_reverses(self, sets: Sets) -> Sets:
-        return with_reverses(sets) if self.settings.both_directions else sets
+        """Add the reverse of each set, unless that direction has a set of its own."""
+        if not self.settings.both_directions:
+            return sets
+        return {key.reverse(): [pair[::-1] for pair in own] for key, own in sets.items()} | sets
 
     def _reserved(self, *splits: Sets) -> Reserved:
         return Reserved.of(splits, self.multilingual, self.synthetic)
 
     def _clean(self) -> None:
         staged, settings = self.staged, self.settings
-        if not staged.pairs and (overlap := staged.statuses == PairStatus.OVERLAP).any():
+        if not staged.kept and (overlap := staged.statuses == PairStatus.OVERLAP).any():
             # Learning by heart is a common first check of a setup.
             staged.statuses[overlap] = PairStatus.KEPT
             self.reporter.warn(
                 "Every training source is also in the validation or test set. The pairs are kept, "
                 "and scores will show only what the model has learned by heart."
             )
-        if not (before := staged.pairs):
+        if not (before := staged.kept):
             raise _all_too_long(settings)
         if settings.max_ratio:
-            for parts in self.parts.values():
-                cleaning.drop_by_length_ratio(staged, parts, settings.max_ratio)
-            if (share := 1 - staged.pairs / before) > 0.1:
+            for spans in self.spans.values():
+                cleaning.drop_by_length_ratio(staged, spans, settings.max_ratio)
+            if (share := 1 - staged.kept / before) > 0.1:
                 message = (
                     f"In {share:.0%} of the pairs, one side is far too long for the other. "
                     f"If they are translations, keep them with {option('max_ratio', 0)}."
                 )
-                if not staged.pairs:
+                if not staged.kept:
                     raise NmtError(message)
                 self.reporter.warn(message)
         if not settings.keep_duplicates:
             cleaning.drop_duplicates(staged)
 
     def _hold_out(self, valid: Sets) -> Sets:
-        """Real pairs, for each direction that has no validation set."""
+        """Draw real pairs for each direction that has no validation set."""
         settings, drawn = self.settings, Sets()
-        for (languages, synthetic, _), parts in self.parts.items():
+        for (languages, synthetic, _), spans in self.spans.items():
             if synthetic or languages in valid or languages in drawn:
                 continue
             which = f" for {languages}" if self.multilingual else ""
-            if not (pairs := draw(self.staged.sample(parts), settings.seed, settings.max_length)):
+            if not (pairs := draw(self.staged.sample(spans), settings.seed, settings.max_length)):
                 raise NmtError(
                     f"Too few different sources{which} within {option('max_length')} to hold any "
                     f"out for validation. Add more text, or name a validation set with "
@@ -170,13 +171,13 @@ class _Preparer:
         staged, settings, reporter = self.staged, self.settings, self.reporter
         tags = [SYNTHETIC] if self.synthetic else []
         if settings.reuse:
-            pairs = (pair for pair in staged.sample(staged.parts) if not held_out.has(*pair))
+            pairs = (pair for pair in staged.sample(staged.spans) if not held_out.has(*pair))
             if settings.both_directions:
                 pairs = (way for pair in pairs for way in (pair, pair[::-1]))
             return extend(settings.reuse, self.directions, tags, pairs, reporter)
-        by_direction: dict[Languages, list[Part]] = {}
-        for reading, parts in self.parts.items():
-            by_direction.setdefault(reading.languages, []).extend(parts)
+        by_direction: dict[Languages, list[CorpusSpan]] = {}
+        for kind, spans in self.spans.items():
+            by_direction.setdefault(kind.languages, []).extend(spans)
         counts = count_words(staged, by_direction, held_out, settings.seed, reporter)
         tagged = self.directions if self.multilingual or settings.multilingual else []
         tags += dict.fromkeys(LANGUAGE_TAG.format(target=target) for _, target in tagged)
@@ -185,30 +186,32 @@ class _Preparer:
         return subwords
 
     def _encode(self, stage: Path, encoder: Encoder) -> Encoded:
-        staged, readings = self.staged, dict(self.parts)
-        for (languages, synthetic, _), parts in self.parts.items():
-            if self.settings.both_directions and not synthetic:  # No target is a model's text.
-                readings[Reading(languages.reverse(), reverse=True)] = parts
+        staged, kinds = self.staged, dict(self.spans)
+        for (languages, synthetic, _), spans in self.spans.items():
+            if self.settings.both_directions and not synthetic:  # A model's text is no target.
+                kinds[SectionKind(languages.reverse(), reverse=True)] = spans
         blocks = (
-            (reading, block)
-            for reading, parts in readings.items()
-            for block in staged.blocks(parts, _BLOCK_BYTES)
+            (kind, block)
+            for kind, spans in kinds.items()
+            for block in staged.blocks(spans, _BLOCK_BYTES)
         )
-        total = sum(len(rows) for parts in readings.values() for rows, _ in staged.index(parts))
-        workers = min(self.settings.workers, 1 + staged.size(staged.parts) // (4 * _BLOCK_BYTES))
+        total = sum(len(rows) for spans in kinds.values() for rows, _ in staged.index(spans))
+        workers = min(
+            self.settings.workers, 1 + staged.text_bytes(staged.spans) // (4 * _BLOCK_BYTES)
+        )
 
         def on_progress(done: int) -> None:
             self.reporter.progress("Encoding", done, total, "pairs")
 
         encoded = encode_corpus(blocks, stage, encoder, workers, on_progress)
-        for reading, parts in self.parts.items():
-            staged.set_statuses(parts, encoded.statuses[reading])
+        for kind, spans in self.spans.items():
+            staged.set_statuses(spans, encoded.statuses[kind])
         return encoded
 
     def _sections(self, encoded: Encoded) -> list[Section]:
         sections = [
-            Section(reading.languages, pairs, reading.synthetic)
-            for reading, statuses in encoded.statuses.items()
+            Section(kind.languages, pairs, kind.synthetic)
+            for kind, statuses in encoded.statuses.items()
             if (pairs := statuses.count(PairStatus.KEPT))
         ]
         if not sections:

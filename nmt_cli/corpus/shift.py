@@ -1,4 +1,4 @@
-"""Noticing where one side of a corpus has shifted against the other.
+"""Notices where one side of a corpus has shifted against the other.
 
 Long sentences have long translations, and questions stay questions. Where a source fits the
 target a few lines away better than its own, pair after pair, a line is missing on one side.
@@ -16,9 +16,9 @@ from nmt_cli.errors import NmtError
 MAX_OFFSET = 10
 _WINDOW = 20_000
 _OVERLAP = 500
-_WORST_MISFIT = 4.0  # So that a few odd pairs prove nothing.
+_WORST_MISFIT = 4.0  # With this cap, a few odd pairs prove nothing.
 _QUESTION_MISFIT = 3.0
-_DOUBT = 0.3  # For each pair, so that chance does not add up.
+_DOUBT = 0.3  # Each pair's gain is cut by this, so that chance does not add up.
 _EVIDENCE = 60.0
 _QUESTION_MARKS = ("?", "？", "؟")
 
@@ -29,7 +29,7 @@ _Floats = NDArray[np.float64]
 @dataclass(frozen=True)
 class Shift:
     line: int
-    offset: int  # Where a source's translation is, from its own place.
+    offset: int  # A source's translation lies so many lines below it.
     until: int | None  # The line where the sides agree again, if that is near.
 
 
@@ -78,7 +78,7 @@ def _find(shapes: NDArray[np.int64]) -> Shift | None:
 
 
 def _gains(shapes: NDArray[np.int64]) -> Iterator[tuple[int, _Floats]]:
-    """By offset: how much better each source fits the target there than its own."""
+    """Yield each offset, and how much better each source fits the target there than its own."""
     _, sources, targets, source_asks, target_asks = shapes.T
     # The square root evens out the spread, which grows with length (Gale and Church 1993).
     source, target = (np.sqrt(side / max(side.mean(), 1)) for side in (sources, targets))

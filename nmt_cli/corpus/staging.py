@@ -1,4 +1,4 @@
-"""The training pairs on disk, to be gone through several times: a pipe can be read only once."""
+"""Keeps the training pairs on disk for several passes, as a pipe can be read only once."""
 
 import random
 import struct
@@ -22,17 +22,17 @@ _pack = struct.Struct("<IIIq").pack
 _CHUNK = 1 << 19
 
 
-class Part(NamedTuple):
-    """Where one corpus lies among the staged pairs."""
+class CorpusSpan(NamedTuple):
+    """Says where one corpus lies among the staged pairs."""
 
     rows: range
-    offset: int  # In the text file.
+    offset: int  # In bytes of the text file.
 
 
 class StagedPairs:
-    """A text file with a line for each pair, and an index. Memory holds one byte for its status.
+    """Each pair has a line in a text file, a record in an index, and a status byte in memory.
 
-    Methods that take `parts` go through the kept pairs of those corpora.
+    Methods that take `spans` go through the kept pairs of those corpora.
     """
 
     def __init__(
@@ -44,7 +44,7 @@ class StagedPairs:
     ):
         self.path = path
         self._index = path.with_suffix(".index")
-        self.parts: list[Part] = []
+        self.spans: list[CorpusSpan] = []
         statuses = bytearray()
         reporter.progress("Reading", 0, None, "pairs")
         with path.open("wb") as texts, self._index.open("wb") as index:
@@ -58,37 +58,37 @@ class StagedPairs:
                     statuses.append(status_of(source, target))
                     if len(statuses) % 10_000 == 0:
                         reporter.progress("Reading", len(statuses), None, "pairs")
-                self.parts.append(Part(range(first, len(statuses)), offset))
+                self.spans.append(CorpusSpan(range(first, len(statuses)), offset))
         self.statuses = np.frombuffer(statuses, np.uint8)
 
     @property
-    def pairs(self) -> int:
-        """How many are still kept."""
+    def kept(self) -> int:
         return int(np.count_nonzero(self.statuses == PairStatus.KEPT))
 
-    def statuses_of(self, part: Part) -> NDArray[np.uint8]:
-        """A view, through which they can be changed."""
-        return self.statuses[part.rows.start : part.rows.stop]
+    def statuses_of(self, span: CorpusSpan) -> NDArray[np.uint8]:
+        """Return a view, through which the statuses can be changed."""
+        return self.statuses[span.rows.start : span.rows.stop]
 
-    def size(self, parts: Iterable[Part]) -> int:
-        """In bytes."""
-        entries = (entries for _, entries in self.index(parts))
-        return sum(int(f["source"].sum() + f["target"].sum()) + 2 * len(f) for f in entries)
+    def text_bytes(self, spans: Iterable[CorpusSpan]) -> int:
+        chunks = (records for _, records in self.index(spans))
+        return sum(int(c["source"].sum() + c["target"].sum()) + 2 * len(c) for c in chunks)
 
-    def index(self, parts: Iterable[Part]) -> Iterator[tuple[NDArray[np.intp], NDArray[Any]]]:
-        """Many pairs at a time: their rows, and their entries in the index."""
-        for rows, _ in parts:
+    def index(self, spans: Iterable[CorpusSpan]) -> Iterator[tuple[NDArray[np.intp], NDArray[Any]]]:
+        """Yield the rows and the index records of many pairs at a time."""
+        for rows, _ in spans:
             for start in rows[::_CHUNK]:
                 statuses = self.statuses[start : min(start + _CHUNK, rows.stop)]
                 kept = np.flatnonzero(statuses == PairStatus.KEPT)
-                yield start + kept, self._entries(start, len(statuses))[kept]
+                yield start + kept, self._records(start, len(statuses))[kept]
 
     def line_of(self, row: int) -> int:
-        return int(self._entries(row, 1)["line"][0])
+        return int(self._records(row, 1)["line"][0])
 
-    def sample(self, parts: Iterable[Part], share: float = 1, seed: int = 0) -> Iterator[list[str]]:
+    def sample(
+        self, spans: Iterable[CorpusSpan], share: float = 1, seed: int = 0
+    ) -> Iterator[list[str]]:
         draw = random.Random(seed).random
-        lines = (line for part in parts for line in self._kept(part) if draw() < share)
+        lines = (line for span in spans for line in self._kept_lines(span) if draw() < share)
         return (line[:-1].decode().split("\t") for line in lines)
 
     def dropped(self) -> Iterator[tuple[int, PairStatus, list[str]]]:
@@ -96,9 +96,9 @@ class StagedPairs:
             for row, line in compress(enumerate(file), self.statuses.data):
                 yield row, PairStatus(self.statuses.data[row]), line[:-1].decode().split("\t")
 
-    def blocks(self, parts: Iterable[Part], size: int) -> Iterator[bytes]:
+    def blocks(self, spans: Iterable[CorpusSpan], size: int) -> Iterator[bytes]:
         block = bytearray()
-        for line in chain.from_iterable(map(self._kept, parts)):
+        for line in chain.from_iterable(map(self._kept_lines, spans)):
             block += line
             if len(block) > size:
                 yield bytes(block)
@@ -106,9 +106,9 @@ class StagedPairs:
         if block:
             yield bytes(block)
 
-    def set_statuses(self, parts: Iterable[Part], statuses: bytearray) -> None:
-        """One for each kept pair."""
-        for own in map(self.statuses_of, parts):
+    def set_statuses(self, spans: Iterable[CorpusSpan], statuses: bytearray) -> None:
+        """Give each pair that has been kept so far its new status."""
+        for own in map(self.statuses_of, spans):
             count = np.count_nonzero(kept := own == PairStatus.KEPT)
             own[kept], statuses = statuses[:count], statuses[count:]
 
@@ -116,10 +116,10 @@ class StagedPairs:
         self.path.unlink()
         self._index.unlink()
 
-    def _entries(self, row: int, count: int) -> NDArray[Any]:
+    def _records(self, row: int, count: int) -> NDArray[Any]:
         return np.fromfile(self._index, _INDEX, count, offset=row * _INDEX.itemsize)
 
-    def _kept(self, part: Part) -> Iterator[bytes]:
+    def _kept_lines(self, span: CorpusSpan) -> Iterator[bytes]:
         with self.path.open("rb") as file:
-            file.seek(part.offset)
-            yield from compress(file, (self.statuses_of(part) == PairStatus.KEPT).data)
+            file.seek(span.offset)
+            yield from compress(file, (self.statuses_of(span) == PairStatus.KEPT).data)

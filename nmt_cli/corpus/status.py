@@ -1,4 +1,4 @@
-"""Whether a training pair is kept, or why not."""
+"""Says whether a training pair is kept, or why not."""
 
 from enum import IntEnum
 

@@ -1,1 +1,1 @@
-"""BLEU and chrF, through sacrebleu."""
+"""Computes BLEU and chrF through sacrebleu."""

@@ -1,4 +1,4 @@
-"""Reading references and system outputs, and pairing their lines.
+"""Reads references and system outputs, and pairs their lines.
 
 Text is never normalised here, so that a score is the one that sacrebleu gives for the same files.
 """
@@ -33,8 +33,8 @@ class Reader:
 
     def __init__(self, encoding: str, reporter: Reporter) -> None:
         self._encoding, self._reporter = encoding, reporter
-        self.language: str | None = None  # Of the references, if a file gives it.
-        self._first_sgml: tuple[str, list[sgml.Segment]] | None = None
+        self.language: str | None = None  # The references' language, if a file gives it.
+        self._first_sgml: tuple[str, list[sgml.SgmlSentence]] | None = None
         self._first_xml: wmt_xml.Dataset | None = None
 
     def references(self, paths: Sequence[Path], num_refs: int | None = None) -> list[Translation]:
@@ -46,7 +46,7 @@ class Reader:
         return found
 
     def systems(self, paths: Sequence[Path]) -> list[Translation]:
-        """With no `paths`, the outputs that the XML file of the references holds, if any."""
+        """With no `paths`, return the outputs that the XML file of the references holds, if any."""
         if not paths and self._first_xml and self._first_xml.systems:
             return list(self._xml_systems(self._first_xml))
         return [each for path in paths for each in self._systems_in(path)]
@@ -54,7 +54,7 @@ class Reader:
     def pair(
         self, systems: Sequence[Translation], references: Sequence[Translation]
     ) -> tuple[list[Sequence[str]], list[Sequence[str]]]:
-        """The lines of each system and of each reference, all equally many."""
+        """Return the lines of each system and of each reference, all equally many."""
         sides = [(name, self._scored(lines)) for name, lines in (*systems, *references)]
         if (xml := self._first_xml) and (skipped := len(xml.sources) - len(xml.scored_segments())):
             self._reporter.note(
@@ -115,7 +115,7 @@ class Reader:
             )
         return found
 
-    def _in_order(self, name: str, segments: list[sgml.Segment]) -> Translation:
+    def _in_order(self, name: str, segments: list[sgml.SgmlSentence]) -> Translation:
         first_name, first = self._first_sgml = self._first_sgml or (name, segments)
         if not (ordered := sgml.in_order_of(first, segments, (first_name, name))):
             self._reporter.warn(
@@ -124,7 +124,7 @@ class Reader:
         return Translation(name, [segment.text for segment in ordered or segments])
 
     def _segments(self, dataset: wmt_xml.Dataset) -> list[wmt_xml.SegmentId]:
-        """The segments to score. The first XML file decides them."""
+        """Return the segments to score. The first XML file decides them."""
         first = self._first_xml = self._first_xml or dataset
         segments = first.scored_segments()
         if not any(segment in dataset.sources for segment in segments):
@@ -152,13 +152,13 @@ class Reader:
         stripped = map(str.rstrip, lines)
         if (xml := self._first_xml) and len(lines) >= len(xml.sources):
             scored = set(xml.scored_segments())
-            surplus = [True] * (len(lines) - len(xml.sources))  # For `align` to judge.
+            surplus = [True] * (len(lines) - len(xml.sources))  # `align` judges these.
             return compress(stripped, [*(segment in scored for segment in xml.sources), *surplus])
         return stripped
 
 
 def _differ_in_form(hypothesis: str, *references: str) -> bool:
-    """Whether more of their letters would match in NFC."""
+    """Return whether more of their letters would match in NFC."""
     sides = hypothesis, " ".join(references)
     if all(unicodedata.is_normalized("NFC", side) for side in sides):
         return False

@@ -1,4 +1,4 @@
-"""Corpus BLEU and chrF, with their signatures."""
+"""Computes corpus BLEU and chrF, with their signatures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from nmt_cli.text.normalization import normalize
 class Evaluation:
     bleu: float
     chrf: float
-    length_ratio: float  # In words: the hypotheses' over the references'.
+    length_ratio: float  # The words of the hypotheses, divided by those of the references.
     details: str  # The n-gram precisions and the brevity penalty.
     signatures: dict[str, str]
 
@@ -77,7 +77,7 @@ def evaluate(
     bleu, chrf = (each.corpus_score(hypotheses, references) for each in metrics.values())
     signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
     precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)
-    details = f"n-gram precisions {precisions}, brevity penalty {bleu.bp:.3f}"
     ratio = bleu.sys_len / max(1, bleu.ref_len)
+    details = f"n-gram precisions {precisions}, brevity penalty {bleu.bp:.3f}"
     details += f", length ratio {ratio:.3f}"
     return Evaluation(bleu.score, chrf.score, ratio, details, signatures)

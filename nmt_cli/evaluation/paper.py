@@ -1,4 +1,4 @@
-"""BLEU as Vaswani et al. 2017 counted it: on Moses tokens, with compounds split."""
+"""Counts BLEU as Vaswani et al. 2017 did: on Moses tokens, with compounds split."""
 
 import re
 

@@ -1,8 +1,7 @@
-"""Several systems against the first, by sacrebleu's paired bootstrap test."""
+"""Compares several systems with the first, by sacrebleu's paired bootstrap test."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +11,14 @@ from sacrebleu.significance import PairedTest
 from nmt_cli.evaluation.metrics import check_lengths, mark_missing, with_chrf
 
 RESAMPLES = 1000
-_SEED_VARIABLE = "SACREBLEU_SEED"
 
 
 @dataclass(frozen=True)
 class Estimate:
     score: float
-    mean: float  # Over the resamples.
+    mean: float  # The mean of the resampled scores.
     ci: float  # Half the width of the 95% confidence interval.
-    p_value: float | None  # Of the difference from the baseline, which itself has none.
+    p_value: float | None  # It tests the difference from the baseline, which has None.
 
 
 @dataclass(frozen=True)
@@ -37,12 +35,14 @@ def compare(
     seed: int,
     word_order: int = 0,
 ) -> Comparison:
+    from unittest.mock import patch  # It is slow to import.
+
     for hypotheses in systems:
         check_lengths(hypotheses, references)
     metrics = with_chrf(metric, word_order)
     references = mark_missing(references)
     seed = seed or 2**32  # sacrebleu takes 0 for no seed.
-    with _seeded(seed):
+    with patch.dict(os.environ, SACREBLEU_SEED=str(seed)):  # It takes the seed only from there.
         test = PairedTest([("", lines) for lines in systems], metrics, references, "bs", RESAMPLES)
         _names, *columns = test()[1].values()
     estimates = [
@@ -54,20 +54,6 @@ def compare(
     ]
     signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
     return Comparison(estimates, signatures, seed)
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """sacrebleu takes its seed only from the environment."""
-    before = os.environ.get(_SEED_VARIABLE)
-    os.environ[_SEED_VARIABLE] = str(seed)
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[_SEED_VARIABLE]
-        else:
-            os.environ[_SEED_VARIABLE] = before
 
 
 def _estimate(result: Any, baseline: Any) -> Estimate:

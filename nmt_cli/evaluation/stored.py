@@ -1,4 +1,4 @@
-"""The test set that `preprocess` stored in a data folder."""
+"""Reads the test sets that `preprocess` stored in a data folder."""
 
 import unicodedata
 from pathlib import Path
@@ -13,15 +13,13 @@ from nmt_cli.text.normalization import normalize
 
 
 class StoredTestSet:
-    """Of one direction."""
-
     def __init__(self, name: str, languages: Languages, pairs: list[Pair]) -> None:
         self.languages, self.sources = languages, [source for source, _ in pairs]
         self.reference = Translation(name, [target for _, target in pairs])
 
     @classmethod
     def read_all(cls, path: Path, wanted: Languages | None) -> list[Self]:
-        """Of a multilingual folder's sets, only the one that is `wanted`, if any is."""
+        """Return a test set for each direction, or only the one that is `wanted`."""
         if not (path / MANIFEST).exists() or not (data := DataFolder(path)).info.pairs["test"]:
             raise NmtError(
                 f"No reference was named, and there is no test set in {path}. "

@@ -1,4 +1,4 @@
-"""Whether BLEU's tokenizer suits the script of the references."""
+"""Checks whether BLEU's tokenizer suits the script of the references."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,15 +11,15 @@ from nmt_cli.evaluation.metrics import bleu_metric
 
 _SAMPLE_LINES = 1000
 _SAMPLE_WIDTH = 200
-_MIN_SHARE = 0.3  # Of the letters. One Latin name has as many as a short Chinese sentence.
-_MIN_KANA = 0.1  # Of the kana and Han characters, in Japanese.
-_MAX_WORD = 6  # Mean characters between spaces, in text that has been split into words.
+_MIN_SHARE = 0.3  # The share of letters is low, as one Latin name can outweigh a Chinese sentence.
+_MIN_KANA = 0.1  # In Japanese, kana are at least this share of the kana and Han characters.
+_MAX_WORD = 6  # Text that is split into words has at most this mean word length.
 
 
 class _Language(NamedTuple):
     name: str
     letters: str  # A character class.
-    tokenizers: tuple[str, ...]  # Those that suit it, the usual one first.
+    tokenizers: tuple[str, ...]  # These suit it. The usual one is first.
 
 
 _KANA = r"\p{Hiragana}\p{Katakana}"
@@ -38,7 +38,7 @@ _LANGUAGES = (
 
 
 def tokenizer_warning(references: Sequence[str], metric: BLEU) -> str | None:
-    """Why `metric` gives a misleading figure for these references, with the remedy."""
+    """Say why `metric` gives a misleading figure for these references, with the remedy."""
     if not (language := _unsuited_language(references, metric)):
         return None
     remedy = option("tokenize", language.tokenizers[0])
@@ -53,7 +53,7 @@ def tokenizer_warning(references: Sequence[str], metric: BLEU) -> str | None:
 
 
 def validation_metric(references: Sequence[str], language: str | None) -> tuple[BLEU, str | None]:
-    """A BLEU that can rank models on these references, and a note if it is not the usual one."""
+    """Return a BLEU that can rank models on these references, with a note if it is unusual."""
     try:
         metric = bleu_metric(language)
     except NmtError:

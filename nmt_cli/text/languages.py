@@ -1,4 +1,4 @@
-"""Languages as people spell them: `en`, `EN`, `eng`, `en-US` or `English`."""
+"""Recognises languages as people spell them: `en`, `EN`, `eng`, `en-US` or `English`."""
 
 import re
 from contextlib import suppress
@@ -45,8 +45,8 @@ UNNAMED = Languages("src", "tgt")
 
 @lru_cache(1024)
 def identify(spelling: str) -> "Language | None":
-    """The language that a code, or a name in any language, stands for."""
-    import langcodes  # Slow enough to show in `nmt --help`.
+    """Return the language that a code, or a name in any language, stands for."""
+    import langcodes  # At the top, it would slow down `nmt --help`.
 
     if spelling.lower() in UNNAMED:  # `src` is also a code of Sardinian.
         return None
@@ -61,7 +61,7 @@ def identify(spelling: str) -> "Language | None":
 
 
 def short_code(spelling: str) -> str | None:
-    """The code of a well-known language: one that has a two-letter code."""
+    """Return the language's two-letter code. Only well-known languages have one."""
     language = identify(spelling)
     if not (language and language.is_valid()):
         return None
@@ -70,7 +70,7 @@ def short_code(spelling: str) -> str | None:
 
 
 def is_code(spelling: str) -> bool:
-    """Whether this is the code of any language, such as `de`, `pt-BR` or `bzd` for Bribri."""
+    """Return whether this is any language's code, such as `de`, `pt-BR` or `bzd` (Bribri)."""
     if not _TAG.fullmatch(spelling.lower()) or _NO_CODES.fullmatch(spelling.lower()):
         return False
     language = identify(re.split("[-_]", spelling)[0])
@@ -78,7 +78,7 @@ def is_code(spelling: str) -> bool:
 
 
 def spellings(languages: Languages) -> set[str]:
-    """Their codes, and their names in English and in either of them."""
+    """Return the codes of two languages, and their names in English and in both languages."""
     found = set(languages)
     known = list(filter(None, (identify(base_code(code)) for code in languages if is_code(code))))
     for language in known:
@@ -89,20 +89,20 @@ def spellings(languages: Languages) -> set[str]:
 
 
 def usual_spelling(code: str) -> str:
-    """`en` for `EN` and `eng`. A code with a region or a script stays as it is."""
+    """Return `en` for `EN` and `eng`. A code with a region or a script stays as it is."""
     if len(code) == 2:
         return code.lower()
     return (code.isalpha() and short_code(code)) or code
 
 
 def base_code(spelling: str) -> str:
-    """`pt` for `pt-BR` and `por`. Tokenizers and sentence splitters pick their rules by it."""
+    """Return `pt` for `pt-BR` and `por`. It picks the rules for tokens and sentences."""
     code = usual_spelling(re.split("[-_]", spelling.lower())[0])
     return "zh" if code == "yue" else code  # Cantonese is written without spaces too.
 
 
 def likeness(one: str, other: str) -> int:
-    """2 for two spellings of one language, 1 if either only says more (`en-US`, `en`), or 0."""
+    """Return 2 for two spellings of one language, 1 if one is more exact (`en-US`, `en`), or 0."""
     if one.casefold() == other.casefold():
         return 2
     a, b = identify(one), identify(other)
@@ -118,24 +118,21 @@ def are_reversed(one: Languages, other: Languages) -> bool:
 
 
 def fits(one: Languages, other: Languages) -> bool:
-    """Whether they are the same two languages, in either direction."""
+    """Return whether they are the same two languages, in either direction."""
     return any(all(map(likeness, one, two)) for two in (other, other.reverse()))
 
 
 def direction_of(path: Path) -> Languages | None:
-    """en-de for tatoeba.en-de.tsv and ENG_DEU.csv. In pt-BR, the change of case marks a region."""
-    name = re.sub(r"(?i)(?<=[a-z])([-_. ])(to|2)\1(?=[a-z]+[^a-z])", "-", path.name)  # Not Tongan.
+    """Return en-de for tatoeba.en-de.tsv or ENG_DEU.csv. Mixed case, as in pt-BR, is a region."""
+    # The `to` of en_to_de is not the code of Tongan.
+    name = re.sub(r"(?i)(?<=[a-z])([-_. ])(to|2)\1(?=[a-z]+[^a-z])", "-", path.name)
     for first, second in reversed(_TWO_CODES.findall(name)):
         source, target = short_code(first), short_code(second)
         if source and target and source != target and first.isupper() == second.isupper():
             return Languages(source, target)
     # A rare language counts only as in train.es-bzd.tsv, since `web-en` is no direction.
     for first, second in _DIRECTION_PART.findall(name):
-        if (
-            first != second
-            and is_code(first)
-            and is_code(second)
-            and 2 in map(len, (first, second))
-        ):
+        has_common = 2 in (len(first), len(second))
+        if has_common and first != second and is_code(first) and is_code(second):
             return Languages(first, second)
     return None

@@ -7,7 +7,7 @@ import lzma
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, takewhile, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +21,7 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
     ".bz2": bz2.open,
 }
+TOO_LONG = f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split it into sentences."
 
 _BLOCK_BYTES = 1 << 18
 _MOST_STRAY_CRS = 9  # A first line with more is a file whose lines end in CR.
@@ -29,6 +30,10 @@ _BOM = "\ufeff"
 
 def name_of(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
+
+
+def error_at(path: Path, line: int, cause: str) -> NmtError:
+    return NmtError(f"{name_of(path)}, line {line}: {cause}")
 
 
 def suffix_of(path: Path) -> str:
@@ -69,19 +74,17 @@ def split_lines(content: Iterator[bytes], path: Path, encoding: str) -> Iterator
     pending = ""
     for text in chain(_with_lf_line_ends(decode(content, name_of(path), encoding)), [None]):
         *lines, pending = (pending + (text or "")).split("\n")
-        if _is_too_long(pending) or (text is None and pending.lstrip(_BOM)):
+        if not fits_limit(pending) or (text is None and pending.lstrip(_BOM)):
             lines.append(pending)
-        block: list[str] = []
-        for line in lines:
-            number += 1
-            if fault := _fault(line, number, encoding):
-                if block:
-                    yield block
-                raise NmtError(f"{name_of(path)}, line {number}: {fault}")
-            # Any line may start with a byte-order mark, once files have been concatenated.
-            block.append(line.lstrip(_BOM).rstrip("\r"))
+        if number == 0 and lines and _is_unmarked_utf16(lines[0]):
+            raise error_at(path, 1, wrong_encoding(encoding))
+        # Any line may start with a byte-order mark, once files have been concatenated.
+        block = [line.lstrip(_BOM).rstrip("\r") for line in takewhile(fits_limit, lines)]
+        number += len(block)
         if block:
             yield block
+        if len(block) < len(lines):
+            raise error_at(path, number + 1, TOO_LONG)
 
 
 def count_lines(path: Path) -> int | None:
@@ -145,16 +148,13 @@ def _has_cr_line_ends(start: str) -> bool:
     return "\r" in first.rstrip() and (not line_feed or first.count("\r") > 1)
 
 
-def _is_too_long(line: str) -> bool:
+def fits_limit(line: str) -> bool:
     if len(line) <= MAX_LINE_BYTES // 4:
-        return False
-    return len(line.removesuffix("\r").removeprefix(_BOM).encode(errors="replace")) > MAX_LINE_BYTES
+        return True
+    text = line.removesuffix("\r").removeprefix(_BOM)
+    return len(text.encode(errors="replace")) <= MAX_LINE_BYTES
 
 
-def _fault(line: str, number: int, encoding: str) -> str | None:
-    # UTF-16 without a byte-order mark can be valid UTF-8, with a NUL beside every letter.
-    if number == 1 and line.count("\0") > max(1, len(line) // 3):
-        return wrong_encoding(encoding)
-    if _is_too_long(line):
-        return f"longer than the limit of {MAX_LINE_BYTES:,} bytes: put one sentence on each line."
-    return None
+def _is_unmarked_utf16(line: str) -> bool:
+    """Such text can be valid UTF-8 too, with a NUL beside every letter."""
+    return line.count("\0") > max(1, len(line) // 3)

@@ -1,4 +1,4 @@
-"""The one normal form of text."""
+"""Puts text into the one normal form that the package uses."""
 
 import re
 import unicodedata
@@ -11,14 +11,14 @@ _LONG_RUN_OF_MARKS = re.compile(r"[^\w\s\x00-\u02ff]{64,}")
 
 
 def normalize(text: str) -> str:
-    """NFC with single spaces. A line with nothing to see becomes empty.
+    """Return `text` in NFC with single spaces. A line with no visible character becomes empty.
 
     Zero-width characters beside visible ones stay: Persian, Khmer and emoji need them.
     """
     if len(text) > 1000:
         text = _LONG_RUN_OF_MARKS.sub(_in_canonical_order, text)
     text = unicodedata.normalize("NFC", text)
-    if text.isprintable() and "  " not in text:  # Most lines, and much quicker to tell.
+    if text.isprintable() and "  " not in text:  # Most lines take this quick way.
         return text.strip()
     text = " ".join(text.split())
     return "" if all(unicodedata.category(c) in ("Cf", "Cc", "Zs") for c in text) else text

@@ -199,9 +199,10 @@ def test_xml_without_references_is_no_reference():
 
 def test_xml_as_a_corpus(xml):
     path = Path(xml)
-    languages, pairs = wmt_xml.read_pairs(path, read_bytes(path), "utf-8")
-    assert str(languages) == "en-de"
-    assert list(pairs) == [(7, "Source 0.", A[0]), (7, "Source 2.", A[1]), (12, "Source 0.", A[2])]
+    units = list(wmt_xml.read_units(path, read_bytes(path), "utf-8"))
+    assert {unit[3:] for unit in units} == {("en", "de")}
+    pairs = [unit[:3] for unit in units]
+    assert pairs == [(7, "Source 0.", A[0]), (7, "Source 2.", A[1]), (12, "Source 0.", A[2])]
     sides = (
         wmt_xml.read_side(path, read_bytes(path), "utf-8", side) for side in ("source", "target")
     )

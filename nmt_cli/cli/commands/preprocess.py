@@ -1,6 +1,7 @@
 import shlex
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +14,8 @@ from nmt_cli.text.languages import UNNAMED, Languages, are_reversed
 
 if TYPE_CHECKING:
     from nmt_cli.subwords import Subwords
+
+_corpus_option = partial(click.option, multiple=True, type=options.MAYBE_PATH, metavar="CORPUS")
 
 
 def _parse_columns(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[str, ...]:
@@ -31,32 +34,10 @@ def _check_ratio(_ctx: click.Context, _option: click.Parameter, value: float) ->
 @click.command()
 @click.argument("corpus", nargs=-1, type=options.MAYBE_PATH)
 @options.langs
-@click.option(
-    "--valid",
-    multiple=True,
-    type=options.MAYBE_PATH,
-    metavar="CORPUS",
-    help="A validation set.  [default: held out]",
-)
-@click.option(
-    "--test",
-    multiple=True,
-    type=options.MAYBE_PATH,
-    metavar="CORPUS",
-    help="A test set, stored for nmt bleu.",
-)
-@click.option(
-    "--synthetic",
-    multiple=True,
-    type=options.MAYBE_PATH,
-    metavar="CORPUS",
-    help="Pairs whose sources a model wrote, as from nmt backtranslate.",
-)
-@click.option(
-    "--multilingual",
-    is_flag=True,
-    help="Each corpus has the languages in its name.",
-)
+@_corpus_option("--valid", help="A validation set.  [default: held out]")
+@_corpus_option("--test", help="A test set, stored for nmt bleu.")
+@_corpus_option("--synthetic", help="Pairs whose sources a model wrote, as from nmt backtranslate.")
+@click.option("--multilingual", is_flag=True, help="Each corpus has the languages in its name.")
 @click.option("--both-directions", is_flag=True, help="Also learn the reverse of each corpus.")
 @click.option(
     "--columns",
@@ -69,7 +50,7 @@ def _check_ratio(_ctx: click.Context, _option: click.Parameter, value: float) ->
     "--vocab-size",
     type=click.IntRange(1, 1_000_000),
     metavar="N",
-    help="Entries.  [default: 37,000 for bpe, 32,000 for wordpiece; fewer on a small corpus]",
+    help="Tokens.  [default: 37,000 for bpe, 32,000 for wordpiece; fewer on a small corpus]",
 )
 @click.option(
     "--max-length",
@@ -110,18 +91,12 @@ def preprocess(
     multilingual: bool,
     both_directions: bool,
     columns: tuple[str, ...],
-    subword: str,
-    vocab_size: int | None,
-    max_length: int,
-    max_ratio: float,
-    keep_duplicates: bool,
-    keep_overlap: bool,
     reuse: Path | None,
     data: Path,
     encoding: str,
-    seed: int,
     threads: int | None,
     force: bool,
+    **subwords_and_cleaning: Any,
 ) -> None:
     """Learn subwords from parallel text and write a data folder.
 
@@ -144,18 +119,12 @@ def preprocess(
     if both_directions and languages == UNNAMED:
         raise NmtError("--both-directions needs the names of the languages. Give --langs.")
     settings = Preparation(
-        subword,
-        vocab_size,
-        max_length,
-        encoding,
-        seed,
+        encoding=encoding,
         workers=threads or available_cores(),
         reuse=subwords,
-        max_ratio=max_ratio,
-        keep_duplicates=keep_duplicates,
-        keep_overlap=keep_overlap,
         multilingual=multilingual,
         both_directions=both_directions,
+        **subwords_and_cleaning,
     )
     with Display() as display:
         for warning in corpora.warnings:
@@ -186,10 +155,8 @@ def _direction_note(languages: Languages) -> str:
 def _model_vocabulary(model: Path) -> tuple["Subwords", Languages]:
     if options.typed("subword") or options.typed("vocab_size"):
         raise NmtError("--reuse takes the model's subwords. Leave out --subword and --vocab-size.")
-    from nmt_cli.exchange import hub
     from nmt_cli.store import checkpoint
 
-    with Display() as display:
-        model = hub.locate(model, display)
+    model = options.locate_model(model)
     config = checkpoint.load_config(model, "reuse")
     return checkpoint.subwords_of(model, config), config.languages

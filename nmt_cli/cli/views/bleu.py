@@ -1,4 +1,4 @@
-"""One system's scores, or a table that compares several."""
+"""Shows one system's scores, or a table that compares several."""
 
 import re
 import sys
@@ -39,7 +39,7 @@ def show(
 def show_directions(
     name: str, results: Mapping[str, Evaluation], output_format: str, paper: bool
 ) -> None:
-    """One system's scores, as a table if it has several directions."""
+    """Show one system's scores, as a table if it has several directions."""
     first, *others = results.values()
     if not others:
         return show([name], first, output_format, paper)
@@ -81,10 +81,8 @@ def _json_objects(result: Evaluation | Comparison) -> Iterator[dict[str, object]
 
 
 def _print_evaluation(result: Evaluation) -> None:
-    click.echo(f"BLEU {result.bleu:.2f}  {result.signatures['bleu']}")
-    click.echo(
-        f"{_titles(result.signatures)['chrf']} {result.chrf:.2f}  {result.signatures['chrf']}"
-    )
+    for metric, title in _titles(result.signatures).items():
+        click.echo(f"{title} {getattr(result, metric):.2f}  {result.signatures[metric]}")
     click.echo(result.details)
 
 

@@ -1,7 +1,9 @@
-"""What `preprocess` found, as lines of plain text."""
+"""Shows what `preprocess` found, as lines of plain text."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from rich.cells import cell_len, set_cell_size
@@ -51,13 +53,11 @@ def _corpora(findings: Findings) -> Iterator[str]:
 
 
 def _histogram(lengths: dict[str, list[int]]) -> Iterator[str]:
-    """Equal bins, but for the last, which takes in the longest hundredth."""
+    """Draw equal bins, but let the last take in the longest hundredth of the sentences."""
     both = [sum(counts) for counts in zip(*lengths.values(), strict=True)]
     longest = max(length for length, count in enumerate(both) if count)
-    usual, beyond = longest, sum(both) // 100
-    while (beyond := beyond - both[usual]) >= 0:
-        usual -= 1
-    step = -(-usual // _BINS) or 1
+    usual = bisect_left(list(accumulate(both)), sum(both) - sum(both) // 100)
+    step = math.ceil(usual / _BINS) or 1
     spans = list(pairwise([*range(1, max(usual, 1) + 1, step), longest + 1]))
     bins = [[sum(counts[low:high]) for counts in lengths.values()] for low, high in spans]
     most = max(1, *map(max, bins))

@@ -1,4 +1,4 @@
-"""A parser for each file format. They yield these types, and leave the direction to `reading`."""
+"""Each format has a parser here, which yields these types. `reading` finds the direction."""
 
 from collections import Counter
 from collections.abc import Mapping

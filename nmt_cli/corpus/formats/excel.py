@@ -1,4 +1,4 @@
-"""Excel workbooks, through openpyxl. A row's number stands for its line."""
+"""Reads Excel workbooks through openpyxl. A row's number stands for its line."""
 
 import re
 import warnings
@@ -19,7 +19,7 @@ _ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")  # openpyxl leaves a CR
 
 
 def read_sheets(path: Path, file: IO[bytes]) -> Iterator[tuple[str, Iterator[Row]]]:
-    """The title and the rows of each visible sheet."""
+    """Yield the title and the rows of each visible sheet."""
     import openpyxl
 
     with _library_errors(path):
@@ -59,7 +59,7 @@ def _text(cell: Any) -> str:
 @contextmanager
 def _library_errors(path: Path) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Of styles and extensions that it drops.
+        with warnings.catch_warnings(action="ignore"):  # It warns of styles that it drops.
             yield
     except Exception as error:  # openpyxl passes on whatever zipfile, XML or its own checks raise.
         cause = str(error).partition("\n")[0]

@@ -1,4 +1,4 @@
-"""The text of a TMX or XLIFF segment, whose inline codes stand for the original's formatting.
+"""Extracts the text of a TMX or XLIFF segment, whose inline codes stand for formatting.
 
 Formatting is left out. A line break becomes a space. A placeholder such as %s stays, as the
 sentence needs it.
@@ -14,6 +14,7 @@ from nmt_cli.corpus.formats.xml_elements import Element
 
 _PAIRED = {"bpt", "ept", "it", "bx", "ex", "sc", "ec", "sm", "em"}
 _STANDALONE = {"ph", "x", "ut"}
+_TRACKED_DELETIONS = {("mtype", "x-sdl-deleted"), ("mq:tctype", "del")}  # Trados and memoQ.
 _BREAK_TYPE = re.compile(r"(?i)(\w+:|x-)?(lb|pb|cb|br|tab|(line-?)?break)")
 _BREAK = re.compile(
     r"(?i)</?(\w+:)?(br|p|div|li|t[dhr]|h[1-6r]|tab|cr|lb|line-?break)\b|\\(par|line|tab|[nrt])\b"
@@ -62,19 +63,13 @@ def _flatten(element: Element, data: Mapping[str, str]) -> str:
             parts.append(_character(part.attributes.get("hex", "")))
         elif part.tag in _PAIRED or part.tag in _STANDALONE or not part.content:
             parts.append(code_text(part, data))
-        elif not _is_tracked_deletion(part):
+        elif _TRACKED_DELETIONS.isdisjoint(part.attributes.items()):
             parts.append(_flatten(part, data))
     return "".join(parts)
 
 
-def _is_tracked_deletion(mark: Element) -> bool:
-    """As Trados or memoQ marks it."""
-    attribute = mark.attributes.get
-    return attribute("mtype") == "x-sdl-deleted" or attribute("mq:tctype") == "del"
-
-
 def code_text(code: Element, data: Mapping[str, str]) -> str:
-    """A placeholder's text, a space for a break, nothing for formatting, and otherwise GAP."""
+    """Return a placeholder's text, a space for a break, nothing for formatting, or else GAP."""
     attribute = code.attributes.get
     original = "".join(part for part in code.content if isinstance(part, str))  # Without <sub>.
     original = original or data.get(attribute("dataRef", ""), "")

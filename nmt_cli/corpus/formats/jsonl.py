@@ -1,4 +1,4 @@
-"""JSON lines: Hugging Face's `translation` objects, or flat keys."""
+"""Reads JSON lines: Hugging Face's `translation` objects, or flat keys."""
 
 import json
 from collections.abc import Iterator
@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from nmt_cli.corpus.formats import LabelledTexts
-from nmt_cli.errors import NmtError
-from nmt_cli.text.lines import name_of
+from nmt_cli.text.lines import error_at
 
-# A number is a text as it was spelled, and NaN is what Python writes for a missing cell.
+_NO_OBJECT = (
+    "this is not a JSON object ({}). Put one whole object on each line; jq -c '.[]' does that to "
+    "an array."
+)
+# Numbers keep their spelling. NaN, which Python writes for a missing cell, becomes None.
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
@@ -22,9 +25,10 @@ def read_objects(path: Path, lines: Iterator[str]) -> Iterator[LabelledTexts]:
         try:
             fields = _DECODER.decode(line)
         except (json.JSONDecodeError, RecursionError) as error:
-            raise _no_object(path, number, getattr(error, "msg", "nested too deeply")) from error
+            cause = getattr(error, "msg", "nested too deeply")
+            raise error_at(path, number, _NO_OBJECT.format(cause)) from error
         if not isinstance(fields, dict):
-            raise _no_object(path, number, "it does not start with {")
+            raise error_at(path, number, _NO_OBJECT.format("it does not start with {"))
         yield LabelledTexts(number, texts_in(fields))
 
 
@@ -40,10 +44,3 @@ def texts_in(fields: dict[str, Any]) -> dict[str, Any]:
             by_language.setdefault(str(language), text)
         return by_language
     return inner
-
-
-def _no_object(path: Path, line: int, cause: str) -> NmtError:
-    return NmtError(
-        f"{name_of(path)}, line {line}: this is not a JSON object ({cause}). Put one whole object "
-        "on each line; jq -c '.[]' does that to an array."
-    )

@@ -1,4 +1,4 @@
-"""OPUS's downloads in Moses format: a zip with NAME.de-en.de and NAME.de-en.en."""
+"""Reads OPUS's downloads in Moses format: a zip with NAME.de-en.de and NAME.de-en.en."""
 
 import lzma
 import zlib
@@ -22,7 +22,7 @@ def open_archive(path: Path, file: IO[bytes]) -> ZipFile:
 
 
 def find_sides(path: Path, archive: ZipFile) -> tuple[dict[str, str], list[str]]:
-    """The member for each language, and the two languages in the order that their names give."""
+    """Return the member for each language, and the direction that the members' names give."""
     members = [PurePosixPath(name) for name in archive.namelist() if not name.endswith("/")]
     members = [member for member in members if not member.name.startswith(".")]  # macOS adds them.
     prefixes: dict[str, dict[str, str]] = {}

@@ -1,4 +1,4 @@
-"""Parquet files as Hugging Face ships them, through pyarrow. A row's number stands for its line."""
+"""Reads Parquet files as Hugging Face ships them. A row's number stands for its line."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""gettext's PO catalogues, a message at a time.
+"""Reads gettext's PO catalogues, a message at a time.
 
 polib is not used: it drops the last message when a comment follows, and takes an unclosed string.
 """
@@ -7,14 +7,14 @@ import gettext
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from nmt_cli.corpus.formats import Remarks, Unit
-from nmt_cli.errors import NmtError
 from nmt_cli.text.decoding import declared_encoding
 from nmt_cli.text.languages import short_code
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of, split_lines
+from nmt_cli.text.lines import MAX_LINE_BYTES, TOO_LONG, error_at, split_lines
 
 CHARSET = rb'(?:"|\\n)Content-Type:[^"\n]*charset=([\w.:-]+)'
 
@@ -30,7 +30,7 @@ class Message:
     line: int = 0
     flags: list[str] = field(default_factory=list)  # Such as fuzzy and c-format.
     fields: dict[str, str] = field(default_factory=dict)  # By keyword, such as msgstr[1].
-    lines: dict[str, range] = field(default_factory=dict)  # Of each field, and of `#,`. From 0.
+    lines: dict[str, range] = field(default_factory=dict)  # By keyword or `#,`, counted from 0.
 
     def is_header(self) -> bool:
         return not self.fields["msgid"] and "msgctxt" not in self.fields
@@ -45,7 +45,7 @@ class Message:
 def read_units(
     path: Path, content: Iterator[bytes], encoding: str, remarks: Remarks
 ) -> Iterator[Unit]:
-    """The translated messages. One with a plural gives a pair for each number."""
+    """Yield the translated messages. One with a plural gives a singular and a plural pair."""
     languages = "", _language_in_name(path)
     forms = 0, 1
     start = next(content, b"")
@@ -74,13 +74,10 @@ def read_units(
 
 
 def read_messages(path: Path, lines: Iterable[str], encoding: str) -> Iterator[Message]:
-    """Every message but the obsolete ones, the header included."""
-
-    def fault(line: int, cause: str) -> NmtError:
-        return NmtError(f"{name_of(path)}, line {line}: {cause}")
-
+    """Yield the header and every message that is not obsolete."""
+    fault = partial(error_at, path)
     message, keyword, strings, size = Message(), "", list[str](), 0
-    for number, line in enumerate(chain(map(str.strip, lines), ["#"]), 1):  # "#" ends the last.
+    for number, line in enumerate(chain(map(str.strip, lines), ["#"]), 1):  # "#" ends a message.
         if not line:
             continue
         found = None if line.startswith("#") else _LINE.fullmatch(line)
@@ -103,7 +100,7 @@ def read_messages(path: Path, lines: Iterable[str], encoding: str) -> Iterator[M
             message.lines[keyword] = range(first, number)
             strings.append(found[2])
             if (size := size + len(found[2].encode())) > MAX_LINE_BYTES:
-                raise fault(number, f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split it.")
+                raise fault(number, TOO_LONG)
         elif line.startswith("#,"):
             message.flags += re.findall(r"[\w+-]+", line)
             message.lines["#,"] = range(number - 1, number)
@@ -126,7 +123,7 @@ def _unescape(text: str, encoding: str) -> str:
 
 
 def plural_rule(field: str) -> tuple[int, Callable[[int], int]] | None:
-    """The number of forms, and the form for a count. None for a template, which has no rule yet."""
+    """Return the number of forms and a function from count to form, or None for a template."""
     try:
         forms = int(field.partition("nplurals=")[2].partition(";")[0])
         form_of = gettext.c2py(field.partition("plural=")[2].partition(";")[0])
@@ -136,6 +133,6 @@ def plural_rule(field: str) -> tuple[int, Callable[[int], int]] | None:
 
 
 def _language_in_name(path: Path) -> str:
-    """`de` for de.po and app.de.po."""
+    """Return `de` for de.po and app.de.po."""
     names = path.name.lower().partition(".po")[0].split(".")
     return (len(names[-1].partition("_")[0]) == 2 and short_code(names[-1])) or ""

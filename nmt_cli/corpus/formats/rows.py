@@ -1,4 +1,4 @@
-"""TSV and CSV text as rows of cells, whatever the separator and the quoting."""
+"""Reads TSV and CSV text as rows of cells, whatever the separator and the quoting."""
 
 import csv
 import re
@@ -6,25 +6,27 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, compress, islice
+from pathlib import Path
 from statistics import mean, mode
-from typing import Any
+from typing import Any, TypeVar
 
 from nmt_cli.corpus.formats import Row
 from nmt_cli.errors import LineError
-from nmt_cli.text.lines import MAX_LINE_BYTES
+from nmt_cli.text.lines import MAX_LINE_BYTES, name_of
 from nmt_cli.text.normalization import normalize
 
 _RawRow = tuple[int, list[str]]  # The line that it starts on, and its cells as written.
+_AnyRow = TypeVar("_AnyRow", Row, _RawRow)
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Rarest in prose first.
-SAMPLE = 200  # Lines that show how a file is quoted.
+SAMPLE = 200  # So many lines show how a file is quoted.
 _CELL_LINES = 100  # In a TSV, a quote still open after this many lines was part of the text.
 
 
 def find_separator(
     sample: list[str], is_table: bool, is_csv: bool, has_header: Callable[[list[Row]], bool]
 ) -> str | None:
-    """The separator that reveals a header, or else the most even rows. None for plain text."""
+    """Return the separator that gives a header, or else the most even rows, or None for prose."""
     # Unless the file's ending says that it is a table, a comma is more likely that of a sentence.
     any_will_do = is_table or sample[0].startswith("#separator:")  # As Anki writes.
     merits: dict[str, tuple[bool, float, int]] = {}
@@ -33,7 +35,7 @@ def find_separator(
         unread = 0
         try:
             rows.extend(read_rows(iter(sample), separator))
-        except LineError as error:  # Or the sample ends inside a cell.
+        except LineError as error:  # The sample may also end inside a quoted cell.
             unread = len(sample) - error.index
         widths = Counter(row.width for row in rows if row.width > 1)
         titled, tabular = has_header(rows), widths.total() * 2 >= len(rows) > 0
@@ -46,13 +48,20 @@ def find_separator(
 
 
 def read_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
-    """The rows that hold any text."""
+    """Yield the rows that hold any text."""
     sample = list(islice(lines, SAMPLE))
     lines = chain(sample, lines)
     plain = separator == "\t" and not _is_quoted_throughout(sample)
     for number, raw in _tab_rows(lines, sample) if plain else quoted_rows(lines, separator):
         if (row := make_row(number, raw)).cells:
             yield row
+
+
+def naming_file(rows: Iterator[_AnyRow], path: Path) -> Iterator[_AnyRow]:
+    try:
+        yield from rows
+    except LineError as error:
+        raise error.in_file(name_of(path)) from error
 
 
 def make_row(line: int, raw: list[str]) -> Row:
@@ -66,13 +75,13 @@ def make_row(line: int, raw: list[str]) -> Row:
 
 
 def read_column(lines: Iterator[str]) -> Iterator[str]:
-    """The cells of a one-column CSV, empty ones too. Its commas are those of prose."""
+    """Yield the cells of a one-column CSV, even empty ones. Its commas belong to the text."""
     for _, cells in _lenient_rows(lines, _first_row):
         yield "\t".join(cells)
 
 
 def column_separator(sample: list[str]) -> str | None:
-    """The separator that divides every row equally often. In prose, a space follows a comma."""
+    """Return the separator that every row has equally often. A space after it marks prose."""
 
     def width(cells: list[str]) -> int:
         return 1 if any(cell.startswith(" ") and cell.strip() for cell in cells[1:]) else len(cells)
@@ -129,7 +138,7 @@ def _is_quoted_throughout(sample: list[str]) -> bool:
 
 
 def _are_quoted(cells: list[str], least: int) -> bool:
-    """Whether most are. A header may be unquoted, and a line break may divide a quoted cell."""
+    """Ask only for most cells: a header may be unquoted, and a line break may divide a cell."""
     return len(cells) >= least and mean('"' in (cell[0], cell[-1]) for cell in cells) >= 0.75
 
 
@@ -157,16 +166,16 @@ def _lenient_rows(
 
 
 def _needs_quoting(lines: list[str], tabs: int) -> tuple[list[str], int] | None:
-    """The first row and its number of lines, if a quoted cell holds a quote, tab or line break."""
+    """Return the first row and its number of lines if a cell holds a quote, tab or line break."""
     if not (row := _first_row(lines)):
         return None
     cells, length = row
     holds_tab = any("\t" in cell for cell in cells)
-    if length > 1 or holds_tab:  # Or two stray quotes enclose other cells: then lines are rows.
+    if length > 1 or holds_tab:  # Two stray quotes around other cells look the same.
         counts = [line.count("\t") for line in lines[:length] if line]
         if len(counts) == 1:
             are_rows = holds_tab and counts == [tabs]
-        else:  # Whatever lies between them, such as a line with one side.
+        else:  # A line with only one side may lie between the two quotes.
             are_rows = counts.count(tabs) > 1 or (holds_tab and sum(map(bool, counts)) > 1)
         return None if are_rows or len(cells) < 2 else (cells, length)
     escapes = any(cell.lstrip().startswith('"') and '""' in cell for cell in lines[0].split("\t"))

@@ -1,4 +1,4 @@
-"""WMT's SGML test sets. They are not XML: `&` and `<` stand unescaped in the text."""
+"""Reads WMT's SGML test sets. They are not XML: `&` and `<` stand unescaped in the text."""
 
 import html
 import re
@@ -11,37 +11,35 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt_cli.errors import NmtError
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of, read_bytes, split_lines
+from nmt_cli.text.lines import MAX_LINE_BYTES, error_at, name_of, read_bytes, split_lines
 
 
-class Segment(NamedTuple):
+class SgmlSentence(NamedTuple):
     text: str  # Unnormalised, but on one line.
     line: int
     document: str
     reference: int  # 0 for a document's first translation, 1 for its second, and so on.
 
 
-def read_set(path: Path, content: Iterator[bytes], encoding: str) -> Iterator[Segment]:
-    """The segments in the `content` of `path`, which may hold each document only once."""
+def read_set(path: Path, content: Iterator[bytes], encoding: str) -> Iterator[SgmlSentence]:
+    """Yield the segments of a file, which may hold each document only once."""
     for segment in _parse(path, content, encoding):
         if segment.reference:
-            raise NmtError(
-                f"{name_of(path)}, line {segment.line}: a second translation of document "
-                f"{segment.document} starts here. Put each set of references in its own file."
-            )
+            cause = f"a second translation of document {segment.document} starts here."
+            raise error_at(path, segment.line, f"{cause} Put each reference in its own file.")
         yield segment
 
 
-def read_sets(path: Path, content: Iterator[bytes], encoding: str) -> list[list[Segment]]:
-    """The segments of each reference translation."""
-    sets: dict[int, list[Segment]] = {}
+def read_sets(path: Path, content: Iterator[bytes], encoding: str) -> list[list[SgmlSentence]]:
+    """Return the segments of each reference translation."""
+    sets: dict[int, list[SgmlSentence]] = {}
     for segment in _parse(path, content, encoding):
         sets.setdefault(segment.reference, []).append(segment)
     return list(sets.values())
 
 
 def read_pairs(source: Path, target: Path, encoding: str) -> Iterator[tuple[int, str, str]]:
-    """Each source's line, its text and its translation. Documents may stand in another order."""
+    """Yield each source's line, text and translation. The documents' order may differ."""
     sources, targets = (list(read_set(p, read_bytes(p), encoding)) for p in (source, target))
     names = name_of(source), name_of(target)
     targets = in_order_of(sources, targets, names) or targets
@@ -50,10 +48,10 @@ def read_pairs(source: Path, target: Path, encoding: str) -> Iterator[tuple[int,
 
 
 def in_order_of(
-    first: list[Segment], segments: list[Segment], names: tuple[str, str]
-) -> list[Segment] | None:
-    """`segments` with their documents in the order of `first`'s. None if their ids differ."""
-    documents: dict[str, deque[Segment]] = {}
+    first: list[SgmlSentence], segments: list[SgmlSentence], names: tuple[str, str]
+) -> list[SgmlSentence] | None:
+    """Put the documents of `segments` in the order of `first`. Return None if their ids differ."""
+    documents: dict[str, deque[SgmlSentence]] = {}
     for segment in segments:
         documents.setdefault(segment.document, deque()).append(segment)
     counts = Counter(segment.document for segment in first)
@@ -73,18 +71,17 @@ def _check_counts(one: int, other: int, names: tuple[str, str], document: str) -
         )
 
 
-def _parse(path: Path, content: Iterator[bytes], encoding: str) -> list[Segment]:
-    parser = _Parser(name_of(path))
+def _parse(path: Path, content: Iterator[bytes], encoding: str) -> list[SgmlSentence]:
+    parser = _Parser(path)
     try:
         for line in chain.from_iterable(split_lines(content, path, encoding)):
             parser.feed(" ".join(line.split()) + "\n")  # A no-break space would hide a tag.
             if len(parser.rawdata) > MAX_LINE_BYTES:
                 raise parser.unclosed()
         parser.close()  # Newer Pythons hold back the last lines until now.
-    except AssertionError as error:  # How older Pythons reject a broken `<![`.
-        raise NmtError(
-            f"{name_of(path)}, line {parser.getpos()[0]}: this is not SGML ({error}). Remove it."
-        ) from error
+    except AssertionError as error:  # Older Pythons reject a broken `<![` so.
+        cause = f"this is not SGML ({error}). Remove it."
+        raise error_at(path, parser.getpos()[0], cause) from error
     if parser.text is not None:
         raise parser.unclosed()
     if not parser.segments:
@@ -93,13 +90,13 @@ def _parse(path: Path, content: Iterator[bytes], encoding: str) -> list[Segment]
 
 
 class _Parser(HTMLParser):
-    CDATA_CONTENT_ELEMENTS = ("seg",)  # type: ignore[misc]  # Text, up to </seg>.
+    CDATA_CONTENT_ELEMENTS = ("seg",)  # type: ignore[misc]  # <seg> holds raw text.
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, path: Path) -> None:
         super().__init__()
-        self.name = name
-        self.segments: list[Segment] = []
-        self.text: str | None = None  # Of the open segment.
+        self._path = path
+        self.segments: list[SgmlSentence] = []
+        self.text: str | None = None  # The open segment's text so far.
         self._line = self._reference = 0
         self._document = ""
         self._set: str | None = None
@@ -126,19 +123,17 @@ class _Parser(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         if tag == "seg":
             if self.text is None:
-                raise NmtError(
-                    f"{self.name}, line {self.getpos()[0]}: add the <seg> of this </seg>."
-                )
+                raise error_at(self._path, self.getpos()[0], "add the <seg> of this </seg>.")
             if re.search(r"<seg\s+id\s*=", self.text, re.IGNORECASE):
                 raise self.unclosed()
             text = " ".join(re.sub(r"&(#?\w{1,32};)", _unescape, self.text).split())
-            self.segments.append(Segment(text, self._line, self._document, self._reference))
+            self.segments.append(SgmlSentence(text, self._line, self._document, self._reference))
             self.text = None
 
     def unclosed(self) -> NmtError:
-        return NmtError(f"{self.name}, line {self._line}: a tag is never closed. Add its </seg>.")
+        return error_at(self._path, self._line, "a tag is never closed. Add its </seg>.")
 
 
 def _unescape(entity: re.Match[str]) -> str:
-    """Whole entities only: html.unescape alone finds `&copy` in a URL's `&copyright=1`."""
+    """Decode whole entities only: html.unescape alone finds `&copy` in a URL's `&copyright=1`."""
     return html.unescape(entity[0]) if entity[1][0] == "#" else html5.get(entity[1], entity[0])

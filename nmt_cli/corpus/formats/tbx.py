@@ -1,4 +1,4 @@
-"""Termbases in TBX, of 2008 and of 2019, an entry at a time."""
+"""Reads termbases in TBX, of 2008 and of 2019, an entry at a time."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +11,7 @@ _NOT_TO_USE = ("deprecated", "superseded", "notrecommended", "obsolete", "forbid
 
 
 def read_entries(path: Path, content: Iterator[bytes], encoding: str) -> Iterator[LabelledTexts]:
-    """An entry's preferred terms, and then the same with each synonym in its place."""
+    """Yield each entry's preferred terms, and then once more for each synonym."""
     for entry in read_elements(path, content, {"termEntry", "conceptEntry"}, encoding):
         terms: dict[str, list[str]] = {}
         for section in entry.children("langSet", "langSec"):
@@ -25,7 +25,7 @@ def read_entries(path: Path, content: Iterator[bytes], encoding: str) -> Iterato
 
 
 def _terms(section: Element) -> list[str]:
-    """The preferred ones first, and without those that are not to be used."""
+    """Return the terms that may be used, the preferred ones first."""
     groups = section.children("tig", "termSec")
     groups += [group for each in section.children("ntig") for group in each.children("termGrp")]
     preferred, others = list[str](), list[str]()

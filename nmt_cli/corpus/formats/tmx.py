@@ -1,4 +1,4 @@
-"""Translation memories in TMX, a unit at a time."""
+"""Reads translation memories in TMX, a unit at a time."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +13,7 @@ class Memory:
     def __init__(self, remarks: Remarks) -> None:
         self._remarks = remarks
         self._header: dict[str, str] = {}
-        self._source_languages: set[str] = set()  # Of the units read so far.
+        self._source_languages: set[str] = set()  # The units read so far state these.
 
     def read(self, path: Path, content: Iterator[bytes], encoding: str) -> Iterator[LabelledTexts]:
         by_omegat = False
@@ -39,9 +39,9 @@ class Memory:
             yield LabelledTexts(element.line, texts)
 
     def direction(self, tags: list[str]) -> list[str]:
-        """The languages, source first. Where the units' `srclang` differ, the header's decides."""
+        """Put the source language first. If the units disagree on it, the header decides."""
         codes = list(dict.fromkeys(short_code(tag) or tag for tag in tags))
-        codes = codes if len(codes) > 1 else tags  # From en-US to en-GB.
+        codes = codes if len(codes) > 1 else tags  # Keep en-US and en-GB apart.
         for stated in (self._source_languages, [self._header.get("srclang", "")]):
             sources = [code for code in codes if any(likeness(code, each) for each in stated)]
             if len(sources) == 1:

@@ -1,4 +1,4 @@
-"""WMT's XML test sets, in use since 2021. One file holds sources, references and system outputs.
+"""Reads WMT's XML test sets, in use since 2021, which hold sources, references and outputs.
 
 Each <doc> has one <src>, a <ref> for each translator and a <hyp> for each system. Their <seg>
 elements go together by id, and a translator may have left out any of them.
@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from nmt_cli.corpus.formats import Unit
 from nmt_cli.corpus.formats.xml_elements import Element, read_elements
 from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import UNNAMED, Languages, likeness
-from nmt_cli.text.lines import name_of
+from nmt_cli.text.languages import likeness
+from nmt_cli.text.lines import error_at, name_of
 
 
 class SegmentId(NamedTuple):
@@ -38,7 +39,7 @@ class Dataset:
         return next(filter(None, texts), "")
 
     def scored_segments(self) -> list[SegmentId]:
-        """As in sacrebleu: those outside test suites that some translator has translated."""
+        """Return the segments outside test suites that have a reference, as sacrebleu does."""
         segments = (each for each in self.sources if each.document not in self.test_suites)
         return [each for each in segments if not self.references or self.first_reference(each)]
 
@@ -53,7 +54,7 @@ class Dataset:
 def read_dataset(path: Path, content: Iterator[bytes], encoding: str) -> Dataset:
     dataset = Dataset(name_of(path))
     for part in read_elements(path, content, {"src", "ref", "hyp"}, encoding):
-        _add(dataset, part)
+        _add(dataset, part, path)
     if not dataset.sources:
         raise NmtError(
             f"{dataset.name} has no <seg> inside a <src>, so it is not a test set in WMT's XML. "
@@ -63,7 +64,7 @@ def read_dataset(path: Path, content: Iterator[bytes], encoding: str) -> Dataset
 
 
 def read_side(path: Path, content: Iterator[bytes], encoding: str, side: str) -> Iterator[str]:
-    """Every source, or for each its first reference. A file with none gives its one system."""
+    """Yield the sources, or their first references, or else the output of the only system."""
     dataset = read_dataset(path, content, encoding)
     if side == "source":
         return iter(dataset.sources.values())
@@ -74,28 +75,21 @@ def read_side(path: Path, content: Iterator[bytes], encoding: str, side: str) ->
     return map(dataset.first_reference, dataset.sources)
 
 
-def read_pairs(
-    path: Path, content: Iterator[bytes], encoding: str
-) -> tuple[Languages, Iterator[tuple[int, str, str]]]:
-    """The languages, and each scored source with its line and its first reference."""
+def read_units(path: Path, content: Iterator[bytes], encoding: str) -> Iterator[Unit]:
+    """Yield each scored source with its first reference."""
     dataset = read_dataset(path, content, encoding)
     dataset.require_references()
-    source, target = dataset.languages.get("src"), dataset.languages.get("ref")
-    pairs = (
-        (dataset.lines[each], dataset.sources[each], dataset.first_reference(each))
-        for each in dataset.scored_segments()
-    )
-    return Languages(source, target) if source and target else UNNAMED, pairs
+    stated = dataset.languages.get("src", ""), dataset.languages.get("ref", "")
+    languages = stated if all(stated) else ("", "")
+    for each in dataset.scored_segments():
+        source, target = dataset.sources[each], dataset.first_reference(each)
+        yield Unit(dataset.lines[each], source, target, *languages)
 
 
-def _add(dataset: Dataset, part: Element) -> None:
+def _add(dataset: Dataset, part: Element, path: Path) -> None:
     """Add one <src>, <ref> or <hyp>."""
-
-    def fault(element: Element, cause: str) -> NmtError:
-        return NmtError(f"{dataset.name}, line {element.line}: {cause}")
-
     if not (doc := next((each for each in part.ancestors() if each.tag == "doc"), None)):
-        raise fault(part, f"this <{part.tag}> is outside every <doc>. Put it in one.")
+        raise error_at(path, part.line, f"this <{part.tag}> is outside every <doc>. Put it in one.")
     document = doc.attributes.get("id", "")
     if "testsuite" in doc.attributes:
         dataset.test_suites.add(document)
@@ -104,7 +98,7 @@ def _add(dataset: Dataset, part: Element) -> None:
         first = dataset.languages.setdefault(part.tag, language)
         if not likeness(first, language):
             cause = f"this <{part.tag}> is in {language}, but an earlier one is in {first}."
-            raise fault(part, f"{cause} Put each language pair in its own file.")
+            raise error_at(path, part.line, f"{cause} Put each language pair in its own file.")
     if part.tag == "src":
         texts = dataset.sources
     elif part.tag == "ref":
@@ -116,11 +110,13 @@ def _add(dataset: Dataset, part: Element) -> None:
         where = f"segment {segment.segment} of document {document}"
         if segment in texts:
             remedy = "Give each document its own id, and each translator and system a name."
-            raise fault(seg, f"{where} is there twice. {remedy}")
+            raise error_at(path, seg.line, f"{where} is there twice. {remedy}")
         if part.tag == "src":
             dataset.lines[segment] = seg.line
         elif segment not in dataset.sources:
-            raise fault(seg, f"{where} has no source. Give it the id of a <seg> in <src>.")
+            raise error_at(
+                path, seg.line, f"{where} has no source. Give it the id of one in <src>."
+            )
         texts[segment] = " ".join(seg.text().split())
 
 

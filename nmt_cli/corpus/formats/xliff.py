@@ -1,5 +1,6 @@
-"""XLIFF 1.2 and 2, a segment at a time. Trados's .sdlxliff and memoQ's .mqxliff are 1.2."""
+"""Reads XLIFF 1.2 and 2, a segment at a time. Trados's .sdlxliff and memoQ's .mqxliff are 1.2."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,10 +9,10 @@ from nmt_cli.corpus.formats import Remarks, Unit
 from nmt_cli.corpus.formats.inline_codes import segment_text
 from nmt_cli.corpus.formats.xml_elements import Element, read_elements
 
-UNTRANSLATED = ("new", "needs-translation")  # States.
+UNTRANSLATED = ("new", "needs-translation")  # These are values of the attribute `state`.
 
 
-class Segment(NamedTuple):
+class SegmentElements(NamedTuple):
     source: Element
     target: Element | None
     state: str
@@ -20,7 +21,7 @@ class Segment(NamedTuple):
 def read_units(
     path: Path, content: Iterator[bytes], encoding: str, remarks: Remarks
 ) -> Iterator[Unit]:
-    """The segments that have been translated."""
+    """Yield the segments that have been translated."""
     for unit in read_elements(path, content, {"trans-unit", "unit"}, encoding):
         inherited = inherited_attributes(unit)
         if inherited.get("translate") == "no":
@@ -30,7 +31,7 @@ def read_units(
         for segment in segments_of(unit):
             source = segment_text(segment.source, remarks, data)
             target = segment_text(segment.target, remarks, data) if segment.target else ""
-            # Tools fill an untranslated target with its source. Few ever change `initial`.
+            # Many tools never change the state `initial`, so only a copy counts as untranslated.
             pending = segment.state in UNTRANSLATED
             if pending or not target.strip() or (segment.state == "initial" and target == source):
                 remarks["untranslated segments left out"] += 1
@@ -46,36 +47,33 @@ def read_units(
 
 
 def inherited_attributes(unit: Element) -> dict[str, str]:
-    inherited: dict[str, str] = {}
-    for element in (unit, *unit.ancestors()):
-        inherited = element.attributes | inherited
-    return inherited
+    return dict(ChainMap(unit.attributes, *(each.attributes for each in unit.ancestors())))
 
 
 def original_data(unit: Element) -> dict[str, str]:
-    """The codes that XLIFF 2 keeps apart from the text, by id."""
+    """Return the codes that XLIFF 2 keeps apart from the text, by id."""
     originals = (each for group in unit.children("originalData") for each in group.children("data"))
     return {each.attributes.get("id", ""): each.text() for each in originals}
 
 
-def segments_of(unit: Element) -> Iterator[Segment]:
+def segments_of(unit: Element) -> Iterator[SegmentElements]:
     if unit.tag == "unit":
         for segment in unit.children("segment"):
             if source := segment.child("source"):
                 state = segment.attributes.get("state", "")
-                yield Segment(source, segment.child("target"), state)
+                yield SegmentElements(source, segment.child("target"), state)
         return
     target = unit.child("target")
     state = target.attributes.get("state", "") if target else ""
     sources, targets = (dict(_marked(side)) for side in (unit.child("seg-source"), target))
     if sources and targets:
-        yield from (Segment(each, targets.get(mid), state) for mid, each in sources.items())
+        yield from (SegmentElements(each, targets.get(mid), state) for mid, each in sources.items())
     elif source := unit.child("source") or unit.child("seg-source"):
-        yield Segment(source, target, state)
+        yield SegmentElements(source, target, state)
 
 
 def _marked(element: Element | None) -> Iterator[tuple[str, Element]]:
-    """The <mrk mtype="seg"> that divide a paragraph into sentences, by id. <g> may enclose them."""
+    """Yield each <mrk mtype="seg"> of a paragraph, which holds a sentence, with its id."""
     for child in element.children("mrk", "g") if element else []:
         if child.attributes.get("mtype") == "seg":
             yield child.attributes.get("mid", ""), child

@@ -1,4 +1,4 @@
-"""Chosen elements of an XML file, one at a time and with their line numbers.
+"""Reads chosen elements of an XML file, one at a time and with their line numbers.
 
 This uses expat itself, as ElementTree gives no line numbers. No DTD is opened, and no entity is
 expanded but XML's own five. expat is given UTF-8, in which the control characters that it would
@@ -14,10 +14,10 @@ from xml.parsers import expat
 
 from nmt_cli.errors import NmtError
 from nmt_cli.text.decoding import decode, preview, xml_encoding
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of
+from nmt_cli.text.lines import MAX_LINE_BYTES, TOO_LONG, error_at, name_of
 
-_MAX_ELEMENT_BYTES = 3 * MAX_LINE_BYTES  # Two sides and their markup.
-_MAX_DEPTH = 100  # So that callers may recurse.
+_MAX_ELEMENT_BYTES = 3 * MAX_LINE_BYTES  # This leaves room for two sides and their markup.
+_MAX_DEPTH = 100  # Callers recurse into elements.
 # XML 1.0 forbids these, but translation tools copy them from Word, whose line break is U+000B.
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _CONTROLS_TO_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
@@ -35,7 +35,7 @@ class Element:
     parent: "Element | None" = field(repr=False)
     content: "list[Element | str]"  # Empty for the ancestors of a chosen element.
     name: str  # The tag with its prefix.
-    start: int  # Of its start tag, in the bytes of a file in UTF-8.
+    start: int  # The offset of its start tag, in bytes of UTF-8.
     end: int = 0  # Where its end tag starts, if it has one.
 
     def children(self, *tags: str) -> list["Element"]:
@@ -45,13 +45,13 @@ class Element:
         return next(iter(self.children(tag)), None)
 
     def ancestors(self) -> Iterator["Element"]:
-        """From the parent up to the root."""
+        """Yield the elements from the parent up to the root."""
         element = self
         while element.parent:
             yield (element := element.parent)
 
     def text(self) -> str:
-        """All the text inside, without tags."""
+        """Return all the text inside, without tags."""
         return "".join(part if isinstance(part, str) else part.text() for part in self.content)
 
 
@@ -65,7 +65,7 @@ def read_elements(
 
 
 def parse_elements(path: Path, utf8: Iterable[bytes], tags: Container[str]) -> Iterator[Element]:
-    """Like `read_elements`, for content that is in UTF-8 whatever it declares."""
+    """Do as `read_elements` does, for content that is in UTF-8 whatever it declares."""
     return _Parser(path, tags).read(utf8)
 
 
@@ -77,7 +77,7 @@ def root_tag(start: bytes) -> str | None:
 
 
 def _without_controls(content: Iterable[bytes]) -> Iterator[bytes]:
-    def as_tab(reference: re.Match[bytes]) -> bytes:  # Of the same length, so positions stay.
+    def as_tab(reference: re.Match[bytes]) -> bytes:  # The length stays, and so do offsets.
         return b"&#%s;" % b"9".zfill(len(reference[1]))
 
     pending = b""
@@ -113,7 +113,7 @@ class _Parser:
                 # expat holds an unfinished tag or comment in memory too.
                 held_from = self._chosen_at if self._chosen else max(parser.CurrentByteIndex, 0)
                 if block and size - held_from > _MAX_ELEMENT_BYTES:
-                    raise self._too_long()
+                    raise self._fault(TOO_LONG)
                 yield from self._complete
                 self._complete.clear()
         except expat.ExpatError as error:
@@ -145,7 +145,7 @@ class _Parser:
             if element.end - self._chosen_at > MAX_LINE_BYTES:
                 texts = (part for part in element.content if isinstance(part, str))
                 if sum(len(text.encode()) for text in texts) > MAX_LINE_BYTES:
-                    raise self._too_long()
+                    raise self._fault(TOO_LONG)
             if element is self._chosen:
                 self._complete.append(element)
                 self._chosen = None
@@ -153,8 +153,5 @@ class _Parser:
     def _entity(self, name: str, *_: object) -> None:
         raise self._fault(f"the entity &{name}; is not expanded. Put its text in its place.")
 
-    def _too_long(self) -> NmtError:
-        return self._fault(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split the segment.")
-
     def _fault(self, cause: str) -> NmtError:
-        return NmtError(f"{name_of(self._path)}, line {self._expat.CurrentLineNumber}: {cause}")
+        return error_at(self._path, self._expat.CurrentLineNumber, cause)

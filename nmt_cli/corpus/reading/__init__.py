@@ -1,1 +1,1 @@
-"""From a file in any format to its sentences, or to its pairs and their languages."""
+"""Reads a file in any format as sentences, or as pairs with their languages."""

@@ -1,4 +1,4 @@
-"""What the user has said about a corpus, and what an opened one is."""
+"""Defines the options for reading a corpus, and the opened corpus."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,13 +12,13 @@ from nmt_cli.text.lines import name_of
 
 NumberedPair = tuple[int, str, str]  # The line that a pair starts on, and its normalised sides.
 
-SAMPLE = 200  # The rows or units at the start that show how a file is laid out.
+SAMPLE = 200  # So many rows or units at the start show how a file is laid out.
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     languages: Languages | None = None
-    default_languages: Languages = UNNAMED  # Where neither `languages` nor a file says otherwise.
+    default_languages: Languages = UNNAMED  # These apply if `languages` and the file name none.
     columns: tuple[str, ...] = ()
     encoding: str = "utf-8"
 
@@ -37,8 +37,8 @@ class BilingualFile:
     pairs: Iterator[NumberedPair]
     layout: str  # How it was understood, for the user to check.
     took_columns: bool = False
-    named_languages: Languages | None = None  # In its titles or its name, whatever it is read as.
-    remarks: Remarks = field(default_factory=Remarks)  # Complete once the pairs have been read.
+    named_languages: Languages | None = None  # What its titles or its file name say.
+    remarks: Remarks = field(default_factory=Remarks)  # These grow as the pairs are read.
 
 
 Corpus = FilePair | BilingualFile

@@ -1,4 +1,4 @@
-"""Any corpus as a stream of pairs, by the parser for its format."""
+"""Opens any corpus as a stream of pairs, with the parser for its format."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from zipfile import ZipFile
 
-from nmt_cli.corpus.formats import Remarks, Unit, jsonl, opus, parquet, po, tbx, tmx, wmt_xml, xliff
+from nmt_cli.corpus.formats import Remarks, jsonl, opus, parquet, po, tbx, tmx, wmt_xml, xliff
 from nmt_cli.corpus.reading import labels, monolingual
 from nmt_cli.corpus.reading.base import BilingualFile, Corpus, NumberedPair, ReadOptions
 from nmt_cli.corpus.reading.identify import Format, identify
@@ -16,7 +16,6 @@ from nmt_cli.corpus.reading.table import NoTableError, open_text_table
 from nmt_cli.corpus.reading.units import open_units
 from nmt_cli.corpus.reading.workbook import open_workbook
 from nmt_cli.text.decoding import preview
-from nmt_cli.text.languages import UNNAMED
 from nmt_cli.text.lines import align, name_of, open_seekable, split_lines
 from nmt_cli.text.normalization import normalize
 
@@ -41,9 +40,7 @@ def open_file(path: Path, options: ReadOptions) -> BilingualFile:
             units = po.read_units(path, content, encoding, remarks)
             return open_units(path, units, options, remarks)
         case Format.WMT_XML:
-            languages, pairs = wmt_xml.read_pairs(path, content, encoding)
-            stated = ("", "") if languages == UNNAMED else languages
-            return open_units(path, (Unit(*pair, *stated) for pair in pairs), options, remarks)
+            return open_units(path, wmt_xml.read_units(path, content, encoding), options, remarks)
         case Format.PARQUET:
             return open_labelled(path, parquet.read_rows(path, content), options)
         case Format.EXCEL:

@@ -1,4 +1,4 @@
-"""Telling a table's headers from its pairs."""
+"""Tells a table's headers from its pairs."""
 
 import re
 from collections.abc import Sequence
@@ -25,15 +25,15 @@ _WORD_END = re.compile("[-_ ]")
 
 
 def find_header(path: Path, rows: list[Row], options: ReadOptions) -> int | None:
-    """The header's index among the first `rows`, if the table has a header."""
+    """Return the header's index among the first `rows`, if the table has a header."""
     wide = [n for n, row in enumerate(rows) if sum(map(bool, row.cells)) > 1]
     names = [name for name in options.columns if not name.isdecimal()]
     stated = options.languages or direction_of(path)
     for count, place in enumerate(wide[: _TITLE_ROWS + 1]):
         cells = rows[place].cells
-        if labels.by_name(cells, names):
+        if labels.by_name(cells, names) or labels.by_role(cells):
             return place
-        if any(labels.is_header(cells, two) for two in (stated, options.default_languages) if two):
+        if any(labels.names_both(cells, two) for two in (stated, options.default_languages) if two):
             return place
         # Any other two languages may be words: `it` and `es` are English and German.
         if (
@@ -46,7 +46,7 @@ def find_header(path: Path, rows: list[Row], options: ReadOptions) -> int | None
 
 
 def find_language_columns(rows: list[Row]) -> tuple[list[int], int | None] | None:
-    """For a table whose rows name their languages: those two columns, and the header's index."""
+    """Return the two columns that name each row's languages, if any, and the header's index."""
     if not (wide := [row for row in rows if len(row.cells) > 3]):
         return None
     first = wide[0].cells
@@ -59,9 +59,8 @@ def find_language_columns(rows: list[Row]) -> tuple[list[int], int | None] | Non
         return titled, rows.index(wide[0])
     if all(_names_language(first[n]) for n in places):
         return places, rows.index(wide[0]) if labels.by_role(first) else None
-    return (
-        (places, rows.index(wide[0])) if all("lang" in first[n].lower() for n in places) else None
-    )
+    is_header = all("lang" in first[n].lower() for n in places)
+    return (places, rows.index(wide[0])) if is_header else None
 
 
 class LaterHeaders:
@@ -78,12 +77,12 @@ class LaterHeaders:
         self._path, self._header, self._languages = path, header, languages
         self._titles = [header[place] for place in places if place < len(header)]
         self._has_sentences = not _is_word_list(rows)
-        # Looking every cell up as a language would be slow, so only these first words are.
+        # Looking every cell up as a language would be slow, so only these first words count.
         names = [*self._titles, "source", "src", "target", "tgt", *spellings(languages)]
         self._first_words = {_first_word(name) for name in names} - {""}
 
     def columns_below(self, row: Row, places: Sequence[int]) -> Sequence[int] | None:
-        """The new source and target columns, if `row` is a header."""
+        """Return the new source and target columns, if `row` is a header."""
         cells = row.cells
         for cell in cells:
             if len(cell) <= labels.LONGEST_TITLE and _first_word(cell) in self._first_words:
@@ -132,7 +131,7 @@ def _are_words(cells: list[str], rows: list[Row], stated: Languages | None) -> b
 
 
 def _is_title(above: list[Row], header: Row) -> bool:
-    """Whether the rows `above` are a title: set off by an empty row, narrower, or with a date."""
+    """A title above a header is set off by an empty row, is narrower, or has a date."""
 
     def shape(row: Row) -> tuple[int, bool]:
         return sum(map(bool, row.cells)), any(map(str.isdecimal, "".join(row.cells)))

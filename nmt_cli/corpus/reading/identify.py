@@ -1,4 +1,4 @@
-"""A file's format, by its ending or else by its first bytes."""
+"""Tells a file's format by its ending or else by its first bytes."""
 
 import re
 from collections.abc import Iterator
@@ -73,21 +73,21 @@ _UNREADABLE = {
 
 
 def identify(path: Path) -> tuple[Format, bytes, Iterator[bytes]]:
-    """The format, the first block and the whole content. A pipe can be opened only once."""
+    """Return the format, the first block and the whole content, as a pipe opens only once."""
     content = read_bytes(path)
     start = next(content, b"")
     return _format_of(path, start), start, chain([start], content) if start else content
 
 
 def format_on_disk(path: Path) -> Format:
-    """The format as far as it can be told without consuming a pipe."""
+    """Tell the format as far as that is possible without consuming a pipe."""
     if named := SUFFIXES.get(suffix_of(path)):
         return named
     return identify(path)[0] if path != STDIN and path.is_file() else Format.TEXT
 
 
 def holds_both_sides(path: Path) -> bool:
-    """Whether the file is a corpus by itself. One that cannot be read is left to its reader."""
+    """Return whether the file is a corpus by itself. Its reader reports any fault in it."""
     try:
         found = format_on_disk(path)
     except NmtError:

@@ -1,4 +1,4 @@
-"""Pairs from texts that each have a label: a JSON key, a Parquet column or a TMX language."""
+"""Makes pairs of texts that each have a label: a JSON key, a Parquet column or a TMX language."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, NumberedPair, Rea
 from nmt_cli.corpus.reading.units import open_units
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import Languages, direction_of
-from nmt_cli.text.lines import MAX_LINE_BYTES, name_of
+from nmt_cli.text.lines import TOO_LONG, error_at, fits_limit, name_of
 from nmt_cli.text.normalization import check_unicode, normalize
 
 
@@ -22,7 +22,7 @@ def open_labelled(
     options: ReadOptions,
     own_direction: Callable[[list[str]], list[str]] | None = None,
 ) -> BilingualFile:
-    """`own_direction` is for a format whose labels are all languages: it puts the source first."""
+    """A format whose labels are all languages passes `own_direction`, to put the source first."""
     head = list(islice(items, SAMPLE))
     if not (keys := list(dict.fromkeys(key for item in head for key in item.texts))):
         raise no_pairs(path)
@@ -42,7 +42,7 @@ def open_labelled(
         named = labels.titled_as(places, keys) or direction_of(path)
         return BilingualFile(path, languages, pairs, f"{source} → {target}", bool(chosen), named)
     wanted = options.languages or options.default_languages
-    if not (found or own_direction or labels.is_header(keys, wanted)):
+    if not (found or own_direction or labels.names_both(keys, wanted)):
         raise NmtError(
             f"{name_of(path)} has the keys {labels.listed(keys)}. Name the source's and the "
             f"target's with {option('columns', 'SOURCE,TARGET')}."
@@ -76,12 +76,12 @@ def _by_language(
 def _text(path: Path, item: LabelledTexts, key: str | None) -> str:
     if key is None or (value := item.texts.get(key)) is None:
         return ""
+    if not isinstance(value, str):
+        raise error_at(path, item.line, f"{key!r} is not a string. Make it one sentence.")
+    if not fits_limit(value):
+        raise error_at(path, item.line, TOO_LONG)
     try:
-        if not isinstance(value, str):
-            raise NmtError(f"{key!r} is not a string. Make it one sentence.")
         check_unicode(value)  # JSON can escape half of a surrogate pair.
-        if len(value) > MAX_LINE_BYTES // 4 and len(value.encode()) > MAX_LINE_BYTES:
-            raise NmtError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes. Split it.")
     except NmtError as error:
-        raise NmtError(f"{name_of(path)}, line {item.line}: {error}") from error
+        raise error_at(path, item.line, str(error)) from error
     return normalize(value)

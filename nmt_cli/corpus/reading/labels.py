@@ -1,4 +1,4 @@
-"""Which of a file's labels (column titles, JSON keys, TMX languages) are its source and target."""
+"""Finds the source and target among a file's labels: column titles, JSON keys or TMX languages."""
 
 import re
 from collections.abc import Sequence
@@ -22,26 +22,21 @@ _ROLES = (
     "target|tgt|trg|translation|reference|output|back",
 )
 _FILLER = "text|sentences?|segments?|phrases?|words?|terms?|columns"
-_NUMBERING = ("id", "no", "nr")  # Also the codes of Indonesian, Norwegian and Ndebele.
+_NUMBERING = ("id", "no", "nr")  # These are also the codes of Indonesian, Norwegian and Ndebele.
 _LISTED = 12
 
 
 def language_in(label: str) -> str:
-    """`en` in `text_en`, and `English` in `Source (English)`."""
+    """Return `en` for `text_en`, and `English` for `Source (English)`."""
     return _without(f"{_FILLER}|{'|'.join(_ROLES)}", label)
 
 
 def languages_in(labels: Sequence[str]) -> list[str]:
-    """The codes of the well-known languages among `labels`, in order."""
+    """Return the codes of the well-known languages among `labels`, in order."""
     names = [language_in(label) for label in labels if may_be_title(label)]
     if len(labels) > 2:
         names = [name for name in names if name.lower() not in _NUMBERING]
     return list(dict.fromkeys(filter(None, map(short_code, names))))
-
-
-def is_header(cells: Sequence[str], languages: Languages) -> bool:
-    """Whether `cells` name these two languages, or a source and a target."""
-    return names_both(cells, languages) or bool(by_role(cells))
 
 
 def names_both(cells: Sequence[str], languages: Languages) -> bool:
@@ -50,21 +45,21 @@ def names_both(cells: Sequence[str], languages: Languages) -> bool:
 
 
 def by_name(labels: Sequence[str], names: Sequence[str]) -> list[int]:
-    """Where the two `names` are, or nothing unless both are there."""
+    """Return the places of the two `names`, or nothing if one is missing."""
     folded = [label.casefold() for label in labels]
     found = [folded.index(name.casefold()) for name in names if name.casefold() in folded]
     return found if len(found) == 2 else []
 
 
 def by_role(labels: Sequence[str]) -> list[int]:
-    """Where `source` and `target` or their like are, or nothing unless each is there once."""
+    """Return the places of labels like `source` and `target`, if each is there once."""
     words = [_without(_FILLER, label).lower() or label.lower() for label in labels]
     found = [[n for n, word in enumerate(words) if re.fullmatch(role, word)] for role in _ROLES]
     return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
 
 
 def language_titles(labels: Sequence[str]) -> list[int]:
-    """Where `src_lang` and `tgt_lang` or their like are, or nothing unless each is there once."""
+    """Return the places of labels like `src_lang` and `tgt_lang`, if each is there once."""
     roles = [re.subn("(?i)lang(uage)?|locale", "", label) for label in labels]
     return by_role([role if found else "" for role, found in roles])
 
@@ -77,9 +72,9 @@ def require_both(labels: Sequence[str], languages: Languages, path: Path) -> lis
 
 
 def by_language(labels: Sequence[str], languages: Languages, path: Path) -> list[int | None]:
-    """Where each language is, if it is there."""
+    """Return the place of each language, or None for one that is missing."""
     source, target = (_candidates(labels, language) for language in languages)
-    if len(source) == 1 and source == target:  # One `en`, where en-US and en-GB are wanted.
+    if len(source) == 1 and source == target:  # A lone `en` fits both en-US and en-GB.
         fits = [likeness(language_in(labels[source[0]]), language) for language in languages]
         return [source[0], None] if fits[0] >= fits[1] else [None, source[0]]
     for language, places in zip(languages, (source, target), strict=True):
@@ -119,7 +114,7 @@ def ask_direction(example: Languages) -> str:
 
 
 def titled_as(places: Sequence[int], labels: Sequence[str]) -> Languages | None:
-    """The languages in the titles of two columns. A header may be shorter than the rows."""
+    """Return the languages in the titles of two columns. A header may be shorter than the rows."""
     found = languages_in([labels[place] for place in places if place < len(labels)])
     return Languages(*found) if len(found) == 2 else None
 
@@ -127,7 +122,7 @@ def titled_as(places: Sequence[int], labels: Sequence[str]) -> Languages | None:
 def orient(
     places: Sequence[int], labels: Sequence[str], path: Path, options: ReadOptions, chosen: bool
 ) -> tuple[Languages, Sequence[int]]:
-    """The languages and the order of two columns that were not found by their languages."""
+    """Return the languages and the order of two columns that were picked by name or role."""
     titled = titled_as(places, labels)
     own = titled or direction_of(path)
     if own and chosen and not titled and places[0] > places[1]:

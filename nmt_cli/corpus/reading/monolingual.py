@@ -1,4 +1,4 @@
-"""The segments of a file that holds one language: plain text, a one-column CSV or a WMT test set.
+"""Reads a file that holds one language: plain text, a one-column CSV or a WMT test set.
 
 `nmt translate` starts here, so each parser is imported only for its own format.
 """
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from nmt_cli.corpus.reading.identify import Format, format_on_disk, identify
-from nmt_cli.errors import LineError, NmtError
+from nmt_cli.errors import NmtError
 from nmt_cli.text import lines
 from nmt_cli.text.lines import STDIN, align, name_of, split_lines, suffix_of
 from nmt_cli.text.normalization import normalize
@@ -33,7 +33,7 @@ def read_lines(path: Path, encoding: str = "utf-8", side: Side = "source") -> It
 def read_pairs(
     source: Path, target: Path, encoding: str = "utf-8"
 ) -> Iterator[tuple[int, str, str]]:
-    """The line of each source, its normalised text and its translation."""
+    """Yield the line of each source, its normalised text and its translation."""
     if source == target == STDIN:
         raise NmtError("Standard input can stand for only one file. Name the other.")
     if format_on_disk(source) == format_on_disk(target) == Format.SGML:
@@ -47,14 +47,13 @@ def read_pairs(
 
 
 def count_lines(path: Path) -> int | None:
-    """About how many segments there are, for a progress bar. None if that is not quick to tell."""
-    return (
-        None if format_on_disk(path) in (Format.SGML, Format.WMT_XML) else lines.count_lines(path)
-    )
+    """Estimate the segments for a progress bar. Return None if that is not quick to do."""
+    is_test_set = format_on_disk(path) in (Format.SGML, Format.WMT_XML)
+    return None if is_test_set else lines.count_lines(path)
 
 
 def raw_blocks(path: Path, encoding: str, side: Side = "source") -> Iterator[list[str]]:
-    """`read_blocks`, with each segment as it was given."""
+    """Yield segments as they arrive, without normalising them."""
     found, _, content = identify(path)
     if found == Format.SGML:
         from nmt_cli.corpus.formats import sgml
@@ -75,7 +74,7 @@ def raw_blocks(path: Path, encoding: str, side: Side = "source") -> Iterator[lis
 def text_blocks(
     path: Path, found: Format, content: Iterator[bytes], encoding: str
 ) -> Iterator[list[str]]:
-    """The unnormalised lines of an identified file, or its cells if it is a CSV."""
+    """Yield the unnormalised lines of an identified file, or its cells if it is a CSV."""
     if found not in (Format.TEXT, Format.TABLE):
         raise _not_one_language(path, found.value)
     blocks = split_lines(content, path, encoding)
@@ -102,15 +101,12 @@ def _csv_cells(path: Path, lines: Iterator[str]) -> Iterator[str]:
     if not (separator := rows.column_separator(sample)):
         yield from rows.read_column(lines)
         return
-    filled: set[int] = set()
-    try:
-        for _, cells in rows.quoted_rows(lines, separator):
-            filled.update(place for place, cell in enumerate(cells) if cell.strip())
-            if len(filled) > 1:
-                raise _not_one_language(path, _SEVERAL_COLUMNS)
-            yield "".join(cells)
-    except LineError as error:
-        raise error.in_file(name_of(path)) from error
+    columns_with_text: set[int] = set()
+    for _, cells in rows.naming_file(rows.quoted_rows(lines, separator), path):
+        columns_with_text.update(place for place, cell in enumerate(cells) if cell.strip())
+        if len(columns_with_text) > 1:
+            raise _not_one_language(path, _SEVERAL_COLUMNS)
+        yield "".join(cells)
 
 
 def _not_one_language(path: Path, what: str) -> NmtError:

@@ -1,4 +1,4 @@
-"""Pairs from a table: the two columns to take, and their languages."""
+"""Makes pairs of a table's rows: finds the two columns to take, and their languages."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,13 @@ from pathlib import Path
 from statistics import mode
 
 from nmt_cli.corpus.formats import Remarks, Row, Unit
-from nmt_cli.corpus.formats.rows import SEPARATORS, find_separator, read_rows
+from nmt_cli.corpus.formats.rows import SEPARATORS, find_separator, naming_file, read_rows
 from nmt_cli.corpus.reading import labels
 from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, NumberedPair, ReadOptions, no_pairs
 from nmt_cli.corpus.reading.header import LaterHeaders, find_header, find_language_columns
 from nmt_cli.corpus.reading.identify import TABLE_SUFFIXES
 from nmt_cli.corpus.reading.units import open_units
-from nmt_cli.errors import LineError, NmtError, option
+from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import Languages, direction_of
 from nmt_cli.text.lines import name_of, suffix_of
 
@@ -43,7 +43,7 @@ def open_text_table(path: Path, lines: Iterator[str], options: ReadOptions) -> B
     )
     if not separator:
         raise NoTableError(path)
-    rows = _with_file_name(read_rows(chain(sample, lines), separator), path)
+    rows = naming_file(read_rows(chain(sample, lines), separator), path)
     return open_table(path, rows, options, SEPARATORS[separator], separator in ",;")
 
 
@@ -56,7 +56,7 @@ def open_table(
     language_columns, top = find_language_columns(head) or ([], find_header(path, head, options))
     if top is None:
         first = next((n for n, row in enumerate(head) if len(row.cells) > 1), 0)
-        header, body = [], head[first:]  # A title fills one cell.
+        header, body = [], head[first:]  # Skip a title, which has only one cell.
         width = mode([row.width for row in body if row.width > 1] or [2])
     else:
         header, body, width = head[top].cells, head[top + 1 :], head[top].width
@@ -85,7 +85,7 @@ def open_table(
     languages, sides = _sides(path, header, body, width, chosen, options)
     titles = (f"{n + 1} ({header[n]})" if header[n : n + 1] else f"{n + 1}" for n in sides)
     layout = f"{kind}, columns {' → '.join(titles)}, from line {body[0].line}"
-    if not header:  # Or one that was not recognised.
+    if not header:  # Show the first row, which may be a header that was not recognised.
         layout += f", no header: {labels.listed(body[0].cells[: max(sides) + 1])}"
     remarks = Remarks()
     pairs = _pairs(rows, sides, LaterHeaders(path, header, sides, languages, body), remarks)
@@ -135,7 +135,7 @@ def _text_columns(path: Path, body: list[Row], width: int, skip: Sequence[int] =
 def _check_widths(
     path: Path, rows: Iterator[Row], width: int, with_empty: int | None
 ) -> Iterator[Row]:
-    """`with_empty` is the limit with empty cells counted: `Yes, please.,` has three cells."""
+    """Refuse a row with too many cells. The limit `with_empty` counts empty ones at its end."""
     for row in rows:
         if len(row.cells) > width or (with_empty and row.width > with_empty and len(row.cells) > 1):
             raise NmtError(
@@ -159,10 +159,3 @@ def _pairs(
 
 def _cell(row: Row, place: int) -> str:
     return row.cells[place] if place < len(row.cells) else ""
-
-
-def _with_file_name(rows: Iterator[Row], path: Path) -> Iterator[Row]:
-    try:
-        yield from rows
-    except LineError as error:
-        raise error.in_file(name_of(path)) from error

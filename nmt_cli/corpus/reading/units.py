@@ -1,4 +1,4 @@
-"""Pairs from units that have a direction of their own, as in XLIFF and PO."""
+"""Makes pairs of units that have a direction of their own, as in XLIFF and PO."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -43,13 +43,13 @@ def _as_languages(source: str, target: str) -> Languages:
     if not source and target and not likeness(target, _USUAL_SOURCE):
         source = _USUAL_SOURCE
     codes = [short_code(tag) or tag for tag in (source, target)]
-    source, target = codes if codes[0] != codes[1] else (source, target)  # From en-US to en-GB.
+    source, target = codes if codes[0] != codes[1] else (source, target)  # Keep en-US and en-GB.
     return Languages(source or UNNAMED.source, target or UNNAMED.target)
 
 
 @lru_cache(1024)
 def _order(source: str, target: str, languages: Languages) -> int:
-    """1 if a unit's languages are these, -1 if they are these reversed, and otherwise 0."""
+    """Return 1 if a unit has these `languages`, -1 if it has them reversed, and otherwise 0."""
 
     def fit(stated: tuple[str, str]) -> int:
         both = zip(stated, languages, strict=True)

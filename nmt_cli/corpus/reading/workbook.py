@@ -1,4 +1,4 @@
-"""Pairs from the sheets of a workbook."""
+"""Makes pairs of the sheets of a workbook."""
 
 from collections.abc import Iterator
 from dataclasses import replace
