@@ -142,10 +142,14 @@ def _with_lf_line_ends(texts: Iterator[str]) -> Iterator[str]:
 
 def _has_cr_line_ends(start: str) -> bool:
     first, line_feed, rest = start.partition("\n")
-    if rest.strip():
-        return first.count("\r") > _MOST_STRAY_CRS
-    # Editors add a final LF to such a file. A single CR before an LF is a stray.
-    return "\r" in first.rstrip() and (not line_feed or first.count("\r") > 1)
+    returns = first.count("\r")
+    if "\r" not in first.rstrip():
+        return False
+    if not rest.strip():  # Editors add a final LF. A single CR before it is a stray.
+        return returns > 1 or not line_feed
+    # A Macintosh CSV still has LF inside its cells.
+    is_mostly_cr = start.count("\r") > 2 * start.count("\n") and "\r\n" not in start.rstrip()
+    return is_mostly_cr or returns > _MOST_STRAY_CRS
 
 
 def fits_limit(line: str) -> bool:

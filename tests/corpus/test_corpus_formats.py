@@ -91,6 +91,9 @@ SPELLINGS = {
     "wide-json.txt": jsonl(PAIRS).encode("utf-16"),
     "wide-po.txt": po(PAIRS).encode("utf-16"),
     "macintosh.csv": sheet([("en", "de"), *PAIRS]).replace("\r\n", "\r") + "\n",
+    "macintosh-cells.csv": sheet(
+        [("en", "de"), *PAIRS], lineterminator="\r", quoting=csv.QUOTE_ALL
+    ).replace(" ", "\n", 1),
     "macintosh.tsv": tsv(PAIRS).replace("\n", "\r"),
     "dtd.xml": tmx(PAIRS, prologue='<!DOCTYPE tmx SYSTEM "tmx14.dtd">'),
     "old.tmx": tmx(PAIRS).replace("xml:lang", "lang"),

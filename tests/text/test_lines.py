@@ -112,6 +112,7 @@ def test_bad_bytes_name_the_line_of_a_cr_file(block_size):
 
 def test_stray_crs_are_spaces(block_size):
     assert list(read_lines(saved("Red.\rCar.\rx\nblue\n"))) == ["Red. Car. x", "blue"]
+    assert list(read_lines(saved("a\r\tb\r\tc\r\n" * 9))) == ["a b c"] * 9  # As paste writes.
     assert list(read_lines(saved("red\rcar\n"))) == ["red car"]
 
 
