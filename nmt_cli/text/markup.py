@@ -39,7 +39,7 @@ BLOCK = (
 
 
 def read(line: str, markup: str) -> list[Piece]:
-    """Cut a line into pieces. In plain text, entities and tags with no partner stay text."""
+    """Read a line. In plain text, entities and inline tags with no partner stay text."""
     pieces, at = list[Piece](), 0
     for start, code in _tags(line, markup) if "<" in line else ():
         pieces += *_with_entities(line[at:start], markup), code
@@ -68,7 +68,7 @@ def _tags(line: str, markup: str) -> Iterator[tuple[int, Code]]:
         start, end = tag.span()
         if start < done:
             continue
-        content = ""
+        content, is_block = "", markup != "xml" and bool(re.fullmatch(BLOCK, name))
         if index in closers:
             role, closer = Role.OPENS, tags[closers[index]]
             if name in _CODE[markup] or (
@@ -84,10 +84,11 @@ def _tags(line: str, markup: str) -> Iterator[tuple[int, Code]]:
             role = Role.BREAK
         elif markup != "none" or tag[0].endswith("/>"):
             role = _role_alone(line, start, end)
+        elif is_block:
+            role = Role.WORD
         else:
             continue
         text, done = line[start:end], end
-        is_block = markup != "xml" and bool(re.fullmatch(BLOCK, name))
         yield start, Code(role, text, name, content or text, block=is_block)
 
 

@@ -84,15 +84,18 @@ class Protected:
                 yield match.start(), span
 
     def _take_spans(self) -> None:
-        escapes = dict[int, Code]()
+        escapes, hidden = dict[int, Code](), list[Edit]()
         for start, code in self.line.codes.items():
+            at = self.text.at(start)
             if code.role is Role.WORD:
                 self.spans[start] = Span((code,))
+                if code.block:  # No other span goes on across it.
+                    hidden.append((at, at + 1, " "))
             elif code.role is Role.CHARACTER:
-                escapes[self.text.at(start)] = code
-        # An escaped bracket is text, so it opens no tag and no placeholder.
-        brackets = [(at, at + 1, " ") for at, code in escapes.items() if code.shown in "<{"]
-        text = self.text.edited(brackets).text
+                escapes[at] = code
+                if code.shown in "<{":  # An escaped bracket opens no tag and no placeholder.
+                    hidden.append((at, at + 1, " "))
+        text = self.text.edited(hidden).text
         edits = list[Edit]()
         for start, end in () if self._options.raw else find_spans(text, self._options.protect):
             edits.append(self._take_span(start, end))
