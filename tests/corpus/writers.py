@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -154,7 +155,10 @@ def workbook(**sheets):
         for cell in (cell for row in page for cell in row if cell.data_type == "f"):
             cell.data_type = "s"  # As if typed after an apostrophe.
     book.save(data := io.BytesIO())
-    return data.getvalue()
+    with zipfile.ZipFile(data) as archive:  # Without the clock, the seeded fuzzing is repeatable.
+        members = {name: archive.read(name) for name in archive.namelist()}
+    timeless = re.sub(rb"[\d-]{10}T[\d:]{8}", b"2000-01-01T00:00:00", members["docProps/core.xml"])
+    return zipped(members | {"docProps/core.xml": timeless})
 
 
 def saved(name, content):
