@@ -1,13 +1,14 @@
 """What a system is asked to train, and what it tells of its progress."""
 
 import shutil
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from benchmarks.train.corpus import Corpus
 from benchmarks.train.process import Command
+from nmt_cli.store.training_record import Recipe
 from nmt_cli.training.plan.presets import PRESETS
 
 NEVER = 10**9  # Steps.
@@ -28,12 +29,12 @@ class Model:
     batch_tokens: int  # For a peer, the mean of real target tokens in an update.
 
     @classmethod
-    def from_recipe(cls, recipe: Mapping[str, Any]) -> Self:
-        return cls(**{field.name: recipe[field.name] for field in fields(cls)})
+    def from_recipe(cls, recipe: Recipe) -> Self:
+        return cls(**{field.name: getattr(recipe, field.name) for field in fields(cls)})
 
     @classmethod
     def from_preset(cls, name: str) -> Self:
-        return cls.from_recipe(asdict(PRESETS[name]))
+        return cls.from_recipe(PRESETS[name])
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ ACTIVATIONS = {  # Theirs to ours.
 
 
 class Family(Protocol):
-    MODEL_TYPES: tuple[str, ...]
     DEFAULTS: Config  # Those of transformers, for the keys that a config.json may leave out.
 
     def check_config(self, repository: Repository, config: Config) -> None:

@@ -7,6 +7,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.exchange.repository import HUB_ID, HUB_PREFIX
 from nmt_cli.reporting import Reporter
 from nmt_cli.store.cache import cache_folder
+from nmt_cli.store.migration import MODEL_VERSION
 
 
 def locate(model: str | os.PathLike[str], reporter: Reporter) -> Path:
@@ -15,10 +16,14 @@ def locate(model: str | os.PathLike[str], reporter: Reporter) -> Path:
         return Path(model)
     if not HUB_ID.fullmatch(hub_id := name.removeprefix(HUB_PREFIX)):
         raise NmtError(f"{name} is not a hub id such as hf:google-t5/t5-small.")
-    folder = cache_folder() / "models" / hub_id.replace("/", "--")  # No hub id holds two hyphens.
-    if not folder.is_dir():  # It appears by a rename, once it is whole.
-        _import_once(name, folder, reporter)
-    return folder
+    stem = cache_folder() / "models" / hub_id.replace("/", "--")  # No hub id holds two hyphens.
+    # An older nmt that shares the cache would refuse our import, so the name has its version.
+    folders = [Path(f"{stem}@{version}") for version in range(MODEL_VERSION, 4, -1)]
+    for folder in [*folders, stem]:
+        if folder.is_dir():  # It appears by a rename, once it is whole.
+            return folder
+    _import_once(name, folders[0], reporter)
+    return folders[0]
 
 
 def _import_once(name: str, folder: Path, reporter: Reporter) -> None:

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from nmt_cli.errors import NmtError, option
-from nmt_cli.exchange import m2m_100, marian, t5
-from nmt_cli.exchange.family import Family
+from nmt_cli.exchange.importing import FAMILIES
 from nmt_cli.exchange.repository import CONFIG, MODEL_CARD, TOKENIZER_CONFIG
 from nmt_cli.exchange.tensors import DTYPES
-from nmt_cli.model.architecture import Architecture
 from nmt_cli.store import manifest
 from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.tensor_file import write_safetensors
@@ -25,7 +23,7 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
         )
     write_tokenizer(folder, model, positions)
     shape, subwords, dtype = model.config.architecture, model.subwords, np.dtype(DTYPES[precision])
-    family = _family(shape)
+    family = FAMILIES[shape.traits.exported_as]
     ids = {
         "pad_token_id": subwords.pad,
         "decoder_start_token_id": subwords.bos,
@@ -43,7 +41,8 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
 def write_tokenizer(folder: Path, model: Checkpoint, longest: int) -> tuple[list[str], list[str]]:
     """The files that AutoTokenizer loads. Returns their names for each side's tokens, by id."""
     subwords, languages = model.subwords, model.config.languages
-    own, names = _family(model.config.architecture).write_tokenizer(folder, subwords)
+    family = FAMILIES[model.config.architecture.traits.exported_as]
+    own, names = family.write_tokenizer(folder, subwords)
     config = {
         "source_lang": languages.source,
         "target_lang": languages.target,
@@ -56,17 +55,11 @@ def write_tokenizer(folder: Path, model: Checkpoint, longest: int) -> tuple[list
         "eos_token": subwords.pieces[subwords.eos],
     }
     manifest.write_json(folder / TOKENIZER_CONFIG, config | dict(own))
-    if licence := model.config.training.get("licence"):
+    if licence := model.config.training.licence:
         from huggingface_hub import metadata_save
 
         metadata_save(folder / MODEL_CARD, {"license": licence})
     return subwords.source_pieces if subwords.separate else names, names
-
-
-def _family(shape: Architecture) -> Family:
-    if shape.relative_buckets:
-        return t5
-    return m2m_100 if shape.pre_norm else marian
 
 
 def _search(model: Checkpoint, positions: int) -> dict[str, Any]:
@@ -90,7 +83,8 @@ def _for_import(model: Checkpoint) -> dict[str, Any]:
     """What nmt import needs to give the same model back."""
     description = model.config.subwords
     ours: dict[str, Any] = {"max_source_length": model.config.max_source_length}
-    if _family(model.config.architecture) is marian and not isinstance(model.subwords, Marian):
+    as_marian = model.config.architecture.traits.exported_as == "marian"
+    if as_marian and not isinstance(model.subwords, Marian):
         ours["subwords"] = description
     if "directions" in description:
         ours["directions"] = description["directions"]

@@ -11,11 +11,13 @@ from nmt_cli.exchange.tensors import Converted, Tensors
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint, writer
 from nmt_cli.store.checkpoint import Checkpoint, ModelConfig
+from nmt_cli.store.training_record import TrainingRecord
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Directions
 from nmt_cli.text.languages import UNNAMED, Languages
 
-_FAMILIES: tuple[Family, ...] = (marian, m2m_100, t5)
+# The keys are the values of `model_type` in a config.json of transformers.
+FAMILIES: dict[str, Family] = {"marian": marian, "m2m_100": m2m_100, "t5": t5, "mt5": t5}
 _LONGEST_SOURCE = 512  # In tokens. All three families were trained on no more.
 
 
@@ -37,7 +39,7 @@ def import_model(
         shape = family.read_architecture(config, tensors)
         longest = _longest_source(repository, config)
     weights = Converted(tensors, shape, family.their_names, reporter)
-    origin = {"imported_from": repository.name} | ({"licence": licence} if licence else {})
+    origin = TrainingRecord(imported_from=repository.name, licence=licence)
     ours = ModelConfig(shape, languages, subwords.describe(), longest, origin)
     with writer.new_folder(folder) as aside:
         checkpoint.save(aside, Checkpoint(ours, weights, subwords), {})
@@ -47,9 +49,8 @@ def _family(repository: Repository, config: Config) -> Family:
     source, kind = repository.source, config.get("model_type")
     if "format_version" in config:
         raise NmtError(f"{source} is an nmt model already, and needs no import.")
-    for family in _FAMILIES:
-        if kind in family.MODEL_TYPES:
-            return family
+    if kind in FAMILIES:
+        return FAMILIES[kind]
     classes = ", ".join(config.get("architectures") or [])
     raise NmtError(
         f"{source} is a model of type {kind or 'unknown'}{classes and f' ({classes})'}. nmt "

@@ -15,7 +15,6 @@ from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Directions, Group
 from nmt_cli.subwords.published import MODEL, Published
 
-MODEL_TYPES: tuple[str, ...] = ("m2m_100",)
 DEFAULTS: Config = {
     "activation_function": "relu",
     "scale_embedding": True,
@@ -76,6 +75,7 @@ def read_architecture(config: Config, tensors: Tensors) -> Architecture:
     return Architecture(
         vocab_size=config["vocab_size"],
         **bart_layout.read_sizes(config),
+        family="m2m_100",
         pre_norm=True,
         sinusoids="fairseq",
         position_offset=config["pad_token_id"] + 1,

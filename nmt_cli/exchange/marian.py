@@ -20,7 +20,6 @@ from nmt_cli.subwords import Subwords, file_names, load_subwords
 from nmt_cli.subwords.marian import LANGUAGE_CODE, Marian
 from nmt_cli.subwords.published import Published, Vocabulary
 
-MODEL_TYPES: tuple[str, ...] = ("marian",)
 DEFAULTS: Config = {
     "activation_function": "gelu",
     "scale_embedding": False,
@@ -82,6 +81,7 @@ def read_architecture(config: Config, tensors: Tensors) -> Architecture:
     return Architecture(
         vocab_size=_target_size(config),
         **bart_layout.read_sizes(config),
+        family="marian",
         sinusoids="halves",
         output_bias=BIAS in tensors,
         source_vocab_size=None if shared and SOURCE not in tensors else config["vocab_size"],

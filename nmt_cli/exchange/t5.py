@@ -14,7 +14,6 @@ from nmt_cli.subwords.base import SPACE
 from nmt_cli.subwords.directions import Directions, Group
 from nmt_cli.subwords.published import MODEL, Published
 
-MODEL_TYPES: tuple[str, ...] = ("t5", "mt5")
 DEFAULTS: Config = {
     "d_kv": 64,
     "relative_attention_num_buckets": 32,
@@ -103,6 +102,7 @@ def read_architecture(config: Config, tensors: Tensors) -> Architecture:
         **{ours: config[theirs] for ours, theirs in _SETTINGS.items()},
         decoder_layers=config.get("num_decoder_layers") or config["num_layers"],
         activation=ACTIVATIONS[activation],
+        family="t5",
         gated=gated,
         pre_norm=True,
         norm="rms",

@@ -129,12 +129,8 @@ def _weight_files(repository: Repository) -> list[str]:
 
 
 def _safetensors(path: Path) -> dict[str, Callable[[], Array]]:
-    def read(name: str) -> Array:
-        with TensorFile(path, REMEDY) as file:
-            return file[name]
-
-    with TensorFile(path, REMEDY) as file:
-        return {name: partial(read, name) for name in file}
+    file = TensorFile(path, REMEDY)  # It closes when its last tensor has been dropped.
+    return {name: partial(file.__getitem__, name) for name in file}
 
 
 def _pickle(path: Path) -> dict[str, Callable[[], Array]]:

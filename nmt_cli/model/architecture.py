@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from nmt_cli.errors import NmtError, option
+from nmt_cli.model.families import FAMILIES, Traits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -18,6 +19,7 @@ _CHOICES = {
     "activation": ("relu", "swish", "gelu", "gelu_tanh"),
     "sinusoids": ("interleaved", "halves", "fairseq", "none"),
     "norm": ("layer", "rms"),
+    "family": tuple(FAMILIES),
 }
 _MOST_LAYERS, _MOST = 1000, 1 << 22
 
@@ -48,6 +50,7 @@ class Architecture:
     position_offset: int = 0
     relative_buckets: int = 0  # Of self-attention's learned bias for each distance, as in T5.
     relative_distance: int = 128  # Tokens further apart share the last bucket.
+    family: str = "nmt"
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -67,9 +70,12 @@ class Architecture:
         return self.heads * self.head_size if self.head_size else self.width
 
     @property
+    def traits(self) -> Traits:
+        return FAMILIES[self.family]
+
+    @property
     def overflows_fp16(self) -> bool:
-        """T5's activations pass fp16's largest number, 65,504."""
-        return self.pre_norm and self.norm == "rms"
+        return self.traits.overflows_fp16
 
     def buckets(self, causal: bool) -> list[int]:
         """For each offset of a key from its query, from -relative_distance to +relative_distance.

@@ -12,12 +12,12 @@ import msgspec
 
 from nmt_cli.errors import DamagedError, option
 from nmt_cli.model.architecture import Architecture, Weights
-from nmt_cli.store import manifest, writer
+from nmt_cli.store import manifest, migration, writer
 from nmt_cli.store.tensor_file import TensorFile, write_safetensors
-from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
+from nmt_cli.store.training_record import TrainingRecord
+from nmt_cli.subwords import FILE_NAMES, Subwords, SubwordsRecord, load_subwords
 from nmt_cli.text.languages import Languages
 
-FORMAT_VERSION = 4
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 SHORTLIST = "shortlist.safetensors"
@@ -38,15 +38,21 @@ class Penalties:
 class ModelConfig:
     architecture: Architecture
     languages: Languages
-    subwords: dict[str, Any]
+    subwords: SubwordsRecord
     max_source_length: int  # Longer lines are translated in parts.
-    training: dict[str, Any]
+    training: TrainingRecord
     penalties: dict[str, Penalties] = field(default_factory=dict)  # Fitted, by direction.
 
     @property
     def label_smoothing(self) -> float:
-        published = 0.0 if self.architecture.relative_buckets else 0.1  # T5 was trained with none.
-        return float(self.training.get("recipe", {}).get("label_smoothing", published))
+        plan = self.training.plan
+        return plan.recipe.label_smoothing if plan else self.architecture.traits.label_smoothing
+
+    def to_json(self) -> dict[str, Any]:
+        """In JSON, the plan's fields lie directly in `training`, which omits what is unset."""
+        fields = asdict(self)
+        training = {name: value for name, value in fields["training"].items() if value}
+        return fields | {"training": training.pop("plan", {}) | training}
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ def save(folder: Path, checkpoint: Checkpoint, facts: Mapping[str, Any]) -> None
 
 def save_config(folder: Path, config: ModelConfig) -> None:
     with writer.staged(folder / CONFIG) as path:
-        manifest.write(path, FORMAT_VERSION, asdict(config))
+        manifest.write_json(path, {"format_version": migration.MODEL_VERSION, **config.to_json()})
 
 
 def load_config(folder: Path, option_name: str = "model") -> ModelConfig:
@@ -89,19 +95,17 @@ def load_config(folder: Path, option_name: str = "model") -> ModelConfig:
             f"Run nmt train or nmt import first, or name the folder with {option(option_name)}.",
         )
     with manifest.reading(folder / CONFIG, _REMEDY):
-        if "model_type" in manifest.parse((folder / CONFIG).read_bytes()):
+        fields = manifest.parse((folder / CONFIG).read_bytes())
+        if "model_type" in fields:
             raise DamagedError(
                 f"{folder} is a Hugging Face model.", "Convert it first, with nmt import."
             )
-        fields = manifest.read(folder / CONFIG, FORMAT_VERSION)
-        return ModelConfig(
-            architecture=Architecture(**fields["architecture"]),
-            languages=Languages(*fields["languages"]),
-            subwords={**fields["subwords"], "size": int(fields["subwords"]["size"])},
-            max_source_length=int(fields["max_source_length"]),
-            training=dict(fields["training"]),
-            penalties=msgspec.convert(fields.get("penalties", {}), dict[str, Penalties]),
-        )
+        manifest.check_version(folder / CONFIG, fields, migration.MODEL_VERSION)
+        migration.upgrade_config(fields)
+        fields["architecture"] = Architecture(**fields["architecture"])  # It refuses unknown keys.
+        if "recipe" in fields["training"]:
+            fields["training"] = fields["training"] | {"plan": fields["training"]}
+        return msgspec.convert(fields, ModelConfig)
 
 
 def subwords_of(folder: Path, config: ModelConfig) -> Subwords:
@@ -126,17 +130,11 @@ def open_lazily(folder: Path) -> Iterator[OpenCheckpoint]:
     subwords = subwords_of(folder, config)
     with TensorFile(folder / WEIGHTS, _REMEDY) as weights:
         with manifest.reading(weights.path, _REMEDY):
-            _check_weights(weights, config.architecture)
+            if weights.shapes != config.architecture.shapes():
+                raise ValueError(_MISFIT)
+            if not weights.checksums:
+                migration.check_weights_without_checksums(weights)
         yield OpenCheckpoint(config, weights, subwords)
-
-
-def _check_weights(weights: TensorFile, architecture: Architecture) -> None:
-    if weights.shapes != architecture.shapes():
-        raise ValueError(_MISFIT)
-    if not weights.checksums:  # Versions 1 and 2. No working model has a norm that scales by 0.
-        scales = (weights[name] for name in weights if name.endswith("norm.weight"))
-        if weights.ends_in_zeros() or not all(scale.any() for scale in scales):
-            raise ValueError("part of it is zeros")
 
 
 def weights_checksum(model: Path) -> str:

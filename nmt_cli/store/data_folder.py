@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from nmt_cli.errors import NmtError, option
-from nmt_cli.store import manifest, writer
-from nmt_cli.subwords import FILE_NAMES, Subwords, load_subwords
+from nmt_cli.store import manifest, migration, writer
+from nmt_cli.subwords import FILE_NAMES, Subwords, SubwordsRecord, load_subwords
 from nmt_cli.text.languages import Languages
 
-FORMAT_VERSION = 4
 MANIFEST = "data.json"
 DROPPED = "dropped.jsonl"
 SIDES = ("source", "target")
@@ -31,7 +30,6 @@ FILES = {
     *(f"{split}.{side}.txt" for side in SIDES for split in ("valid", "test")),
     *FILE_NAMES,
 }
-_BLOCK_TOKENS = 1 << 20
 _REMEDY = "Make the folder again with nmt preprocess --force."
 
 Pair = tuple[str, ...]
@@ -49,20 +47,17 @@ class Section:
 @dataclass(frozen=True)
 class DataInfo:
     languages: Languages  # Unnamed if there are several directions.
-    subwords: dict[str, Any]
+    subwords: SubwordsRecord
     max_length: int
     pairs: dict[str, int]  # By split.
     tokens: dict[str, int]  # By side of the training set, end-of-sentence included.
     dropped: dict[str, int]  # By reason.
     checksum: str  # Of the training tokens: tells a resumed run that the data is the same.
-    sections: dict[str, list[Section]] = field(default_factory=dict)  # By split, from version 4 on.
+    sections: dict[str, list[Section]]  # The keys are the splits.
 
     def __post_init__(self) -> None:
         for split, pairs in self.pairs.items():
-            sections = self.sections.setdefault(
-                split, [Section(self.languages, pairs)] * bool(pairs)
-            )
-            if sum(section.pairs for section in sections) != pairs:
+            if sum(section.pairs for section in self.sections[split]) != pairs:
                 raise ValueError(f"the sections of {split} do not add up to its pairs")
 
     @property
@@ -76,7 +71,8 @@ class DataInfo:
     def save(self, folder: Path) -> None:
         """Call it last: it records the checksum of each token file in `folder`."""
         checksums = {name: _checksum(folder / name) for name in ARRAYS}
-        manifest.write(folder / MANIFEST, FORMAT_VERSION, asdict(self) | {"xxh3": checksums})
+        fields = {"format_version": migration.DATA_VERSION, **asdict(self), "xxh3": checksums}
+        manifest.write_json(folder / MANIFEST, fields)
 
 
 def _checksum(path: Path) -> str:
@@ -152,14 +148,6 @@ class Sentences:
         shifts = np.repeat(self._ends[rows] - lengths.cumsum(), lengths)
         return self.tokens[shifts + np.arange(len(shifts))].astype(np.int64), lengths
 
-    def are_well_formed(self) -> bool:
-        """Whether every sentence ends with the same token, and has it nowhere else."""
-        if self._ends[-1] != len(self.tokens) or not self.lengths.all():
-            return False
-        eos, parts = self.tokens[-1], 1 + len(self.tokens) // _BLOCK_TOKENS
-        count = sum(np.count_nonzero(part == eos) for part in np.array_split(self.tokens, parts))
-        return count == len(self.lengths) and bool((self.tokens[self._ends - 1] == eos).all())
-
 
 class DataFolder:
     def __init__(self, path: Path) -> None:
@@ -170,8 +158,10 @@ class DataFolder:
             )
         self.path = path
         with manifest.reading(path / MANIFEST, _REMEDY):
-            fields = manifest.read(path / MANIFEST, FORMAT_VERSION)
-            self._checksums: dict[str, str] = dict(fields.pop("xxh3", {}))  # From version 3 on.
+            fields = manifest.parse((path / MANIFEST).read_bytes())
+            manifest.check_version(path / MANIFEST, fields, migration.DATA_VERSION)
+            migration.upgrade_data(fields)
+            self._checksums: dict[str, str] = dict(fields["xxh3"])
             self.info = msgspec.convert(fields, DataInfo)
 
     def check(self) -> None:
@@ -189,14 +179,12 @@ class DataFolder:
     def sentences(self, side: str) -> Sentences:
         """Reads the side's files through once, to verify them."""
         with manifest.reading(self.path, _REMEDY):
-            tokens = token_type(self.info.subwords["size"])
-            sentences = Sentences(
-                self._map(f"train.{side}.tokens", tokens, self.info.tokens[side]),
-                self._map(f"train.{side}.lengths", LENGTH_TYPE, self.info.pairs["train"]),
-            )
-            if not self._checksums and not sentences.are_well_formed():
-                raise ValueError(f"train.{side}.tokens and train.{side}.lengths do not agree")
-            return sentences
+            dtype = token_type(self.info.subwords["size"])
+            tokens = self._map(f"train.{side}.tokens", dtype, self.info.tokens[side])
+            lengths = self._map(f"train.{side}.lengths", LENGTH_TYPE, self.info.pairs["train"])
+            if not self._checksums:
+                migration.check_tokens_without_checksums(side, tokens, lengths)
+            return Sentences(tokens, lengths)
 
     def text(self, split: str) -> tuple[list[str], list[str]]:
         """The sources and targets of `valid` or `test`."""

@@ -17,11 +17,8 @@ LEAST_BLEU = 10  # Below it, few 4-grams match, and one more changes the score.
 def as_json(record: Facts | TrainingRow | None) -> dict[str, Any]:
     """None is stored as an empty object, and `averaged` and `directions` only if there are any."""
     fields = asdict(record) if record else {}
-    return {
-        key: value
-        for key, value in fields.items()
-        if value or key not in ("averaged", "directions")
-    }
+    optional = "averaged", "directions"
+    return {key: value for key, value in fields.items() if value or key not in optional}
 
 
 def read_facts(model: Path) -> Facts | None:
@@ -44,6 +41,6 @@ def quality(facts: Facts | None) -> tuple[float, ...]:
     """
     if not isinstance(facts, ValidatedFacts):
         return (-math.inf,)
-    by_bleu = facts.metric == "bleu"
-    score = facts.valid_bleu if by_bleu else 0 if facts.metric == "loss" else facts.valid_chrf
-    return by_bleu, score or 0, -facts.valid_loss
+    scores = {"bleu": facts.valid_bleu, "loss": 0}
+    score = scores.get(facts.metric, facts.valid_chrf or 0)
+    return facts.metric == "bleu", score, -facts.valid_loss

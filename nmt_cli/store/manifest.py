@@ -2,48 +2,35 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from safetensors import SafetensorError
 
 from nmt_cli.errors import DamagedError, NmtError
 
 _MAX_BYTES = 1 << 24
-_MAX_DEPTH = 32
+_FAULTS = ValueError, KeyError, TypeError, EOFError, OverflowError, RecursionError, SafetensorError
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def write(path: Path, version: int, content: dict[str, Any]) -> None:
-    write_json(path, {"format_version": version, **content})
-
-
 def parse(text: bytes | str) -> dict[str, Any]:
-    """A JSON object, shallow enough that copying or printing it cannot exhaust the stack."""
-    with suppress(RecursionError):
-        content = json.loads(text)
-        if not isinstance(content, dict):
-            raise ValueError("it is not a JSON object")
-        level: list[Any] = [content]
-        for _ in range(_MAX_DEPTH):
-            groups = (item.values() if isinstance(item, dict) else item for item in level)
-            level = [item for group in groups for item in group if isinstance(item, dict | list)]
-        if not level:
-            return content
-    raise ValueError(f"it is nested more than {_MAX_DEPTH} levels deep")
+    content = json.loads(text)
+    if not isinstance(content, dict):
+        raise ValueError("it is not a JSON object")
+    return content
 
 
-def read(path: Path, newest_version: int) -> dict[str, Any]:
-    content = parse(path.read_bytes())
+def check_version(path: Path, content: Mapping[str, Any], newest_version: int) -> None:
     if (version := content["format_version"]) > newest_version:
         raise NmtError(
             f"{path} has format version {version}, and this nmt reads up to version "
             f"{newest_version}. Upgrade nmt to open it."
         )
-    del content["format_version"]
-    return content
 
 
 def has_keys(path: Path, *keys: str) -> bool:
@@ -51,7 +38,7 @@ def has_keys(path: Path, *keys: str) -> bool:
     try:
         with path.open("rb") as file:
             content = parse(file.read(_MAX_BYTES))
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return False
     return {"format_version", *keys} <= content.keys()
 
@@ -63,6 +50,6 @@ def reading(path: Path, remedy: str) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise DamagedError(f"{error.filename or path} is missing.", remedy) from error
-    except (ValueError, KeyError, TypeError, EOFError, OverflowError, RecursionError) as error:
+    except _FAULTS as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise DamagedError(f"{path} is damaged ({cause}).", remedy) from error

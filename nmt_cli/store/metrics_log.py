@@ -59,7 +59,7 @@ def _read(path: Path, reporter: Reporter) -> list[tuple[bytes, MetricsRow | None
     for number, line in enumerate(lines, 1):
         try:
             found.append((line, _parse(line)))
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             # A last line with no line end is being written, or was when the run was killed.
             if line.strip() and number < len(lines):
                 found.append((line, None))
@@ -72,11 +72,8 @@ def _read(path: Path, reporter: Reporter) -> list[tuple[bytes, MetricsRow | None
 
 def _parse(line: bytes) -> MetricsRow:
     fields = msgspec.json.decode(line, type=dict)
-    row: MetricsRow
-    if "valid_bleu" in fields:
-        row = msgspec.convert(fields, ValidationRow)
-    else:
-        row = msgspec.convert(fields, TrainingRow)
+    kind: type[MetricsRow] = ValidationRow if "valid_bleu" in fields else TrainingRow
+    row = msgspec.convert(fields, kind)
     if not 0 <= row.seconds < _MAX_SECONDS:
         raise ValueError("`seconds` is out of range")
     return row

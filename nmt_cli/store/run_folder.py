@@ -4,7 +4,6 @@ The folder may hold anyone's files. So nothing here removes or replaces a folder
 and deletes single files, and only those that can be shown to be ours.
 """
 
-import itertools
 import json
 import os
 import re
@@ -12,8 +11,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from filelock import FileLock, Timeout
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.model.architecture import Weights
@@ -55,13 +52,9 @@ class RunFolder:
                     if not folder.is_dir():
                         folder.mkdir(exist_ok=True)
                         stack.callback(_remove_if_empty, folder)
-                try:
-                    stack.enter_context(_lock(self.path / _TRAINING_LOCK, wait=False))
-                except Timeout:
-                    raise NmtError(
-                        f"Another nmt train is using {self.path}. "
-                        f"Wait for it, stop it, or name another folder with {option('model')}."
-                    ) from None
+                remedy = f"Wait for it, stop it, or name another folder with {option('model')}."
+                busy = f"Another nmt train is using {self.path}. {remedy}"
+                stack.enter_context(writer.locked(self.path / _TRAINING_LOCK, busy))
             yield
 
     @contextmanager
@@ -70,7 +63,7 @@ class RunFolder:
         with ExitStack() as stack:
             if (self.path / CHECKPOINTS).is_dir():
                 with suppress(OSError):  # A read-only folder can still be read.
-                    stack.enter_context(_lock(self.path / _PRUNING_LOCK, wait=True))
+                    stack.enter_context(writer.locked(self.path / _PRUNING_LOCK))
             yield
 
     def checkpoints(self) -> dict[int, Path]:
@@ -137,11 +130,16 @@ class RunFolder:
         """Clear the checkpoints after `step`, which the run is about to write again."""
         for path in (path for later, path in self.checkpoints().items() if later > step):
             if (path / TRAINER).exists():  # Resuming passed over it, so it is damaged.
-                numbers = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
-                names = (path.with_suffix(f".damaged{number}") for number in numbers)
-                path.rename(next(name for name in names if not os.path.lexists(name)))
+                path.rename(writer.unused_path(path.with_suffix(".damaged")))
             else:
                 _delete_model(path)
+
+    def upgrade(self) -> None:
+        """Rewrite the configs of the checkpoints and the average in today's format version."""
+        for folder in [*self.checkpoints().values(), self.path / AVERAGE]:
+            if not folder.is_symlink():
+                with suppress(NmtError):  # It is missing, damaged or read-only.
+                    checkpoint.save_config(folder, checkpoint.load_config(folder))
 
     def to_average(self, every: int, count: int) -> list[Path]:
         """The newest checkpoint and the regular ones before it, `count` in all.
@@ -154,7 +152,7 @@ class RunFolder:
 
     def prune(self, every: int, count: int) -> None:
         """While `nmt average` is reading, this is left for the next time."""
-        with suppress(Timeout), _lock(self.path / _PRUNING_LOCK, wait=False):
+        with suppress(NmtError), writer.locked(self.path / _PRUNING_LOCK, "It is being read."):
             # One more than is averaged, since the newest may be an irregular one.
             averaged, paths = self.to_average(every, count + 1), self.checkpoints().values()
             resumable = [path for path in paths if (path / TRAINER).exists()][-RESUMABLE:]
@@ -230,14 +228,3 @@ def _delete_model(folder: Path) -> None:
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
-
-
-@contextmanager
-def _lock(path: Path, wait: bool) -> Iterator[None]:
-    """The system holds the lock, so it ends with the process, however that ends."""
-    with FileLock(path, timeout=-1 if wait else 0):
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # Windows cannot delete an open file; filelock does it there.
-                path.unlink()

@@ -74,7 +74,7 @@ def text_file(destination: Path, on_unfinished: Callable[[Path], None]) -> Itera
     with _claimed(destination) as (target, before):
         if before and not os.access(target, os.W_OK):
             raise WriteError(destination, "it is read-only")
-        partial = _unused_name(target)
+        partial = unused_path(target, PARTIAL)  # An existing one may be someone's input.
         partial.touch(stat.S_IMODE(target.stat().st_mode) if before else 0o666, exist_ok=False)
         try:
             with opener(partial, "wt", encoding="utf-8", newline="\n") as file:
@@ -112,34 +112,49 @@ def sweep(folder: Path, is_ours: Callable[[str], object]) -> None:
 
 
 @contextmanager
-def _claimed(destination: Path) -> Iterator[tuple[Path, _Snapshot]]:
-    """Keep other commands from `destination`. Yields its real path, and what it holds."""
-    from filelock import FileLock, Timeout  # Slow to import, and most commands write no file.
+def locked(path: Path, if_busy: str | None = None) -> Iterator[None]:
+    """Hold the lock file `path`. If it is taken, wait, or raise with the message `if_busy`.
 
+    The system holds the lock, so it ends with the process, however that ends.
+    """
+    from filelock import FileLock, Timeout  # It is slow to import, and most commands write no file.
+
+    lock = FileLock(path, timeout=0 if if_busy else -1)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise NmtError(if_busy) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows cannot delete an open file; filelock does it there.
+            path.unlink()
+        lock.release()
+
+
+def unused_path(path: Path, suffix: str = "") -> Path:
+    """Return the first of NAME, NAME-2, NAME-3 and so on that is free with `suffix` after it."""
+    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    paths = (path.with_name(f"{path.name}{number}{suffix}") for number in numbers)
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+@contextmanager
+def _claimed(destination: Path) -> Iterator[tuple[Path, _Snapshot]]:
+    """Keep other commands from `destination`. Yield its real path, and what it holds."""
     target = Path(os.path.realpath(destination))
     if target.is_dir() and os.path.ismount(target):
         raise NmtError(f"{destination} is a mount point. Name a folder inside it.")
-    lock_file = target.with_name(f".{target.name}.lock{PARTIAL}")
-    lock = FileLock(lock_file, timeout=0)
+    remedy = "Wait for it, stop it, or name another destination."
+    busy = f"Another nmt command is writing {destination}. {remedy}"
     with writing(destination):
         target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise NmtError(
-                f"Another nmt command is writing {destination}. "
-                "Wait for it, stop it, or name another destination."
-            ) from None
-        try:
+        with locked(target.with_name(f".{target.name}.lock{PARTIAL}"), busy):
             _clear_up(target)
             try:
                 yield target, _snapshot(target)
             finally:
                 _clear_up(target)
-        finally:
-            with suppress(OSError):  # Windows cannot delete an open file; filelock does it there.
-                lock_file.unlink()
-            lock.release()
 
 
 def _commit(aside: Path, target: Path, before: _Snapshot) -> None:
@@ -148,7 +163,8 @@ def _commit(aside: Path, target: Path, before: _Snapshot) -> None:
     now = _snapshot(target)
     changed = {name for name in now if now[name] != before.get(name)}
     if clashes := sorted(target / name for name in changed if os.path.lexists(aside / name)):
-        kept = aside if not _LEFTOVER.fullmatch(aside.name) else aside.rename(_unused_name(target))
+        hidden = _LEFTOVER.fullmatch(aside.name)
+        kept = aside.rename(unused_path(target, PARTIAL)) if hidden else aside
         raise NmtError(
             f"{clashes[0]} changed while this command ran, so it was left as it is. "
             f"The command's result is in {kept}."
@@ -202,13 +218,6 @@ def _snapshot(path: Path) -> _Snapshot:
     if path.is_dir():
         return {entry.name: versions(entry) for entry in path.iterdir()}
     return {"": versions(path)} if path.exists() else {}
-
-
-def _unused_name(target: Path) -> Path:
-    """NAME.partial, or NAME-2.partial and so on: an existing one may be someone's input."""
-    numbers = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    paths = (target.with_name(f"{target.name}{number}{PARTIAL}") for number in numbers)
-    return next(path for path in paths if not os.path.lexists(path))
 
 
 def _sync(path: Path) -> None:

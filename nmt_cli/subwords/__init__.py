@@ -5,18 +5,17 @@ Each kind imports its library when it is used, since every command starts by imp
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from nmt_cli.errors import option
 from nmt_cli.reporting import Reporter
-from nmt_cli.subwords.base import Lossless, Subwords, checksum
+from nmt_cli.subwords.base import Lossless, checksum
+from nmt_cli.subwords.base import Subwords as Subwords
+from nmt_cli.subwords.base import SubwordsRecord as SubwordsRecord
 from nmt_cli.subwords.bpe import Bpe
 from nmt_cli.subwords.directions import Directions
 from nmt_cli.subwords.marian import Marian
 from nmt_cli.subwords.published import Published
 from nmt_cli.subwords.wordpiece import Wordpiece
-
-__all__ = ["FILE_NAMES", "KINDS", "Subwords", "file_names", "learn_subwords", "load_subwords"]
 
 KINDS: dict[str, type[Lossless]] = {Bpe.kind: Bpe, Wordpiece.kind: Wordpiece}
 _STORED: dict[str, type[Subwords]] = {**KINDS, Marian.kind: Marian, Published.kind: Published}
@@ -63,7 +62,7 @@ def learn_subwords(
     return subwords
 
 
-def load_subwords(folder: Path, description: Mapping[str, Any]) -> Subwords:
+def load_subwords(folder: Path, description: SubwordsRecord) -> Subwords:
     """Load the files that `Subwords.describe` recorded. A truncated one would still parse."""
     kind = _STORED[description["kind"]]
     files = {name: (folder / name).read_bytes() for name in kind.file_names}

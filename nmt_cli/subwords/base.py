@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, NotRequired, Self, TypedDict
 
-from nmt_cli.subwords.directions import Direction, Directions, only_direction
+from nmt_cli.subwords.directions import Direction, Directions, DirectionsRecord, only_direction
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
 
@@ -27,6 +27,15 @@ _CACHED_WORDS = 1 << 19
 _LEARNED_CHARACTERS = 3_000_000  # In distinct words. Bounds the learners' time and memory.
 
 
+class SubwordsRecord(TypedDict):
+    """What a manifest stores, to load the files again and to tell vocabularies apart."""
+
+    kind: str
+    size: int
+    checksum: str
+    directions: NotRequired[DirectionsRecord]
+
+
 class Subwords(ABC):
     """Text to ids and back. Unless a name says source, ids are the target's."""
 
@@ -39,6 +48,8 @@ class Subwords(ABC):
     unk: int
     bos: int  # What the decoder starts from.
     eos: int
+    source_unk: int
+    source_eos: int
     banned: tuple[int, ...]  # Never generated.
     masked: tuple[int, ...] = ()  # Nor these, which have no share in the softmax either.
     byte_ids: frozenset[int] = frozenset()  # They spell what no piece does.
@@ -94,13 +105,6 @@ class Subwords(ABC):
         tags = [i for i, piece in enumerate(self.source_pieces) if _TAG.fullmatch(piece)]
         return [self.pad, self.bos, self.eos, *self.banned, *tags]
 
-    def text_pieces(self, side: str) -> dict[str, int]:
-        """The ids of the pieces that spell text: no control token, tag, byte or lone mark."""
-        pieces = self.source_pieces if side == "source" else self.pieces
-        silent = {self.unk, self.source_unk, self.source_eos, *self.steering}
-        ids = {piece: i for i, piece in enumerate(pieces) if i not in silent}
-        return {piece: i for piece, i in ids.items() if piece not in _BYTES and self.letters(piece)}
-
     @cached_property
     def word_starts(self) -> frozenset[int]:
         """The entries that, after a whole word, begin another."""
@@ -115,18 +119,9 @@ class Subwords(ABC):
         ids = self.encode_text(text, "target")
         if glued:  # As it is spelled after a bracket.
             bracket, both = (self.encode_text(each, "target") for each in ("(", f"({text}"))
-            ids = (
-                both[len(bracket) :] if both[: len(bracket)] == bracket and both != bracket else ids
-            )
+            if both[: len(bracket)] == bracket and both != bracket:
+                ids = both[len(bracket) :]
         return ids, ids
-
-    @property
-    def source_unk(self) -> int:
-        return self.unk
-
-    @property
-    def source_eos(self) -> int:
-        return self.eos
 
     def direction(self, wanted: Languages | None, named: Languages) -> Direction:
         """The direction `wanted`, or the default. `named` are the languages of the folder."""
@@ -160,9 +155,8 @@ class Subwords(ABC):
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
 
-    def describe(self) -> dict[str, Any]:
-        """What a manifest records, to load the files again and to tell vocabularies apart."""
-        description = {"kind": self.kind, "size": len(self), "checksum": checksum(self.files)}
+    def describe(self) -> SubwordsRecord:
+        description = SubwordsRecord(kind=self.kind, size=len(self), checksum=checksum(self.files))
         # A Marian model's directions follow from its codes, unless it has been given a default.
         if self.directions.default or (self.directions.groups and not self.language_codes):
             description["directions"] = self.directions.to_json()
@@ -174,6 +168,7 @@ class Lossless(Subwords):
 
     default_size: ClassVar[int]
     pad, unk, bos, eos = range(len(CONTROLS))
+    source_unk, source_eos = unk, eos
     byte_ids = frozenset(range(len(CONTROLS), len(RESERVED)))
 
     def __init__(self, files: Mapping[str, bytes]) -> None:

@@ -1,8 +1,8 @@
 """The directions that a model translates in, and the pieces that ask it for each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypedDict
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import UNNAMED, Languages, identify, likeness
@@ -13,6 +13,11 @@ _SHOWN = 5  # Directions in a message.
 class NoDirectionError(NmtError):
     def __init__(self, wanted: Languages, remedy: str) -> None:
         super().__init__(f"The model has no direction {wanted}. {remedy}")
+
+
+class DirectionsRecord(TypedDict):
+    groups: list[dict[str, list[str]]]
+    default: dict[str, list[str]] | None
 
 
 class Direction(NamedTuple):
@@ -50,7 +55,7 @@ class Directions:
     default: Direction | None = None
 
     @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> Self:
+    def from_json(cls, content: DirectionsRecord) -> Self:
         groups = tuple(Group(**{k: tuple(v) for k, v in g.items()}) for g in content["groups"])
         if not (default := content["default"]):
             return cls(groups)
@@ -63,7 +68,7 @@ class Directions:
         groups = tuple(Group(pair[:1], pair[1:], (tag,)) for pair in pairs)
         return cls(groups, groups[0].direction(*pairs[0]) if len(pairs) == 1 else None)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> DirectionsRecord:
         def fields(row: Group | Direction) -> dict[str, list[str]]:
             return {name: list(value) for name, value in row._asdict().items()}
 

@@ -42,6 +42,7 @@ class Marian(Subwords):
         self.pad, self.bos = content["pad"], content["bos"]
         self.source, self.target = Vocabulary(**content["source"]), Vocabulary(**content["target"])
         self.unk, self.eos = self.target.unk, self.target.eos
+        self.source_unk, self.source_eos = self.source.unk, self.source.eos
         self.source_pieces, self.pieces = self.source.names(), self.target.names()
         mark = [index for index, piece in enumerate(self.pieces) if piece == SYNTHETIC]
         self.masked, self.banned = (self.pad,), (*self.target.unused(), *mark)
@@ -54,14 +55,6 @@ class Marian(Subwords):
             side: Segmenter(files[f"{side}.spm"], vocabulary, controls)
             for side, vocabulary in (("source", self.source), ("target", self.target))
         }
-
-    @property
-    def source_unk(self) -> int:
-        return self.source.unk
-
-    @property
-    def source_eos(self) -> int:
-        return self.source.eos
 
     def direction(self, wanted: Languages | None, named: Languages) -> Direction:
         if not wanted:  # With no default, each source brings its own code.

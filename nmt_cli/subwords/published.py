@@ -87,7 +87,8 @@ class Published(Subwords):
         content = json.loads(files[VOCABULARY])
         self.pad, self.bos, self.controls = (content.pop(k) for k in ("pad", "bos", "controls"))
         self.vocabulary = Vocabulary(**content)
-        self.unk, self.eos = self.vocabulary.unk, self.vocabulary.eos
+        self.source_unk = self.unk = self.vocabulary.unk
+        self.source_eos = self.eos = self.vocabulary.eos
         self.source_pieces = self.pieces = self.vocabulary.names()
         self._silent = {self.pad, self.unk, self.eos, *self.controls, *self.vocabulary.unused()}
         # The unknown token stays: the model has learned to emit it for a character that it lacks.

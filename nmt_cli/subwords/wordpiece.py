@@ -64,7 +64,8 @@ class Wordpiece(Lossless):
         model = self.files["wordpiece.model"]
         self.model = SentencePieceProcessor(model_proto=model)
         ids = list(range(len(self.model)))
-        if any(score * _SCORE_STEPS % 1 for score in self.model.get_score(ids)):  # An early model.
+        # The files' checksum identifies a vocabulary, so unrounded scores cannot be mended there.
+        if any(score * _SCORE_STEPS % 1 for score in self.model.get_score(ids)):
             self.model = SentencePieceProcessor(model_proto=_with_round_scores(model))
         return list(self.model.id_to_piece(ids))
 

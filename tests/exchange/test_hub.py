@@ -1,5 +1,6 @@
 """Models named hf:ID, with a local folder in place of the hub."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import pytest
 
 from nmt_cli import Translator
 from nmt_cli.exchange import repository
+from nmt_cli.exchange.hub import locate
+from nmt_cli.reporting import Reporter
+from nmt_cli.store import checkpoint
 from tests.helpers import nmt, refused
 
 MODEL = "hf:org/t5"
@@ -50,6 +54,19 @@ def test_every_command_takes_it(corpus, downloads):
     assert "Shortlist" in nmt("info", "-m", MODEL).stdout
     assert "--init" in refused("train", "-m", MODEL)
     assert downloads.count("config.json") == 1
+
+
+def test_an_older_release_can_share_the_cache(downloads):
+    theirs = Path("cache/nmt/models/org--t5").resolve()
+    ours = locate(MODEL, Reporter())
+    assert not theirs.exists()  # That release would refuse the format version.
+    config = json.loads((ours.rename(theirs) / "config.json").read_bytes())
+    del config["architecture"]["family"]
+    (theirs / "config.json").write_text(json.dumps(config | {"format_version": 4}))
+    downloads.clear()
+    found = checkpoint.load_config(locate(MODEL, Reporter()))
+    assert (found.label_smoothing, found.architecture.overflows_fp16) == (0, True)
+    assert not downloads
 
 
 def test_a_malformed_id_is_refused(downloads):

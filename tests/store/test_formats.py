@@ -81,6 +81,10 @@ def test_a_damaged_data_folder_names_the_file(data, name, how):
         lambda config: config.update(max_source_length=float("inf")),
         lambda config: config.pop("languages"),
         lambda config: config["subwords"].pop("size"),
+        lambda config: config["architecture"].update(family="bart"),
+        lambda config: config["architecture"].update(activaton="gelu"),
+        lambda config: config["training"]["recipe"].update(label_smoothing="some"),
+        lambda config: config.update(training=[]),
         lambda config: config.clear(),
     ],
 )
@@ -165,8 +169,8 @@ def test_16_bit_weights_are_stored_as_they_are(model):
 
 @pytest.mark.parametrize("depth", [400, 100_000])
 def test_deep_nesting_gets_a_message(model, data, depth):
-    for folder, name, key in ((model, "config.json", "training"), (data, "data.json", "dropped")):
+    for folder, name, key in ((model, "config.json", "penalties"), (data, "data.json", "dropped")):
         path = shutil.copytree(folder, Path(key)) / name
-        nested = f'"{key}": {{"x": {"[" * depth}{"]" * depth},'
+        nested = f'"{key}": {{"x": {"[" * depth}{"]" * depth}}}, "rest": {{'
         path.write_text(path.read_text().replace(f'"{key}": {{', nested))
-        assert f"{name} is damaged (it is nested" in refused("info", key)
+        assert f"{name} is damaged" in refused("info", key)

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from nmt_cli import Translator
+from nmt_cli.store.migration import MODEL_VERSION
 from tests.helpers import ROOT, nmt
 
 
@@ -26,6 +28,12 @@ def test_a_stored_model_translates_as_it_did(expected):
 
 
 def test_a_stored_run_resumes_on_its_stored_data(expected):
-    assert "Resuming from step 300" in nmt("train", "--max-steps", 302).stderr
+    recipe = json.loads(Path("nmt-model/config.json").read_bytes())["training"]["recipe"]
+    notes = nmt("train", "--max-steps", 302).stderr
+    assert "Resuming from step 300" in notes
+    assert ("no longer has --subword-dropout 0.1" in notes) == ("subword_dropout" in recipe)
+    configs = [json.loads(path.read_bytes()) for path in Path("nmt-model").rglob("config.json")]
+    assert [config["format_version"] for config in configs] == [MODEL_VERSION] * 3
+    assert "no longer" not in nmt("train", "--max-steps", 302).stderr
     translator = Translator.load("nmt-model/checkpoints/step-302", langs=expected.get("langs"))
     assert translator.translate(["The dog runs."])[0].text

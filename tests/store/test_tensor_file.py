@@ -1,6 +1,7 @@
 import random
 import tracemalloc
 from collections import UserDict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ml_dtypes
@@ -91,6 +92,22 @@ def test_a_file_cut_short_while_open_is_an_error_and_what_was_read_stays():
     with TensorFile(FILE, "") as file:
         first = file["a"]
         FILE.write_bytes(b"")
-        with pytest.raises(DamagedError, match="cut short"):
+        with pytest.raises(DamagedError, match="tensors is damaged"):
             file["b"]
     assert (first == 1).all()
+
+
+def test_threads_go_on_reading_the_file_that_was_opened_after_it_is_replaced():
+    tensors = {str(n): np.full(1 << 12, n) for n in range(64)}
+    write_safetensors(FILE, tensors, {})
+    with TensorFile(FILE, "") as file, ThreadPoolExecutor(4) as pool:
+        write_safetensors(Path("new"), TENSORS, {})
+        Path("new").replace(FILE)
+        assert plain(dict(zip(file, pool.map(file.get, file), strict=True))) == plain(tensors)
+
+
+def test_a_type_that_numpy_lacks_is_named():
+    header = b'{"a":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]}}'
+    FILE.write_bytes(len(header).to_bytes(8, "little") + header + bytes(2))
+    with pytest.raises(DamagedError, match="F8_E4M3"):
+        read()

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from sacrebleu import corpus_chrf
 
 from nmt_cli import Translator
@@ -20,7 +19,6 @@ from nmt_cli.store.facts import quality
 from nmt_cli.store.metrics_log import read_validations
 from nmt_cli.text.languages import Languages
 from nmt_cli.training.update.mixture import Mixture
-from nmt_cli.training.update.subword_dropout import Splitter
 from tests.exchange import marian
 from tests.helpers import MICRO, nmt, refused
 
@@ -228,26 +226,8 @@ def test_an_export_takes_the_tags_and_comes_back_with_its_directions(run):
     assert back[0].text == first[0].text
 
 
-@pytest.mark.parametrize("kind", ["bpe", "wordpiece"])
-def test_subword_dropout_cuts_at_its_rate_and_keeps_the_text(files, kind):
-    preprocess(files, "--subword", kind)
-    data = DataFolder(Path("nmt-data"))
-    subwords, given = data.subwords(), data.sentences("source").take(np.arange(300))
-    splitter = Splitter(subwords, "source")
-    torch.manual_seed(0)
-    tokens, lengths = splitter(given, 0.3)
-    before, after = (np.split(t, n.cumsum()[:-1]) for t, n in (given, (tokens, lengths)))
-    assert list(map(subwords.decode, after)) == list(map(subwords.decode, before))
-    assert [(ids[0], ids[-1]) for ids in after] == [(ids[0], ids[-1]) for ids in before]
-    assert not np.array_equal(splitter(given, 0.3)[0], tokens)
-    ones = np.ones(len(given[0]), int)
-    can_be_cut, cut = (splitter((given[0], ones), rate)[1] > 1 for rate in (1, 0.3))
-    assert can_be_cut.sum() > 200
-    assert cut[can_be_cut].mean() == pytest.approx(0.3, abs=0.08)
-
-
-def test_a_mixed_run_with_subword_dropout_resumes_exactly(run):
-    recipe = "--data", run / "data", *MICRO, "--subword-dropout", 0.2, "--dropout-ramp", 0
+def test_a_mixed_run_resumes_exactly(run):
+    recipe = "--data", run / "data", *MICRO, "--dropout-ramp", 0
     recipe += "--schedule", "inverse-sqrt", "--batch-tokens", 4000
     nmt("train", *recipe, "-m", "whole", "--max-steps", 6)
     for steps in (4, 6):

@@ -187,16 +187,16 @@ def test_resuming_keeps_the_seed_and_force_does_not(monkeypatch):
     a, b = (load_file(f"{m}/checkpoints/step-2/model.safetensors") for m in ("whole", MODEL))
     torch.testing.assert_close(a, b, atol=0, rtol=0)
     nmt(*base, "--max-steps", 1, "--force")
-    assert checkpoint.load_config(MODEL).training["seed"] == 1
+    assert checkpoint.load_config(MODEL).training.plan.seed == 1
 
 
 def test_a_run_resumes_with_its_own_recipe_after_the_preset_has_changed(monkeypatch):
     script_bleu(monkeypatch, range(99))
     nmt("train", *MICRO, "--max-steps", 1, "--label-smoothing", 0.25)
-    before = checkpoint.load_config(MODEL).training["recipe"]
+    before = checkpoint.load_config(MODEL).training.plan.recipe
     monkeypatch.setitem(PRESETS, "tiny", replace(PRESETS["tiny"], learning_rate=0.5))
     assert "Resuming" in nmt("train", "--max-steps", 2).stderr
-    assert checkpoint.load_config(MODEL).training["recipe"] == before | {"max_steps": 2}
+    assert checkpoint.load_config(MODEL).training.plan.recipe == replace(before, max_steps=2)
 
 
 def test_tensorboard_has_the_figures_of_the_log(monkeypatch):

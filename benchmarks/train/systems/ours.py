@@ -42,7 +42,9 @@ class Ours:
         return [Mark(r.seconds, r.step, r.tokens) for r in rows if isinstance(r, TrainingRow)]
 
     def chosen_model(self, folder: Path) -> Model:
-        return Model.from_recipe(load_config(folder / "model").training["recipe"])
+        plan = load_config(folder / "model").training.plan
+        assert plan
+        return Model.from_recipe(plan.recipe)
 
     def translate(self, corpus: Corpus, folder: Path, beam: int) -> list[str]:
         source, output = write_lines(folder / "source.txt", corpus.held_out), folder / "output.txt"

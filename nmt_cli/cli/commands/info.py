@@ -24,14 +24,15 @@ def info(dir: Path | None, model: Path, data: Path, output_format: str) -> None:
         if not dir and (options.typed("model") or not options.typed("data")):
             model = locate(model, display)
         trained = (model / "model.safetensors").exists() and not options.typed("data")
-        path = locate(dir, display) if dir else model if trained or options.typed("model") else data
+        default = model if trained or options.typed("model") else data
+        path = locate(dir, display) if dir else default
     if (path / MANIFEST).exists():
         folder = DataFolder(path)
         folder.check()
         fields = asdict(folder.info)
         lines = [*describe_data(folder.info), describe_dropped(folder.info)]
     elif (path / "config.json").exists():
-        about = ModelInfo.read(path, display)
+        about = ModelInfo(path, display)
         fields, lines = about.to_dict(), list(describe_model_info(about))
     else:
         raise NmtError(f"{path} is neither a model folder nor a data folder. Name one.")

@@ -39,7 +39,6 @@ OVERRIDES: dict[str, tuple["click.ParamType[Any]", str]] = {
     ),
     "dropout": (_FRACTION, "On embeddings and on each sub-layer's output."),
     "word_dropout": (_FRACTION, "The share of the input tokens that are hidden, on both sides."),
-    "subword_dropout": (_FRACTION, "The chance that a subword is cut in two, anew each epoch."),
     "language_temperature": (Real(0.1, 1000), "1 samples directions by size, and more evens them."),
     "synthetic_share": (_FRACTION, "The most of a direction's tokens that are synthetic."),
     "dropout_ramp": (click.IntRange(0), "Epochs over which both dropouts rise from 0."),

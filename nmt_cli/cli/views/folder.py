@@ -1,8 +1,8 @@
 """What a model or data folder holds, as lines of text."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from nmt_cli.cli.views.display import clock
 from nmt_cli.errors import option
@@ -11,6 +11,7 @@ from nmt_cli.text.languages import UNNAMED
 
 if TYPE_CHECKING:
     from nmt_cli.store.data_folder import DataInfo
+    from nmt_cli.subwords import SubwordsRecord
     from nmt_cli.training.run.model_info import ModelInfo
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
@@ -59,7 +60,7 @@ def _row(label: str, value: object) -> str:
     return f"{label:<12}{value}"
 
 
-def _vocabulary(subwords: Mapping[str, Any]) -> str:
+def _vocabulary(subwords: "SubwordsRecord") -> str:
     return _row("Vocabulary", f"{subwords['size']:,} {subwords['kind']} entries")
 
 
@@ -88,7 +89,7 @@ def describe_dropped(data: "DataInfo") -> str:
 def describe_folder(model: Path) -> Iterator[str]:
     from nmt_cli.training.run.model_info import ModelInfo
 
-    return describe_model_info(ModelInfo.read(model, Reporter()))
+    return describe_model_info(ModelInfo(model, Reporter()))
 
 
 def describe_model_info(info: "ModelInfo") -> Iterator[str]:
@@ -109,15 +110,15 @@ def describe_model_info(info: "ModelInfo") -> Iterator[str]:
         yield _row("" if index else "Search", f"{direction}: {flags}")
     if info.shortlist:
         yield _row("Shortlist", "yes")
-    if source := config.training.get("imported_from"):
+    if source := config.training.imported_from:
         yield _row("Imported", source)
-    if licence := config.training.get("licence"):
+    if licence := config.training.licence:
         yield _row("Licence", licence)
-    if info.plan:
-        recipe = info.plan.recipe
+    if plan := config.training.plan:
+        recipe = plan.recipe
         batch = f"{recipe.batch_tokens:,} tokens an update"
         how = f"{recipe.optimizer}, {batch}, dropout {recipe.dropout}"
-        yield _row("Training", f"preset {info.plan.preset}, {how}")
+        yield _row("Training", f"preset {plan.preset}, {how}")
     if info.weights:
         yield _row("Weights", describe_model(info.weights))
         yield from (_row("", line.lstrip()) for line in describe_directions(info.weights))

@@ -3,17 +3,17 @@
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
-
-import msgspec
+from typing import Any, NamedTuple
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.model.architecture import SIZES, Architecture
 from nmt_cli.store.data_folder import DataInfo
+from nmt_cli.store.training_record import Plan
 from nmt_cli.training.plan import presets
-from nmt_cli.training.plan.presets import Recipe
 
 DEFAULT_SEED = 1
+# These may change when a run is resumed.
+_ADJUSTABLE = "max_steps", "valid_every", "save_every", "average", "patience", "metric", "fit_after"
 
 
 @dataclass(frozen=True)
@@ -36,50 +36,19 @@ class Job:
     started: float = field(default_factory=time.monotonic)  # The budget counts from here.
 
 
-@dataclass(frozen=True)
-class Plan:
-    """Stored in config.json, where it tells the same run from a different one."""
-
-    preset: str
-    recipe: Recipe
-    max_minutes: float | None
-    seed: int
-    data_checksum: str
-    init_checksum: str | None = None  # Of the weights that are fine-tuned.
-
-    @property
-    def open_ended(self) -> bool:
-        return self.recipe.max_steps is None and self.max_minutes is None
-
-    @property
-    def saves_for_the_average(self) -> bool:
-        """Whether checkpoints come at the paper's interval, which a fast GPU covers in a minute.
-
-        The average needs only their weights. An interval that the user chose is for resuming.
-        """
-        preset = presets.PRESETS.get(self.preset)
-        return bool(preset and preset.average > 1 and preset.save_every == self.recipe.save_every)
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
-        try:
-            return msgspec.convert(stored, cls)
-        except msgspec.ValidationError as error:
-            raise ValueError(error) from error
-
-    def differences(self, earlier: Self) -> list[str]:
-        """Why this plan cannot continue the run that `earlier` began."""
-        found = [] if self.data_checksum == earlier.data_checksum else ["other training data"]
-        if self.init_checksum != earlier.init_checksum:
-            found.append(f"{'another' if earlier.init_checksum else 'no'} {option('init')}")
-        if self.preset != earlier.preset:
-            return [*found, f"{option('preset', earlier.preset)}, not {self.preset}"]
-        now, then = (asdict(plan.recipe) | {"seed": plan.seed} for plan in (self, earlier))
-        return found + [
-            f"{option(name)} unset" if then[name] is None else option(name, then[name])
-            for name in now
-            if now[name] != then[name] and name not in presets.ADJUSTABLE
-        ]
+def differences(plan: Plan, earlier: Plan) -> list[str]:
+    """List the reasons why `plan` cannot continue the run that `earlier` began."""
+    found = [] if plan.data_checksum == earlier.data_checksum else ["other training data"]
+    if plan.init_checksum != earlier.init_checksum:
+        found.append(f"{'another' if earlier.init_checksum else 'no'} {option('init')}")
+    if plan.preset != earlier.preset:
+        return [*found, f"{option('preset', earlier.preset)}, not {plan.preset}"]
+    now, then = (asdict(each.recipe) | {"seed": each.seed} for each in (plan, earlier))
+    return found + [
+        f"{option(name)} unset" if then[name] is None else option(name, then[name])
+        for name in now
+        if now[name] != then[name] and name not in _ADJUSTABLE
+    ]
 
 
 class InitialModel(NamedTuple):
@@ -104,8 +73,8 @@ def make_plan(
     if name == presets.FINE_TUNE:
         tokens = max(data.tokens.values())
         recipe = presets.fine_tuning(given["width"], tokens, given.get("batch_tokens"), gpu)
-        if initial and initial.architecture.relative_buckets:
-            recipe = presets.for_t5(recipe, initial.architecture.tied_output)
+        if initial:
+            recipe = presets.for_family(recipe, initial.architecture)
     else:
         recipe = presets.recipe_for(name, *data.languages, gpu)
         real = sum(each.pairs for each in data.sections["train"] if not each.synthetic)

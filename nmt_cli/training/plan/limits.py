@@ -4,7 +4,7 @@ import math
 import time
 
 from nmt_cli.store.facts import is_weak
-from nmt_cli.training.plan.job import Plan
+from nmt_cli.store.training_record import Plan
 from nmt_cli.training.plan.state import State
 
 _EXIT_SECONDS = 1.5

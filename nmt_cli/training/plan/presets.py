@@ -1,69 +1,12 @@
 """Every preset's shape and recipe, in one table. Free of torch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from nmt_cli.model.architecture import SIZES, Architecture
-
-
-@dataclass(frozen=True)
-class Recipe:
-    encoder_layers: int
-    decoder_layers: int
-    width: int
-    feed_forward: int
-    heads: int
-    initializer: str
-    dropout: float
-    label_smoothing: float
-    batch_tokens: int
-    length_band: int
-    optimizer: str
-    learning_rate: float | None  # The peak. None is the paper's: (width * warmup)^-0.5.
-    embedding_rate: float
-    warmup: int
-    schedule: str
-    adam_beta1: float
-    adam_beta2: float
-    adam_epsilon: float
-    weight_decay: float
-    clip_norm: float
-    max_steps: int | None  # None goes on while validation improves.
-    valid_every: int
-    save_every: int
-    average: int
-    patience: int
-    # A stored recipe may lack these, so their defaults do nothing.
-    word_dropout: float = 0.0
-    dropout_ramp: int = 0  # Epochs before both dropouts reach their rates.
-    negatives: int = 0  # For a sampled softmax.
-    subword_dropout: float = 0.0
-    logit_adjustment: float = 0.0  # Menon et al. 2021.
-    embedding_epsilon: float | None = None  # These two replace the others' values.
-    embedding_decay: float | None = None
-    fit_after: int = 0  # Steps. A shorter run has not learned lengths yet. 0 is never.
-    metric: str = "bleu"
-    language_temperature: float = 5.0
-    synthetic_share: float = 0.5
-
-    def fits_penalties(self, steps: int) -> bool:
-        return 0 < self.fit_after <= steps
-
-    def architecture(self, vocab_size: int) -> Architecture:
-        return Architecture(vocab_size, **{name: getattr(self, name) for name in SIZES})
-
+from nmt_cli.model.architecture import Architecture
+from nmt_cli.store.training_record import Plan, Recipe
 
 LARGE_CORPUS = 100_000  # Pairs.
 
-# These may change when a run is resumed.
-ADJUSTABLE = (
-    "max_steps",
-    "valid_every",
-    "save_every",
-    "average",
-    "patience",
-    "metric",
-    "fit_after",
-)
 METRICS = ("auto", "bleu", "chrf", "chrf++", "loss")
 
 _BASE = Recipe(
@@ -92,7 +35,16 @@ _BASE = Recipe(
     save_every=1500,  # The paper's ten minutes, at its 0.4 seconds a step.
     average=5,
     patience=0,
+    word_dropout=0.0,
+    dropout_ramp=0,
+    negatives=0,
+    logit_adjustment=0.0,
+    embedding_epsilon=None,
+    embedding_decay=None,
+    fit_after=0,
     metric="auto",
+    language_temperature=5.0,
+    synthetic_share=0.5,
 )
 _BIG = replace(
     _BASE,
@@ -172,14 +124,25 @@ def fine_tuning(width: int, tokens: int, batch_tokens: int | None, gpu: bool) ->
     return replace(recipe, negatives=0) if gpu else recipe
 
 
-def for_t5(recipe: Recipe, tied_output: bool) -> Recipe:
-    """T5's weights are about ten times the size of ours, and it never had label smoothing.
-
-    Its embedding is larger still. As the output layer, it must move enough to learn new entries.
-    """
+def for_family(recipe: Recipe, architecture: Architecture) -> Recipe:
+    """Adjust the recipe for fine-tuning to how the model's family was trained."""
     assert recipe.learning_rate
-    rate, factor = 10 * recipe.learning_rate, 10.0 if tied_output else 1.0
-    return replace(recipe, learning_rate=rate, embedding_rate=factor, label_smoothing=0.0)
+    traits = architecture.traits
+    return replace(
+        recipe,
+        learning_rate=traits.weight_scale * recipe.learning_rate,
+        embedding_rate=traits.tied_embedding_scale if architecture.tied_output else 1.0,
+        label_smoothing=traits.label_smoothing,
+    )
+
+
+def saves_for_the_average(plan: Plan) -> bool:
+    """Tell whether checkpoints come at the paper's interval, which a fast GPU covers in a minute.
+
+    The average needs only their weights. An interval that the user chose is for resuming.
+    """
+    preset = PRESETS.get(plan.preset)
+    return bool(preset and preset.average > 1 and preset.save_every == plan.recipe.save_every)
 
 
 def recipe_for(name: str, source: str, target: str, gpu: bool) -> Recipe:

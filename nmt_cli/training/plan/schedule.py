@@ -1,6 +1,6 @@
 """The learning rate, and the strength of dropout."""
 
-from nmt_cli.training.plan.presets import Recipe
+from nmt_cli.store.training_record import Recipe
 
 WARMUP_SHARE = 0.1  # Of a run that is too short for the whole warm-up.
 COOLDOWN_SHARE = {"linear": 0.7, "inverse-sqrt": 0.3}

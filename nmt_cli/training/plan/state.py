@@ -30,10 +30,7 @@ class State:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         validations = {key: stored[key] or None for key in ("latest", "best")}
-        try:
-            return msgspec.convert(stored | validations, cls)
-        except msgspec.ValidationError as error:
-            raise ValueError(error) from error
+        return msgspec.convert(stored | validations, cls)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"latest": as_json(self.latest), "best": as_json(self.best)}

@@ -14,7 +14,7 @@ from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.facts import as_json, read_facts
 from nmt_cli.store.run_folder import CHECKPOINTS, RunFolder
 from nmt_cli.training.plan.growth import grown
-from nmt_cli.training.run.restore import stored_plan
+from nmt_cli.training.plan.job import differences
 
 
 def average(folders: Sequence[Path]) -> Checkpoint:
@@ -66,14 +66,15 @@ def _write(folders: Sequence[Path], output: Path, reporter: Reporter) -> None:
 def _most_tuned(folder: Path) -> tuple[int, bool]:
     """Fine-tuning may add entries and a direction, which the mean should have."""
     config = checkpoint.load_config(folder)
-    return config.subwords["size"], bool(config.training.get("init_checksum"))
+    plan = config.training.plan
+    return config.subwords["size"], bool(plan and plan.init_checksum)
 
 
 def _check_related(first: Path, second: Path, reporter: Reporter) -> None:
     """A mean makes sense only for weights that were trained on from the same ones."""
     a, b = checkpoint.load_config(first), checkpoint.load_config(second)
     remedy = "Average checkpoints of one run, or models fine-tuned from one model."
-    one, other = stored_plan(first, a), stored_plan(second, b)
+    one, other = a.training.plan, b.training.plan
     inits = [plan.init_checksum if plan else None for plan in (one, other)]
     if inits[0] and inits[0] != inits[1] and inits[0] == checkpoint.weights_checksum(second):
         return  # The first is a fine-tuned copy of the second.
@@ -88,7 +89,7 @@ def _check_related(first: Path, second: Path, reporter: Reporter) -> None:
                 f"{second} and {first} began from different random weights "
                 f"({cause or 'other initializers'}), so their mean would be noise. {remedy}"
             )
-        related = not one.differences(other)
+        related = not differences(one, other)
     else:
         related = a.training == b.training  # Imported from the same place.
     if not related:

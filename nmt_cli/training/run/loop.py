@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from nmt_cli.model.spinning import sharing_cores
-from nmt_cli.training.plan.job import Job, Plan
+from nmt_cli.store.training_record import Plan
+from nmt_cli.training.plan.job import Job
 from nmt_cli.training.plan.schedule import dropout_strength, learning_rate
 from nmt_cli.training.run.monitor import Monitor
 from nmt_cli.training.update.learner import Learner

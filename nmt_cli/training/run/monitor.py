@@ -18,8 +18,10 @@ from nmt_cli.reporting import (
 from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.facts import quality
 from nmt_cli.store.metrics_log import MetricsLog
-from nmt_cli.training.plan.job import Job, Plan
+from nmt_cli.store.training_record import Plan
+from nmt_cli.training.plan.job import Job
 from nmt_cli.training.plan.limits import Limits
+from nmt_cli.training.plan.presets import saves_for_the_average
 from nmt_cli.training.plan.state import State
 from nmt_cli.training.run.saving import Saver
 from nmt_cli.training.run.selection import Selection
@@ -89,7 +91,7 @@ class Monitor:
         elif now - self.saved_at > SAVE_SECONDS:
             self._save(self.saver.snapshot())
         elif regular:
-            self._save(self.saver.snapshot(), resumable=not self.plan.saves_for_the_average)
+            self._save(self.saver.snapshot(), resumable=not saves_for_the_average(self.plan))
         elif now - self.window_start > REPORT_SECONDS or state.step == 1:
             self._report()
 

@@ -16,9 +16,10 @@ from nmt_cli.store import checkpoint, manifest
 from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.store.data_folder import MANIFEST, DataFolder
 from nmt_cli.store.run_folder import TRAINER, RunFolder
+from nmt_cli.store.training_record import Plan
 from nmt_cli.subwords.extension import extends
 from nmt_cli.training.plan.growth import grown_shape
-from nmt_cli.training.plan.job import InitialModel, Job, Plan, make_plan
+from nmt_cli.training.plan.job import InitialModel, Job, differences, make_plan
 from nmt_cli.training.plan.state import State
 
 
@@ -46,16 +47,15 @@ def find_start(job: Job, data_folder: DataFolder, gpu: bool, cores: int) -> Star
     data, folder, earlier = data_folder.info, RunFolder(job.model), None
     if not job.force and folder.holds_a_model():
         config = checkpoint.load_config(job.model)
-        earlier = stored_plan(job.model, config)
+        earlier = config.training.plan
         if earlier is None:
             raise _cannot_resume(job.model, "holds an imported model")
         if config.subwords != data.subwords:
-            raise _cannot_resume(
-                job.model, f"was trained with another vocabulary than {job.data}'s"
-            )
+            cause = f"was trained with another vocabulary than {job.data}'s"
+            raise _cannot_resume(job.model, cause)
     plan = make_plan(job, data, gpu, earlier, cores, initial)
-    if earlier and (differences := plan.differences(earlier)):
-        raise _cannot_resume(job.model, f"holds a different run, with {'; '.join(differences)}")
+    if earlier and (changed := differences(plan, earlier)):
+        raise _cannot_resume(job.model, f"holds a different run, with {'; '.join(changed)}")
     recipe = plan.recipe
     if foreign := folder.in_the_way(data.subwords["kind"], recipe.max_steps, recipe.average > 1):
         raise NmtError(
@@ -83,14 +83,6 @@ def last_checkpoint(
     raise _cannot_resume(folder.path, "holds a model, but no whole checkpoint to go on from")
 
 
-def stored_plan(model: Path, config: ModelConfig) -> Plan | None:
-    """None for an imported model."""
-    if "recipe" not in config.training:
-        return None
-    with manifest.reading(model / checkpoint.CONFIG, "Copy the model again."):
-        return Plan.from_dict(config.training)
-
-
 def check_vocabulary(model: Path, config: ModelConfig, data: DataFolder) -> None:
     """The data must have the model's subwords, to which `preprocess` may have added entries."""
     same = config.subwords == data.info.subwords
@@ -106,9 +98,8 @@ def _initial_model(init: Path, data: DataFolder) -> tuple[ModelConfig, InitialMo
     config = checkpoint.load_config(init, "init")
     check_vocabulary(init, config, data)
     shape = grown_shape(config.architecture, data.subwords())
-    return replace(config, architecture=shape), InitialModel(
-        shape, checkpoint.weights_checksum(init)
-    )
+    initial = InitialModel(shape, checkpoint.weights_checksum(init))
+    return replace(config, architecture=shape), initial
 
 
 def _cannot_resume(model: Path, cause: str) -> NmtError:

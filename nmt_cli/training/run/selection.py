@@ -1,7 +1,7 @@
 """Choosing the best model by validation, among checkpoints and their average."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from nmt_cli.errors import DamagedError, NmtError, option
 from nmt_cli.reporting import Facts, Reporter, Sample, ValidatedFacts
@@ -16,17 +16,13 @@ from nmt_cli.training.run.validation import Validator
 VALIDATION_SHARE = 0.005  # Of the run's tokens: the most that one validation reads.
 
 
+@dataclass
 class Selection:
-    def __init__(
-        self,
-        folder: RunFolder,
-        validator: Validator,
-        state: State,
-        on_validation: Callable[[ValidatedFacts, list[Sample]], None],
-        reporter: Reporter,
-    ) -> None:
-        self.folder, self.validator, self.state = folder, validator, state
-        self.on_validation, self.reporter = on_validation, reporter
+    folder: RunFolder
+    validator: Validator
+    state: State
+    on_validation: Callable[[ValidatedFacts, list[Sample]], None]
+    reporter: Reporter
 
     def validate(self, model: Checkpoint, planned_tokens: float) -> ValidatedFacts:
         state = self.state

@@ -1,7 +1,7 @@
 """Setting a run up: new or resumed, on rank 0 (the leader) or on another rank."""
 
 from contextlib import AbstractContextManager, closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from threading import Event
 
 import numpy as np
@@ -16,8 +16,9 @@ from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.run_folder import RunFolder
+from nmt_cli.store.training_record import Plan, SourceShares, TrainingRecord
 from nmt_cli.training.plan.growth import grown
-from nmt_cli.training.plan.job import Job, Plan
+from nmt_cli.training.plan.job import Job
 from nmt_cli.training.plan.presets import FINE_TUNE
 from nmt_cli.training.plan.state import State
 from nmt_cli.training.run.loop import prepare_learner, run_updates
@@ -80,12 +81,13 @@ def run_leader(
                 folder.sweep()
                 if resuming:
                     folder.rewind(state.step)
+                    folder.upgrade()
                 else:
                     folder.delete_run()
                 checkpoint.save_config(job.model, config)
                 monitor = Monitor(job, plan, saver, validator, state, reporter)
-                if resuming:
-                    _announce_resuming(monitor, reporter)
+                if resuming and given:
+                    _announce_resuming(monitor, given.training, reporter)
                 finished = run_updates(plan, learner, group, state.step, monitor, stop)
             if finished:
                 monitor.finish()
@@ -153,14 +155,13 @@ def model_config(
     """`given` is the config of the model that is resumed or fine-tuned."""
     least = given.max_source_length if given else _MIN_SOURCE_LENGTH
     longest = max(least, int(learner.batches.source.lengths.max()) - 1)
-    info, training = data.info, asdict(plan)
-    if given and "licence" in given.training:  # It covers a tuned copy too.
-        training["licence"] = given.training["licence"]
-    training["sources"] = _source_shares(learner, data)
+    licence = given.training.licence if given else None  # It covers a tuned copy too.
+    training = TrainingRecord(plan, licence=licence, sources=_source_shares(learner, data))
+    info = data.info
     return ModelConfig(learner.model.shape, info.languages, info.subwords, longest, training)
 
 
-def _source_shares(learner: Learner, data: DataFolder) -> dict[str, float]:
+def _source_shares(learner: Learner, data: DataFolder) -> SourceShares:
     """They tell translating what it may leave to the model."""
     subwords, source = learner.batches.subwords, learner.batches.source
     rows = np.arange(0, len(source.lengths), len(source.lengths) // _SAMPLED_SOURCES + 1)
@@ -180,7 +181,9 @@ def _resume(folder: RunFolder, learner: Learner, reporter: Reporter) -> State:
     return state
 
 
-def _announce_resuming(monitor: Monitor, reporter: Reporter) -> None:
+def _announce_resuming(monitor: Monitor, earlier: TrainingRecord, reporter: Reporter) -> None:
+    for name, value in (earlier.retired or {}).items():
+        reporter.note(f"nmt no longer has {option(name, value)}, so the run goes on without it.")
     if monitor.progress < 1:
         reporter.note(f"Resuming from step {monitor.state.step:,}.")
     elif not monitor.limits.out_of_patience():

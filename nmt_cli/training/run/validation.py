@@ -79,8 +79,7 @@ class Validator:
         """Two scores compare only if this was the same for both."""
         tokenizers = " ".join(bleu.tokenizer_signature for bleu in self._bleu.values())
         pairs = [(pair.source, pair.target) for pair in self.pairs[:size]]
-        metric = [] if self.metric == "bleu" else [self.metric]  # Older runs name none.
-        return zlib.crc32(ascii([tokenizers, pairs, *metric]).encode())
+        return zlib.crc32(ascii([tokenizers, pairs, self.metric]).encode())
 
     def __call__(self, model: Checkpoint, size: int) -> Validation | None:
         """On the first `size` pairs. None if the model has diverged."""

@@ -1,7 +1,6 @@
 """Length-sorted batches by token count. Batch n depends on the seed and n alone."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -10,10 +9,9 @@ import torch
 from torch import Tensor
 
 from nmt_cli.model.layout import Packed
-from nmt_cli.store.data_folder import SIDES, Sentences, TokensAndLengths
+from nmt_cli.store.data_folder import Sentences, TokensAndLengths
 from nmt_cli.subwords import Subwords
 from nmt_cli.training.update.mixture import Mixture, Rows
-from nmt_cli.training.update.subword_dropout import Splitter
 
 # In bf16 a CPU compiles a kernel for each new shape, which takes longer than to run it. So the
 # tokens of a side, and the length of a row of attention, are padded to multiples of these.
@@ -71,16 +69,8 @@ class Batches:
         parts = self._even_parts(rows, -(-int(self.longest[rows].sum()) // tokens))
         return [part for part in parts if len(part)]
 
-    def collate(self, rows: Rows, device: torch.device, subword_dropout: float = 0.0) -> Batch:
-        source, target = self.source.take(rows), self.target.take(rows)
-        if subword_dropout:
-            source = self._splitters["source"](source, subword_dropout)
-            target = self._splitters["target"](target, subword_dropout)
-        return self._batch(source, target, device)
-
-    @cached_property
-    def _splitters(self) -> dict[str, Splitter]:
-        return {side: Splitter(self.subwords, side) for side in SIDES}
+    def collate(self, rows: Rows, device: torch.device) -> Batch:
+        return self._batch(self.source.take(rows), self.target.take(rows), device)
 
     def worst_case(self, tokens: int, device: torch.device) -> Batch:
         """As many of the longest sentences as a micro-batch can hold, on both sides."""
@@ -97,9 +87,8 @@ class Batches:
     def _batch(
         self, source: TokensAndLengths, target: TokensAndLengths, device: torch.device
     ) -> Batch:
-        (source_tokens, source_lengths), (tokens, lengths) = map(
-            self._with_filler, (source, target)
-        )
+        source_tokens, source_lengths = self._padded(source)
+        tokens, lengths = self._padded(target)
         longest = max(int(source_lengths.max()), int(lengths.max()), _TOKEN_MULTIPLE)
         columns = longest + -longest % _COLUMN_MULTIPLE
         starts = _starts(source_lengths.tolist(), lengths.tolist(), columns)
@@ -109,7 +98,7 @@ class Batches:
         shifted, gold = targets._replace(tokens=previous), tokens[: len(target[0])]
         return Batch(sources.to(device), shifted.to(device), gold)
 
-    def _with_filler(self, side: TokensAndLengths) -> tuple[Tensor, Tensor]:
+    def _padded(self, side: TokensAndLengths) -> tuple[Tensor, Tensor]:
         """Append a sentence of padding, which rounds the count of tokens up."""
         tokens, lengths = side
         filler = _TOKEN_MULTIPLE - len(tokens) % _TOKEN_MULTIPLE

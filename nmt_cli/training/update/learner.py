@@ -13,7 +13,7 @@ from nmt_cli.model.functional import lookup
 from nmt_cli.model.layout import Packed
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Reporter
-from nmt_cli.training.plan.presets import Recipe
+from nmt_cli.store.training_record import Recipe
 from nmt_cli.training.update.batches import Batch, Batches
 from nmt_cli.training.update.frequencies import log_prior
 from nmt_cli.training.update.loss import Chunk, fused_loss, softmax_chunk
@@ -113,7 +113,7 @@ class Learner:
                     break
                 if reducer and part is parts[-1]:
                     reducer.expect_last_backward()
-                batch = self.batches.collate(part, self.device, self.recipe.subword_dropout)
+                batch = self.batches.collate(part, self.device)
                 loss += self._backward(batch)
                 tokens += len(batch.gold)
             return loss, tokens

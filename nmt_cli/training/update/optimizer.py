@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from nmt_cli.model.transformer import Transformer
-from nmt_cli.training.plan.presets import Recipe
+from nmt_cli.store.training_record import Recipe
 from nmt_cli.training.update.muon import muon_step
 
 _SCALE_DOUBLES_IN = 2000  # fp16's loss scale doubles in this many updates, and halves on overflow.

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import chain, count
 
 from nmt_cli.store.checkpoint import ModelConfig
+from nmt_cli.store.training_record import SourceShares
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.base import Lossless, alphabet_size
 from nmt_cli.text.words import capitalized, has_letters, lower
@@ -18,7 +19,7 @@ _CACHED = 256  # Texts. A line is encoded for several checks in a row.
 _LETTERS = "XYZQWKJHGFDB"  # None is a word or a Roman numeral that a sentence often has.
 
 
-def source_shares(subwords: Subwords, sources: Sequence[Sequence[int]]) -> dict[str, float]:
+def source_shares(subwords: Subwords, sources: Sequence[Sequence[int]]) -> SourceShares:
     """What training records of a sample of its sources, without their prefixes and ends."""
     pieces, in_bytes = subwords.source_pieces, subwords.byte_ids
     spelled = [not in_bytes.isdisjoint(source) for source in sources]
@@ -26,18 +27,30 @@ def source_shares(subwords: Subwords, sources: Sequence[Sequence[int]]) -> dict[
         not (uses_bytes or any(has_letters(subwords.letters(pieces[i])) for i in source))
         for source, uses_bytes in zip(sources, spelled, strict=True)
     ]
-    return {"letterless": sum(letterless) / len(sources), "bytes": sum(spelled) / len(sources)}
+    return SourceShares(sum(letterless) / len(sources), sum(spelled) / len(sources))
+
+
+def _estimated_shares(subwords: Subwords) -> SourceShares:
+    """Judge from the vocabulary what a model was trained on, if it has no record of that."""
+    if not isinstance(subwords, Lossless):  # A published model has read prose.
+        return SourceShares(letterless=0, bytes=1)
+    learned = [subwords.all_letters[index] for index in subwords.learned]
+    numbers = sum(map(str.isdigit, learned))
+    symbols = sum(len(letters) == 1 for letters in learned)
+    alphabet_is_full = symbols >= alphabet_size(len(subwords)) and symbols > 200
+    return SourceShares(letterless=numbers > len(learned) / 10, bytes=alphabet_is_full)
 
 
 class Speller:
     def __init__(self, subwords: Subwords, config: ModelConfig) -> None:
-        self._subwords, self._recorded = subwords, config.training.get("sources")
+        self._subwords = subwords
+        self._recorded = config.training.sources
         self.ids = lru_cache(_CACHED)(partial(subwords.encode_text, side="source"))
 
     @cached_property
     def reads_letterless(self) -> bool:
         """Such as a model that turns digits into words."""
-        return self._shares["letterless"] >= _TRAINED_SHARE
+        return self._shares.letterless >= _TRAINED_SHARE
 
     def reads(self, text: str) -> bool:
         return self._unknown.isdisjoint(self.ids(text))
@@ -75,19 +88,9 @@ class Speller:
     @cached_property
     def _unknown(self) -> frozenset[int]:
         unk = self._subwords.source_unk
-        trained = self._shares["bytes"] >= _TRAINED_SHARE
+        trained = self._shares.bytes >= _TRAINED_SHARE
         return frozenset([unk] if trained else [unk, *self._subwords.byte_ids])
 
     @cached_property
-    def _shares(self) -> dict[str, float]:
-        match self._recorded:
-            case {"letterless": float(letterless), "bytes": float(in_bytes)}:
-                return {"letterless": letterless, "bytes": in_bytes}
-        if not isinstance(self._subwords, Lossless):  # A published model has read prose.
-            return {"letterless": 0, "bytes": 1}
-        # Older folders have no record, but a vocabulary shows what it was learned from.
-        learned = [self._subwords.all_letters[index] for index in self._subwords.learned]
-        numbers = sum(map(str.isdigit, learned))
-        symbols = sum(len(letters) == 1 for letters in learned)
-        full = symbols >= alphabet_size(len(self._subwords)) and symbols > 200
-        return {"letterless": numbers > len(learned) / 10, "bytes": full}
+    def _shares(self) -> SourceShares:
+        return self._recorded or _estimated_shares(self._subwords)
