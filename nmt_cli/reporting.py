@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
-class Facts:
-    """Where a model's weights come from. Stored with them."""
+class WeightsInfo:
+    """Where a model's weights come from. It is stored with them, under the key `facts`."""
 
     step: int
-    averaged: list[str] | None = None  # The names of the checkpoints, if they are an average.
+    averaged: list[str] | None = None  # If they are an average, these are its checkpoints.
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,14 @@ class Scores:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValidatedFacts(Facts):
-    """With several directions, each score is their mean."""
+class ValidationResult(WeightsInfo):
+    """How a model's weights validated. With several directions, each score is their mean."""
 
     valid_loss: float
     valid_bleu: float
     valid_pairs: int
-    valid_checksum: int  # Of the pairs and the metrics. Scores compare only if it is the same.
-    # From format version 4 on:
-    valid_chrf: float | None = None  # chrF++, if that is the metric.
+    valid_checksum: int  # It covers the pairs and metrics. Scores compare only if it is the same.
+    valid_chrf: float | None = None  # It is chrF++ if that is the metric, and None if unmeasured.
     metric: str = "bleu"  # The best model is chosen by it.
     directions: dict[str, Scores] | None = None
 
@@ -44,10 +43,10 @@ class Sample:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ValidationRow(ValidatedFacts):
+class ValidationRow(ValidationResult):
     samples: list[Sample]
     best: bool
-    seconds: float  # Since the run began, over all invocations.
+    seconds: float  # They count from the start of the run, over all invocations.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +55,12 @@ class TrainingRow:
 
     step: int
     epoch: float
-    loss: float | None  # None if it is not finite.
+    loss: float | None  # It is None if the loss is not finite.
     learning_rate: float
     tokens_per_second: float
     tokens: int
     skipped: int
-    progress: float | None  # None while the run has no end, like `seconds_left`.
+    progress: float | None  # It and `seconds_left` are None while the run has no end.
     seconds_left: float | None
     seconds: float
 
@@ -70,7 +69,7 @@ MetricsRow = TrainingRow | ValidationRow
 
 
 class Reporter:
-    """Ignores everything. A front end overrides what it wants to show."""
+    """This base class ignores everything. A front end overrides what it wants to show."""
 
     def note(self, message: str) -> None:
         """A choice was made for the user."""
@@ -85,4 +84,4 @@ class Reporter:
         """Training or validation has new figures."""
 
     def history(self, rows: Sequence[ValidationRow]) -> None:
-        """The validations of a run from before it was resumed."""
+        """The run made these validations before it was resumed."""

@@ -24,7 +24,7 @@ POSITIVE = click.FloatRange(0, min_open=True)
 
 
 def several(name: str, default: str, kind: click.ParamType, text: str) -> Any:
-    """An option that takes a list with commas."""
+    """Make an option that takes a list with commas."""
 
     def split(context: click.Context, option: click.Parameter, value: str) -> list[Any]:
         return [kind.convert(item, option, context) for item in value.split(",")]
@@ -81,7 +81,7 @@ def main(corpus_folder: Path, work: Path, peers: Path, **given: Any) -> None:
 
 
 def select(systems: Sequence[System], names: Sequence[str]) -> list[System]:
-    """The named systems, each left with its named variants, or with all of them."""
+    """Return the named systems, each with its named variants, or with all of them."""
     known = [s.name for s in systems] + [f"{s.name}:{v}" for s in systems for v in s.variants]
     if unknown := [name for name in names if name not in known]:
         message = f"{unknown[0]} is not one of {', '.join(known)}."

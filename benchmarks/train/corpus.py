@@ -26,12 +26,12 @@ class Corpus:
         self.info, self.subwords = data.info, data.subwords()
         self.words = [str(number) for number in range(len(CONTROLS), len(self.subwords))]
         self.valid, self.test = data.text("valid"), data.text("test")
-        self.held_out = self.valid[0] + self.test[0]  # Translated in one go.
+        self.held_out = self.valid[0] + self.test[0]  # They are translated in one go.
         self.source_per_target = self.info.tokens["source"] / self.info.tokens["target"]
 
         # eole reads in file order, so the pairs are shuffled here.
         order = np.random.default_rng(0).permutation(self.info.pairs["train"])
-        self.lengths: dict[str, list[int]] = {}  # End-of-sentence included.
+        self.lengths: dict[str, list[int]] = {}  # They include end-of-sentence.
         for side, valid in zip(SIDES, self.valid, strict=True):
             sentences = data.sentences(side)
             rows = np.split(sentences.tokens, np.cumsum(sentences.lengths[:-1], dtype=np.int64))
@@ -48,7 +48,7 @@ class Corpus:
         return self.subwords.decode(int(word) for word in line.split() if word.isdecimal())
 
     def bleu(self, translations: Sequence[str]) -> tuple[float, float]:
-        """Cased sacreBLEU on the validation and test sets, from translations of `held_out`."""
+        """Return cased sacreBLEU on the validation and test sets, from `held_out` translated."""
         metric, cut = BLEU(trg_lang=self.info.languages.target), len(self.valid[0])
         valid = metric.corpus_score(translations[:cut], [self.valid[1]])
         test = metric.corpus_score(translations[cut:], [self.test[1]])
@@ -66,5 +66,5 @@ def write_lines(path: Path, lines: Iterable[str]) -> Path:
 
 
 def read_lines(path: Path) -> list[str]:
-    """The whole lines so far of a file that may still be growing, or not there yet."""
+    """Return the whole lines so far of a file that may still be growing, or not be there yet."""
     return path.read_bytes().decode(errors="replace").split("\n")[:-1] if path.exists() else []

@@ -16,7 +16,7 @@ FASTEST_FLOAT = hardware.fastest_float(torch.device("cpu"))
 
 
 def peer_environment(threads: int) -> dict[str, object]:
-    """With the allocator's thresholds that `hardware.keep_freed_memory` sets for us."""
+    """Use the allocator's thresholds that `hardware.keep_freed_memory` sets for us."""
     return {
         "OMP_NUM_THREADS": threads,
         "MALLOC_TRIM_THRESHOLD_": 1 << 30,
@@ -36,7 +36,7 @@ def describe() -> dict[str, Any]:
 
 
 def operations_per_token(model: Model, corpus: Corpus) -> float:
-    """In the linear layers, forward and backward, for a real target token and its source."""
+    """Count the linear layers' operations, forward and backward, for a target token and source."""
     square, feed_forward = model.width**2, 2 * model.width * model.feed_forward
     # Cross-attention projects its keys and values from the source.
     source = model.encoder_layers * (4 * square + feed_forward) + model.decoder_layers * 2 * square
@@ -45,7 +45,7 @@ def operations_per_token(model: Model, corpus: Corpus) -> float:
 
 
 def _product_rate(rows: int, inner: int, columns: int) -> float:
-    """Operations a second, in the best of eight bursts."""
+    """Measure operations a second, in the best of eight bursts."""
     shapes = (rows, inner), (inner, columns), (rows, columns)
     left, right, out = (torch.randn(s, dtype=hardware.DTYPES[FASTEST_FLOAT]) for s in shapes)
     best = 0.0

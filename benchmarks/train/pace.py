@@ -8,7 +8,7 @@ from benchmarks.train.process import Command, RunError
 from benchmarks.train.task import Mark, System, Task
 
 WARM_UP_STEPS = 3  # Tracing, compiling and the first allocations happen in these.
-WARM_UP_SHARE = 0.2  # Of the measured time, after those steps.
+WARM_UP_SHARE = 0.2  # After those steps, the warm-up lasts this share of the measured time.
 STALL_SECONDS = 1200  # Compiling a large model on a small machine takes many minutes.
 
 
@@ -16,8 +16,8 @@ STALL_SECONDS = 1200  # Compiling a large model on a small machine takes many mi
 class Pace:
     tokens_per_second: float
     tokens_per_update: float
-    updates: int  # In the measured window.
-    start_seconds: float  # What a run takes beyond its updates at the steady speed.
+    updates: int  # The measured window had this many.
+    start_seconds: float  # A run takes this long beyond its updates at the steady speed.
     peak_bytes: int
 
     def steps_in(self, seconds: float) -> int:
@@ -46,7 +46,7 @@ def measure(system: System, task: Task, command: Command, seconds: float) -> Pac
 
 
 def _window(marks: list[Mark], seconds: float) -> tuple[Mark, Mark] | None:
-    """The marks that bound the measurement, once `seconds` have passed after the warm-up."""
+    """Return the marks that bound the measurement, once `seconds` have passed after warm-up."""
     warm = [mark for mark in marks if mark.step >= WARM_UP_STEPS]
     steady = [mark for mark in warm if mark.seconds >= warm[0].seconds + WARM_UP_SHARE * seconds]
     if steady and steady[-1].seconds - steady[0].seconds >= seconds:

@@ -34,7 +34,7 @@ class Command:
         with self.log.open("a") as log:
             process = subprocess.Popen(
                 words,
-                cwd=self.log.parent,  # Away from any nmt.toml.
+                cwd=self.log.parent,  # No nmt.toml is there.
                 env=os.environ | {name: str(value) for name, value in environment.items()},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -59,7 +59,7 @@ class Command:
 
 
 def options(values: Mapping[str, object]) -> list[object]:
-    """Command-line words. A list is several values, and an empty one makes a bare flag."""
+    """Turn options into words. A list gives several values, and an empty one a bare flag."""
     words: list[object] = []
     for name, value in values.items():
         words += [f"--{name}", *(value if isinstance(value, list) else [value])]

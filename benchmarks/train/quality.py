@@ -77,7 +77,7 @@ class Contest:
         return replace(self._paces[key], tokens_per_update=model.batch_tokens)
 
     def _our_model(self, minutes: float) -> Model:
-        """What we chose for this budget, or `tiny` if we have not run."""
+        """Return the model that we chose for this budget, or `tiny` if we have not run."""
         rows = self._rows(Ours.name, minutes)
         return Model(**rows[0]["model"]) if rows else Model.from_preset("tiny")
 
@@ -96,7 +96,7 @@ class Contest:
 
 
 def best_runs(rows: Sequence[Row]) -> list[Row]:
-    """Of one system at one budget: every seed of the candidate that validated best."""
+    """Return every seed of the candidate that validated best, for one system and budget."""
     # Only the first seed was given to all candidates.
     tried = [row for row in rows if row["seed"] == rows[0]["seed"]]
     best = max(tried, key=lambda row: row["valid_bleu"], default=None)

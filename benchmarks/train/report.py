@@ -21,7 +21,7 @@ def markdown(results: Results) -> str:
     sections = [
         f"{machine['cpu']}, {machine['cores']} cores, {machine['gflops']:.0f} GFLOP/s in "
         f"{machine['precision']} matrix products. {corpus['pairs']['train']:,} pairs of "
-        f"{corpus['languages']}, {corpus['vocabulary']:,} vocabulary entries."
+        f"{corpus['languages']}, {corpus['vocabulary']:,} vocabulary tokens."
     ]
     if rows := results.rows("speed"):
         sections.append(_table(_speed(rows)))
@@ -31,7 +31,7 @@ def markdown(results: Results) -> str:
 
 
 def plot(results: Results, python: Path) -> Path:
-    """Each system's best candidate, at the wall time that it really took."""
+    """Plot each system's best candidate, at the wall time that it really took."""
     curves = defaultdict(list)
     for (_, system), rows in sorted(_grouped(results.rows("quality"), "minutes", "system").items()):
         best = best_runs(rows)

@@ -26,7 +26,7 @@ class Results:
             "vocabulary": len(corpus.subwords),
             "checksum": corpus.info.checksum,
         }
-        self.runs: dict[str, Row] = {}  # By the run's folder, such as speed/tiny/eole-fp32.
+        self.runs: dict[str, Row] = {}  # The keys are run folders, such as speed/tiny/eole-fp32.
         self.failures: list[str] = []
         if keep and path.exists():
             earlier = json.loads(path.read_text())
@@ -39,7 +39,7 @@ class Results:
 
     @contextmanager
     def recording(self, name: str) -> Iterator[Row]:
-        """A row for the block to fill. A failed run has no row, and the others go on."""
+        """Yield a row for the block to fill. A failed run has no row, and the others go on."""
         print(f"{datetime.now():%H:%M:%S} {name}", file=sys.stderr)
         self.runs.pop(name, None)
         row: Row = {"date": datetime.now(UTC).isoformat(timespec="seconds")}

@@ -11,7 +11,7 @@ from benchmarks.train.process import Command
 from nmt_cli.store.training_record import Recipe
 from nmt_cli.training.plan.presets import PRESETS
 
-NEVER = 10**9  # Steps.
+NEVER = 10**9  # No run reaches this many steps.
 SCRIPTS = Path(__file__).parent / "scripts"  # These run in the peers' environment.
 
 
@@ -26,7 +26,7 @@ class Model:
     heads: int
     dropout: float
     label_smoothing: float
-    batch_tokens: int  # For a peer, the mean of real target tokens in an update.
+    batch_tokens: int  # For a peer, it is the mean of real target tokens in an update.
 
     @classmethod
     def from_recipe(cls, recipe: Recipe) -> Self:
@@ -54,24 +54,24 @@ class Task:
 class Mark(NamedTuple):
     """Running totals after an update. Tokens are real target tokens, end-of-sentence included."""
 
-    seconds: float  # From any origin.
+    seconds: float  # They may count from any origin.
     step: int
     tokens: int
 
 
 class System(Protocol):
     name: str
-    variants: list[str]  # Settings of which any could be the fastest on this CPU.
+    variants: list[str]  # Any of these settings could be the fastest on this CPU.
 
     def endless(self, task: Task) -> Command:
         """Prepare a run that never validates, saves or ends."""
 
     def marks(self, task: Task) -> list[Mark]:
-        """The run's progress so far."""
+        """Return the run's progress so far."""
 
 
 def running_totals(updates: Iterable[tuple[float, int]]) -> list[Mark]:
-    """From each update's time and tokens."""
+    """Make running totals from each update's time and tokens."""
     marks, total = [], 0
     for step, (seconds, tokens) in enumerate(updates, 1):
         total += tokens
@@ -80,7 +80,7 @@ def running_totals(updates: Iterable[tuple[float, int]]) -> list[Mark]:
 
 
 def fresh(folder: Path) -> Path:
-    """An empty folder: any system would resume a run that it found."""
+    """Return an empty folder, since any system would resume a run that it found."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     return folder

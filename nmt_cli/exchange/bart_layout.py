@@ -27,7 +27,7 @@ _MODULES = {
     "feed_forward.output": ["fc2"],
     "feed_forward_norm": ["final_layer_norm"],
 }
-_SETTINGS = {  # Ours to theirs.
+_SETTINGS = {  # It maps our names to theirs.
     "encoder_layers": "encoder_layers",
     "decoder_layers": "decoder_layers",
     "width": "d_model",

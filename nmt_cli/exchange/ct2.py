@@ -13,7 +13,7 @@ from nmt_cli.store.checkpoint import Checkpoint
 
 _ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}
 _QUANTIZATIONS = {"fp32": None, "bf16": "bfloat16", "fp16": "float16", "int8": "int8"}
-_NEVER = -1e4  # A bias that bans a token, since a model there has no list of them. It fits fp16.
+_NEVER = -1e4  # This bias bans a token, as CTranslate2's models have no such list. It fits fp16.
 
 
 def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> None:
@@ -50,7 +50,7 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
     spec.register_target_vocabulary(names)
     spec.config.layer_norm_epsilon = shape.norm_epsilon
     spec.config.unk_token, spec.config.eos_token = names[subwords.unk], names[subwords.eos]
-    # From the start token's own row, which its converter for Marian would take to be zero.
+    # Start from the token's own row, which CTranslate2's Marian converter takes to be zero.
     spec.config.bos_token = spec.config.decoder_start_token = names[subwords.bos]
     spec.validate()
     spec.optimize(_QUANTIZATIONS[precision])
@@ -60,7 +60,7 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
 def _set_stack(stack: Any, name: str, shape: Architecture, weights: Weights, length: int) -> None:
     stack.scale_embeddings = shape.scale_embedding
     if shape.sinusoids != "none":
-        import torch  # As CTranslate2's specifications do.
+        import torch  # CTranslate2's specifications import it anyway.
 
         from nmt_cli.model.transformer import sinusoids
 
@@ -79,7 +79,7 @@ def _set_stack(stack: Any, name: str, shape: Architecture, weights: Weights, len
 
 
 def _set_attention(block: Any, name: str, shape: Architecture, weights: Weights) -> None:
-    """It fuses the projections as we do."""
+    """CTranslate2 fuses the same projections as we do."""
     inputs = ["query", "key_value"] if name.endswith("cross_attention") else ["query_key_value"]
     for linear, part in zip(block.linear, [*inputs, "output"], strict=True):
         _set_linears([linear], f"{name}.{part}", weights)
@@ -96,7 +96,7 @@ def _set_feed_forward(block: Any, name: str, shape: Architecture, weights: Weigh
 
 
 def _set_linears(linears: list[Any], name: str, weights: Weights) -> None:
-    """Ours holds them stacked."""
+    """Split our stacked weight and bias among `linears`."""
     for kind in ("weight", "bias"):
         if (array := weights.get(f"{name}.{kind}")) is not None:
             for linear, part in zip(linears, np.split(array, len(linears)), strict=True):

@@ -11,7 +11,7 @@ from nmt_cli.store.migration import MODEL_VERSION
 
 
 def locate(model: str | os.PathLike[str], reporter: Reporter) -> Path:
-    """The folder of a model that is named by its path, or as hf:ID."""
+    """Return the folder of a model that is named by its path, or as hf:ID."""
     if not (name := Path(model).as_posix()).startswith(HUB_PREFIX):
         return Path(model)
     if not HUB_ID.fullmatch(hub_id := name.removeprefix(HUB_PREFIX)):
@@ -27,14 +27,12 @@ def locate(model: str | os.PathLike[str], reporter: Reporter) -> Path:
 
 
 def _import_once(name: str, folder: Path, reporter: Reporter) -> None:
-    from filelock import FileLock
-
     from nmt_cli.exchange.importing import import_model
     from nmt_cli.store import writer
 
     with writer.writing(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
+        with writer.locked(folder.with_name(f".{folder.name}.lock")):
             if folder.is_dir():  # Another process has imported it meanwhile.
                 return
             import_model(name, folder, None, reporter)

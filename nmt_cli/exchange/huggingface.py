@@ -1,4 +1,4 @@
-"""Export for transformers, as a model of the family whose shape it has."""
+"""Export a model for transformers."""
 
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,7 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
 
 
 def write_tokenizer(folder: Path, model: Checkpoint, longest: int) -> tuple[list[str], list[str]]:
-    """The files that AutoTokenizer loads. Returns their names for each side's tokens, by id."""
+    """Write the files that AutoTokenizer loads. Return its names for each side's ids."""
     subwords, languages = model.subwords, model.config.languages
     family = FAMILIES[model.config.architecture.traits.exported_as]
     own, names = family.write_tokenizer(folder, subwords)
@@ -63,7 +63,7 @@ def write_tokenizer(folder: Path, model: Checkpoint, longest: int) -> tuple[list
 
 
 def _search(model: Checkpoint, positions: int) -> dict[str, Any]:
-    """Settings for `generate` that forbid what our search does."""
+    """Return settings for `generate` that forbid the tokens that our search forbids."""
     subwords, default = model.subwords, model.subwords.directions.default
     settings = {
         "forced_eos_token_id": subwords.eos,
@@ -80,7 +80,7 @@ def _search(model: Checkpoint, positions: int) -> dict[str, Any]:
 
 
 def _for_import(model: Checkpoint) -> dict[str, Any]:
-    """What nmt import needs to give the same model back."""
+    """Return what nmt import needs to give the same model back."""
     description = model.config.subwords
     ours: dict[str, Any] = {"max_source_length": model.config.max_source_length}
     as_marian = model.config.architecture.traits.exported_as == "marian"

@@ -1,4 +1,4 @@
-"""A Hugging Face model as one of ours."""
+"""Turn a Hugging Face model into a model folder."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +7,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.exchange import m2m_100, marian, t5
 from nmt_cli.exchange.family import Config, Family
 from nmt_cli.exchange.repository import CONFIG, Repository
-from nmt_cli.exchange.tensors import Converted, Tensors
+from nmt_cli.exchange.tensors import ConvertedWeights, PublishedTensors
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint, writer
 from nmt_cli.store.checkpoint import Checkpoint, ModelConfig
@@ -18,7 +18,7 @@ from nmt_cli.text.languages import UNNAMED, Languages
 
 # The keys are the values of `model_type` in a config.json of transformers.
 FAMILIES: dict[str, Family] = {"marian": marian, "m2m_100": m2m_100, "t5": t5, "mt5": t5}
-_LONGEST_SOURCE = 512  # In tokens. All three families were trained on no more.
+_LONGEST_SOURCE = 512  # All three families were trained on at most this many tokens.
 
 
 def import_model(
@@ -35,10 +35,10 @@ def import_model(
         reporter.note(f"Importing {repository.name}. {_describe_licence(licence)}")
         subwords = family.read_subwords(repository, config)
         languages = _set_direction(repository, config, subwords, languages)
-        tensors = Tensors(repository)
+        tensors = PublishedTensors(repository)
         shape = family.read_architecture(config, tensors)
         longest = _longest_source(repository, config)
-    weights = Converted(tensors, shape, family.their_names, reporter)
+    weights = ConvertedWeights(tensors, shape, family.their_names, reporter)
     origin = TrainingRecord(imported_from=repository.name, licence=licence)
     ours = ModelConfig(shape, languages, subwords.describe(), longest, origin)
     with writer.new_folder(folder) as aside:
@@ -68,8 +68,8 @@ def _describe_licence(licence: str | None) -> str:
 def _set_direction(
     repository: Repository, config: Config, subwords: Subwords, wanted: Languages | None
 ) -> Languages:
-    """Returns the languages to record in the folder."""
-    if stored := config.get("nmt", {}).get("directions"):  # From nmt export.
+    """Give `subwords` their default direction, and return the languages to record."""
+    if stored := config.get("nmt", {}).get("directions"):  # nmt export stores them.
         subwords.directions = Directions.from_json(stored)
     directions = subwords.directions
     if wanted and directions.groups:

@@ -8,7 +8,7 @@ from nmt_cli.exchange import bart_layout
 from nmt_cli.exchange.bart_layout import OUTPUT, SHARED, SOURCE, TARGET
 from nmt_cli.exchange.family import Config
 from nmt_cli.exchange.repository import Repository
-from nmt_cli.exchange.tensors import Tensors, unstack
+from nmt_cli.exchange.tensors import PublishedTensors, unstack
 from nmt_cli.exchange.tokenizers import files
 from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.subwords import Subwords
@@ -24,7 +24,7 @@ DEFAULTS: Config = {
     "eos_token_id": 2,
 }
 _SENTENCEPIECE, _VOCABULARY = "sentencepiece.bpe.model", "vocab.json"
-_TAG = re.compile(r"__([\w-]+)__|([a-z]{3}_[A-Z][a-z]{3})")  # M2M-100's __de__, NLLB's deu_Latn.
+_TAG = re.compile(r"__([\w-]+)__|([a-z]{3}_[A-Z][a-z]{3})")  # It matches __de__ and deu_Latn.
 _FAIRSEQ_IDS = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3}
 # No file of M2M-100 gives the ids of its tags. They follow the vocabulary in these orders.
 _LANGUAGES = {
@@ -66,7 +66,7 @@ def read_subwords(repository: Repository, config: Config) -> Subwords:
     return subwords
 
 
-def read_architecture(config: Config, tensors: Tensors) -> Architecture:
+def read_architecture(config: Config, tensors: PublishedTensors) -> Architecture:
     if not config["tie_word_embeddings"]:
         raise tensors.repository.unsupported("untied embeddings (tie_word_embeddings)")
     tensors.tie(TARGET, [SHARED, SOURCE, TARGET, OUTPUT])
@@ -111,7 +111,7 @@ def write_tokenizer(folder: Path, subwords: Subwords) -> tuple[Config, list[str]
             config |= {"extra_special_tokens": theirs}
             source, target = (tag.strip("_") for tag in tags)
             return config | {"src_lang": source, "tgt_lang": target}, subwords.pieces
-    # Also for an M2M-100 that has gained entries, which M2M100Tokenizer could not number.
+    # This also serves an M2M-100 with added tokens, which M2M100Tokenizer could not number.
     files.write_tokenizer_json(folder, subwords)
     special = [subwords.pieces[i] for i in subwords.controls if _TAG.fullmatch(subwords.pieces[i])]
     return {

@@ -11,7 +11,7 @@ from nmt_cli.exchange import bart_layout
 from nmt_cli.exchange.bart_layout import BIAS, OUTPUT, SHARED, SOURCE, TARGET
 from nmt_cli.exchange.family import Config, special_ids
 from nmt_cli.exchange.repository import CONFIG, Repository
-from nmt_cli.exchange.tensors import Tensors, unstack
+from nmt_cli.exchange.tensors import PublishedTensors, unstack
 from nmt_cli.exchange.tokenizers import files
 from nmt_cli.exchange.tokenizers.lossless import tokenizer_json
 from nmt_cli.model.architecture import Architecture, Weights
@@ -41,7 +41,7 @@ def check_config(repository: Repository, config: Config) -> None:
 
 
 def read_subwords(repository: Repository, config: Config) -> Subwords:
-    if description := config.get("nmt", {}).get("subwords"):  # An export of a model of ours.
+    if description := config.get("nmt", {}).get("subwords"):  # nmt export wrote this model.
         for name in file_names(description["kind"]):
             repository.path(name)  # Downloads it.
         with repository.reading(""):
@@ -67,7 +67,7 @@ def read_subwords(repository: Repository, config: Config) -> Subwords:
     return Marian.of(models, source, replace(target, eos=eos), pad, bos)
 
 
-def read_architecture(config: Config, tensors: Tensors) -> Architecture:
+def read_architecture(config: Config, tensors: PublishedTensors) -> Architecture:
     shared, tied = config["share_encoder_decoder_embeddings"], config["tie_word_embeddings"]
     if tied:  # The output's own copy comes last, because it may be stale.
         tensors.tie(TARGET, [SHARED, SOURCE, TARGET, OUTPUT] if shared else [TARGET, OUTPUT])
@@ -100,7 +100,7 @@ def export_config(shape: Architecture, positions: int) -> dict[str, Any]:
 
 
 def export_tensors(shape: Architecture, weights: Weights) -> Weights:
-    """Each tensor once: transformers ties the others as the configuration says."""
+    """Store each tensor once, since transformers ties the others as the configuration says."""
     if shape.sinusoids == "interleaved":
         weights = _for_sinusoids_in_halves(weights, shape.width)
     theirs = unstack(shape, weights, their_names)
@@ -112,8 +112,8 @@ def export_tensors(shape: Architecture, weights: Weights) -> Weights:
 
 def write_tokenizer(folder: Path, subwords: Subwords) -> tuple[Config, list[str]]:
     if not isinstance(subwords, Marian):
-        subwords.save(folder)  # For nmt import.
-        if isinstance(subwords, Published):  # Trained from scratch, on another model's subwords.
+        subwords.save(folder)  # nmt import reads these.
+        if isinstance(subwords, Published):  # It was trained on another model's subwords.
             files.write_tokenizer_json(folder, subwords)
             return {"tokenizer_class": files.GENERIC_CLASS}, subwords.pieces
         content, names = tokenizer_json(subwords)
@@ -133,8 +133,8 @@ def _target_size(config: Config) -> int:
     return int(own or config["vocab_size"])
 
 
-def _drop_sinusoids(tensors: Tensors, width: int) -> None:
-    """Older files hold their table, perhaps in 16 bits."""
+def _drop_sinusoids(tensors: PublishedTensors, width: int) -> None:
+    """Drop the table of positions that older files hold, perhaps in 16 bits, if it is sinusoids."""
     for name in tensors:
         if name.endswith(".embed_positions.weight"):
             stored = tensors.take(name).astype(np.float32)
@@ -145,7 +145,7 @@ def _drop_sinusoids(tensors: Tensors, width: int) -> None:
 
 
 def _for_sinusoids_in_halves(weights: Weights, width: int) -> Weights:
-    """The same function with Marian's sinusoids: the states' columns only change places."""
+    """Permute the states' columns, so that the model computes the same with Marian's sinusoids."""
     order = np.arange(width).reshape(-1, 2).T.flatten()
     moved = dict(weights)
     for name, array in weights.items():

@@ -1,7 +1,6 @@
 """The files of a Hugging Face model, in a folder or on the hub."""
 
 import io
-import json
 import re
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -48,7 +47,7 @@ class Repository:
 
     def json(self, name: str) -> dict[str, Any]:
         with self.reading(name):
-            return dict(json.loads(self.path(name).read_bytes()))
+            return manifest.parse(self.path(name).read_bytes())
 
     def optional_json(self, name: str) -> dict[str, Any]:
         return self.json(name) if self.find(name) else {}
@@ -58,14 +57,14 @@ class Repository:
         return self.optional_json(TOKENIZER_CONFIG)
 
     def licence(self) -> str | None:
-        """As the model card names it, such as apache-2.0."""
+        """Return the licence as the model card names it, such as apache-2.0."""
         if not (card := self.find(MODEL_CARD)):
             return None
         from huggingface_hub import metadata_load
 
         try:
             fields = metadata_load(card) or {}
-        except Exception:  # Those of its YAML library. An unreadable card is no reason to stop.
+        except Exception:  # Its YAML library has its own errors. A bad card is no reason to stop.
             return None
         name = fields.get("license_name") or fields.get("license")
         return ", ".join(map(str, name)) if isinstance(name, list) else name and str(name)
@@ -75,12 +74,12 @@ class Repository:
 
 
 def _download(repository: str, name: str, reporter: Reporter) -> Path | None:
-    """Into the hub library's own cache, where an interrupted download goes on."""
+    """Download into the hub library's own cache, where an interrupted download can go on."""
     from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
 
     try:
         return Path(hf_hub_download(repository, name, tqdm_class=_progress_bar(name, reporter)))
-    except Exception as error:  # It passes on those of its HTTP library, which changes.
+    except Exception as error:  # The library lets its HTTP client's errors through.
         # A mirror of the hub answers with a bare status, which the library takes for a fault.
         answer = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
         status = answer.response.status_code if isinstance(answer, errors.HfHubHTTPError) else None

@@ -6,7 +6,7 @@ from typing import Any
 
 from nmt_cli.exchange.family import ACTIVATIONS, Config, their_activation
 from nmt_cli.exchange.repository import Repository
-from nmt_cli.exchange.tensors import Tensors, unstack
+from nmt_cli.exchange.tensors import PublishedTensors, unstack
 from nmt_cli.exchange.tokenizers import files
 from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.subwords import Subwords
@@ -24,7 +24,8 @@ DEFAULTS: Config = {
     "eos_token_id": 1,
 }
 _SENTENCEPIECE = "spiece.model"
-_CONTROL = re.compile(rf"{SPACE}?<(extra_id_\d+|2[\w-]+)>")  # Sentinels, and MADLAD-400's tags.
+# It matches sentinels and MADLAD's tags.
+_CONTROL = re.compile(rf"{SPACE}?<(extra_id_\d+|2[\w-]+)>")
 _LANGUAGE_TAG = re.compile(r"<2([a-z]{2,3}([_-]\w+)?)>")
 _TASK = re.compile(r"translation_(\w+)_to_(\w+)")
 
@@ -48,7 +49,7 @@ _MODULES = {
     "feed_forward.expand": ["DenseReluDense.wi"],
     "feed_forward.output": ["DenseReluDense.wo"],
 }
-_SETTINGS = {  # Ours to theirs.
+_SETTINGS = {  # It maps our names to theirs.
     "vocab_size": "vocab_size",
     "encoder_layers": "num_layers",
     "width": "d_model",
@@ -87,7 +88,7 @@ def read_subwords(repository: Repository, config: Config) -> Subwords:
     return subwords
 
 
-def read_architecture(config: Config, tensors: Tensors) -> Architecture:
+def read_architecture(config: Config, tensors: PublishedTensors) -> Architecture:
     if tensors.differ(*_COPIES[1:]):
         raise tensors.repository.unsupported("different embeddings in its encoder and decoder")
     tensors.drop(_UNUSED)
@@ -136,7 +137,7 @@ def export_config(shape: Architecture, positions: int) -> dict[str, Any]:
         **{theirs: getattr(shape, ours) for ours, theirs in _SETTINGS.items()},
         "num_decoder_layers": shape.decoder_layers,
         "feed_forward_proj": feed_forward.replace("gated-gelu_new", "gated-gelu"),
-        "tie_word_embeddings": shape.scale_output,  # The key that transformers 4 reads it from.
+        "tie_word_embeddings": shape.scale_output,  # transformers 4 reads the scaling from it.
     }
 
 
@@ -156,7 +157,7 @@ def write_tokenizer(folder: Path, subwords: Subwords) -> tuple[Config, list[str]
 
 
 def _feed_forward(config: Config) -> tuple[bool, str]:
-    """Whether it is gated, and transformers' name for its activation."""
+    """Return whether the layer is gated, and transformers' name for its activation."""
     kind = config.get("feed_forward_proj", "relu" if config["model_type"] == "t5" else "gated-gelu")
     activation = "gelu_new" if kind == "gated-gelu" else kind.removeprefix("gated-")
     return kind.startswith("gated-"), activation

@@ -21,15 +21,15 @@ DTYPES = {"fp32": np.float32, "fp16": np.float16, "bf16": ml_dtypes.bfloat16}
 _FILES = ("model.safetensors", "pytorch_model.bin")
 
 Array = NDArray[Any]
-Names = Callable[[str, Architecture], list[str]]  # A family's `their_names`.
+Names = Callable[[str, Architecture], list[str]]  # It is a family's `their_names`.
 
 
-class Tensors:
+class PublishedTensors:
     """A safetensors file is read a tensor at a time. A pickle can only be read whole."""
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
-        self._readers: dict[str, tuple[str, Callable[[], Array]]] = {}  # With the file's name.
+        self._readers: dict[str, tuple[str, Callable[[], Array]]] = {}  # Each has its file's name.
         for file in _weight_files(repository):
             path = repository.path(file)
             with repository.reading(file):
@@ -65,7 +65,7 @@ class Tensors:
         self._readers.setdefault(name, self._readers[original])
 
     def tie(self, name: str, copies: Sequence[str]) -> None:
-        """Keep the first of `copies` that there is, as `name`. A file may hold any of them."""
+        """Keep the first of `copies` that exists, as `name`. A file may hold any of them."""
         found = [self._readers.pop(copy) for copy in copies if copy in self._readers]
         if found:
             self._readers[name] = found[0]
@@ -76,11 +76,11 @@ class Tensors:
         return not np.array_equal(self.read(one), self.read(other))
 
 
-class Converted(Mapping[str, Array]):
+class ConvertedWeights(Mapping[str, Array]):
     """Our weights, each made from a family's tensors when it is looked up. Look each up once."""
 
     def __init__(
-        self, tensors: Tensors, shape: Architecture, their_names: Names, reporter: Reporter
+        self, tensors: PublishedTensors, shape: Architecture, their_names: Names, reporter: Reporter
     ) -> None:
         self._tensors, self._reporter, self._done = tensors, reporter, 0
         self._sizes = shape.shapes()
@@ -110,7 +110,7 @@ class Converted(Mapping[str, Array]):
 
 
 def unstack(shape: Architecture, weights: Weights, their_names: Names) -> dict[str, Array]:
-    """Our weights under a family's names."""
+    """Return our weights under a family's names."""
     theirs: dict[str, Array] = {}
     for ours, array in weights.items():
         names = their_names(ours, shape)

@@ -11,7 +11,7 @@ from nmt_cli.model.families import FAMILIES, Traits
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Weights = Mapping[str, "NDArray[Any]"]  # By the names of `Architecture.shapes`.
+Weights = Mapping[str, "NDArray[Any]"]  # The keys are those of `Architecture.shapes`.
 Shapes = dict[str, tuple[int, ...]]
 
 SIZES = ("encoder_layers", "decoder_layers", "width", "feed_forward", "heads")
@@ -34,21 +34,22 @@ class Architecture:
     heads: int
     # The defaults are the paper's. Published models have other values.
     activation: str = "relu"
-    sinusoids: str = "interleaved"  # fairseq's are in halves, and end at a rate of 1 / 10000.
+    sinusoids: str = "interleaved"  # fairseq's are in halves, and their last rate is 1 / 10000.
     scale_embedding: bool = True
     output_bias: bool = False
     tied_output: bool = True
-    source_vocab_size: int | None = None  # Gives the encoder an embedding of its own.
-    pre_norm: bool = False  # A norm before each sub-layer, and one after each stack.
+    source_vocab_size: int | None = None  # If it is set, the encoder has its own embedding.
+    pre_norm: bool = False  # It puts a norm before each sub-layer, and one after each stack.
     norm: str = "layer"  # An RMS norm neither centres nor has a bias.
     norm_epsilon: float = 1e-5
     linear_bias: bool = True
-    head_size: int | None = None  # Unless it is width / heads.
+    head_size: int | None = None  # None means width / heads.
     scale_attention: bool = True
-    scale_output: bool = False  # Divides the decoder's states by the root of the width.
+    scale_output: bool = False  # It divides the decoder's states by the root of the width.
     gated: bool = False  # The activation is multiplied by a second projection.
     position_offset: int = 0
-    relative_buckets: int = 0  # Of self-attention's learned bias for each distance, as in T5.
+    # Self-attention learns a bias for each bucket of distances, as in T5.
+    relative_buckets: int = 0
     relative_distance: int = 128  # Tokens further apart share the last bucket.
     family: str = "nmt"
 
@@ -66,7 +67,7 @@ class Architecture:
 
     @property
     def attention_width(self) -> int:
-        """Of all heads together."""
+        """Return the width of all heads together."""
         return self.heads * self.head_size if self.head_size else self.width
 
     @property
@@ -78,7 +79,7 @@ class Architecture:
         return self.traits.overflows_fp16
 
     def buckets(self, causal: bool) -> list[int]:
-        """For each offset of a key from its query, from -relative_distance to +relative_distance.
+        """List the bucket of each offset of a key from its query, up to ±relative_distance.
 
         Half of a direction's buckets are exact. The others widen with the distance.
         """
@@ -95,7 +96,7 @@ class Architecture:
         return before + [0 if causal else count + bucket(n) for n in range(1, furthest + 1)]
 
     def shapes(self) -> Shapes:
-        """The name and size of each weight, as `Transformer` has them."""
+        """Return the name and shape of each weight, as `Transformer` has them."""
         width, inner = self.width, self.attention_width
         tables = {
             "embedding": self.vocab_size,

@@ -27,7 +27,7 @@ _REMEDY = "Copy the model again, or use another, such as one in its checkpoints.
 
 @dataclass(frozen=True)
 class Penalties:
-    """Options of the search. The defaults are the plain one's."""
+    """The options of the search that training can fit. The defaults give the plain search."""
 
     alpha: float = 1.0
     end_penalty: float = 0.0
@@ -41,7 +41,7 @@ class ModelConfig:
     subwords: SubwordsRecord
     max_source_length: int  # Longer lines are translated in parts.
     training: TrainingRecord
-    penalties: dict[str, Penalties] = field(default_factory=dict)  # Fitted, by direction.
+    penalties: dict[str, Penalties] = field(default_factory=dict)  # The keys are directions.
 
     @property
     def label_smoothing(self) -> float:
@@ -62,20 +62,15 @@ class Checkpoint:
     subwords: Subwords
 
 
-@dataclass(frozen=True)
-class OpenCheckpoint(Checkpoint):
-    weights: TensorFile
-
-
 def owns(path: Path) -> bool:
-    """Whether `path` is one of the files of a model folder or a run."""
+    """Tell whether `path` is one of the files of a model folder or a run."""
     names = (CONFIG, "metrics.jsonl", *FILE_NAMES)
     named_so = path.name in names or path.suffix == ".safetensors"
     return named_so and manifest.has_keys(path.parent / CONFIG, "architecture")
 
 
 def save(folder: Path, checkpoint: Checkpoint, facts: Mapping[str, Any]) -> None:
-    """Write into `folder`, each file whole. `facts`, such as the step, travel with the weights."""
+    """Write each file atomically. `facts`, such as the step, are stored with the weights."""
     for name, content in checkpoint.subwords.files.items():
         with writer.staged(folder / name) as path:
             path.write_bytes(content)
@@ -114,14 +109,14 @@ def subwords_of(folder: Path, config: ModelConfig) -> Subwords:
 
 
 def load(folder: Path) -> Checkpoint:
-    """The whole model, in memory of its own and in the number types that were stored."""
+    """Read the whole model into memory, in the number types that were stored."""
     with open_lazily(folder) as model:
         return Checkpoint(model.config, dict(model.weights), model.subwords)
 
 
 @contextmanager
-def open_lazily(folder: Path) -> Iterator[OpenCheckpoint]:
-    """The model, with weights that are read at each lookup until the block ends."""
+def open_lazily(folder: Path) -> Iterator[Checkpoint]:
+    """Open the model. Until the block ends, each lookup of a weight reads it from the file."""
     config = load_config(folder)
     if not (folder / WEIGHTS).exists():
         raise DamagedError(
@@ -134,7 +129,7 @@ def open_lazily(folder: Path) -> Iterator[OpenCheckpoint]:
                 raise ValueError(_MISFIT)
             if not weights.checksums:
                 migration.check_weights_without_checksums(weights)
-        yield OpenCheckpoint(config, weights, subwords)
+        yield Checkpoint(config, weights, subwords)
 
 
 def weights_checksum(model: Path) -> str:

@@ -37,7 +37,7 @@ Pair = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Section:
-    """A run of a split's pairs, all in one direction."""
+    """Consecutive pairs of a split, all in one direction."""
 
     languages: Languages
     pairs: int
@@ -46,13 +46,13 @@ class Section:
 
 @dataclass(frozen=True)
 class DataInfo:
-    languages: Languages  # Unnamed if there are several directions.
+    languages: Languages  # They are unnamed if there are several directions.
     subwords: SubwordsRecord
     max_length: int
-    pairs: dict[str, int]  # By split.
-    tokens: dict[str, int]  # By side of the training set, end-of-sentence included.
-    dropped: dict[str, int]  # By reason.
-    checksum: str  # Of the training tokens: tells a resumed run that the data is the same.
+    pairs: dict[str, int]  # The keys are the splits.
+    tokens: dict[str, int]  # It counts each training side, end-of-sentence included.
+    dropped: dict[str, int]  # The keys are the reasons.
+    checksum: str  # It covers the training tokens, so that a run resumes only on the same data.
     sections: dict[str, list[Section]]  # The keys are the splits.
 
     def __post_init__(self) -> None:
@@ -81,21 +81,21 @@ def _checksum(path: Path) -> str:
 
 
 def is_data_folder(folder: Path) -> bool:
-    """One whose manifest is damaged counts too, since the remedy is to replace it."""
+    """A folder whose manifest is damaged counts too, since the remedy is to replace it."""
     if manifest.has_keys(folder / MANIFEST, "pairs", "checksum"):
         return True
     return all((folder / name).is_file() for name in ARRAYS)
 
 
 def owns(path: Path) -> bool:
-    """Whether `path` is one of the files of a data folder."""
+    """Tell whether `path` is one of the files of a data folder."""
     return path.name in FILES and is_data_folder(path.parent)
 
 
 def staged(
     destination: Path, force: bool, inputs: Iterable[Path] = ()
 ) -> AbstractContextManager[Path]:
-    """`writer.staged` for a data folder. `force` replaces another data folder, and nothing else."""
+    """Stage a data folder. `force` lets it replace another data folder, and nothing else."""
     return writer.staged(destination, lambda _: _check_replaceable(destination, force, inputs))
 
 
@@ -143,7 +143,7 @@ class Sentences:
         self._ends = np.cumsum(lengths, dtype=np.int64)
 
     def take(self, rows: NDArray[np.int64]) -> TokensAndLengths:
-        """The tokens of those sentences, end to end, and their lengths."""
+        """Return the tokens of the sentences in `rows`, end to end, and their lengths."""
         lengths = self.lengths[rows].astype(np.int64)
         shifts = np.repeat(self._ends[rows] - lengths.cumsum(), lengths)
         return self.tokens[shifts + np.arange(len(shifts))].astype(np.int64), lengths
@@ -177,7 +177,7 @@ class DataFolder:
             return load_subwords(self.path, self.info.subwords)
 
     def sentences(self, side: str) -> Sentences:
-        """Reads the side's files through once, to verify them."""
+        """Map the side's files, after reading them through once to verify them."""
         with manifest.reading(self.path, _REMEDY):
             dtype = token_type(self.info.subwords["size"])
             tokens = self._map(f"train.{side}.tokens", dtype, self.info.tokens[side])
@@ -187,7 +187,7 @@ class DataFolder:
             return Sentences(tokens, lengths)
 
     def text(self, split: str) -> tuple[list[str], list[str]]:
-        """The sources and targets of `valid` or `test`."""
+        """Return the sources and the targets of `valid` or `test`."""
         sides = []
         for side in SIDES:
             path = self.path / f"{split}.{side}.txt"
@@ -198,7 +198,7 @@ class DataFolder:
         return sides[0], sides[1]
 
     def by_direction(self, split: str) -> dict[Languages, list[Pair]]:
-        """The pairs of `valid` or `test`."""
+        """Return the pairs of `valid` or `test`."""
         pairs = zip(*self.text(split), strict=True)
         return {s.languages: list(islice(pairs, s.pairs)) for s in self.info.sections[split]}
 

@@ -34,7 +34,7 @@ def check_version(path: Path, content: Mapping[str, Any], newest_version: int) -
 
 
 def has_keys(path: Path, *keys: str) -> bool:
-    """Whether `path` is one of our manifests, rather than someone's file of the same name."""
+    """Tell whether `path` is one of our manifests, rather than someone's file of that name."""
     try:
         with path.open("rb") as file:
             content = parse(file.read(_MAX_BYTES))

@@ -1,4 +1,4 @@
-"""metrics.jsonl, and where its copy for TensorBoard is."""
+"""A run's metrics.jsonl, and the files of its copy for TensorBoard."""
 
 import codecs
 import json
@@ -8,7 +8,7 @@ import msgspec
 
 from nmt_cli.reporting import MetricsRow, Reporter, TrainingRow, ValidationRow
 from nmt_cli.store import writer
-from nmt_cli.store.facts import as_json
+from nmt_cli.store.weights_info import as_json
 
 METRICS = "metrics.jsonl"
 TENSORBOARD = "tensorboard"
@@ -16,7 +16,7 @@ _MAX_SECONDS = 1e12  # No run is this long, and a much larger figure cannot be s
 
 
 def read_metrics(folder: Path, reporter: Reporter | None = None) -> list[MetricsRow]:
-    """The rows that can be read. `reporter` is warned of any others."""
+    """Return the rows that can be read, and warn `reporter` of any others."""
     return [row for _, row in _read(folder / METRICS, reporter or Reporter()) if row]
 
 
@@ -52,7 +52,7 @@ class MetricsLog:
 
 
 def _read(path: Path, reporter: Reporter) -> list[tuple[bytes, MetricsRow | None]]:
-    """Each line with its row, or with None if it is not one."""
+    """Return each line with its row, or with None if it is not a row."""
     lines = path.read_bytes().removeprefix(codecs.BOM_UTF8).split(b"\n") if path.is_file() else []
     found: list[tuple[bytes, MetricsRow | None]] = []
     faults = []

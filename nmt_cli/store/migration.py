@@ -9,19 +9,6 @@ from nmt_cli.store.tensor_file import TensorFile
 
 MODEL_VERSION, DATA_VERSION = 5, 4
 
-# Recipes gained these settings over time. A run that lacks one trained as with the value here.
-_LATER_SETTINGS = {
-    "word_dropout": 0.0,
-    "dropout_ramp": 0,
-    "negatives": 0,
-    "logit_adjustment": 0.0,
-    "embedding_epsilon": None,
-    "embedding_decay": None,
-    "fit_after": 0,
-    "metric": "bleu",
-    "language_temperature": 5.0,
-    "synthetic_share": 0.5,
-}
 _BLOCK_TOKENS = 1 << 20
 
 
@@ -31,7 +18,8 @@ def upgrade_config(fields: dict[str, Any]) -> None:
         return
     fields["architecture"]["family"] = _family(dict(fields["architecture"]))
     if "recipe" in (training := fields["training"]):
-        training["recipe"] = _LATER_SETTINGS | training["recipe"]
+        # Other settings that came later default to the paper's, which is how those runs trained.
+        training["recipe"] = {"metric": "bleu"} | training["recipe"]
         if rate := training["recipe"].pop("subword_dropout", 0):
             training["retired"] = {"subword_dropout": rate}
 

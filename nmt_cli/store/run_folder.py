@@ -14,17 +14,17 @@ from typing import Any, NamedTuple
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.model.architecture import Weights
-from nmt_cli.reporting import Facts, ValidatedFacts
+from nmt_cli.reporting import ValidationResult, WeightsInfo
 from nmt_cli.store import checkpoint, writer
 from nmt_cli.store.checkpoint import CONFIG, SHORTLIST, WEIGHTS, Checkpoint
-from nmt_cli.store.facts import as_json, quality, read_facts
 from nmt_cli.store.metrics_log import METRICS, TENSORBOARD, our_event_files
+from nmt_cli.store.weights_info import as_json, quality, read_weights_info
 from nmt_cli.subwords import FILE_NAMES, file_names
 
 CHECKPOINTS = "checkpoints"
 TRAINER = "trainer.safetensors"
 AVERAGE = "average"
-RESUMABLE = 3  # How many checkpoints keep the trainer's state.
+RESUMABLE = 3  # This many checkpoints keep the trainer's state.
 
 _MODEL_FILES = (TRAINER, WEIGHTS, SHORTLIST, *FILE_NAMES, CONFIG)
 _STEP = re.compile(r"step-(0|[1-9][0-9]*)")
@@ -59,7 +59,7 @@ class RunFolder:
 
     @contextmanager
     def pruning_paused(self) -> Iterator[None]:
-        """For a reader of checkpoints. A run that is training here deletes none meanwhile."""
+        """Keep a run that is training here from deleting checkpoints while they are read."""
         with ExitStack() as stack:
             if (self.path / CHECKPOINTS).is_dir():
                 with suppress(OSError):  # A read-only folder can still be read.
@@ -67,24 +67,21 @@ class RunFolder:
             yield
 
     def checkpoints(self) -> dict[int, Path]:
-        """The checkpoints that nmt wrote, by step, oldest first."""
+        """Return the checkpoints that nmt wrote, by step, oldest first."""
         return {step: path for step, path in self._step_folders().items() if _our_files(path)}
 
-    def best(self) -> Facts | None:
-        return read_facts(self.path)
+    def best(self) -> WeightsInfo | None:
+        return read_weights_info(self.path)
 
     def holds_a_model(self) -> bool:
         return self.path / WEIGHTS in _our_files(self.path) or bool(self.checkpoints())
 
     def in_the_way(self, subwords: str, last_step: int | None, averaging: bool) -> list[Path]:
-        """Files that are not ours, where a run with that kind of subwords would write."""
+        """List other programs' files where a run with that kind of subwords would write."""
         folders = [self.path, *([self.path / AVERAGE] if averaging else [])]
         folders += [p for step, p in self._step_folders().items() if step <= (last_step or step)]
-        found = [
-            path
-            for path in [self.path / CHECKPOINTS, *folders]
-            if os.path.lexists(path) and not path.is_dir()
-        ]
+        needed = [self.path / CHECKPOINTS, *folders]
+        found = [path for path in needed if os.path.lexists(path) and not path.is_dir()]
         for folder in folders:
             ours = _our_files(folder)
             paths = [folder / name for name in _model_files(subwords)]
@@ -94,7 +91,7 @@ class RunFolder:
         return found
 
     def delete_run(self) -> None:
-        """The folder's own config goes last, so what an interruption leaves is still known."""
+        """Delete our files. The config goes last, so that an interruption leaves them known."""
         if logs := self._our_logs():
             for path in logs:
                 path.unlink(missing_ok=True)
@@ -111,20 +108,22 @@ class RunFolder:
         writer.sweep(self.path, {*_MODEL_FILES, METRICS, AVERAGE}.__contains__)
         writer.sweep(self.path / CHECKPOINTS, _STEP.fullmatch)
 
-    def save_checkpoint(self, model: Checkpoint, facts: Facts, trainer: TrainerFile | None) -> None:
-        _write_model(self.path / CHECKPOINTS / f"step-{facts.step}", model, facts, trainer)
+    def save_checkpoint(
+        self, model: Checkpoint, info: WeightsInfo, trainer: TrainerFile | None
+    ) -> None:
+        _write_model(self.path / CHECKPOINTS / f"step-{info.step}", model, info, trainer)
 
-    def save_average(self, model: Checkpoint, facts: Facts) -> None:
-        _write_model(self.path / AVERAGE, model, facts)
+    def save_average(self, model: Checkpoint, info: WeightsInfo) -> None:
+        _write_model(self.path / AVERAGE, model, info)
 
-    def save_best(self, model: Checkpoint, facts: Facts) -> None:
-        checkpoint.save(self.path, model, as_json(facts))
+    def save_best(self, model: Checkpoint, info: WeightsInfo) -> None:
+        checkpoint.save(self.path, model, as_json(info))
 
-    def save_if_best(self, model: Checkpoint, facts: Facts) -> None:
+    def save_if_best(self, model: Checkpoint, info: WeightsInfo) -> None:
         """Until there has been a validation, the newest model counts as the best."""
         best = self.best()
-        if not isinstance(best, ValidatedFacts) or quality(facts) > quality(best):
-            self.save_best(model, facts)
+        if not isinstance(best, ValidationResult) or quality(info) > quality(best):
+            self.save_best(model, info)
 
     def rewind(self, step: int) -> None:
         """Clear the checkpoints after `step`, which the run is about to write again."""
@@ -142,7 +141,7 @@ class RunFolder:
                     checkpoint.save_config(folder, checkpoint.load_config(folder))
 
     def to_average(self, every: int, count: int) -> list[Path]:
-        """The newest checkpoint and the regular ones before it, `count` in all.
+        """Return the newest checkpoint and the regular ones before it, `count` in all.
 
         Those that an interruption or the clock caused are left out, so they change no average.
         """
@@ -151,9 +150,9 @@ class RunFolder:
         return regular[-count:]
 
     def prune(self, every: int, count: int) -> None:
-        """While `nmt average` is reading, this is left for the next time."""
+        """Delete what resuming and averaging do not need, unless `nmt average` is reading."""
         with suppress(NmtError), writer.locked(self.path / _PRUNING_LOCK, "It is being read."):
-            # One more than is averaged, since the newest may be an irregular one.
+            # Keep one more than is averaged, since the newest may be an irregular one.
             averaged, paths = self.to_average(every, count + 1), self.checkpoints().values()
             resumable = [path for path in paths if (path / TRAINER).exists()][-RESUMABLE:]
             for path in (path for path in paths if path not in resumable):
@@ -173,15 +172,15 @@ class RunFolder:
 
 
 def _our_files(folder: Path) -> list[Path]:
-    """The files of the model in `folder`, its config last. Empty unless nmt wrote that model.
+    """List the files of the model in `folder`, its config last, if nmt wrote that model.
 
-    The config shows it. If the config is lost or damaged, the facts stored with the weights do.
+    The config shows it. If the config is lost or damaged, the step stored with the weights does.
     """
     names: Iterable[str]
     try:
         config = json.loads((folder / CONFIG).read_bytes())
     except (OSError, ValueError, RecursionError):
-        names = _MODEL_FILES if (folder / WEIGHTS).is_file() and read_facts(folder) else ()
+        names = _MODEL_FILES if (folder / WEIGHTS).is_file() and read_weights_info(folder) else ()
     else:
         match config:
             case {"format_version": int(), "architecture": {}, "subwords": {"kind": str(kind)}}:
@@ -196,7 +195,7 @@ def _model_files(subwords: str) -> list[str]:
 
 
 def _write_model(
-    folder: Path, model: Checkpoint, facts: Facts, trainer: TrainerFile | None = None
+    folder: Path, model: Checkpoint, info: WeightsInfo, trainer: TrainerFile | None = None
 ) -> None:
     """A new folder appears whole. One that exists is written file by file, to spare the others."""
     with ExitStack() as stack:
@@ -207,8 +206,8 @@ def _write_model(
         if not folder.exists():
             folder = stack.enter_context(writer.new_folder(folder))
         elif not ours:
-            checkpoint.save_config(folder, model.config)  # First, since it marks the rest as ours.
-        checkpoint.save(folder, model, as_json(facts))
+            checkpoint.save_config(folder, model.config)  # The config marks the rest as ours.
+        checkpoint.save(folder, model, as_json(info))
         if trainer:
             checkpoint.save_tensors(folder / TRAINER, trainer.tensors, trainer.state)
 

@@ -80,7 +80,7 @@ class TensorFile(Mapping[str, NDArray[Any]]):
 
 
 def write_safetensors(path: Path, tensors: Weights, metadata: Mapping[str, str]) -> None:
-    """Looks up each of `tensors` once and lets it go, so they may be made on demand."""
+    """Look up each of `tensors` once and let it go, so that they can be made on demand."""
     # The header comes first in the file but is known last. The format lets spaces pad it.
     room = len(json.dumps([metadata, *tensors, *tensors]))
     room += _HEADER_BYTES_PER_TENSOR * (len(tensors) + 1)
@@ -106,7 +106,7 @@ def write_safetensors(path: Path, tensors: Weights, metadata: Mapping[str, str])
 
 
 def _aligned(tensors: Weights) -> Iterator[tuple[str, NDArray[Any]]]:
-    """An order in which each tensor starts at a multiple of its item size, for other readers."""
+    """Order the tensors so that each starts at a multiple of its item size, for other readers."""
     uneven = []
     for name in tensors:
         array = np.asarray(tensors[name])

@@ -7,43 +7,43 @@ from nmt_cli.model.architecture import SIZES, Architecture
 
 @dataclass(frozen=True)
 class Recipe:
-    """The values of a preset. `nmt train --help` describes each."""
+    """The settings that `nmt train --help` describes. The defaults are the paper's base model."""
 
-    encoder_layers: int
-    decoder_layers: int
-    width: int
-    feed_forward: int
-    heads: int
-    initializer: str
-    dropout: float
-    label_smoothing: float
-    batch_tokens: int
-    length_band: int
-    optimizer: str
-    learning_rate: float | None  # None takes the paper's peak, (width * warmup)^-0.5.
-    embedding_rate: float
-    warmup: int
-    schedule: str
-    adam_beta1: float
-    adam_beta2: float
-    adam_epsilon: float
-    weight_decay: float
-    clip_norm: float
-    max_steps: int | None  # With None, the run goes on while validation improves.
-    valid_every: int
-    save_every: int
-    average: int
-    patience: int
-    word_dropout: float
-    dropout_ramp: int
-    negatives: int
-    logit_adjustment: float
-    embedding_epsilon: float | None  # With None, the embedding uses `adam_epsilon`.
-    embedding_decay: float | None  # With None, the embedding uses `weight_decay`.
-    fit_after: int  # A run of fewer steps has not learned lengths yet, so it fits no penalties.
-    metric: str
-    language_temperature: float
-    synthetic_share: float
+    encoder_layers: int = 6
+    decoder_layers: int = 6
+    width: int = 512
+    feed_forward: int = 2048
+    heads: int = 8
+    initializer: str = "xavier"
+    dropout: float = 0.1
+    label_smoothing: float = 0.1
+    batch_tokens: int = 25_000
+    length_band: int = 1
+    optimizer: str = "adam"
+    learning_rate: float | None = None  # None takes the paper's peak, (width * warmup)^-0.5.
+    embedding_rate: float = 1.0
+    warmup: int = 4000
+    schedule: str = "inverse-sqrt"
+    adam_beta1: float = 0.9
+    adam_beta2: float = 0.98
+    adam_epsilon: float = 1e-9
+    weight_decay: float = 0.0
+    clip_norm: float = 0.0
+    max_steps: int | None = 100_000  # With None, the run goes on while validation improves.
+    valid_every: int = 3000
+    save_every: int = 1500  # These are the paper's ten minutes, at its 0.4 seconds a step.
+    average: int = 5
+    patience: int = 0
+    word_dropout: float = 0.0
+    dropout_ramp: int = 0
+    negatives: int = 0
+    logit_adjustment: float = 0.0
+    embedding_epsilon: float | None = None  # With None, the embedding uses `adam_epsilon`.
+    embedding_decay: float | None = None  # With None, the embedding uses `weight_decay`.
+    fit_after: int = 0  # A shorter run has not learned lengths yet, so it fits no penalties.
+    metric: str = "auto"
+    language_temperature: float = 5.0
+    synthetic_share: float = 0.5
 
     def fits_penalties(self, steps: int) -> bool:
         return 0 < self.fit_after <= steps

@@ -19,9 +19,9 @@ from nmt_cli.text.lines import DECOMPRESSORS
 PARTIAL = ".partial"
 # .NAME.PID.partial is being built, and .NAME.PID.old.partial is a folder being refilled.
 _LEFTOVER = re.compile(r"\.(?P<name>.+)\.(\d+|\d+\.old|lock)\.partial")
-_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")  # Names for files that the shell has opened.
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")  # These name files that the shell has opened.
 
-# For each entry of a folder, or for a file under the name "", what changes when it is written.
+# A snapshot has the inode, size and time of all under each name in a folder, or "" for a file.
 _Snapshot = dict[str, list[tuple[int, int, int]]]
 
 
@@ -51,7 +51,7 @@ def staged(destination: Path, check: Callable[[Path], None] | None = None) -> It
 
 
 def new_folder(destination: Path) -> AbstractContextManager[Path]:
-    """`staged`, for a folder that must be missing or empty."""
+    """Stage a folder whose destination must be missing or empty."""
     return staged(destination, check_new)
 
 
@@ -65,7 +65,7 @@ def text_file(destination: Path, on_unfinished: Callable[[Path], None]) -> Itera
     """Write UTF-8, compressed if the name says so. Unfinished text is kept, in NAME.partial."""
     opener = DECOMPRESSORS.get(destination.suffix.lower(), open)
     special = destination.exists() and not destination.is_file()
-    if special or str(destination).startswith(_DESCRIPTORS):  # Such as a pipe: nothing to replace.
+    if special or str(destination).startswith(_DESCRIPTORS):  # A pipe or device cannot be replaced.
         with writing(destination):
             file = opener(destination, "at", encoding="utf-8", newline="\n")
         with file:
@@ -107,7 +107,7 @@ def remove(path: Path) -> None:
 def sweep(folder: Path, is_ours: Callable[[str], object]) -> None:
     """Clear up after killed commands that were writing the names in `folder` that `is_ours`."""
     for name in filter(is_ours, set(_leftovers(folder).values())):
-        with suppress(NmtError), _claimed(folder / name):  # Refused while a command writes it.
+        with suppress(NmtError), _claimed(folder / name):  # This fails while a command writes it.
             pass
 
 
@@ -185,7 +185,7 @@ def _commit(aside: Path, target: Path, before: _Snapshot) -> None:
 
 
 def _refill(old: Path, aside: Path, target: Path) -> None:
-    """Safe to repeat after an interruption: `aside` was complete before `old` got its name."""
+    """Move the files of `aside` into `old`, and rename that. It is safe to interrupt and repeat."""
     for path in list(aside.glob("*")):
         remove(old / path.name)
         path.rename(old / path.name)
@@ -197,7 +197,8 @@ def _clear_up(target: Path) -> None:
     """Finish a replacement that was interrupted, and remove whatever else was staged."""
     paths = [path for path, name in _leftovers(target.parent).items() if name == target.name]
     for path in paths:
-        if path.name.endswith(f".old{PARTIAL}") and not any(target.glob("*")):  # The only copy.
+        # It is the only copy.
+        if path.name.endswith(f".old{PARTIAL}") and not any(target.glob("*")):
             _refill(path, path.with_suffix("").with_suffix(PARTIAL), target)
     for path in paths:
         if not path.name.endswith(f".lock{PARTIAL}"):
@@ -205,18 +206,18 @@ def _clear_up(target: Path) -> None:
 
 
 def _leftovers(folder: Path) -> dict[Path, str]:
-    """This module's hidden files in `folder`, each with its destination's name."""
+    """Map this module's hidden files in `folder` to the names of their destinations."""
     matches = ((path, _LEFTOVER.fullmatch(path.name)) for path in folder.glob(f".*{PARTIAL}"))
     return {path: match["name"] for path, match in matches if match}
 
 
 def _snapshot(path: Path) -> _Snapshot:
-    def versions(entry: Path) -> list[tuple[int, int, int]]:
-        statuses = (inner.lstat() for inner in [entry, *entry.rglob("*")])
+    def versions(child: Path) -> list[tuple[int, int, int]]:
+        statuses = (inner.lstat() for inner in [child, *child.rglob("*")])
         return sorted((status.st_ino, status.st_size, status.st_mtime_ns) for status in statuses)
 
     if path.is_dir():
-        return {entry.name: versions(entry) for entry in path.iterdir()}
+        return {child.name: versions(child) for child in path.iterdir()}
     return {"": versions(path)} if path.exists() else {}
 
 

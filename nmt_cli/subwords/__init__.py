@@ -24,12 +24,12 @@ MIN_SIZE = 300  # Control tokens and the 256 bytes take 260.
 
 
 def file_names(kind: str) -> tuple[str, ...]:
-    """The files of a stored kind, or none for a kind that is unknown."""
+    """Return the files of a stored kind, or none for a kind that is unknown."""
     return _STORED[kind].file_names if kind in _STORED else ()
 
 
 def suitable_size(text_bytes: int) -> int:
-    """A size whose entries are seen often enough to be learned: 5,000 for 4 MB of text."""
+    """Return a size whose tokens occur often enough to be learned: 5,000 for 4 MB of text."""
     return max(600, int(round(text_bytes ** (2 / 3) / 5, -2)))
 
 
@@ -46,19 +46,19 @@ def learn_subwords(
     goal = max(size, MIN_SIZE) if size else min(learner.default_size, suitable_size(text_bytes))
 
     def on_progress(done: int) -> None:
-        reporter.progress("Learning subwords", done, goal, "entries")
+        reporter.progress("Learning subwords", done, goal, "tokens")
 
     on_progress(0)
     subwords = learner.learn(counts, max(goal - len(tags), MIN_SIZE), on_progress)
     subwords = subwords.with_tags(tags) if tags else subwords
     if size is None and len(subwords) < learner.default_size:
         reporter.note(
-            f"The corpus is small for {learner.default_size:,} vocabulary entries: "
+            f"The corpus is small for {learner.default_size:,} vocabulary tokens: "
             f"using {len(subwords):,}. {option('vocab_size')} sets another size."
         )
     elif size is not None and len(subwords) != size:
         cause = "spelling any text takes" if len(subwords) > size else "the corpus fills only"
-        reporter.warn(f"{option('vocab_size')} is {size:,}, but {cause} {len(subwords):,} entries.")
+        reporter.warn(f"{option('vocab_size')} is {size:,}, but {cause} {len(subwords):,} tokens.")
     return subwords
 
 

@@ -14,7 +14,7 @@ from nmt_cli.subwords.directions import Direction, Directions, DirectionsRecord,
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
 
-SPACE = "▁"  # As sentencepiece writes it.
+SPACE = "▁"  # sentencepiece writes a space like this.
 CONTROLS = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = (*CONTROLS, *(f"<0x{byte:02X}>" for byte in range(256)))
 SYNTHETIC = "<synthetic>"  # It ends a source that a model has written.
@@ -24,7 +24,7 @@ LANGUAGE_TAG = ">>{target}<<"  # It starts a source, as in Marian.
 _TAG = re.compile(rf">>\w[\w-]*<<|{SYNTHETIC}")
 _BYTES = {piece: byte for byte, piece in enumerate(RESERVED[len(CONTROLS) :])}
 _CACHED_WORDS = 1 << 19
-_LEARNED_CHARACTERS = 3_000_000  # In distinct words. Bounds the learners' time and memory.
+_LEARNED_CHARACTERS = 3_000_000  # This limit on distinct words bounds a learner's time and memory.
 
 
 class SubwordsRecord(TypedDict):
@@ -46,39 +46,39 @@ class Subwords(ABC):
     source_pieces: list[str]
     pad: int
     unk: int
-    bos: int  # What the decoder starts from.
+    bos: int  # The decoder starts from it.
     eos: int
     source_unk: int
     source_eos: int
-    banned: tuple[int, ...]  # Never generated.
-    masked: tuple[int, ...] = ()  # Nor these, which have no share in the softmax either.
+    banned: tuple[int, ...]  # The search never generates these.
+    masked: tuple[int, ...] = ()  # These are never generated, and have no share in the softmax.
     byte_ids: frozenset[int] = frozenset()  # They spell what no piece does.
     language_codes: tuple[str, ...] = ()  # At the start of a source, they choose the target.
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.files = dict(files)
-        self.directions = Directions()  # Here, so that data folders and checkpoints have them too.
+        self.directions = Directions()  # Data folders and models both get them from here.
         self._prefixes: dict[tuple[tuple[str, ...], str], tuple[int, ...]] = {}
 
     @abstractmethod
     def _encode(self, text: str, side: str) -> list[int]:
-        """The ids of normalised text, then end-of-sentence."""
+        """Return the ids of normalised text, followed by end-of-sentence."""
 
     @abstractmethod
     def decode(self, ids: Iterable[int]) -> str:
-        """One valid line, whatever the ids: a model can emit a line end or half a character."""
+        """Return one valid line, even if the ids spell a line end or half a character."""
 
     def encode(
         self, text: str, side: str = "source", direction: Direction | None = None
     ) -> list[int]:
-        """The prefix of `direction` or of the default one, the ids of `text`, end-of-sentence."""
+        """Return the ids of the direction's prefix and of `text`, then end-of-sentence."""
         check_unicode(text)
         return self.encode_clean(normalize(text), side, direction)
 
     def encode_clean(
         self, text: str, side: str = "source", direction: Direction | None = None
     ) -> list[int]:
-        """`encode`, for text that is normalised already."""
+        """Do as `encode` does, for text that is normalised already."""
         ids = self._encode(text, side)
         if direction := direction or self.directions.default:
             prefix = direction.source_prefix if side == "source" else direction.target_prefix
@@ -86,11 +86,11 @@ class Subwords(ABC):
         return ids
 
     def encode_text(self, text: str, side: str) -> tuple[int, ...]:
-        """The ids of normalised text, with no prefix and no end."""
+        """Return the ids of normalised text, with no prefix and no end."""
         return tuple(self._encode(text, side)[:-1])
 
     def letters(self, piece: str) -> str:
-        """What a piece spells, without spaces. The first byte of a character is a ?."""
+        """Return what a piece spells, without spaces. A character's first byte gives a "?"."""
         if piece in _BYTES:
             return "" if _BYTES[piece] & 0xC0 == 0x80 else "?"
         return piece.replace(SPACE, "")
@@ -101,30 +101,30 @@ class Subwords(ABC):
 
     @property
     def steering(self) -> list[int]:
-        """The ids that are no text, but start or end it, or say what kind it is."""
+        """List the ids that spell no text, but start or end it, or say what kind it is."""
         tags = [i for i, piece in enumerate(self.source_pieces) if _TAG.fullmatch(piece)]
         return [self.pad, self.bos, self.eos, *self.banned, *tags]
 
     @cached_property
     def word_starts(self) -> frozenset[int]:
-        """The entries that, after a whole word, begin another."""
+        """Return the tokens that begin a new word when they follow a whole one."""
         return frozenset(i for i, piece in enumerate(self.pieces) if piece.startswith(SPACE))
 
     def is_ending(self, token: int) -> bool:
-        """Whether it can follow a stem of `spellings`, as the end of that word."""
+        """Tell whether the token can follow a stem from `spellings`, to end that word."""
         return token not in self.word_starts
 
     def spellings(self, text: str, glued: bool) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """Its ids in a target: as a whole word, and as a stem. `glued` wants no space before it."""
+        """Return its target ids as a whole word and as a stem. With `glued`, no space leads."""
         ids = self.encode_text(text, "target")
-        if glued:  # As it is spelled after a bracket.
+        if glued:  # Spell it as after an opening bracket.
             bracket, both = (self.encode_text(each, "target") for each in ("(", f"({text}"))
             if both[: len(bracket)] == bracket and both != bracket:
                 ids = both[len(bracket) :]
         return ids, ids
 
     def direction(self, wanted: Languages | None, named: Languages) -> Direction:
-        """The direction `wanted`, or the default. `named` are the languages of the folder."""
+        """Return the direction `wanted`, or the default. `named` are the folder's languages."""
         if self.directions.groups:
             return self.directions.pick(wanted)
         return only_direction(wanted, named)
@@ -136,16 +136,16 @@ class Subwords(ABC):
         return self._prefixes[prefix, side]
 
     def split_code(self, text: str) -> tuple[str, str]:
-        """A normalised source's language code, which may be empty, and the rest of it."""
+        """Split a normalised source into its language code, which may be empty, and the rest."""
         return "", text
 
     @property
     def separate(self) -> bool:
-        """Whether an id means one piece in a source, and another in a target."""
+        """Tell whether an id means one piece in a source, and another in a target."""
         return self.source_pieces != self.pieces
 
     def __len__(self) -> int:
-        """Of the larger vocabulary, where they are separate."""
+        """Return the size of the larger vocabulary, if the two sides have their own."""
         return max(len(self.pieces), len(self.source_pieces))
 
     def __reduce__(self) -> tuple[type[Self], tuple[dict[str, bytes]], dict[str, Directions]]:
@@ -190,11 +190,11 @@ class Lossless(Subwords):
     def learn(
         cls, counts: Mapping[str, int], size: int, on_progress: Callable[[int], None]
     ) -> Self:
-        """Learn at most `size` entries from the counts of space-separated words."""
+        """Learn at most `size` tokens from the counts of space-separated words."""
 
     @abstractmethod
     def with_tags(self, tags: Sequence[str]) -> Self:
-        """With these further entries at the end."""
+        """Return a copy that has `tags` as further tokens at the end."""
 
     @abstractmethod
     def _load(self) -> list[str]:
@@ -205,10 +205,7 @@ class Lossless(Subwords):
 
     @abstractmethod
     def spell(self, piece: str) -> str:
-        """The text that a piece stands for."""
-
-    def _join(self, spelled: str) -> str:
-        return spelled
+        """Return the text that a piece stands for."""
 
     def _encode(self, text: str, side: str) -> list[int]:
         return [*chain.from_iterable(map(self._cached_word, text.split())), self.eos]
@@ -216,6 +213,9 @@ class Lossless(Subwords):
     def decode(self, ids: Iterable[int]) -> str:
         spelled = b"".join(self._bytes[i] for i in ids).decode(errors="ignore")
         return normalize(self._join(spelled))
+
+    def _join(self, spelled: str) -> str:
+        return spelled
 
 
 def checksum(files: Mapping[str, bytes]) -> str:
@@ -236,7 +236,7 @@ def frequent_words(counts: Mapping[str, int]) -> dict[str, int]:
 
 
 def alphabet(words: Iterable[tuple[Iterable[str], int]], size: int) -> list[str]:
-    """The commonest symbols, leaving a quarter of the entries for longer pieces.
+    """Return the commonest symbols, leaving a quarter of the vocabulary for longer pieces.
 
     Rarer symbols are spelled in bytes.
     """

@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -13,9 +13,9 @@ from nmt_cli.subwords.base import RESERVED, SPACE, Lossless, alphabet, byte_ids,
 if TYPE_CHECKING:
     import regex
 
-END = "</w>"  # subword-nmt's mark on a unit's last symbol.
-JOINER = "￭"  # On the side of a unit that touches its neighbour: "(a)," is "(￭ a ￭) ￭,".
-GLUE = "\x1f"  # The joiner while decoding. It is white space, so no normalised text holds it.
+END = "</w>"  # subword-nmt puts this on a unit's last symbol.
+JOINER = "￭"  # It marks where a unit touches its neighbour: "(a)," is "(￭ a ￭) ￭,".
+GLUE = "\x1f"  # It stands for the joiner in decoding. No normalised text holds this white space.
 _NO_TEXT = "\t"
 _HEADER = "#version: 0.2\n"
 
@@ -45,12 +45,9 @@ class Bpe(Lossless):
         pieces = dict.fromkeys([*RESERVED, END, JOINER, *symbols])
         codes = _Codes(pieces, size, on_progress)
         if any(len(word) > 1 for word in words):  # With no pair to count, learn_bpe raises.
-            try:
-                with redirect_stderr(io.StringIO()):  # It draws a progress bar of its own.
-                    lines = (f"{word} {count}" for word, count in words.items())
-                    learn_bpe(lines, codes, num_symbols=2 * size, is_dict=True)
-            except _Full:
-                pass
+            lines = (f"{word} {count}" for word, count in words.items())
+            with suppress(_Full), redirect_stderr(io.StringIO()):  # It draws its own progress bar.
+                learn_bpe(lines, codes, num_symbols=2 * size, is_dict=True)
         vocabulary = "".join(f"{piece}\n" for piece in pieces)
         return cls({"bpe.codes": "".join(codes.lines).encode(), "bpe.vocab": vocabulary.encode()})
 
@@ -67,7 +64,7 @@ class Bpe(Lossless):
         self.merges = {} if codes == _HEADER else BPE(io.StringIO(codes)).bpe_codes
         pieces = self.files["bpe.vocab"].decode().split("\n")[:-1]
         self._ids = {piece: index for index, piece in enumerate(pieces)}
-        # If each entry has only one merge, a word that is an entry is merged as it was in learning.
+        # If each token has only one merge, a word that is a token is merged as it was in learning.
         merged = {left + right for left, right in self.merges}
         self._whole = merged if len(merged) == len(self.merges) else set()
         return pieces
@@ -75,7 +72,7 @@ class Bpe(Lossless):
     def _encode_word(self, word: str) -> list[int]:
         ids = []
         for left, text, right in _split(word):
-            if text == JOINER:  # The user's own, which must not join anything.
+            if text == JOINER:  # A joiner in the user's text must not join anything.
                 joiner = [self._ids[JOINER]]
                 ids += joiner * len(left) + byte_ids(text) + joiner * len(right) + [self._ids[END]]
                 continue
@@ -119,7 +116,7 @@ class _Full(Exception):
 
 
 class _Codes:
-    """The file that learn_bpe writes to. It counts entries, since two merges can make one piece."""
+    """The file that learn_bpe writes to. It counts tokens, since two merges can make one piece."""
 
     def __init__(self, pieces: dict[str, None], size: int, on_progress: Callable[[int], None]):
         self.lines = [_HEADER]

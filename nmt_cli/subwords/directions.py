@@ -7,7 +7,7 @@ from typing import NamedTuple, Self, TypedDict
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import UNNAMED, Languages, identify, likeness
 
-_SHOWN = 5  # Directions in a message.
+_SHOWN = 5  # A message names at most this many directions.
 
 
 class NoDirectionError(NmtError):
@@ -49,7 +49,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Directions:
-    """Empty for a model of one pair of languages, which needs no prefix."""
+    """A model's directions. One with a single pair of languages needs no prefix, and has none."""
 
     groups: tuple[Group, ...] = ()
     default: Direction | None = None
@@ -64,7 +64,7 @@ class Directions:
 
     @classmethod
     def tagged(cls, pairs: Sequence[Languages], tag: str) -> Self:
-        """Each is asked for with `tag` before the source."""
+        """Make directions that are each chosen by `tag` before the source."""
         groups = tuple(Group(pair[:1], pair[1:], (tag,)) for pair in pairs)
         return cls(groups, groups[0].direction(*pairs[0]) if len(pairs) == 1 else None)
 
@@ -76,7 +76,7 @@ class Directions:
         return {"groups": [fields(group) for group in self.groups], "default": default}
 
     def describe(self) -> list[str]:
-        """A line for each group, and one for all the single pairs."""
+        """Return a line for each group, and one line for all the single pairs."""
         pairs, lines = [], []
         for sources, targets, *_ in self.groups:
             if len(sources) == len(targets) == 1:
@@ -89,7 +89,7 @@ class Directions:
         return lines + ([f"{self.default.languages} by default"] if self.default else [])
 
     def find(self, wanted: Languages) -> Direction | None:
-        for group in self.groups:  # The model's own spelling first: it needs no slow import.
+        for group in self.groups:  # Try the model's own spelling first, to avoid a slow import.
             if wanted.source in (group.sources or wanted[:1]) and wanted.target in group.targets:
                 return group.direction(*wanted)
         found = [
@@ -101,7 +101,7 @@ class Directions:
         return max(found, key=lambda d: sum(map(likeness, d.languages, wanted)), default=None)
 
     def pick(self, wanted: Languages | None) -> Direction:
-        """The default, or the only one, if none is wanted."""
+        """Return `wanted`. Without it, return the default direction or the only one."""
         if wanted:
             if found := self.find(wanted):
                 return found
@@ -132,14 +132,14 @@ class Directions:
 
 
 def only_direction(wanted: Languages | None, named: Languages) -> Direction:
-    """For a model of the one pair `named`."""
+    """Return the direction of a model that translates only the pair `named`."""
     if wanted and named != UNNAMED and not all(map(likeness, wanted, named)):
         raise NoDirectionError(wanted, f"It translates {named} only.")
     return Direction(wanted if wanted and named == UNNAMED else named)
 
 
 def spelling_among(language: str, codes: Sequence[str]) -> str | None:
-    """The code that stands for `language`: zho_Hans for zh, and zho_Hant for zh-TW."""
+    """Find the code that stands for `language`: zho_Hans for zh, and zho_Hant for zh-TW."""
 
     def rank(code: str) -> tuple[int, bool, bool]:
         ours, theirs = identify(language), identify(code)
@@ -152,13 +152,13 @@ def spelling_among(language: str, codes: Sequence[str]) -> str | None:
 
 
 def _closeness(language: str, code: str) -> float:
-    """Above 1 for the same language, and otherwise higher for a related one or a like spelling."""
+    """Score the same language highest, then a related one, then a similar spelling."""
     from difflib import SequenceMatcher
 
     if likeness(language, code):
         return 3
     ours, theirs = identify(language), identify(code)
-    related = ours and theirs and ours.distance(theirs) < 25  # As nb is to no.
+    related = ours and theirs and ours.distance(theirs) < 25  # For example, nb is related to no.
     spellings = [code, (theirs and theirs.language) or code]
     return bool(related) + max(
         SequenceMatcher(None, language.lower(), spelling.lower()).ratio() for spelling in spellings

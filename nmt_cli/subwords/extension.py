@@ -1,6 +1,6 @@
 """A model's subwords, extended with what a corpus for fine-tuning needs and they lack.
 
-New entries follow the old ones, so every id keeps its meaning.
+New tokens follow the old ones, so every id keeps its meaning.
 """
 
 import copy
@@ -17,8 +17,8 @@ from nmt_cli.subwords.published import MODEL, Published, Segmenter, Vocabulary
 from nmt_cli.text.languages import UNNAMED, Languages, identify
 
 _SIDES = ("source", "target")
-_SAMPLE, _MOST_UNKNOWN = 1000, 0.01  # Pairs, and a share of their tokens.
-_SHOWN = 40  # New characters in a note.
+_SAMPLE, _MOST_UNKNOWN = 1000, 0.01  # Warn if, in this many pairs, a larger share is unknown.
+_SHOWN = 40  # A note lists at most this many new characters.
 
 
 def extend(
@@ -28,13 +28,13 @@ def extend(
     pairs: Iterable[Sequence[str]],
     reporter: Reporter,
 ) -> Subwords:
-    """With the `wanted` directions, and entries for `tags` and for every character of `pairs`.
+    """Add the `wanted` directions, and tokens for `tags` and for every character of `pairs`.
 
     A single direction becomes the default.
     """
     characters: list[list[str]] = [[], []]
     uncoded = "any"
-    if isinstance(subwords, Marian | Published):  # Ours spell any text.
+    if isinstance(subwords, Marian | Published):  # The kinds that nmt learns can spell any text.
         remaining = iter(pairs)
         sample = list(islice(remaining, _SAMPLE))
         _check_coverage(subwords, sample, reporter)
@@ -52,18 +52,17 @@ def extend(
     # A task prefix may bring a character, which is text and no control token.
     letters = {piece for piece in prefixes if len(piece) == 1} - set(subwords.source_pieces)
     characters[0] = sorted(letters.union(characters[0]))
-    extended = _with_entries(
-        subwords, characters, [p for p in prefixes if p not in letters] + [*tags]
-    )
+    controls = [piece for piece in prefixes if piece not in letters]
+    extended = _with_tokens(subwords, characters, [*controls, *tags])
     extended.directions = directions if len(wanted) == 1 else replace(directions, default=None)
     if new := sorted({*characters[0], *characters[1]}):
-        shown = " ".join(new[:_SHOWN]) + " ..." * (len(new) > _SHOWN)
-        reporter.note(f"Adding {len(new):,} entries for characters that the model lacks: {shown}")
+        shown = " ".join(new[:_SHOWN]) + (" ..." if len(new) > _SHOWN else "")
+        reporter.note(f"Adding {len(new):,} tokens for characters that the model lacks: {shown}")
     return extended
 
 
 def extends(subwords: Subwords, base: Subwords) -> bool:
-    """Whether every id of `base` means the same in `subwords`."""
+    """Tell whether every id of `base` means the same in `subwords`."""
     if isinstance(base, Lossless):
         added = subwords.pieces[len(base.pieces) :]
         return subwords.files == (base.with_tags(added) if added else base).files
@@ -72,7 +71,7 @@ def extends(subwords: Subwords, base: Subwords) -> bool:
 
 
 def tag_ids(subwords: Subwords, side: str) -> list[int]:
-    """The ids of the entries that name a language."""
+    """Return the ids of the tokens that name a language."""
     tags = {
         piece
         for group in subwords.directions.groups
@@ -107,7 +106,7 @@ def _check_coverage(
 def _survey(
     subwords: Marian | Published, pairs: Iterable[Sequence[str]]
 ) -> tuple[list[list[str]], str]:
-    """Each side's unknown characters, and a source with no language code, if there is one."""
+    """Return each side's unknown characters, and a source with no language code, if any."""
     seen: list[set[str]] = [set(), set()]
     unknown: list[set[str]] = [set(), set()]
     uncoded = ""
@@ -141,17 +140,17 @@ def _names_one_language(code: str) -> bool:
 
 
 def _new_direction(subwords: Subwords, groups: Sequence[Group], wanted: Languages) -> Direction:
-    """With prefixes in the form of those that the model has."""
+    """Make a direction whose prefixes have the form of those that the model has."""
     if not any("{target}" in piece for piece in (*groups[0][2], *groups[0][3])):
         names = [(language.display_name() if (language := identify(c)) else c) for c in wanted]
         names = [c if n.startswith("Unknown") else n for c, n in zip(wanted, names, strict=True)]
         task = "translate {} to {}:".format(*names)
         cut = _segmenter(subwords, "source").model.encode_as_pieces(task)
-        entries = set(subwords.source_pieces)  # A run of unknown characters comes as one piece.
-        return Direction(wanted, tuple(chain(*([p] if p in entries else p for p in cut))))
+        pieces = set(subwords.source_pieces)  # A run of unknown characters comes as one piece.
+        return Direction(wanted, tuple(chain(*([p] if p in pieces else p for p in cut))))
 
     known = [code for group in groups for code in (*group.sources, *group.targets)]
-    bare = "{target}" in groups[0].target_prefix  # As NLLB's are.
+    bare = "{target}" in groups[0].target_prefix  # NLLB's tags are bare codes.
 
     def spell(code: str) -> str:
         if not bare:
@@ -164,14 +163,7 @@ def _new_direction(subwords: Subwords, groups: Sequence[Group], wanted: Language
     return groups[0].direction(*codes)
 
 
-def _with_entries(subwords: Subwords, characters: list[list[str]], tags: list[str]) -> Subwords:
-    def longer(vocabulary: Vocabulary, pieces: list[str]) -> Vocabulary:
-        return replace(vocabulary, pieces=[*vocabulary.pieces, *new_among(vocabulary, pieces)])
-
-    def new_among(vocabulary: Vocabulary, pieces: list[str]) -> list[str]:
-        known = set(vocabulary.pieces)
-        return [piece for piece in dict.fromkeys(pieces) if piece not in known]
-
+def _with_tokens(subwords: Subwords, characters: list[list[str]], tags: list[str]) -> Subwords:
     both = [*characters[0], *characters[1]]
     if not both and set(subwords.source_pieces).issuperset(tags):
         return copy.copy(subwords)
@@ -179,21 +171,26 @@ def _with_entries(subwords: Subwords, characters: list[list[str]], tags: list[st
         return subwords.with_tags([tag for tag in dict.fromkeys(tags) if tag not in subwords.tags])
     if isinstance(subwords, Published):
         old = subwords.vocabulary
-        first, new_tags = len(old.pieces), new_among(old, tags)
-        controls = [*subwords.controls, *range(first, first + len(new_tags))]
+        controls = [*subwords.controls, *range(len(old.pieces), len(_longer(old, tags).pieces))]
         model = _with_characters(subwords.files[MODEL], both)
-        return Published.of(model, longer(old, tags + both), subwords.pad, subwords.bos, controls)
+        return Published.of(model, _longer(old, tags + both), subwords.pad, subwords.bos, controls)
     assert isinstance(subwords, Marian)
     models = {
         f"{side}.spm": _with_characters(subwords.files[f"{side}.spm"], new)
         for side, new in zip(_SIDES, characters, strict=True)
     }
-    source, target = longer(subwords.source, tags + both), longer(subwords.target, tags + both)
+    source, target = _longer(subwords.source, tags + both), _longer(subwords.target, tags + both)
     return Marian.of(models, source, target, subwords.pad, subwords.bos)
 
 
+def _longer(vocabulary: Vocabulary, pieces: list[str]) -> Vocabulary:
+    known = set(vocabulary.pieces)
+    new = [piece for piece in dict.fromkeys(pieces) if piece not in known]
+    return replace(vocabulary, pieces=[*vocabulary.pieces, *new])
+
+
 def _with_characters(model: bytes, characters: list[str]) -> bytes:
-    """No longer piece holds them, so other text is cut as before."""
+    """Add the characters as pieces. No longer piece has them, so other text is cut as before."""
     proto = model_proto.parse(model)
     lowest, known = min(p.score for p in proto.pieces), {p.piece for p in proto.pieces}
     for character in dict.fromkeys(characters):

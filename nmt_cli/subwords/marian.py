@@ -24,7 +24,7 @@ LANGUAGE_CODE = re.compile(r">>[^\s<>]+<<")
 
 
 class Marian(Subwords):
-    """Lossy, as the model was trained: sentencepiece normalises, and unseen pieces are unknown."""
+    """These lose text, as in training: sentencepiece normalises, and unseen pieces are unknown."""
 
     kind = "marian"
     file_names = ("source.spm", "target.spm", VOCABULARY)

@@ -4,7 +4,8 @@ from typing import Any
 
 
 def parse(model: bytes = b"") -> Any:
-    from sentencepiece import sentencepiece_model_pb2  # Slow, and translating does not need it.
+    # It is slow, and translating does not need it.
+    from sentencepiece import sentencepiece_model_pb2
 
     messages: Any = sentencepiece_model_pb2  # It makes its classes at run time.
     return messages.ModelProto.FromString(model)

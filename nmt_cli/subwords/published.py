@@ -14,9 +14,9 @@ MODEL, VOCABULARY = "sentencepiece.model", "vocabulary.json"
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The ids that sentencepiece itself has mean nothing to the model."""
+    """The model's ids for the pieces. They differ from sentencepiece's own."""
 
-    pieces: list[str | None]  # By id. None is a row of the embedding that has no piece.
+    pieces: list[str | None]  # They are in id order. None is an embedding row that has no piece.
     unk: int
     eos: int
 
@@ -28,7 +28,7 @@ class Vocabulary:
 
 
 class Segmenter:
-    """One side's text to ids. Text never becomes one of the pieces in `controls`."""
+    """It turns one side's text into ids. Text never becomes one of the pieces in `controls`."""
 
     def __init__(self, model: bytes, vocabulary: Vocabulary, controls: Collection[str]) -> None:
         from sentencepiece import SentencePieceProcessor
@@ -42,19 +42,20 @@ class Segmenter:
     def encode(self, text: str) -> list[int]:
         ids, unk = [], self.vocabulary.unk
         for piece in self.model.encode(text, out_type=str):
-            if piece in self._controls:  # Such as <2de>, which sentencepiece keeps in one piece.
+            if piece in self._controls:  # sentencepiece keeps text such as <2de> in one piece.
                 ids += [self._ids.get(character, unk) for character in piece]
             else:
                 ids.append(self._ids.get(piece, unk))
         return [*ids, self.vocabulary.eos]
 
     def unknown(self, text: str) -> set[str]:
-        """What would need entries of its own, for `text` to have no unknown token."""
+        """Return the pieces to add so that `text` would have no unknown token."""
         found: set[str] = set()
         for piece in self.model.encode(text, out_type=str):
             if piece in self._controls:
                 continue
-            if self.model.is_unknown(self.model.piece_to_id(piece)):  # A run of characters.
+            # It may be several characters.
+            if self.model.is_unknown(self.model.piece_to_id(piece)):
                 found.update(() if piece in self._ids else piece)
             elif piece not in self._ids:
                 found.add(piece)

@@ -10,7 +10,7 @@ from nmt_cli.subwords.base import SPACE, Lossless, alphabet, byte_ids, frequent_
 from nmt_cli.subwords.model_proto import parse
 
 _SCORE_STEPS = 1024
-_MAX_WORD = 256  # Characters. The trainer skips long words, and in Chinese a word is a line.
+_MAX_WORD = 256  # The trainer skips words of many characters, and in Chinese a word is a line.
 
 
 class Wordpiece(Lossless):
@@ -24,7 +24,7 @@ class Wordpiece(Lossless):
     ) -> Self:
         from sentencepiece import SentencePieceTrainer
 
-        # The trainer wants an entry for every character that it sees, so rare ones are cut out.
+        # The trainer wants a token for every character that it sees, so rare ones are cut out.
         letters = re.escape("".join(alphabet(counts.items(), size)))
         runs = re.compile(f"[{letters}]{{1,{_MAX_WORD}}}")
         parts: Counter[str] = Counter()
@@ -79,7 +79,7 @@ class Wordpiece(Lossless):
 
 
 def _with_round_scores(model: bytes) -> bytes:
-    """Scores whose sums are exact in fp32, so that every library cuts a word in the same way.
+    """Round the scores so that their sums are exact in fp32, and every library cuts alike.
 
     Otherwise rounding errors decide between equal cuts, such as 0 00 and 00 0.
     """

@@ -17,7 +17,7 @@ from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.metrics_log import read_validations
 from nmt_cli.training.plan.growth import grown
-from nmt_cli.training.plan.job import InitialModel, Job, make_plan
+from nmt_cli.training.plan.job import InitialModel, TrainingJob, make_plan
 from nmt_cli.training.run.train import build_learner
 from tests.exchange.families import LENGTH
 from tests.exchange.test_families import check_huggingface
@@ -132,7 +132,7 @@ def test_fine_tuning_adds_a_language_and_characters(built, corpus, kind, prompt,
 def learner_of(model, **settings):
     loaded, data = checkpoint.load(model), DataFolder(Path("nmt-data"))
     loaded = grown(loaded, data.subwords())
-    job, shape = Job(data.path, Path("tuned"), **settings), loaded.config.architecture
+    job, shape = TrainingJob(data.path, Path("tuned"), **settings), loaded.config.architecture
     plan = make_plan(job, data.info, False, None, initial=InitialModel(shape, ""))
     learner = build_learner(job, plan, data, torch.device("cpu"), Reporter(), shape)
     learner.model.load_weights(loaded.weights)
@@ -142,7 +142,7 @@ def learner_of(model, **settings):
 def test_t5s_gradients_are_those_of_transformers(built, corpus):
     from transformers import AutoModelForSeq2SeqLM
 
-    theirs, ours = built("mt5")  # Its bytes spell any text, so it gains no entries.
+    theirs, ours = built("mt5")  # Its bytes spell any text, so it gains no tokens.
     prepare(corpus, ours, "de")
     learner = learner_of(ours, overrides={"dropout": 0.0}, precision="fp32")
     rows, batches = np.arange(3), learner.batches

@@ -80,7 +80,7 @@ def test_stopping_inside_a_word_leaves_no_marker(kind, sources):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("size", [300, 777])
-def test_size_counts_entries(kind, size):
+def test_size_counts_tokens(kind, size):
     assert len(set(learn(kind, invented_words(3000), size).pieces)) == size
 
 

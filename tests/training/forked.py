@@ -16,7 +16,7 @@ import torch
 from nmt_cli.cli.main import main
 from nmt_cli.reporting import Reporter
 from nmt_cli.store.data_folder import DataFolder
-from nmt_cli.training.plan.job import Job, make_plan
+from nmt_cli.training.plan.job import TrainingJob, make_plan
 from nmt_cli.training.run.train import build_learner
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -78,7 +78,7 @@ def update_in_little_memory():
     torch.set_num_threads(1)
     recipe = {"width": 32, "feed_forward": 8192, "encoder_layers": 1, "decoder_layers": 1}
     recipe |= {"dropout": 0.0, "word_dropout": 0.0, "batch_tokens": 4000}
-    job = Job(Path("nmt-data"), Path("unused"), overrides=recipe, precision="fp32")
+    job = TrainingJob(Path("nmt-data"), Path("unused"), overrides=recipe, precision="fp32")
     data = DataFolder(job.data)
     plan = make_plan(job, data.info, False, None)
     learner = build_learner(job, plan, data, torch.device("cpu"), Reporter())

@@ -10,7 +10,7 @@ from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.metrics_log import read_validations
-from nmt_cli.training.plan.job import InitialModel, Job, make_plan
+from nmt_cli.training.plan.job import InitialModel, TrainingJob, make_plan
 from nmt_cli.training.run.train import build_learner
 from tests.exchange import marian
 from tests.helpers import nmt, refused
@@ -78,7 +78,7 @@ def test_an_imports_gradients_are_those_of_transformers(corpus, variant):
     theirs, imported = variant
     prepare(corpus, imported, code=">>deu<< ")
     loaded, data = checkpoint.load(imported), DataFolder(Path("nmt-data"))
-    job = Job(data.path, Path("tuned"), overrides={"dropout": 0.0}, precision="fp32")
+    job = TrainingJob(data.path, Path("tuned"), overrides={"dropout": 0.0}, precision="fp32")
     plan = make_plan(
         job, data.info, False, None, initial=InitialModel(loaded.config.architecture, "")
     )
@@ -94,10 +94,10 @@ def test_an_imports_gradients_are_those_of_transformers(corpus, variant):
     previous = torch.tensor([[model.config.decoder_start_token_id, *gold[:-1]]])
     model.final_logits_bias.requires_grad_()
     logits = model(**tokenizer(source, return_tensors="pt"), decoder_input_ids=previous).logits[0]
-    entries = [token for token in range(logits.size(1)) if token != model.config.pad_token_id]
-    places = torch.tensor([entries.index(token) for token in gold])
+    tokens = [token for token in range(logits.size(1)) if token != model.config.pad_token_id]
+    places = torch.tensor([tokens.index(token) for token in gold])
     expected = torch.nn.functional.cross_entropy(
-        logits[:, entries], places, label_smoothing=0.1, reduction="sum"
+        logits[:, tokens], places, label_smoothing=0.1, reduction="sum"
     )
     expected.backward()
     for ours, reference in [

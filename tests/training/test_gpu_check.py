@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from benchmarks import gpu_check
 from nmt_cli.store import checkpoint
-from nmt_cli.training.plan.job import Job
+from nmt_cli.training.plan.job import TrainingJob
 from nmt_cli.training.update import learner
 
 CPU = torch.device("cpu")
@@ -31,7 +31,7 @@ def test_it_notices_a_wrong_gradient(data, tmp_path, monkeypatch, capsys):
     real = learner.fused_loss
     monkeypatch.setattr(learner, "fused_loss", lambda x, w, *rest: real(x, w.detach(), *rest))
     with pytest.raises(SystemExit):
-        gpu_check.check_gradients(Job(data, tmp_path, "tiny", gpu_check.SMALL), CPU)
+        gpu_check.check_gradients(TrainingJob(data, tmp_path, "tiny", gpu_check.SMALL), CPU)
     assert "FAILED fp32, eager" in capsys.readouterr().out
 
 

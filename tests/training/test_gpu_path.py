@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from nmt_cli import NmtError
 from nmt_cli.model import functional, hardware
 from nmt_cli.model.transformer import Transformer
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporting import Reporter, WeightsInfo
 from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.run_folder import RunFolder
@@ -80,9 +80,9 @@ def test_a_validation_stays_on_the_device(data, batches, model, devices):  # noq
     learner = Learner(network, batches, PRESETS["base"], "bf16", Reporter())
     with simulated_gpu(zeros), closing(Saver(RunFolder(model), loaded.config, learner)) as saver:
         snapshot = saver.snapshot()
-    scores = Validator(DataFolder(data), learner, Reporter())(snapshot, 2)
+    _, samples = Validator(DataFolder(data), learner, Reporter())(snapshot, 2, WeightsInfo(step=0))
     assert any(device.products for device in devices)
-    assert len(scores.samples) == 2
+    assert len(samples) == 2
 
 
 def test_a_planted_host_tensor_is_caught(batches, monkeypatch):

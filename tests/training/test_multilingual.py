@@ -12,11 +12,11 @@ import pytest
 from sacrebleu import corpus_chrf
 
 from nmt_cli import Translator
-from nmt_cli.reporting import ValidatedFacts
+from nmt_cli.reporting import ValidationResult
 from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import SIDES, DataFolder, Section
-from nmt_cli.store.facts import quality
 from nmt_cli.store.metrics_log import read_validations
+from nmt_cli.store.weights_info import quality
 from nmt_cli.text.languages import Languages
 from nmt_cli.training.update.mixture import Mixture
 from tests.exchange import marian
@@ -241,7 +241,7 @@ def test_a_mixed_run_resumes_exactly(run):
 def test_a_bleu_near_zero_does_not_choose_the_model(run):
     def facts(metric, bleu, chrf, loss):
         scores = {"valid_bleu": bleu, "valid_chrf": chrf, "valid_loss": loss}
-        return ValidatedFacts(step=1, valid_pairs=1, valid_checksum=0, metric=metric, **scores)
+        return ValidationResult(step=1, valid_pairs=1, valid_checksum=0, metric=metric, **scores)
 
     assert quality(facts("chrf", 0.1, 20, 5)) > quality(facts("chrf", 0.9, 15, 4))
     assert quality(facts("loss", 0.1, 15, 4)) > quality(facts("loss", 0.9, 20, 5))

@@ -24,7 +24,7 @@ REFERENCE = "a dog runs far"
 
 
 def test_a_word_starts_nearest_to_its_translation(data):
-    """Entry n is translated by n + 200, and sentences are drawn at random."""
+    """Token n is translated by n + 200, and sentences are drawn at random."""
     tokens, lengths = np.random.default_rng(0).integers(4, 200, 24_000), np.full(3000, 8)
     sides = Sentences(tokens, lengths), Sentences(tokens + 200, lengths)
     torch.manual_seed(0)

@@ -17,23 +17,22 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from nmt_cli import NmtError
 from nmt_cli.cli.main import nmt as commands
-from nmt_cli.reporting import TrainingRow, ValidatedFacts
+from nmt_cli.reporting import TrainingRow, ValidationResult
 from nmt_cli.store import checkpoint
-from nmt_cli.store.data_folder import DataFolder
-from nmt_cli.store.facts import as_json
+from nmt_cli.store.data_folder import DataFolder, Section
 from nmt_cli.store.metrics_log import read_metrics, read_validations
 from nmt_cli.store.run_folder import RunFolder
+from nmt_cli.store.weights_info import as_json
 from nmt_cli.subwords.wordpiece import Wordpiece
 from nmt_cli.training.plan import limits
-from nmt_cli.training.plan.job import Job, make_plan
+from nmt_cli.training.plan.job import TrainingJob, make_plan
 from nmt_cli.training.plan.presets import PRESETS
 from nmt_cli.training.run import selection, validation
-from nmt_cli.training.run.selection import Selection
-from nmt_cli.training.run.validation import Validator
+from nmt_cli.training.run.selection import ModelSelector
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.sampled_softmax import NegativeSampler
 from tests.helpers import MICRO, nmt, refused
-from tests.training.scripted import script_bleu, validation_with
+from tests.training.scripted import script_bleu
 
 MODEL = Path("nmt-model")
 WEIGHTS = MODEL / "model.safetensors"
@@ -69,16 +68,17 @@ def test_progress_never_falls_when_validations_take_uneven_times(monkeypatch):
     """As on a busy machine. Each update takes 2 s, and every other validation 20 s."""
     clock, durations, regularize = [0.0], itertools.cycle([20, 0]), Learner.regularize
 
-    def validate(*_):
-        clock[0] += next(durations)
-        return validation_with(0)
+    def slow_scores():
+        for duration in durations:
+            clock[0] += duration
+            yield 0
 
     def update(*arguments):
         clock[0] += 2
         regularize(*arguments)
 
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(Validator, "__call__", validate)
+    script_bleu(monkeypatch, slow_scores())
     monkeypatch.setattr(Learner, "regularize", update)
     nmt("train", *MICRO, "--max-minutes", 3)
     progress = [row.progress for row in read_metrics(MODEL) if isinstance(row, TrainingRow)]
@@ -103,9 +103,9 @@ def script_loss(monkeypatch, loss_at, interruptions=()):
             signal.raise_signal(signal.SIGINT)
         checksum = self.validator.checksum(self.state.valid_pairs)
         figures = {"valid_loss": loss_at(facts.step), "valid_bleu": 0.0, "valid_pairs": 1}
-        return ValidatedFacts(step=facts.step, valid_checksum=checksum, **figures), []
+        return ValidationResult(step=facts.step, valid_checksum=checksum, **figures), []
 
-    monkeypatch.setattr(Selection, "_score", score)
+    monkeypatch.setattr(ModelSelector, "_score", score)
     monkeypatch.setattr(limits, "_SETTLING_STEPS", 8)
 
 
@@ -260,7 +260,7 @@ def test_a_run_resumes_whichever_of_its_first_writes_fails(monkeypatch, saves):
 @pytest.mark.parametrize(("target", "dropout"), [("de", 0.3), ("fr", 0.1)])
 def test_bigs_dropout_follows_the_paper_for_each_language(data, target, dropout):
     info = replace(DataFolder(data).info, languages=("en", target))
-    assert make_plan(Job(data, MODEL, "big"), info, False, None).recipe.dropout == dropout
+    assert make_plan(TrainingJob(data, MODEL, "big"), info, False, None).recipe.dropout == dropout
 
 
 @pytest.mark.parametrize(
@@ -276,8 +276,9 @@ def test_bigs_dropout_follows_the_paper_for_each_language(data, target, dropout)
     ],
 )
 def test_the_rule_in_the_manual(data, pairs, gpu, minutes, cores, preset):
-    info = replace(DataFolder(data).info, pairs={"train": pairs}, sections={})
-    plan = make_plan(Job(data, MODEL, max_minutes=minutes), info, gpu, None, cores)
+    sections = {"train": [Section(("en", "de"), pairs)]}
+    info = replace(DataFolder(data).info, pairs={"train": pairs}, sections=sections)
+    plan = make_plan(TrainingJob(data, MODEL, max_minutes=minutes), info, gpu, None, cores)
     assert plan.preset == preset
     assert (plan.recipe.negatives == 0) == gpu
     assert plan.open_ended == (minutes is None and preset != "base")

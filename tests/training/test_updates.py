@@ -58,32 +58,32 @@ def zipf_corpus(vocab_size):
     return tokens, Sentences(tokens.numpy(), np.full(20_000, 10))
 
 
-def test_a_sample_holds_the_targets_and_knows_each_entrys_probability():
+def test_a_sample_holds_the_targets_and_knows_each_tokens_probability():
     torch.manual_seed(0)
     tokens, corpus = zipf_corpus(2000)
     sampler, draws = NegativeSampler(corpus, 2000, negatives=100), 1000
     weighted = torch.zeros(2000)
     for gold in tokens.view(draws, -1):
-        entries, bias, places = sampler.draw(gold)
-        assert torch.equal(entries[places], gold)
-        assert len(entries) == len(entries.unique()) >= len(gold.unique()) + 100
-        weighted[entries] += bias.exp() / draws
-    # Sampled with probability p and weighted by 1 / p, any entry counts once on average.
+        ids, bias, places = sampler.draw(gold)
+        assert torch.equal(ids[places], gold)
+        assert len(ids) == len(ids.unique()) >= len(gold.unique()) + 100
+        weighted[ids] += bias.exp() / draws
+    # Sampled with probability p and weighted by 1 / p, any token counts once on average.
     for band in weighted.split([10, 90, 400, 1500]):
         assert band.mean().item() == pytest.approx(1, abs=0.02)
     assert NegativeSampler(corpus, 2000, negatives=1000).draw(gold) is None
 
 
 def test_a_sampled_softmax_learns_the_true_frequencies():
-    """Without the bias, or with it on the drawn entries alone, rare entries come out too likely."""
+    """Without the bias, or with it on the drawn tokens alone, rare tokens come out too likely."""
     torch.manual_seed(0)
     tokens, corpus = zipf_corpus(2000)
     sampler, logits = NegativeSampler(corpus, 2000, 100), torch.zeros(2000, 1, requires_grad=True)
     optimizer = torch.optim.Adagrad([logits], 1.0)
     for gold in tokens.view(1000, -1):
-        entries, bias, places = sampler.draw(gold)
+        ids, bias, places = sampler.draw(gold)
         optimizer.zero_grad()
-        fused_loss(torch.ones(len(gold), 1), logits[entries], places, 0.0, bias=bias).backward()
+        fused_loss(torch.ones(len(gold), 1), logits[ids], places, 0.0, bias=bias).backward()
         optimizer.step()
     bands = [10, 90, 400, 1500]
     learned, true = logits.softmax(0).split(bands), (tokens.bincount() / len(tokens)).split(bands)
@@ -175,9 +175,9 @@ def test_the_gradient_does_not_depend_on_the_split(batches, micro_tokens):
 def test_a_sampled_gradient_is_that_of_the_plain_loss_on_its_sample(batches, monkeypatch):
     model, rows = random_model(2000), next(batches.starting_at(0))
     plain, batch = copy.deepcopy(model), batches.collate(rows, CPU)
-    entries, bias, gold = sample = NegativeSampler(batches.target, 2000, 50).draw(batch.gold)
+    ids, bias, gold = sample = NegativeSampler(batches.target, 2000, 50).draw(batch.gold)
     states = plain(batch.source, batch.previous)[: len(gold)]
-    logits = (states @ plain.embedding.T)[:, entries] + bias
+    logits = (states @ plain.embedding.T)[:, ids] + bias
     F.cross_entropy(logits, gold, label_smoothing=0.1, reduction="sum").backward()
     monkeypatch.setattr(NegativeSampler, "draw", lambda *_: sample)
     learner = Learner(model, batches, replace(PRESETS["base"], negatives=50), "fp32", Reporter())

@@ -29,7 +29,7 @@ class Candidate:
 
 
 CANDIDATES = {name: Candidate(**values) for name, values in _CONFIG["candidates"].items()}
-PLAIN = CANDIDATES["sinusoids"]  # The nearest to our model.
+PLAIN = CANDIDATES["sinusoids"]  # It is the nearest to our model.
 
 
 class Eole:
@@ -70,7 +70,7 @@ class Eole:
 
 def _config(task: Task, candidate: Candidate, steps: int) -> dict[str, Any]:
     corpus, model = task.corpus, task.model
-    # Less than the corpus, or every epoch would be cut into the same batches.
+    # It must be less than the corpus, or every epoch would be cut into the same batches.
     bucket = min(100_000, corpus.info.pairs["train"] * 9 // 10)
     source, target = (corpus.segmented("train", side) for side in ("source", "target"))
     shape = {
@@ -116,7 +116,7 @@ def _schedule(candidate: Candidate, steps: int, width: int) -> dict[str, Any]:
     shared = {"decay_method": candidate.schedule, "warmup_steps": warmup}
     if candidate.schedule == "cosine":
         return shared | {"learning_rate": candidate.rate}
-    return shared | {  # The paper's, halved at each of the last three tenths.
+    return shared | {  # The paper's rate is halved at each of the last three tenths.
         "learning_rate": candidate.rate * (width * warmup) ** 0.5,
         "start_decay_steps": steps * 7 // 10,
         "decay_steps": max(1, steps // 10),
@@ -124,7 +124,7 @@ def _schedule(candidate: Candidate, steps: int, width: int) -> dict[str, Any]:
 
 
 def _batch_size(corpus: Corpus, bucket: int, tokens: int) -> int:
-    """The limit on padded tokens under which eole's batches average `tokens` real ones."""
+    """Find the limit on padded tokens under which eole's batches average `tokens` real ones."""
     sources, targets = (corpus.lengths[side][:bucket] for side in ("source", "target"))
     # Its source has no end-of-sentence, and its target has a start token too.
     widths = [max(s - 1, t + 1) for s, t in sorted(zip(sources, targets, strict=True))]

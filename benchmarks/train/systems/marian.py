@@ -43,7 +43,7 @@ class Marian:
             "label-smoothing": model.label_smoothing,
             # It fills a batch by real source tokens.
             "mini-batch-words": round(model.batch_tokens * corpus.source_per_target),
-            "mini-batch": 100,  # With the next, the 100,000 pairs that it sorts at a time.
+            "mini-batch": 100,  # Times the next value, it gives the 100,000 pairs sorted at a time.
             "maxi-batch": 1000,
             "shuffle-in-ram": [],
             "clip-norm": 0,

@@ -35,7 +35,7 @@ class Sockeye:
             "transformer-dropout-attention": 0,
             "transformer-dropout-act": 0,
             "label-smoothing": model.label_smoothing,
-            "batch-type": "word",  # Real target tokens, for each process.
+            "batch-type": "word",  # It counts real target tokens, for each process.
             "batch-size": model.batch_tokens // processes,
             "batch-sentences-multiple-of": 1,
             "max-updates": NEVER,

@@ -28,7 +28,7 @@ def export(to: str, output: Path, model: Path, precision: str) -> None:
     with Display() as display:
         loaded = checkpoint.load(hub.locate(model, display))
     write = huggingface.export if to == "huggingface" else ct2.export
-    # Their sinusoids are a table, which must reach past the longest translation.
+    # Both toolkits keep sinusoids in a table, which must reach past the longest translation.
     positions = max(_LEAST_POSITIONS, 4 * (loaded.config.max_source_length + 1))
     with writer.new_folder(output) as aside:
         aside.mkdir()

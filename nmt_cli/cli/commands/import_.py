@@ -5,7 +5,7 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.views.display import Display
-from nmt_cli.cli.views.folder import describe_folder
+from nmt_cli.cli.views.folder import describe_model_info
 from nmt_cli.store import writer
 from nmt_cli.text.languages import Languages
 
@@ -26,8 +26,9 @@ def import_(source: str, output: Path, langs: Languages | None) -> None:
     """
     writer.check_new(output)
     from nmt_cli.exchange.importing import import_model
+    from nmt_cli.training.run.model_info import ModelInfo
 
     with Display() as display:
         import_model(source, output, langs, display)
-    display.say("\n".join(describe_folder(output)))
+    display.say("\n".join(describe_model_info(ModelInfo(output, display))))
     display.say(f"Wrote {output}. Next: nmt translate --model {shlex.quote(str(output))}")

@@ -14,7 +14,7 @@ from nmt_cli.training.plan.presets import METRICS, PRESETS
 _FRACTION = Real(0, 1, max_open=True)
 _ABOVE_ZERO = Real(0, min_open=True)
 
-# An option for each value of a preset.
+# Each value of a preset has an option.
 OVERRIDES: dict[str, tuple["click.ParamType[Any]", str]] = {
     "max_steps": (POSITIVE, "Updates in the whole run."),
     "batch_tokens": (POSITIVE, "Tokens a side in an update, over all devices."),
@@ -42,9 +42,9 @@ OVERRIDES: dict[str, tuple["click.ParamType[Any]", str]] = {
     "language_temperature": (Real(0.1, 1000), "1 samples directions by size, and more evens them."),
     "synthetic_share": (_FRACTION, "The most of a direction's tokens that are synthetic."),
     "dropout_ramp": (click.IntRange(0), "Epochs over which both dropouts rise from 0."),
-    "logit_adjustment": (_FRACTION, "Favours rare entries, by this power of their frequency."),
-    "negatives": (click.IntRange(0), "Entries drawn for a sampled softmax. 0 scores them all."),
-    "label_smoothing": (_FRACTION, "The share of each target spread over the entries scored."),
+    "logit_adjustment": (_FRACTION, "Favours rare tokens, by this power of their frequency."),
+    "negatives": (click.IntRange(0), "Tokens drawn for a sampled softmax. 0 scores them all."),
+    "label_smoothing": (_FRACTION, "The share of each target spread over the tokens scored."),
     "optimizer": (click.Choice(["adam", "muon"]), "muon leaves embeddings and vectors to Adam."),
     "learning_rate": (_ABOVE_ZERO, "The peak rate."),
     "embedding_rate": (_ABOVE_ZERO, "The embedding's rate, as a multiple of the others'."),
@@ -121,19 +121,19 @@ def train(model: Path, compile_layers: bool | None, **given: Any) -> None:
     from nmt_cli.cli.views.folder import describe_model
     from nmt_cli.cli.views.training import TrainingView
     from nmt_cli.exchange.hub import locate
-    from nmt_cli.training.plan.job import Job
+    from nmt_cli.training.plan.job import TrainingJob
     from nmt_cli.training.run import spawn_ranks
 
     if model.as_posix().startswith("hf:"):
         raise click.UsageError(f"--model names the folder to write. To fine-tune: --init {model}")
-    if options.typed("init"):  # What nmt.toml has of these is meant for a new model.
+    if options.typed("init"):  # A preset or size in nmt.toml is meant for a new model.
         given |= {name: None for name in ("preset", *SIZES) if not options.typed(name)}
     if click.get_current_context().get_parameter_source("seed") == ParameterSource.DEFAULT:
         given["seed"] = None  # A run that is resumed keeps its own.
     overrides = {name: value for name in OVERRIDES if (value := given.pop(name)) is not None}
     with TrainingView() as view:
         given["init"] = given["init"] and locate(given["init"], view)
-        job = Job(
+        job = TrainingJob(
             model=model, overrides=overrides, compile=compile_layers, started=started, **given
         )
         outcome = spawn_ranks.train(job, view)

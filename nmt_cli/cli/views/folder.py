@@ -1,12 +1,11 @@
 """What a model or data folder holds, as lines of text."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from nmt_cli.cli.views.display import clock
 from nmt_cli.errors import option
-from nmt_cli.reporting import Facts, Reporter, ValidatedFacts
+from nmt_cli.reporting import ValidationResult, WeightsInfo
 from nmt_cli.text.languages import UNNAMED
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ Item = TypeVar("Item")
 
 
 def thin(items: Sequence[Item], most: int) -> list[Item]:
-    """Evenly spaced items, the first and the last among them."""
+    """Pick at most `most` evenly spaced items, including the first and the last."""
     if len(items) <= most:
         return list(items)
     return [items[round(index * (len(items) - 1) / (most - 1))] for index in range(most)]
@@ -31,29 +30,29 @@ def sparkline(values: Sequence[float]) -> str:
     return "".join(_BLOCKS[round((value - low) / span * 7)] for value in thin(values, 40))
 
 
-def describe_model(facts: Facts) -> str:
-    """Which weights these are, and how they validated."""
-    name = f"step {facts.step:,}"
-    if facts.averaged:
-        name = f"the average of {len(facts.averaged)} checkpoints up to {name}"
-    elif facts.step == 0:
+def describe_model(info: WeightsInfo) -> str:
+    """Say which weights these are, and how they validated."""
+    name = f"step {info.step:,}"
+    if info.averaged:
+        name = f"the average of {len(info.averaged)} checkpoints up to {name}"
+    elif info.step == 0:
         name += ", as given"
-    if not isinstance(facts, ValidatedFacts):
+    if not isinstance(info, ValidationResult):
         return f"{name}, not validated"
-    chrf = "" if facts.valid_chrf is None else f", {chrf_name(facts)} {facts.valid_chrf:.2f}"
-    return f"{name}, validation BLEU {facts.valid_bleu:.2f}, loss {facts.valid_loss:.3f}{chrf}"
+    chrf = "" if info.valid_chrf is None else f", {chrf_name(info)} {info.valid_chrf:.2f}"
+    return f"{name}, validation BLEU {info.valid_bleu:.2f}, loss {info.valid_loss:.3f}{chrf}"
 
 
-def chrf_name(facts: ValidatedFacts) -> str:
-    return "chrF++" if facts.metric == "chrf++" else "chrF"
+def chrf_name(info: ValidationResult) -> str:
+    return "chrF++" if info.metric == "chrf++" else "chrF"
 
 
-def describe_directions(facts: Facts | None) -> Iterator[str]:
-    if isinstance(facts, ValidatedFacts) and facts.directions:
-        width = max(map(len, facts.directions))
-        for direction, scores in facts.directions.items():
+def describe_directions(info: WeightsInfo | None) -> Iterator[str]:
+    if isinstance(info, ValidationResult) and info.directions:
+        width = max(map(len, info.directions))
+        for direction, scores in info.directions.items():
             figures = f"BLEU {scores.bleu:5.2f}, loss {scores.loss:.3f}"
-            yield f"  {direction:<{width}}  {figures}, {chrf_name(facts)} {scores.chrf:5.2f}"
+            yield f"  {direction:<{width}}  {figures}, {chrf_name(info)} {scores.chrf:5.2f}"
 
 
 def _row(label: str, value: object) -> str:
@@ -61,7 +60,7 @@ def _row(label: str, value: object) -> str:
 
 
 def _vocabulary(subwords: "SubwordsRecord") -> str:
-    return _row("Vocabulary", f"{subwords['size']:,} {subwords['kind']} entries")
+    return _row("Vocabulary", f"{subwords['size']:,} {subwords['kind']} tokens")
 
 
 def describe_data(data: "DataInfo") -> Iterator[str]:
@@ -84,12 +83,6 @@ def describe_dropped(data: "DataInfo") -> str:
     from nmt_cli.corpus.status import PairStatus
 
     return _row("Dropped", count_dropped({f: data.dropped.get(f.key, 0) for f in PairStatus if f}))
-
-
-def describe_folder(model: Path) -> Iterator[str]:
-    from nmt_cli.training.run.model_info import ModelInfo
-
-    return describe_model_info(ModelInfo(model, Reporter()))
 
 
 def describe_model_info(info: "ModelInfo") -> Iterator[str]:

@@ -35,7 +35,7 @@ def read_sentencepiece(repository: Repository, name: str) -> bytes:
 def read_tokenizer(
     repository: Repository, name: str, tags: re.Pattern[str]
 ) -> tuple[bytes, dict[str, int]]:
-    """The sentencepiece model `name`, and the ids that tokenizer.json gives, if there is one.
+    """Return the sentencepiece model `name`, and the ids from tokenizer.json if it exists.
 
     transformers 5 saves only tokenizer.json, so the model may have to be rebuilt from it.
     """
@@ -56,7 +56,7 @@ def read_tokenizer(
 def added_tokens(
     repository: Repository, tags: re.Pattern[str], more: Sequence[Mapping[str, Any]] = ()
 ) -> dict[str, int]:
-    """Special tokens and tags, by name. transformers would cut any other out of the text."""
+    """Return the ids of added special tokens and tags. Refuse any other added token."""
     listed = repository.tokenizer_config.get("added_tokens_decoder", {})
     tokens = [*({**token, "id": int(index)} for index, token in listed.items()), *more]
     added = {token["content"]: token["id"] for token in tokens}
@@ -68,7 +68,7 @@ def added_tokens(
 
 
 def special_tokens(repository: Repository) -> list[str]:
-    """Those beyond the usual ones, in order, under any of the keys that transformers has used."""
+    """List the additional special tokens in order, under any key that transformers has used."""
     settings = repository.optional_json("special_tokens_map.json"), repository.tokenizer_config
     keys = "additional_special_tokens", "extra_special_tokens"
     tokens: list[Any] = next((file[key] for file in settings for key in keys if file.get(key)), [])
@@ -81,7 +81,7 @@ def ids_of(model: bytes) -> dict[str, int]:
 
 
 def vocabulary(repository: Repository, name: str, ids: Mapping[str, int], size: int) -> Vocabulary:
-    """From the `ids` in the file `name`, for an embedding with `size` rows."""
+    """Build a vocabulary from the `ids` in the file `name`, for an embedding of `size` rows."""
     with repository.reading(name):
         pieces: list[str | None] = [None] * size
         for piece, index in ids.items():
@@ -118,8 +118,8 @@ def published(
         or tags.fullmatch(piece)
         or processor.is_control(processor.piece_to_id(piece))
     ]
-    entries = replace(vocabulary(repository, "", ids, size), eos=eos)
-    return Published.of(model, entries, pad, bos, controls)
+    known = replace(vocabulary(repository, "", ids, size), eos=eos)
+    return Published.of(model, known, pad, bos, controls)
 
 
 def check_coverage(

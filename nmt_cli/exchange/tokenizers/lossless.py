@@ -17,27 +17,24 @@ from nmt_cli.subwords.wordpiece import Wordpiece
 
 _MARK = "\t"
 
-Rules = list[tuple[str, str]]  # A pattern, and the text that replaces it.
+Rules = list[tuple[str, str]]  # Each has a pattern, and the text that replaces it.
 
 
 class _Scheme(NamedTuple):
-    names: list[str]  # By id.
+    names: list[str]  # They are in id order.
     model: dict[str, Any]
-    cutting: Rules  # To the units that the model gets, with spaces between them.
-    spelling: Rules  # From a name to its text.
+    cutting: Rules  # They cut text into the model's units, with spaces between them.
+    spelling: Rules  # They turn a name into its text.
     joining: Rules
 
 
 def tokenizer_json(subwords: Subwords) -> tuple[dict[str, Any], list[str]]:
-    """The file's content, and its names for our ids."""
+    """Return the file's content, and its names for our ids."""
     assert isinstance(subwords, Bpe | Wordpiece)
     scheme = _bpe(subwords) if isinstance(subwords, Bpe) else _wordpiece(subwords)
     clean = [(_one_of(filter(str.isspace, _characters())) + "+", " "), (r" \z", "")]
-    normalizers = [
-        {"type": "NFC"},
-        {"type": "Prepend", "prepend": " "},
-        *replacing(clean + scheme.cutting),
-    ]
+    normalizers = [{"type": "NFC"}, {"type": "Prepend", "prepend": " "}]
+    normalizers += replacing(clean + scheme.cutting)
     decoders = [
         *replacing(scheme.spelling),
         {"type": "ByteFallback"},
@@ -45,9 +42,11 @@ def tokenizer_json(subwords: Subwords) -> tuple[dict[str, Any], list[str]]:
         *replacing([*scheme.joining, (r"\s+", " "), (r"\A | \z", "")]),
     ]
     split = {"type": "Split", "pattern": {"String": " "}, "behavior": "Removed", "invert": False}
+    # The user writes a language's tag before a source. Marked as special, it would be cut up.
+    tags = [tag for tag in subwords.tags if tag != SYNTHETIC]
     content = {
         "version": "1.0",
-        "added_tokens": [_added(tag, scheme.names) for tag in subwords.tags if tag != SYNTHETIC],
+        "added_tokens": [added_token(tag, scheme.names.index(tag), special=False) for tag in tags],
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
         "pre_tokenizer": split,
         "model": scheme.model | {"byte_fallback": True},
@@ -57,10 +56,9 @@ def tokenizer_json(subwords: Subwords) -> tuple[dict[str, Any], list[str]]:
     return content, scheme.names
 
 
-def _added(tag: str, names: list[str]) -> dict[str, Any]:
-    """A language's tag, which the user writes before a source. A special one would be cut up."""
-    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized", "special"], False)
-    return {"id": names.index(tag), "content": tag, **flags}
+def added_token(name: str, index: int, special: bool) -> dict[str, Any]:
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    return {"id": index, "content": name, "special": special, **flags}
 
 
 def _bpe(subwords: Bpe) -> _Scheme:
@@ -76,7 +74,7 @@ def _bpe(subwords: Bpe) -> _Scheme:
     if lost := [part for merge in merges for part in merge if part not in ids]:
         raise NmtError(
             f"A tokenizer.json cannot express this model's subwords: they merge {lost[0]!r}, "
-            f"which has no entry of its own. A larger {option('vocab_size')} avoids that."
+            f"which has no token of its own. A larger {option('vocab_size')} avoids that."
         )
     letter = _one_of(regex.findall(LETTER, _characters()))
     other = f"(?!{letter})[^ {GLUE}]"
@@ -96,7 +94,7 @@ def _bpe(subwords: Bpe) -> _Scheme:
 
 
 def _wordpiece(subwords: Wordpiece) -> _Scheme:
-    """This model finds the names of bytes and control tokens in the text.
+    """The Unigram model would find the names of bytes and control tokens in the user's text.
 
     So those that the user wrote are cut where the script changes, which no learned piece reaches
     across, and the user's own ▁ is put as the names of its bytes.
@@ -137,7 +135,7 @@ def _characters() -> str:
 
 
 def _one_of(characters: Iterable[str]) -> str:
-    """A class in ranges of code points, so that it depends on no engine's version of Unicode."""
+    """Build a class from ranges of code points, so that no engine's Unicode version matters."""
     points = set(map(ord, characters))
     firsts = sorted(point for point in points if point - 1 not in points)
     lasts = sorted(point for point in points if point + 1 not in points)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from nmt_cli.errors import NmtError
-from nmt_cli.exchange.tokenizers.lossless import appending, replacing
+from nmt_cli.exchange.tokenizers.lossless import added_token, appending, replacing
 from nmt_cli.subwords import model_proto
 from nmt_cli.subwords.base import RESERVED, SPACE
 from nmt_cli.subwords.published import MODEL, Published
@@ -24,7 +24,7 @@ def ids_of(content: Json) -> dict[str, int]:
 
 
 def to_sentencepiece(content: Json, unsupported: Callable[[str], NmtError]) -> bytes:
-    """Only for a tokenizer.json that was made from a sentencepiece model."""
+    """Rebuild the sentencepiece model that a tokenizer.json was made from."""
     model, proto = content["model"], model_proto.parse()
     steps = [*_steps(content.get("normalizer")), *_steps(content.get("pre_tokenizer"))]
     for step in steps:
@@ -84,12 +84,11 @@ def from_sentencepiece(subwords: Published) -> dict[str, Any]:
     if charsmap := proto.normalizer_spec.precompiled_charsmap:
         encoded = base64.b64encode(charsmap).decode()
         normalizers.insert(0, {"type": "Precompiled", "precompiled_charsmap": encoded})
-    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
     special = sorted({subwords.pad, subwords.unk, subwords.eos, *subwords.controls})
     decoders = [*replacing([(SPACE, " ")]), {"type": "ByteFallback"}, {"type": "Fuse"}]
     return {
         "version": "1.0",
-        "added_tokens": [{"id": i, "content": names[i], "special": True, **flags} for i in special],
+        "added_tokens": [added_token(names[index], index, special=True) for index in special],
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
         "pre_tokenizer": _METASPACE,
         "model": model,
@@ -107,7 +106,7 @@ def _steps(step: Json | None) -> Iterator[Json]:
 
 
 def _only_handles_spaces(step: Json) -> bool:
-    """As sentencepiece does by itself."""
+    """Tell whether the step only does to spaces what sentencepiece does by itself."""
     if step["type"] == "Replace":
         return step["pattern"].get("Regex") in (" {2,}", r"\s+", r"\A\s+|\s+\z")
     if step["type"] == "Metaspace":

@@ -1,1 +1,1 @@
-"""What a run will do: presets, schedules and budgets. Free of torch."""
+"""What a run will do: presets, schedules and budgets. None of it needs torch."""

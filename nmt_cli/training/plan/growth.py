@@ -1,4 +1,4 @@
-"""A model with rows for the entries that `preprocess --reuse` has added to its subwords."""
+"""Give a model rows for the tokens that `preprocess --reuse` has added to its subwords."""
 
 from dataclasses import replace
 
@@ -21,16 +21,15 @@ def grown(model: Checkpoint, subwords: Subwords) -> Checkpoint:
     """`subwords` must extend the model's own. The weights come back in fp32.
 
     A new language starts as the mean of the others. A new character starts halfway from the mean
-    entry to the unknown token, which has stood for it so far.
+    token to the unknown token, which has stood for it so far.
     """
     weights = {name: array.astype(np.float32, copy=False) for name, array in model.weights.items()}
-    sizes = {"source": len(subwords.source_pieces), "target": len(subwords.pieces)}
     for name, side in _TABLES.items():
-        if name not in weights or (old := len(table := weights[name])) == sizes[side]:
-            continue
         pieces = subwords.source_pieces if side == "source" else subwords.pieces
+        if name not in weights or (old := len(table := weights[name])) == len(pieces):
+            continue
         unknown = table[pieces.index(subwords.pieces[subwords.unk])]
-        rows = np.stack([(unknown + table.mean(0)) / 2] * (sizes[side] - old))
+        rows = np.stack([(unknown + table.mean(0)) / 2] * (len(pieces) - old))
         tags = np.array(tag_ids(subwords, side), np.int64)
         if (tags < old).any():
             rows[tags[tags >= old] - old] = table[tags[tags < old]].mean(0)

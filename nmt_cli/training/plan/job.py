@@ -1,4 +1,4 @@
-"""What the user asked for, and the complete plan that follows from it. Free of torch."""
+"""What the user asked for, and the complete plan that follows from it."""
 
 import time
 from dataclasses import asdict, dataclass, field, replace
@@ -17,11 +17,11 @@ _ADJUSTABLE = "max_steps", "valid_every", "save_every", "average", "patience", "
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     data: Path
     model: Path
     preset: str | None = None
-    overrides: dict[str, Any] = field(default_factory=dict)  # Of the preset's values.
+    overrides: dict[str, Any] = field(default_factory=dict)  # They replace the preset's values.
     max_minutes: float | None = None
     seed: int | None = None  # None is the seed of the run that is resumed, or else the default.
     device: str = "auto"
@@ -34,6 +34,9 @@ class Job:
     force: bool = False
     init: Path | None = None
     started: float = field(default_factory=time.monotonic)  # The budget counts from here.
+
+
+Job = TrainingJob  # benchmarks/gpu_check.py imports this name.
 
 
 def differences(plan: Plan, earlier: Plan) -> list[str]:
@@ -59,7 +62,7 @@ class InitialModel(NamedTuple):
 
 
 def make_plan(
-    job: Job,
+    job: TrainingJob,
     data: DataInfo,
     gpu: bool,
     earlier: Plan | None,
@@ -67,7 +70,7 @@ def make_plan(
     initial: InitialModel | None = None,
 ) -> Plan:
     """A run being resumed keeps its own seed and recipe, whatever the presets have become since."""
-    name = job.preset or (earlier.preset if earlier else presets.FINE_TUNE if initial else None)
+    name = job.preset or (earlier and earlier.preset) or (initial and presets.FINE_TUNE)
     name = name or presets.choose_preset(data.pairs["train"], gpu, job.max_minutes, cores)
     given = (asdict(earlier.recipe) if earlier else _sizes(job, initial)) | job.overrides
     if name == presets.FINE_TUNE:
@@ -79,18 +82,19 @@ def make_plan(
         recipe = presets.recipe_for(name, *data.languages, gpu)
         real = sum(each.pairs for each in data.sections["train"] if not each.synthetic)
         if name in ("tiny", "small") and (real >= presets.LARGE_CORPUS or data.multilingual):
-            recipe = presets.for_rare_entries(recipe)
+            recipe = presets.for_rare_tokens(recipe)
     minutes = job.max_minutes
     if earlier and minutes is None and "max_steps" not in job.overrides:
         minutes = earlier.max_minutes
     elif earlier:  # New limits replace both of the old.
         given["max_steps"] = job.overrides.get("max_steps", recipe.max_steps)
-    init = initial.checksum if initial else earlier.init_checksum if earlier else None
-    seed = job.seed if job.seed is not None else earlier.seed if earlier else DEFAULT_SEED
+    seed, init = (earlier.seed, earlier.init_checksum) if earlier else (DEFAULT_SEED, None)
+    seed = seed if job.seed is None else job.seed
+    init = initial.checksum if initial else init
     return Plan(name, replace(recipe, **given), minutes, seed, data.checksum, init)
 
 
-def _sizes(job: Job, initial: InitialModel | None) -> dict[str, Any]:
+def _sizes(job: TrainingJob, initial: InitialModel | None) -> dict[str, Any]:
     sizes = {name: getattr(initial.architecture, name) for name in SIZES} if initial else {}
     for name, size in sizes.items():
         if job.overrides.get(name, size) != size:

@@ -3,21 +3,21 @@
 import math
 import time
 
-from nmt_cli.store.facts import is_weak
 from nmt_cli.store.training_record import Plan
-from nmt_cli.training.plan.state import State
+from nmt_cli.store.weights_info import is_weak
+from nmt_cli.training.plan.state import RunState
 
 _EXIT_SECONDS = 1.5
-_MARGIN = 1.25  # On the time that the last validation and save took.
+_MARGIN = 1.25  # The next validation and save may take this much longer than the last.
 
 # A run with no limit goes on while half as many steps again lower the validation loss by this much.
 _GROWTH, _GAIN = 1.5, 0.01
-_VALIDATION_SPACING = 1.2  # So that two validations fall within that growth.
+_VALIDATION_SPACING = 1.2  # At this spacing, two validations fall within that growth.
 _SETTLING_STEPS = 400  # Before these and the warm-up, the loss says little of where it is going.
 
 
 class Limits:
-    def __init__(self, plan: Plan, state: State, started: float) -> None:
+    def __init__(self, plan: Plan, state: RunState, started: float) -> None:
         self.plan, self.recipe, self.state = plan, plan.recipe, state
         self._origin = started - state.seconds
         self._progress = 0.0
@@ -26,7 +26,7 @@ class Limits:
         return time.monotonic() - self._origin
 
     def seconds_left(self) -> float:
-        """For updates. Time to validate, save, average and fit the last model is set aside."""
+        """Return the time left for updates, less that to validate, save, average and fit."""
         minutes, state = self.plan.max_minutes, self.state
         if minutes is None:
             return math.inf
@@ -34,7 +34,7 @@ class Limits:
             return 0.0
         averaging = self.recipe.average > 1 and state.step >= self.recipe.save_every
         fitting = self.recipe.fits_penalties(state.step) and is_weak(state.best)
-        validations = 1 + 2 * averaging + 2 * fitting  # Each takes about as long as this many.
+        validations = 1 + 2 * averaging + 2 * fitting  # Each costs about two validations.
         closing = _MARGIN * state.closing_seconds * validations
         return max(0.0, minutes * 60 - self.seconds() - closing - _EXIT_SECONDS)
 
@@ -46,7 +46,7 @@ class Limits:
         return min(1.0, self.state.step / (last or math.inf))
 
     def has_no_end(self) -> bool:
-        """Whether validation has still to set the last step. Progress is 0 until it has."""
+        """Tell whether validation has still to set the last step. Progress is 0 until it has."""
         return self.plan.open_ended and not self.state.last_step
 
     def wants_validation(self) -> bool:
@@ -69,7 +69,7 @@ class Limits:
         return self.state.step >= max(self.recipe.warmup, _SETTLING_STEPS)
 
     def progress(self) -> float:
-        """From 0 to 1, by whichever limit is nearest. Every run makes one update.
+        """Return the progress from 0 to 1 towards the nearest limit. Every run makes one update.
 
         It never falls, although on a busy machine the estimate of the time left can rise.
         """

@@ -1,51 +1,15 @@
-"""Every preset's shape and recipe, in one table. Free of torch."""
+"""Every preset, as its differences from the paper's base model."""
 
 from dataclasses import replace
 
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.store.training_record import Plan, Recipe
 
-LARGE_CORPUS = 100_000  # Pairs.
+LARGE_CORPUS = 100_000  # A corpus is large from this many pairs.
 
 METRICS = ("auto", "bleu", "chrf", "chrf++", "loss")
 
-_BASE = Recipe(
-    encoder_layers=6,
-    decoder_layers=6,
-    width=512,
-    feed_forward=2048,
-    heads=8,
-    initializer="xavier",
-    dropout=0.1,
-    label_smoothing=0.1,
-    batch_tokens=25_000,
-    length_band=1,
-    optimizer="adam",
-    learning_rate=None,
-    embedding_rate=1.0,
-    warmup=4000,
-    schedule="inverse-sqrt",
-    adam_beta1=0.9,
-    adam_beta2=0.98,
-    adam_epsilon=1e-9,
-    weight_decay=0.0,
-    clip_norm=0.0,
-    max_steps=100_000,
-    valid_every=3000,
-    save_every=1500,  # The paper's ten minutes, at its 0.4 seconds a step.
-    average=5,
-    patience=0,
-    word_dropout=0.0,
-    dropout_ramp=0,
-    negatives=0,
-    logit_adjustment=0.0,
-    embedding_epsilon=None,
-    embedding_decay=None,
-    fit_after=0,
-    metric="auto",
-    language_temperature=5.0,
-    synthetic_share=0.5,
-)
+_BASE = Recipe()
 _BIG = replace(
     _BASE,
     width=1024,
@@ -53,7 +17,7 @@ _BIG = replace(
     heads=16,
     dropout=0.3,
     max_steps=300_000,
-    save_every=600,  # At 1.0 seconds a step.
+    save_every=600,  # These are ten minutes at 1.0 seconds a step.
     average=20,
 )
 _TINY = replace(
@@ -98,7 +62,7 @@ _SMALL = replace(
 )
 PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}
 
-FINE_TUNE = "fine-tune"  # Named in place of a preset. The shape is that of the model given.
+FINE_TUNE = "fine-tune"  # It is stored in place of a preset's name. The shape is the model's own.
 _FINE_TUNE = replace(
     _BASE,
     negatives=1024,
@@ -112,11 +76,11 @@ _FINE_TUNE = replace(
     average=1,
 )
 _FINE_TUNE_EPOCHS = 10
-_FINE_TUNE_STEPS = 50, 10_000  # The least and the most.
+_FINE_TUNE_STEPS = 50, 10_000
 
 
 def fine_tuning(width: int, tokens: int, batch_tokens: int | None, gpu: bool) -> Recipe:
-    """For a corpus of `tokens` a side. A wider model needs a lower rate."""
+    """Return the recipe for a corpus of `tokens` a side. A wider model needs a lower rate."""
     least, most = _FINE_TUNE_STEPS
     steps = _FINE_TUNE_EPOCHS * tokens // (batch_tokens or _FINE_TUNE.batch_tokens)
     rate = 1e-4 * (512 / width) ** 1.5
@@ -146,17 +110,17 @@ def saves_for_the_average(plan: Plan) -> bool:
 
 
 def recipe_for(name: str, source: str, target: str, gpu: bool) -> Recipe:
-    """The preset, adjusted to the languages and the device."""
-    if (name, source, target) == ("big", "en", "fr"):  # As in the paper.
+    """Return the preset, adjusted to the languages and the device."""
+    if (name, source, target) == ("big", "en", "fr"):  # The paper uses less dropout here.
         return replace(_BIG, dropout=0.1)
     # The presets that sample the softmax are so small that a GPU gains nothing from it.
     return replace(PRESETS[name], negatives=0) if gpu else PRESETS[name]
 
 
-def for_rare_entries(recipe: Recipe) -> Recipe:
-    """For `tiny` and `small` on a large or multilingual corpus.
+def for_rare_tokens(recipe: Recipe) -> Recipe:
+    """Adjust `tiny` or `small` to a large or multilingual corpus.
 
-    With Adam's usual epsilon and the layers' decay, a rare entry forgets all between two uses. On
+    With Adam's usual epsilon and the layers' decay, a rare token forgets all between two uses. On
     a small corpus, which is read many times, that forgetting regularises. The logit adjustment
     keeps a model that is too small for its corpus from falling back on frequent words.
     """
@@ -171,7 +135,7 @@ def for_rare_entries(recipe: Recipe) -> Recipe:
 
 
 def choose_preset(pairs: int, gpu: bool, minutes: float | None, cores: int = 1) -> str:
-    """The largest model that the corpus can fill and the device can train in the time."""
+    """Choose the largest model that the corpus supports and the device can train in the time."""
     if gpu:
         if pairs >= 1_000_000 and (minutes is None or minutes >= 60):
             return "base"

@@ -2,12 +2,12 @@
 
 from nmt_cli.store.training_record import Recipe
 
-WARMUP_SHARE = 0.1  # Of a run that is too short for the whole warm-up.
+WARMUP_SHARE = 0.1  # The warm-up takes at most this share of a run.
 COOLDOWN_SHARE = {"linear": 0.7, "inverse-sqrt": 0.3}
 
 
 def learning_rate(recipe: Recipe, step: int, progress: float, timed: bool) -> float:
-    """The rate of update `step`, counted from 1, made when `progress` of the run is behind it.
+    """Return the rate of update `step`, counted from 1, when `progress` of the run is done.
 
     Limited by steps alone, `inverse-sqrt` is the paper's formula. Everything else is fitted to
     the run: warm by a tenth of it, and down to zero at its end. A run with no limit is at 0 until
@@ -23,7 +23,7 @@ def learning_rate(recipe: Recipe, step: int, progress: float, timed: bool) -> fl
 
 
 def dropout_strength(recipe: Recipe, epoch: int) -> float:
-    """The share of the recipe's dropout to use. It rises each time the epochs double.
+    """Return the share of the recipe's dropout to use. It rises each time the epochs double.
 
     It is 0 in the first epoch, since text that is seen for the first time cannot be overfitted.
     """

@@ -5,27 +5,27 @@ from typing import Any, Self
 
 import msgspec
 
-from nmt_cli.reporting import Facts, ValidatedFacts
-from nmt_cli.store.facts import as_json
+from nmt_cli.reporting import ValidationResult, WeightsInfo
+from nmt_cli.store.weights_info import as_json
 
 
 @dataclass
-class State:
+class RunState:
     """The position in the data, the schedule and every random state follow from `step`."""
 
     step: int = 0
     tokens: int = 0
-    seconds: float = 0.0  # Of the budget, over all invocations.
-    update_seconds: float = 0.0  # The part of them spent on updates.
-    closing_seconds: float = 0.0  # What the last validation and save took.
-    spent_minutes: float = 0.0  # A budget that this run has used up.
-    valid_pairs: int = 0  # How much of the validation set is used.
-    latest: ValidatedFacts | None = None
-    best: ValidatedFacts | None = None
-    stale: int = 0  # Validations since the best.
-    # For a run with no limit:
-    losses: list[tuple[int, float]] = field(default_factory=list)  # On validation, by step.
-    last_step: int = 0  # Set once they have stopped falling.
+    seconds: float = 0.0  # The run has used this much of its budget, over all invocations.
+    update_seconds: float = 0.0  # Updates took this part of `seconds`.
+    closing_seconds: float = 0.0  # The last validation and save took this long.
+    spent_minutes: float = 0.0  # The run has used up a budget of this size.
+    valid_pairs: int = 0  # Validation uses this many pairs.
+    latest: ValidationResult | None = None
+    best: ValidationResult | None = None
+    stale: int = 0  # It counts the validations since the best one.
+    # A run with no limit records each validation's step and loss, to choose its last step.
+    losses: list[tuple[int, float]] = field(default_factory=list)
+    last_step: int = 0  # It is set once the losses have stopped falling.
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
@@ -36,12 +36,12 @@ class State:
         return asdict(self) | {"latest": as_json(self.latest), "best": as_json(self.best)}
 
     @property
-    def facts(self) -> Facts:
-        """What is known of the current weights."""
+    def weights_info(self) -> WeightsInfo:
+        """Return what is known of the current weights."""
         if self.latest and self.latest.step == self.step:
             return self.latest
-        return Facts(step=self.step)
+        return WeightsInfo(step=self.step)
 
     @property
     def validated(self) -> bool:
-        return isinstance(self.facts, ValidatedFacts)
+        return isinstance(self.weights_info, ValidationResult)

@@ -1,4 +1,4 @@
-"""The mean of several models' weights. Free of torch."""
+"""The mean of several models' weights."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from nmt_cli.errors import NmtError, option
-from nmt_cli.reporting import Facts, Reporter
+from nmt_cli.reporting import Reporter, WeightsInfo
 from nmt_cli.store import checkpoint, writer
 from nmt_cli.store.checkpoint import Checkpoint
-from nmt_cli.store.facts import as_json, read_facts
 from nmt_cli.store.run_folder import CHECKPOINTS, RunFolder
+from nmt_cli.store.weights_info import as_json, read_weights_info
 from nmt_cli.training.plan.growth import grown
 from nmt_cli.training.plan.job import differences
 
 
 def average(folders: Sequence[Path]) -> Checkpoint:
-    """Of models with one shape, except that the first may have entries that the others lack."""
+    """Average models of one shape. Only the first may have tokens that the others lack."""
     with checkpoint.open_lazily(folders[0]) as first:
         sums = {name: array.astype(np.float32) for name, array in first.weights.items()}
     for folder in folders[1:]:
@@ -41,7 +41,7 @@ def write_average(folders: Sequence[Path], output: Path, reporter: Reporter) -> 
 
 
 def write_average_of_last(run: Path, count: int, output: Path, reporter: Reporter) -> list[Path]:
-    """Returns the checkpoints that it took."""
+    """Return the checkpoints that went into the average."""
     with RunFolder(run).pruning_paused():
         folders = list(RunFolder(run).checkpoints().values())[-count:]
         if len(folders) < count:
@@ -58,13 +58,13 @@ def _write(folders: Sequence[Path], output: Path, reporter: Reporter) -> None:
         first, *others = sorted(folders, key=_most_tuned, reverse=True)
         for folder in others:
             _check_related(first, folder, reporter)
-        step = max((facts.step for facts in map(read_facts, folders) if facts), default=0)
-        facts = Facts(step=step, averaged=[folder.name for folder in folders])
-        checkpoint.save(aside, average([first, *others]), as_json(facts))
+        step = max((info.step for info in map(read_weights_info, folders) if info), default=0)
+        info = WeightsInfo(step=step, averaged=[folder.name for folder in folders])
+        checkpoint.save(aside, average([first, *others]), as_json(info))
 
 
 def _most_tuned(folder: Path) -> tuple[int, bool]:
-    """Fine-tuning may add entries and a direction, which the mean should have."""
+    """Rank a fine-tuned model first, as the mean needs the tokens and directions that it added."""
     config = checkpoint.load_config(folder)
     plan = config.training.plan
     return config.subwords["size"], bool(plan and plan.init_checksum)
@@ -80,7 +80,7 @@ def _check_related(first: Path, second: Path, reporter: Reporter) -> None:
         return  # The first is a fine-tuned copy of the second.
     if (a.architecture, a.subwords, a.languages) != (b.architecture, b.subwords, b.languages):
         raise NmtError(f"{second} and {first} differ in shape, vocabulary or languages. {remedy}")
-    if any(inits):  # Fine-tuned from the same model, or the second from the first.
+    if any(inits):  # Both must be tuned from one model, or the second from the first.
         related = inits[0] == inits[1] or inits[1] == checkpoint.weights_checksum(first)
     elif one and other:
         if (one.seed, one.recipe.initializer) != (other.seed, other.recipe.initializer):
@@ -91,7 +91,7 @@ def _check_related(first: Path, second: Path, reporter: Reporter) -> None:
             )
         related = not differences(one, other)
     else:
-        related = a.training == b.training  # Imported from the same place.
+        related = a.training == b.training  # Imports are related if they have one origin.
     if not related:
         reporter.warn(
             f"{second} and {first} are neither from one run nor fine-tuned from one model, "

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from nmt_cli.model.spinning import sharing_cores
 from nmt_cli.store.training_record import Plan
-from nmt_cli.training.plan.job import Job
+from nmt_cli.training.plan.job import TrainingJob
 from nmt_cli.training.plan.schedule import dropout_strength, learning_rate
 from nmt_cli.training.run.monitor import Monitor
 from nmt_cli.training.update.learner import Learner
@@ -20,7 +20,7 @@ from nmt_cli.training.update.process_group import ProcessGroup
 from nmt_cli.training.update.reducer import GradientReducer
 
 
-def prepare_learner(job: Job, plan: Plan, learner: Learner, group: ProcessGroup) -> None:
+def prepare_learner(job: TrainingJob, plan: Plan, learner: Learner, group: ProcessGroup) -> None:
     """Wait for every rank, copy the leader's state, then compile and size the micro-batch."""
     group.connect_devices(learner.device)
     group.copy_from_leader([learner.optimizer.weights, *learner.optimizer.state.values()])
@@ -48,7 +48,7 @@ def run_updates(
     leader: Monitor | None,
     stop: Event,
 ) -> bool:
-    """Go on from `step`. Returns False if `stop` was set, on any rank, before the end.
+    """Go on from `step`. Return False if `stop` was set, on any rank, before the end.
 
     Every rank draws the same batch and takes its own rows, which may be none. All decisions are
     summed over the group first, so no rank can skip or stop alone.
@@ -84,7 +84,7 @@ def sum_over_ranks(
     group: ProcessGroup,
     stop: Event,
 ) -> tuple[Tensor, int] | None:
-    """Compute a whole batch's gradient. Returns its loss and tokens, or None if a rank stops."""
+    """Compute a whole batch's gradient. Return its loss and tokens, or None if a rank stops."""
     while True:
         loss, own_tokens = accumulate()
         spoiled = not reducer.finish()  # Memory ran out after a part of the gradient was sent.

@@ -1,13 +1,13 @@
-"""What a model folder holds, and how its run has gone. Free of torch."""
+"""What a model folder holds, and how its run has gone."""
 
 from pathlib import Path
 from typing import Any
 
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint
-from nmt_cli.store.facts import as_json, read_facts
 from nmt_cli.store.metrics_log import read_validations
 from nmt_cli.store.run_folder import RunFolder
+from nmt_cli.store.weights_info import as_json, read_weights_info
 
 
 class ModelInfo:
@@ -15,7 +15,7 @@ class ModelInfo:
         with checkpoint.open_lazily(folder) as model:  # Reading every weight shows any damage.
             self.parameters = sum(array.size for array in model.weights.values())
         self.config = model.config
-        self.weights = read_facts(folder)
+        self.weights = read_weights_info(folder)
         self.language_codes = list(model.subwords.language_codes)
         self.directions = model.subwords.directions
         self.shortlist = (folder / checkpoint.SHORTLIST).exists()

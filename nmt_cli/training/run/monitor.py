@@ -12,38 +12,38 @@ from nmt_cli.reporting import (
     Reporter,
     Sample,
     TrainingRow,
-    ValidatedFacts,
+    ValidationResult,
     ValidationRow,
 )
 from nmt_cli.store.checkpoint import Checkpoint
-from nmt_cli.store.facts import quality
 from nmt_cli.store.metrics_log import MetricsLog
 from nmt_cli.store.training_record import Plan
-from nmt_cli.training.plan.job import Job
+from nmt_cli.store.weights_info import quality
+from nmt_cli.training.plan.job import TrainingJob
 from nmt_cli.training.plan.limits import Limits
 from nmt_cli.training.plan.presets import saves_for_the_average
-from nmt_cli.training.plan.state import State
+from nmt_cli.training.plan.state import RunState
 from nmt_cli.training.run.saving import Saver
-from nmt_cli.training.run.selection import Selection
+from nmt_cli.training.run.selection import ModelSelector
 from nmt_cli.training.run.tensorboard_log import TensorBoardLog
 from nmt_cli.training.run.validation import Validator
 
 REPORT_SECONDS = 5
-SAVE_SECONDS = 600  # The most work that a crash can cost.
+SAVE_SECONDS = 600  # A crash costs at most this much work.
 MAX_SKIPPED_IN_A_ROW = 20
 MIN_VALIDATIONS = 5
-VALIDATION_TIME = 0.1  # The share of a fine-tuning budget that those may take.
-ASSUMED_STEPS = 10_000  # Of a run with no limit, to size its validations.
+VALIDATION_TIME = 0.1  # Validations may take this share of a fine-tuning budget.
+ASSUMED_STEPS = 10_000  # A run with no limit sizes its validations for this many steps.
 
 
 class Monitor:
     def __init__(
         self,
-        job: Job,
+        job: TrainingJob,
         plan: Plan,
         saver: Saver,
         validator: Validator,
-        state: State,
+        state: RunState,
         reporter: Reporter,
     ) -> None:
         self.plan, self.recipe, self.state, self.reporter = plan, plan.recipe, state, reporter
@@ -51,13 +51,14 @@ class Monitor:
         self.log = MetricsLog(job.model, state.step, reporter)
         self.board = TensorBoardLog(job.model, state.step) if job.tensorboard else None
         self.limits = Limits(plan, state, job.started)
-        self.selection = Selection(self.folder, validator, state, self._log_validation, reporter)
-        self.saved_step, self.saved_at = state.step, time.monotonic()  # Of a resumable checkpoint.
+        self.selector = ModelSelector(self.folder, validator, state, self._log_validation, reporter)
+        # Both are of the last resumable save.
+        self.saved_step, self.saved_at = state.step, time.monotonic()
         self.progress = self.limits.progress()
         self.skipped = int(self.learner.optimizer.state["skipped"])
         self.rate = 0.0
         if state.step or state.validated:  # It may have been killed before the best was written.
-            self.folder.save_if_best(saver.snapshot(), state.facts)
+            self.folder.save_if_best(saver.snapshot(), state.weights_info)
         self._open_window()
         if plan.init_checksum and not state.latest:  # The model given is the one to beat.
             self._validate_and_save()
@@ -116,10 +117,10 @@ class Monitor:
             self._save(self.saver.snapshot())
         self.saver.wait()
         if self.saved_step < state.step:
-            raise self.selection.diverged("the last updates were")
-        self.selection.average(self.recipe.save_every, self.recipe.average)
+            raise self.selector.diverged("the last updates were")
+        self.selector.average(self.recipe.save_every, self.recipe.average)
         if self.recipe.fits_penalties(state.step):
-            self.selection.fit_penalties()
+            self.selector.fit_penalties()
         if (best := self.folder.best()) and best.step == 0:
             self.reporter.warn(
                 "Fine-tuning did not validate any better, so the model is kept as it was given. "
@@ -146,7 +147,7 @@ class Monitor:
         skipped, self.skipped = self.skipped, int(counters["skipped"])
         if self.skipped > skipped and not self.learner.optimizer.scaled:  # fp16 expects some.
             self.reporter.warn(f"Skipped non-finite updates: {self.skipped:,} so far.")
-        progress = self.progress or None  # Unknown while the run has no end.
+        progress = self.progress or None  # It is unknown while the run has no end.
         row = TrainingRow(
             step=state.step,
             epoch=state.step / len(self.learner.batches),
@@ -162,11 +163,11 @@ class Monitor:
         self._log(row)
         self._open_window()
         if (in_a_row := int(counters["skipped_in_a_row"])) >= MAX_SKIPPED_IN_A_ROW:
-            raise self.selection.diverged(f"{in_a_row} updates in a row were")
+            raise self.selector.diverged(f"{in_a_row} updates in a row were")
 
-    def _log_validation(self, facts: ValidatedFacts, samples: list[Sample]) -> None:
-        best, seconds = quality(facts) >= quality(self.folder.best()), self.limits.seconds()
-        self._log(ValidationRow(**vars(facts), samples=samples, best=best, seconds=seconds))
+    def _log_validation(self, info: ValidationResult, samples: list[Sample]) -> None:
+        best, seconds = quality(info) >= quality(self.folder.best()), self.limits.seconds()
+        self._log(ValidationRow(**vars(info), samples=samples, best=best, seconds=seconds))
 
     def _log(self, row: MetricsRow) -> None:
         self.log.append(row)
@@ -177,13 +178,13 @@ class Monitor:
     def _validate_and_save(self) -> None:
         start = time.monotonic()
         model = self._validate()
-        self.state.closing_seconds = time.monotonic() - start  # For the checkpoint to store.
+        self.state.closing_seconds = time.monotonic() - start  # The checkpoint stores it.
         self._save(model)
         self.state.closing_seconds = time.monotonic() - start + self.saver.background_seconds
         self.progress = self.limits.progress()
 
     def _validate(self) -> Checkpoint:
-        """Returns the snapshot that it validated, to be saved without a second copy."""
+        """Return the snapshot that was validated, so that saving needs no second copy."""
         self._report()
         state, model = self.state, self.saver.snapshot()
         if self.plan.init_checksum:  # A sample could hide that the model has become worse.
@@ -192,7 +193,7 @@ class Monitor:
             planned_tokens = ASSUMED_STEPS * self.recipe.batch_tokens
         else:
             planned_tokens = state.tokens / self.progress
-        loss = self.selection.validate(model, planned_tokens).valid_loss
+        loss = self.selector.validate(model, planned_tokens).valid_loss
         if self.limits.has_no_end() and self.limits.end_if_level(loss):
             self.reporter.note(
                 f"Validation has stopped improving: cooling down until step {state.last_step:,}."

@@ -7,10 +7,10 @@ from sacrebleu.metrics.chrf import CHRF
 from nmt_cli.store.checkpoint import Penalties
 from nmt_cli.translation.results import Translation
 
-# Each costs a search. The exponents cost none, as they only rank its hypotheses.
+# Each end penalty costs a search. The alphas cost none, as they only rank its hypotheses.
 _REPETITION, _ENDS = 3.0, (0.0, 3.0, 5.0)
 _ALPHAS = [quarters / 4 for quarters in range(13)]
-_LONGEST = 1.04  # Times the references.
+_LONGEST = 1.04  # The output may be this many times as long as the references.
 _LEAST_GAIN = 0.5
 
 
@@ -20,9 +20,9 @@ def fit_penalties(
     metric: CHRF,
     tokenize: Callable[[str], str],
 ) -> Penalties | None:
-    """The best whose output is as long as the references and no more, as that flatters chrF.
+    """Find the penalties with the best chrF whose output is not too long, which flatters chrF.
 
-    `search` gives whole beams. None says that the plain search is as good.
+    `search` gives whole beams. Return None if the plain search is as good.
     """
 
     def texts(results: list[Translation], alpha: float) -> list[str]:
@@ -30,7 +30,7 @@ def fit_penalties(
         return [max(own, key=lambda h: h.logprob / max(1, h.length) ** alpha).text for own in beams]
 
     def ratio(hypotheses: list[str]) -> float:
-        """In words or in letters, whichever is higher."""
+        """Return their length over the references', in words or letters, whichever is higher."""
         ours, theirs = (" ".join(map(tokenize, side)).split() for side in (hypotheses, references))
         return max(len(ours) / (len(theirs) or 1), len("".join(ours)) / (len("".join(theirs)) or 1))
 

@@ -19,30 +19,29 @@ from nmt_cli.store.run_folder import TRAINER, RunFolder
 from nmt_cli.store.training_record import Plan
 from nmt_cli.subwords.extension import extends
 from nmt_cli.training.plan.growth import grown_shape
-from nmt_cli.training.plan.job import InitialModel, Job, differences, make_plan
-from nmt_cli.training.plan.state import State
+from nmt_cli.training.plan.job import InitialModel, TrainingJob, differences, make_plan
+from nmt_cli.training.plan.state import RunState
 
 
-class Start(NamedTuple):
+class StartingPoint(NamedTuple):
     plan: Plan
     resuming: bool
-    config: ModelConfig | None  # Of the model that is resumed or fine-tuned.
+    config: ModelConfig | None  # It belongs to the model that is resumed or fine-tuned.
 
 
-def check_folders(job: Job) -> None:
-    """What must hold before the run's folder is even locked."""
+def check_folders(job: TrainingJob) -> None:
+    """Check what must hold before the run's folder is even locked."""
     if (job.model / MANIFEST).exists():
         raise NmtError(f"{job.model} is a data folder. Name another folder with {option('model')}.")
-    if job.init:
-        init, model = job.init.resolve(), job.model.resolve()
-        if init.is_relative_to(model) or model.is_relative_to(init):
-            raise NmtError(
-                f"Training in {job.model} could overwrite {job.init}, the model to start from. "
-                f"Name a new folder beside it with {option('model')}."
-            )
+    init, model = job.init and job.init.resolve(), job.model.resolve()
+    if init and (init.is_relative_to(model) or model.is_relative_to(init)):
+        raise NmtError(
+            f"Training in {job.model} could overwrite {job.init}, the model to start from. "
+            f"Name a new folder beside it with {option('model')}."
+        )
 
 
-def find_start(job: Job, data_folder: DataFolder, gpu: bool, cores: int) -> Start:
+def find_start(job: TrainingJob, data_folder: DataFolder, gpu: bool, cores: int) -> StartingPoint:
     config, initial = _initial_model(job.init, data_folder) if job.init else (None, None)
     data, folder, earlier = data_folder.info, RunFolder(job.model), None
     if not job.force and folder.holds_a_model():
@@ -62,20 +61,20 @@ def find_start(job: Job, data_folder: DataFolder, gpu: bool, cores: int) -> Star
             f"Training would overwrite {foreign[0]}, which is not part of a model that nmt wrote. "
             f"Move it, or name another folder with {option('model')}."
         )
-    return Start(plan, earlier is not None, config)
+    return StartingPoint(plan, earlier is not None, config)
 
 
 def last_checkpoint(
     folder: RunFolder, shapes: Mapping[str, tuple[int, ...]], reporter: Reporter
-) -> tuple[Weights, Weights, State]:
-    """The newest whole checkpoint's weights, optimiser tensors of `shapes`, and state."""
+) -> tuple[Weights, Weights, RunState]:
+    """Return the newest whole checkpoint's weights, optimiser tensors and state."""
     for path in reversed(folder.checkpoints().values()):
         if not (path / TRAINER).exists():
             reporter.note(f"Passing over {path}, which has no {TRAINER}.")
             continue
         try:
             with manifest.reading(path / TRAINER, ""):
-                state = State.from_dict(checkpoint.load_facts(path / TRAINER))
+                state = RunState.from_dict(checkpoint.load_facts(path / TRAINER))
             weights = checkpoint.load(path).weights
             return weights, checkpoint.load_tensors(path / TRAINER, shapes), state
         except DamagedError as error:
@@ -84,7 +83,7 @@ def last_checkpoint(
 
 
 def check_vocabulary(model: Path, config: ModelConfig, data: DataFolder) -> None:
-    """The data must have the model's subwords, to which `preprocess` may have added entries."""
+    """The data must have the model's subwords, to which `preprocess` may have added tokens."""
     same = config.subwords == data.info.subwords
     if not same and not extends(data.subwords(), checkpoint.subwords_of(model, config)):
         options = shlex.join(["--reuse", str(model), "--data", str(data.path), "--force"])

@@ -4,20 +4,21 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from nmt_cli.model.architecture import Weights
-from nmt_cli.reporting import Facts
+from nmt_cli.reporting import WeightsInfo
 from nmt_cli.store.checkpoint import Checkpoint, ModelConfig
 from nmt_cli.store.run_folder import RunFolder, TrainerFile
-from nmt_cli.training.plan.state import State
+from nmt_cli.training.plan.state import RunState
 from nmt_cli.training.update.learner import Learner
 
 
 def writes_in_background(device: torch.device) -> bool:
-    """On a CPU it would take a copy of every tensor, and a core that the updates are using."""
+    """On a CPU, that would cost a copy of every tensor and a core that the updates are using."""
     return device.type != "cpu"
 
 
@@ -26,27 +27,27 @@ class Saver:
 
     def __init__(self, folder: RunFolder, config: ModelConfig, learner: Learner) -> None:
         self.folder, self.config, self.learner = folder, config, learner
-        self.background_seconds = 0.0  # What the slowest write in the background took.
+        self.background_seconds = 0.0  # The slowest write in the background took this long.
         background = writes_in_background(learner.device)
         self._thread = ThreadPoolExecutor(max_workers=1) if background else None
         self._pending: Future[float] | None = None
 
     def snapshot(self) -> Checkpoint:
-        """The current model. On a CPU it shares the weights, and lasts until the next update."""
+        """Return the current model. On a CPU it shares the weights, until the next update."""
         self.wait()
         weights = self._on_host(self.learner.model.state_dict())
         return Checkpoint(self.config, weights, self.learner.batches.subwords)
 
-    def save(self, model: Checkpoint, state: State, resumable: bool) -> None:
+    def save(self, model: Checkpoint, state: RunState, resumable: bool) -> None:
         """`model` is a snapshot. A checkpoint that is not `resumable` serves only the average."""
         trainer = None
         if resumable:
             trainer = TrainerFile(self._on_host(self.learner.optimizer.state), state.to_dict())
+        write = partial(self._write, model, state.weights_info, trainer)
         if self._thread:  # The context says how an error's message spells an option.
-            run = copy_context().run
-            self._pending = self._thread.submit(run, self._write, model, state.facts, trainer)
+            self._pending = self._thread.submit(copy_context().run, write)
         else:
-            self._write(model, state.facts, trainer)
+            write()
 
     def check(self) -> None:
         """Raise the error of a write that has failed, without waiting for one that goes on."""
@@ -67,10 +68,10 @@ class Saver:
         copy = self._thread is not None
         return {name: tensor.to("cpu", copy=copy).numpy() for name, tensor in tensors.items()}
 
-    def _write(self, model: Checkpoint, facts: Facts, trainer: TrainerFile | None) -> float:
+    def _write(self, model: Checkpoint, info: WeightsInfo, trainer: TrainerFile | None) -> float:
         """The checkpoint comes before the best model, so that a model can always be resumed."""
         start, recipe = time.monotonic(), self.learner.recipe
-        self.folder.save_checkpoint(model, facts, trainer)
-        self.folder.save_if_best(model, facts)
+        self.folder.save_checkpoint(model, info, trainer)
+        self.folder.save_if_best(model, info)
         self.folder.prune(recipe.save_every, recipe.average)
         return time.monotonic() - start

@@ -4,36 +4,37 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from nmt_cli.errors import DamagedError, NmtError, option
-from nmt_cli.reporting import Facts, Reporter, Sample, ValidatedFacts
+from nmt_cli.reporting import Reporter, Sample, ValidationResult, WeightsInfo
 from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import Checkpoint
-from nmt_cli.store.facts import is_weak, quality, read_facts
 from nmt_cli.store.run_folder import AVERAGE, RunFolder
-from nmt_cli.training.plan.state import State
+from nmt_cli.store.weights_info import is_weak, quality, read_weights_info
+from nmt_cli.training.plan.state import RunState
 from nmt_cli.training.run import averaging
-from nmt_cli.training.run.validation import Validator
+from nmt_cli.training.run.validation import Validation, Validator
 
-VALIDATION_SHARE = 0.005  # Of the run's tokens: the most that one validation reads.
+VALIDATION_SHARE = 0.005  # One validation reads at most this share of the run's tokens.
 
 
 @dataclass
-class Selection:
+class ModelSelector:
     folder: RunFolder
     validator: Validator
-    state: State
-    on_validation: Callable[[ValidatedFacts, list[Sample]], None]
+    state: RunState
+    on_validation: Callable[[ValidationResult, list[Sample]], None]
     reporter: Reporter
 
-    def validate(self, model: Checkpoint, planned_tokens: float) -> ValidatedFacts:
+    def validate(self, model: Checkpoint, planned_tokens: float) -> ValidationResult:
         state = self.state
         size = self.validator.pairs_within(VALIDATION_SHARE * planned_tokens)
         total = len(self.validator.pairs)
-        if size > 2 * state.valid_pairs or size == total:  # At first, or when a run is extended.
+        # The sample grows if the run is extended.
+        if size > 2 * state.valid_pairs or size == total:
             state.valid_pairs = size
             if size < total:
                 self.reporter.note(f"To save time, validating on {size:,} of {total:,} pairs.")
         self._keep_scores_comparable()
-        state.latest, samples = self._score(model, Facts(step=state.step))
+        state.latest, samples = self._score(model, WeightsInfo(step=state.step))
         self.on_validation(state.latest, samples)
         if quality(state.latest) > quality(state.best):
             state.best, state.stale = state.latest, 0
@@ -49,8 +50,8 @@ class Selection:
                 interval = option("save_every", every)
                 self.reporter.note(f"No average: the run has not passed {interval}.")
             return
-        wanted = Facts(step=self.state.step, averaged=[path.name for path in paths])
-        written = read_facts(self.folder.path / AVERAGE)
+        wanted = WeightsInfo(step=self.state.step, averaged=[path.name for path in paths])
+        written = read_weights_info(self.folder.path / AVERAGE)
         if written and (written.step, written.averaged) == (wanted.step, wanted.averaged):
             return
         try:
@@ -58,10 +59,10 @@ class Selection:
         except DamagedError as error:
             self.reporter.warn(f"Not averaging: {error.cause} nmt average takes the others.")
             return
-        facts, samples = self._score(model, wanted)
-        self.on_validation(facts, samples)
-        self.folder.save_if_best(model, facts)
-        self.folder.save_average(model, facts)
+        info, samples = self._score(model, wanted)
+        self.on_validation(info, samples)
+        self.folder.save_if_best(model, info)
+        self.folder.save_average(model, info)
 
     def fit_penalties(self) -> None:
         """Store penalties with the best model, if it is weak and gains by them."""
@@ -88,7 +89,7 @@ class Selection:
     def _keep_scores_comparable(self) -> None:
         """Validate the best model again if its score is from other sentences or metrics."""
         state, stored = self.state, self.folder.best()
-        best = stored if isinstance(stored, ValidatedFacts) else None
+        best = stored if isinstance(stored, ValidationResult) else None
         current = self.validator.checksum(state.valid_pairs)
         if best and best.valid_checksum != current:
             model = checkpoint.load(self.folder.path)
@@ -97,19 +98,7 @@ class Selection:
         if state.best and state.best.valid_checksum != current:
             state.best, state.stale, state.losses = best, 0, []
 
-    def _score(self, model: Checkpoint, facts: Facts) -> tuple[ValidatedFacts, list[Sample]]:
-        size = self.state.valid_pairs
-        if (found := self.validator(model, size)) is None:
-            raise self.diverged("the validation loss is")
-        validated = ValidatedFacts(
-            step=facts.step,
-            averaged=facts.averaged,
-            valid_loss=found.mean.loss,
-            valid_bleu=found.mean.bleu,
-            valid_chrf=found.mean.chrf,
-            metric=found.metric,
-            directions=found.directions or None,
-            valid_pairs=size,
-            valid_checksum=self.validator.checksum(size),
-        )
-        return validated, found.samples
+    def _score(self, model: Checkpoint, info: WeightsInfo) -> Validation:
+        if validation := self.validator(model, self.state.valid_pairs, info):
+            return validation
+        raise self.diverged("the validation loss is")

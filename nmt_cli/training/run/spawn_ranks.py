@@ -16,12 +16,12 @@ import torch
 from nmt_cli.errors import NmtError, option, option_spelling
 from nmt_cli.model import hardware
 from nmt_cli.reporting import Reporter
-from nmt_cli.training.plan.job import Job
-from nmt_cli.training.run.train import Outcome, run_follower, run_leader
+from nmt_cli.training.plan.job import TrainingJob
+from nmt_cli.training.run.train import RunOutcome, run_follower, run_leader
 from nmt_cli.training.update.process_group import LostRankError, ProcessGroup
 
 
-def train(job: Job, reporter: Reporter) -> Outcome | None:
+def train(job: TrainingJob, reporter: Reporter) -> RunOutcome | None:
     """Run or resume `job`, from the main thread. Under torchrun, only rank 0 has an outcome."""
     by_torchrun = "RANK" in os.environ and int(os.environ.get("WORLD_SIZE", "1")) > 1
     if by_torchrun and job.devices > 1:
@@ -53,7 +53,7 @@ def _stop_on_signals(reporter: Reporter) -> Iterator[Event]:
         if stop.is_set() and number == signal.SIGINT:
             raise KeyboardInterrupt
         stop.set()
-        # From a thread, because the signal may have come in the middle of printing.
+        # Print from a thread, because the signal may have come in the middle of printing.
         Thread(target=reporter.note, args=["Stopping. Ctrl-C again ends without saving."]).start()
 
     numbers = [signal.SIGINT, signal.SIGTERM]
@@ -68,7 +68,7 @@ def _stop_on_signals(reporter: Reporter) -> Iterator[Event]:
             signal.signal(number, handler)
 
 
-def _device(job: Job, local_rank: int, ranks: int) -> torch.device:
+def _device(job: TrainingJob, local_rank: int, ranks: int) -> torch.device:
     device = hardware.choose_device(job.device)
     if device.type == "mps" and ranks > 1:
         raise NmtError(
@@ -84,7 +84,7 @@ def _device(job: Job, local_rank: int, ranks: int) -> torch.device:
     return hardware.choose_device(index)
 
 
-def _set_up_device(job: Job, local_rank: int, ranks: int) -> torch.device:
+def _set_up_device(job: TrainingJob, local_rank: int, ranks: int) -> torch.device:
     device = _device(job, local_rank, ranks)
     if device.type == "cuda":
         torch.cuda.set_device(device)
@@ -94,7 +94,7 @@ def _set_up_device(job: Job, local_rank: int, ranks: int) -> torch.device:
 
 
 @contextmanager
-def _spawn_other_ranks(job: Job, group: ProcessGroup) -> Iterator[None]:
+def _spawn_other_ranks(job: TrainingJob, group: ProcessGroup) -> Iterator[None]:
     """Start the other ranks. If this process is killed, they lose their connection and end."""
     if group.size == 1:
         yield
@@ -129,7 +129,7 @@ def _spawn_other_ranks(job: Job, group: ProcessGroup) -> Iterator[None]:
 
 
 def _spawned_rank(
-    job: Job,
+    job: TrainingJob,
     rank: int,
     rendezvous: Path,
     leader: Connection,

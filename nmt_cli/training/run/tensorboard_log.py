@@ -15,7 +15,7 @@ def require_tensorboard() -> None:
 
 class TensorBoardLog:
     def __init__(self, folder: Path, step: int) -> None:
-        """For a run that goes on from `step`. TensorBoard hides the events of later steps."""
+        """Open the log of a run that goes on from `step`. TensorBoard hides any later events."""
         from torch.utils.tensorboard import SummaryWriter
 
         self._writer = SummaryWriter(str(folder / TENSORBOARD), purge_step=step + 1)

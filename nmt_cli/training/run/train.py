@@ -11,16 +11,16 @@ from nmt_cli.errors import NmtError, option
 from nmt_cli.model import hardware
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
-from nmt_cli.reporting import Facts, Reporter
+from nmt_cli.reporting import Reporter, WeightsInfo
 from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.run_folder import RunFolder
 from nmt_cli.store.training_record import Plan, SourceShares, TrainingRecord
 from nmt_cli.training.plan.growth import grown
-from nmt_cli.training.plan.job import Job
+from nmt_cli.training.plan.job import TrainingJob
 from nmt_cli.training.plan.presets import FINE_TUNE
-from nmt_cli.training.plan.state import State
+from nmt_cli.training.plan.state import RunState
 from nmt_cli.training.run.loop import prepare_learner, run_updates
 from nmt_cli.training.run.monitor import Monitor
 from nmt_cli.training.run.restore import check_folders, find_start, last_checkpoint
@@ -39,20 +39,20 @@ _MIN_SOURCE_LENGTH = 64  # However short the training sources, lines up to this 
 
 
 @dataclass(frozen=True)
-class Outcome:
-    step: int  # The last that is saved.
-    finished: bool  # False after an interruption.
-    best: Facts | None
+class RunOutcome:
+    step: int  # It is the last step that was saved.
+    finished: bool  # It is False after an interruption.
+    best: WeightsInfo | None
 
 
 def run_leader(
-    job: Job,
+    job: TrainingJob,
     device: torch.device,
     group: ProcessGroup,
     joining: AbstractContextManager[None],
     stop: Event,
     reporter: Reporter,
-) -> Outcome:
+) -> RunOutcome:
     """`joining` connects the ranks. It is entered once the job is known to be sound."""
     data, folder = DataFolder(job.data), RunFolder(job.model)
     if job.tensorboard:
@@ -65,11 +65,11 @@ def run_leader(
         learner = build_learner(job, plan, data, device, reporter, shape)
         config = model_config(plan, data, learner, given)
         validator = Validator(data, learner, reporter)
-        state = _resume(folder, learner, reporter) if resuming else State()
+        state = _resume(folder, learner, reporter) if resuming else RunState()
         if job.init and not resuming:
             subwords = learner.batches.subwords
             learner.model.load_weights(grown(checkpoint.load(job.init), subwords).weights)
-        _announce(job, plan, data, learner, group, reporter)
+        _announce(job, plan, learner, group.size, reporter)
         with closing(Saver(folder, config, learner)) as saver:
             with joining:
                 group.from_leader((plan, shape, state.step))
@@ -93,10 +93,10 @@ def run_leader(
                 monitor.finish()
             else:
                 monitor.interrupt()
-        return Outcome(monitor.saved_step, finished, folder.best())
+        return RunOutcome(monitor.saved_step, finished, folder.best())
 
 
-def run_follower(job: Job, device: torch.device, group: ProcessGroup, stop: Event) -> None:
+def run_follower(job: TrainingJob, device: torch.device, group: ProcessGroup, stop: Event) -> None:
     """The other ranks need the data folder, but get the plan and the model from the leader."""
     plan, shape, step = group.from_leader(None)
     data = DataFolder(job.data)
@@ -108,14 +108,14 @@ def run_follower(job: Job, device: torch.device, group: ProcessGroup, stop: Even
 
 
 def build_learner(
-    job: Job,
+    job: TrainingJob,
     plan: Plan,
     data: DataFolder,
     device: torch.device,
     reporter: Reporter,
     shape: Architecture | None = None,
 ) -> Learner:
-    """With new weights, in `shape` or else in the recipe's."""
+    """Build a learner with new weights, in `shape` or else in the recipe's shape."""
     if job.precision == "int8":
         raise NmtError(
             f"{option('precision', 'int8')} is for decoding. Train in auto, fp32, bf16 or fp16."
@@ -162,7 +162,7 @@ def model_config(
 
 
 def _source_shares(learner: Learner, data: DataFolder) -> SourceShares:
-    """They tell translating what it may leave to the model."""
+    """Measure the kinds of source that the model sees, which translating may leave to it."""
     subwords, source = learner.batches.subwords, learner.batches.source
     rows = np.arange(0, len(source.lengths), len(source.lengths) // _SAMPLED_SOURCES + 1)
     tokens, lengths = source.take(rows)
@@ -172,7 +172,7 @@ def _source_shares(learner: Learner, data: DataFolder) -> SourceShares:
     return source_shares(subwords, [ids[given:-1].tolist() for ids in sentences])
 
 
-def _resume(folder: RunFolder, learner: Learner, reporter: Reporter) -> State:
+def _resume(folder: RunFolder, learner: Learner, reporter: Reporter) -> RunState:
     shapes = {name: tuple(tensor.shape) for name, tensor in learner.optimizer.state.items()}
     weights, tensors, state = last_checkpoint(folder, shapes, reporter)
     learner.model.load_weights(weights)
@@ -192,18 +192,14 @@ def _announce_resuming(monitor: Monitor, earlier: TrainingRecord, reporter: Repo
 
 
 def _announce(
-    job: Job,
-    plan: Plan,
-    data: DataFolder,
-    learner: Learner,
-    group: ProcessGroup,
-    reporter: Reporter,
+    job: TrainingJob, plan: Plan, learner: Learner, ranks: int, reporter: Reporter
 ) -> None:
     recipe = plan.recipe
-    why = "" if job.preset else f", chosen for {data.info.pairs['train']:,} pairs on this device"
+    pairs = len(learner.batches.source.lengths)
+    why = "" if job.preset else f", chosen for {pairs:,} pairs on this device"
     what = f"Preset {plan.preset}{why}"
     if plan.init_checksum:
-        what = f"Fine-tuning on {data.info.pairs['train']:,} pairs"
+        what = f"Fine-tuning on {pairs:,} pairs"
         what += "" if plan.preset == FINE_TUNE else f", with the recipe of {plan.preset}"
     reporter.note(
         f"{what}: {recipe.encoder_layers}+{recipe.decoder_layers} layers of "
@@ -211,9 +207,7 @@ def _announce(
     )
     limits = [f"{recipe.max_steps:,} steps"] if recipe.max_steps else []
     limits += [f"{plan.max_minutes:g} min"] if plan.max_minutes else []
-    where = (
-        f"{group.size} ranks of {learner.device.type}" if group.size > 1 else str(learner.device)
-    )
+    where = f"{ranks} ranks of {learner.device.type}" if ranks > 1 else str(learner.device)
     length = f"for {' or '.join(limits)}" if limits else "until validation stops improving"
     reporter.note(
         f"Training on {where} in {learner.precision} {length}, "

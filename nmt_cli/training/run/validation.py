@@ -16,20 +16,22 @@ from sacrebleu.metrics.chrf import CHRF
 
 from nmt_cli.errors import NotNumbersError
 from nmt_cli.evaluation.tokenizers import validation_metric
-from nmt_cli.reporting import Reporter, Sample, Scores
+from nmt_cli.reporting import Reporter, Sample, Scores, ValidationResult, WeightsInfo
 from nmt_cli.store.checkpoint import Checkpoint, Penalties
 from nmt_cli.store.data_folder import DataFolder
-from nmt_cli.store.facts import LEAST_BLEU
+from nmt_cli.store.weights_info import LEAST_BLEU
 from nmt_cli.text.languages import Languages
 from nmt_cli.training.run.penalties import fit_penalties
 from nmt_cli.training.update.learner import Learner
 from nmt_cli.translation.results import Translation
 from nmt_cli.translation.translator import Translator
 
+Validation = tuple[ValidationResult, list[Sample]]
+
 _SAMPLES = 3
 _MAX_LOSS_TOKENS = 1024  # Longer pairs count for BLEU and chrF alone.
-_ENOUGH_PAIRS = 100  # For chrF. The loss has a figure for every token, and needs fewer.
-# The fewest pairs to validate on. Only a large model on a short run gets under the upper figure.
+_ENOUGH_PAIRS = 100  # chrF needs this many. The loss has a figure for every token, and needs fewer.
+# Validation takes at least 200 pairs, or as few as 16 a direction if the model is large.
 _FEWEST_PAIRS, _PAIRS_TIMES_PARAMETERS = (16, 200), 2_000_000_000
 
 
@@ -37,14 +39,7 @@ class _Pair(NamedTuple):
     languages: Languages
     source: str
     target: str
-    length: int  # In tokens, of the longer side.
-
-
-class Validation(NamedTuple):
-    mean: Scores  # Over the directions.
-    directions: dict[str, Scores]  # Empty if there is only one.
-    metric: str  # The one to choose by.
-    samples: list[Sample]
+    length: int  # It counts the tokens of the longer side.
 
 
 class Validator:
@@ -53,15 +48,13 @@ class Validator:
         self.precision = learner.precision if self.device.type == "cuda" else "fp32"
         self.metric, self.multilingual = learner.recipe.metric, data.info.multilingual
         self._chrf, self._bleu = CHRF(word_order=2 if self.metric == "chrf++" else 0), {}
-        shuffled = []
+        shuffled: list[list[_Pair]] = []
         for languages, pairs in data.by_direction("valid").items():
-            random.Random(0).shuffle(pairs)  # So that the first n are a fair sample.
-            lengths = (
-                max(len(subwords.encode(s)), len(subwords.encode(t, "target"))) for s, t in pairs
-            )
-            shuffled.append(
-                [_Pair(languages, s, t, n) for (s, t), n in zip(pairs, lengths, strict=True)]
-            )
+            random.Random(0).shuffle(pairs)  # Then the first n are a fair sample.
+            shuffled.append([])
+            for source, target in pairs:
+                length = max(len(subwords.encode(source)), len(subwords.encode(target, "target")))
+                shuffled[-1].append(_Pair(languages, source, target, length))
             references = [target for _, target in pairs]
             self._bleu[languages], note = validation_metric(references, languages.target)
             if note:
@@ -81,8 +74,8 @@ class Validator:
         pairs = [(pair.source, pair.target) for pair in self.pairs[:size]]
         return zlib.crc32(ascii([tokenizers, pairs, self.metric]).encode())
 
-    def __call__(self, model: Checkpoint, size: int) -> Validation | None:
-        """On the first `size` pairs. None if the model has diverged."""
+    def __call__(self, model: Checkpoint, size: int, info: WeightsInfo) -> Validation | None:
+        """Validate on the first `size` pairs. Return None if the model has diverged."""
         translator = self._translator(model, self.precision)
         scores, samples = {}, []
         for languages, pairs in self._by_direction(size).items():
@@ -93,12 +86,23 @@ class Validator:
         loss, bleu, chrf = map(fmean, zip(*map(astuple, scores.values()), strict=True))
         metric = self.metric
         if metric == "auto":
-            metric = "bleu" if bleu >= LEAST_BLEU else "chrf" if size >= _ENOUGH_PAIRS else "loss"
-        directions = scores if self.multilingual else {}
-        return Validation(Scores(loss, bleu, chrf), directions, metric, samples[:_SAMPLES])
+            fallback = "chrf" if size >= _ENOUGH_PAIRS else "loss"
+            metric = "bleu" if bleu >= LEAST_BLEU else fallback
+        result = ValidationResult(
+            step=info.step,
+            averaged=info.averaged,
+            valid_loss=loss,
+            valid_bleu=bleu,
+            valid_chrf=chrf,
+            metric=metric,
+            directions=scores if self.multilingual else None,
+            valid_pairs=size,
+            valid_checksum=self.checksum(size),
+        )
+        return result, samples[:_SAMPLES]
 
     def fit_penalties(self, model: Checkpoint, size: int) -> dict[str, Penalties]:
-        """By direction, for those that gain by any."""
+        """Return the penalties of each direction that gains by any."""
         translator = self._translator(model, "auto")
         fitted = {}
         size = max(size, _ENOUGH_PAIRS * len(self._bleu))
@@ -128,10 +132,9 @@ class Validator:
     ) -> tuple[Scores, list[Sample]] | None:
         langs = languages if self.multilingual else None
         short = [pair for pair in pairs if pair.length <= _MAX_LOSS_TOKENS]
+        sources, targets = [pair.source for pair in short], [pair.target for pair in short]
         try:
-            scores = translator.score(
-                (p.source for p in short), (p.target for p in short), langs=langs
-            )
+            scores = translator.score(sources, targets, langs=langs)
         except NotNumbersError:
             return None
         loss = -sum(s.logprob for s in scores) / max(1, sum(s.length for s in scores))

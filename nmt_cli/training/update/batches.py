@@ -21,8 +21,8 @@ _COLUMN_MULTIPLE = 32
 
 class Batch(NamedTuple):
     source: Packed
-    previous: Packed  # The target shifted right.
-    gold: Tensor  # The target, on the host. It lacks the filler sentence that ends `previous`.
+    previous: Packed  # It is the target, shifted right.
+    gold: Tensor  # It is the target on the host, without the padding that ends `previous`.
 
 
 class Batches:
@@ -48,7 +48,7 @@ class Batches:
         self.count = -(-total // max(tokens, 2 * int(self.longest.max())))
 
     def __len__(self) -> int:
-        """Batches in an epoch."""
+        """Return the number of batches in an epoch."""
         return self.count
 
     def starting_at(self, step: int) -> Iterator[Rows]:
@@ -63,7 +63,7 @@ class Batches:
             skip = 0
 
     def split(self, rows: Rows, tokens: int) -> list[Rows]:
-        """Even micro-batches, each at most one pair over `tokens`."""
+        """Split `rows` into even micro-batches, each at most one pair over `tokens`."""
         if not len(rows):
             return []
         parts = self._even_parts(rows, -(-int(self.longest[rows].sum()) // tokens))
@@ -73,14 +73,14 @@ class Batches:
         return self._batch(self.source.take(rows), self.target.take(rows), device)
 
     def worst_case(self, tokens: int, device: torch.device) -> Batch:
-        """As many of the longest sentences as a micro-batch can hold, on both sides."""
+        """Make a micro-batch that is full of the longest sentences, on both sides."""
         length = int(self.longest.max())
         lengths = np.full(min(tokens // length + 2, len(self.longest)), length)
         side = np.full(lengths.sum(), self.subwords.eos), lengths
         return self._batch(side, side, device)
 
     def _even_parts(self, rows: Rows, parts: int) -> list[Rows]:
-        """`rows` in order, in parts whose tokens differ from the mean by less than a pair."""
+        """Cut `rows` into parts whose tokens differ from the mean by less than a pair."""
         ends = self.longest[rows].cumsum(dtype=np.int64)
         return np.split(rows, ends.searchsorted(np.arange(1, parts) * ends[-1] // parts, "right"))
 
@@ -101,13 +101,13 @@ class Batches:
     def _padded(self, side: TokensAndLengths) -> tuple[Tensor, Tensor]:
         """Append a sentence of padding, which rounds the count of tokens up."""
         tokens, lengths = side
-        filler = _TOKEN_MULTIPLE - len(tokens) % _TOKEN_MULTIPLE
-        tokens = np.append(tokens, np.full(filler, self.subwords.pad))
-        return torch.from_numpy(tokens), torch.from_numpy(np.append(lengths, filler))
+        padding = _TOKEN_MULTIPLE - len(tokens) % _TOKEN_MULTIPLE
+        tokens = np.append(tokens, np.full(padding, self.subwords.pad))
+        return torch.from_numpy(tokens), torch.from_numpy(np.append(lengths, padding))
 
 
 def _starts(sources: list[int], targets: list[int], columns: int) -> Tensor:
-    """[2, pairs]: where each side starts. A pair that would overflow a row begins the next."""
+    """Return where each side starts, as [2, pairs]. A pair that would overflow begins a new row."""
     starts, source_at, target_at, row_end = [], 0, 0, columns
     for source, target in zip(sources, targets, strict=True):
         if max(source_at + source, target_at + target) > row_end:

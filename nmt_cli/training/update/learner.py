@@ -22,8 +22,8 @@ from nmt_cli.training.update.optimizer import Optimizer
 from nmt_cli.training.update.reducer import GradientReducer
 from nmt_cli.training.update.sampled_softmax import NegativeSampler
 
-# Tokens times width. More is no faster on a CPU, where the system may kill a process that is short
-# of memory instead of raising an error.
+# This limits tokens times width. More is no faster on a CPU, where the system may kill a process
+# that is short of memory instead of raising an error.
 _CPU_MICRO_BATCH = 1 << 21
 
 Result = TypeVar("Result")
@@ -94,7 +94,7 @@ class Learner:
         halt: Callable[[], bool],
         reducer: GradientReducer | None = None,
     ) -> tuple[Tensor, int]:
-        """Sum the gradient over `rows`. Returns the summed loss and the target tokens in it.
+        """Sum the gradient over `rows`. Return the summed loss and the number of target tokens.
 
         `halt` is asked between micro-batches, since a whole batch can take minutes on a CPU.
         `reducer` starts to sum the gradient over the ranks during the last of them.
@@ -131,9 +131,9 @@ class Learner:
             bias = self._adjustment if bias is None else bias + self._adjustment
         gold = batch.gold
         if self._sampler and (sample := self._sampler.draw(gold)):
-            entries, correction = (hardware.send(x, self.device) for x in sample[:2])
-            weight, gold = lookup(weight, entries), sample.gold
-            bias = correction if bias is None else correction + bias.index_select(0, entries)
+            ids, correction = (hardware.send(x, self.device) for x in sample[:2])
+            weight, gold = lookup(weight, ids), sample.gold
+            bias = correction if bias is None else correction + bias.index_select(0, ids)
         gold = hardware.send(gold, self.device)
         smoothing, dtype = self.recipe.label_smoothing, hardware.DTYPES[self.precision]
         loss = fused_loss(states[: len(gold)], weight, gold, smoothing, dtype, self._chunk, bias)
@@ -167,7 +167,7 @@ class Learner:
                         raise
                     self._stop_compiling(cause)  # An error with another cause will come again.
                     continue
-            self._halve_micro_batch()  # Outside the handler, whose traceback holds the activations.
+            self._halve_micro_batch()  # In the handler, its traceback would hold the activations.
 
     def _stop_compiling(self, error: Exception) -> None:
         cause = str(error).strip().split("\n")[0] or type(error).__name__

@@ -1,6 +1,6 @@
 """Initial weights with which a model nearly translates word for word.
 
-Each training pair gets a random vector, and an entry starts as the sum of those of its pairs
+Each training pair gets a random vector, and a token starts as the sum of those of its pairs
 (random indexing, Kanerva et al. 2000). A word and its translation share most of their pairs, and
 so start close. Cross-attention starts near a copy, which then turns one into the other.
 The output bias takes the words' frequencies, so that the embedding need not learn them.
@@ -18,14 +18,15 @@ from nmt_cli.training.update.mixture import Rows
 
 _MOST_PAIRS = 500_000
 _PAIRS_AT_ONCE = 4096  # Their vectors fit the cache.
-_NORM, _RANDOM_SHARE = 0.8, 0.16  # Of an embedding; what is kept of its random start.
-_COPY, _MATCH = 0.7, 0.4  # The identity's gain in values and output, and in queries and keys.
-_LAST_NORM = 1.5  # Its gain, with which a rare entry can outweigh its bias.
+# An embedding gets this norm, plus this share of its random start.
+_NORM, _RANDOM_SHARE = 0.8, 0.16
+_COPY, _MATCH = 0.7, 0.4  # The identity is added to values and output, and to queries and keys.
+_LAST_NORM = 1.5  # With this gain in the last norm, a rare token can outweigh its bias.
 
 
 @torch.no_grad()
 def initialize_lexically(model: Transformer, batches: Batches, logit_adjustment: float) -> None:
-    """For a model on the CPU, with an output bias."""
+    """The model must be on the CPU, and have an output bias."""
     tables = dict.fromkeys([model.source_weight, model.embedding])
     sums = {table: torch.zeros(len(table), table.size(1) + 1) for table in tables}
     pairs = len(batches.longest)
@@ -33,10 +34,10 @@ def initialize_lexically(model: Transformer, batches: Batches, logit_adjustment:
     for part in np.array_split(rows, -(-len(rows) // _PAIRS_AT_ONCE)):
         vectors = _vectors(batches, part, model.shape.width)
         for side, table in (batches.source, model.source_weight), (batches.target, model.embedding):
-            sums[table] += _sum_by_entry(*side.take(part), vectors, len(table))
+            sums[table] += _sum_by_token(*side.take(part), vectors, len(table))
     for table in tables:
         summed, counts = sums[table][:, :-1], sums[table][:, -1:]
-        # Less what chance would give, or all frequent entries would be alike.
+        # Subtract what chance would give, or all frequent tokens would be alike.
         summed -= counts / counts.sum() * summed.sum(0)
         table.mul_(_RANDOM_SHARE).add_(F.normalize(summed), alpha=_NORM)
     identity = torch.eye(model.shape.width)
@@ -44,21 +45,21 @@ def initialize_lexically(model: Transformer, batches: Batches, logit_adjustment:
         attention.query.weight += _MATCH * identity
         attention.key_value.weight += torch.cat([_MATCH * identity, _COPY * identity])
         attention.output.weight += _COPY * identity
-    model.get_parameter(f"decoder.{len(model.decoder) - 1}.feed_forward_norm.weight").mul_(
-        _LAST_NORM
-    )
+    last_norm = f"decoder.{len(model.decoder) - 1}.feed_forward_norm.weight"
+    model.get_parameter(last_norm).mul_(_LAST_NORM)
     prior = log_prior(batches.target, len(model.embedding))
     model.get_parameter("output_bias").add_(prior, alpha=1 - logit_adjustment)
 
 
 def _vectors(batches: Batches, rows: Rows, width: int) -> Tensor:
-    """[pairs, width + 1], with a last column that counts. A short pair says more of its words."""
+    """Draw a vector for each pair, longer for a short pair, and append a 1 for counting."""
     weights = torch.from_numpy(batches.longest[rows].astype(np.float32)).rsqrt()
     return F.pad(torch.randn(len(rows), width) * weights[:, None], (0, 1), value=1)
 
 
-def _sum_by_entry(tokens: Rows, lengths: Rows, vectors: Tensor, size: int) -> Tensor:
-    order = tokens.astype(np.min_scalar_type(size)).argsort(kind="stable")  # A radix sort.
+def _sum_by_token(tokens: Rows, lengths: Rows, vectors: Tensor, size: int) -> Tensor:
+    # numpy uses a radix sort.
+    order = tokens.astype(np.min_scalar_type(size)).argsort(kind="stable")
     pairs, counts = np.arange(len(lengths)).repeat(lengths), np.bincount(tokens, minlength=size)
     starts = torch.from_numpy(counts.cumsum() - counts)
     return F.embedding_bag(torch.from_numpy(pairs[order]), vectors, starts, mode="sum")

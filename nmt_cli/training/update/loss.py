@@ -20,13 +20,13 @@ Chunk = Callable[[Tensor, Tensor, Tensor | None, Tensor, float], tuple[Tensor, T
 def softmax_chunk(
     states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, confidence: float
 ) -> tuple[Tensor, Tensor]:
-    """Each row's -log p(gold), and softmax - confidence * one_hot(gold)."""
+    """Return each row's -log p(gold), and softmax - confidence * one_hot(gold)."""
     logits = F.linear(states, weight, bias)
     wide = torch.float32 if logits.dtype == torch.float16 else None  # Small values would vanish.
     probabilities = logits.softmax(1, dtype=wide)
     places = torch.arange(len(gold), device=gold.device), gold
     of_gold = probabilities[places]
-    # Not `scatter_`, which copies all of a bf16 tensor twice.
+    # `scatter_` would copy all of a bf16 tensor twice.
     probabilities[places] = of_gold - confidence
     return -of_gold.float().clamp_min(1e-37).log(), probabilities.to(states.dtype)
 
@@ -54,18 +54,15 @@ class _FusedLoss(torch.autograd.Function):
         weight_gradient = torch.outer(share, -smoothing * states.sum(0))
         bias_gradient = -smoothing * len(states) * share if ctx.needs_input_grad[2] else None
         if bias is not None:
-            loss += (
-                smoothing * (bias.index_select(0, gold) - share @ bias.nan_to_num(0, 0, 0)).sum()
-            )
+            mean_bias = share @ bias.nan_to_num(0, 0, 0)
+            loss += smoothing * (bias.index_select(0, gold) - mean_bias).sum()
             bias = bias.to(dtype)
 
         narrow = weight.to(dtype)
         for start in range(0, len(states), rows):
             part = slice(start, start + rows)
             size = len(gold[part])
-            extra = (
-                -size % _ROW_MULTIPLE
-            )  # Rows of zeros, which add nothing to the weight's gradient.
+            extra = -size % _ROW_MULTIPLE  # Rows of zeros add nothing to the weight's gradient.
             x = F.pad(states[part].to(dtype), (0, 0, 0, extra))
             nll, errors = chunk(x, narrow, bias, F.pad(gold[part], (0, extra)), 1 - smoothing)
             loss += nll[:size].sum()
@@ -93,9 +90,9 @@ def fused_loss(
     chunk: Chunk = softmax_chunk,
     bias: Tensor | None = None,
 ) -> Tensor:
-    """The summed, label-smoothed cross-entropy of `F.linear(states, weight, bias)`.
+    """Return the summed, label-smoothed cross-entropy of `F.linear(states, weight, bias)`.
 
-    A bias of -inf keeps an entry out of the smoothing too. The matrix products run in `dtype`.
+    A bias of -inf keeps a token out of the smoothing too. The matrix products run in `dtype`.
     Call it outside autocast.
     """
     if not states.is_cpu and (extra := -len(weight) % _VOCAB_MULTIPLE):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nmt_cli.store.data_folder import Section
 from nmt_cli.text.languages import Languages
 
-Rows = NDArray[np.int64]  # Indices of training pairs.
+Rows = NDArray[np.int64]  # They are indices of training pairs.
 
 
 class Mixture:

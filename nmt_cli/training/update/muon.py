@@ -1,4 +1,4 @@
-"""Muon (Jordan et al. 2024): momentum, orthogonalised. Matrices of one shape go together."""
+"""Muon (Jordan et al. 2024) orthogonalises the momentum. Matrices of one shape go together."""
 
 import torch
 from torch import Tensor

@@ -68,7 +68,7 @@ class Optimizer:
 
     @torch.no_grad()
     def step(self, rate: float, tokens: int) -> Tensor:
-        """Apply gradients summed over `tokens`, if they are finite. Returns whether they were."""
+        """Apply gradients summed over `tokens`, if they are finite. Return whether they were."""
         divisor = tokens * self.loss_scale
         norm = torch.linalg.vector_norm(self.gradients) / divisor
         finite: Tensor = norm.isfinite()
@@ -100,16 +100,13 @@ class Optimizer:
         fused = not weights.is_mps
         if not fused and not applied:
             return
-        momentum, variance, step = (
-            self.state[f"{name}.{k}"] for k in ("momentum", "variance", "step")
-        )
         adamw(
             [weights],
             [gradients],
-            [momentum],
-            [variance],
+            [self.state[f"{name}.momentum"]],
+            [self.state[f"{name}.variance"]],
             [],
-            [step],
+            [self.state[f"{name}.step"]],
             fused=fused,
             found_inf=1 - applied if fused else None,
             amsgrad=False,

@@ -48,14 +48,14 @@ class ProcessGroup:
         """Meet the other ranks through a file, or else through torchrun's variables."""
         with _reporting_lost_ranks():
             store = None
-            if rendezvous:  # Not a file:// URL, which torch does not unquote.
+            if rendezvous:  # torch would not unquote a file:// URL.
                 name: Any = os.fsencode(rendezvous)
                 store = dist.FileStore(name, self.size)  # type: ignore[attr-defined]
             dist.init_process_group(
                 "gloo", timeout=_GLOO_TIMEOUT, world_size=self.size, rank=self.rank, store=store
             )
         yield
-        dist.destroy_process_group()  # Not after a failure, when it could wait for a dead rank.
+        dist.destroy_process_group()  # After a failure, this could wait for a dead rank.
 
     def connect_devices(self, device: torch.device) -> None:
         """Wait until every rank is here, then set up the group for tensors.
@@ -103,7 +103,7 @@ class ProcessGroup:
         return box[0]
 
     def number_from_leader(self, value: float) -> float:
-        """`from_leader` without the cost of pickling."""
+        """Do as `from_leader` does, without the cost of pickling."""
         return self.sum_numbers(value if self.rank == 0 else 0.0)[0]
 
     def copy_from_leader(self, tensors: Iterable[Tensor]) -> None:
@@ -113,7 +113,7 @@ class ProcessGroup:
                     dist.broadcast(tensor, 0, self._device_group)
 
     def sum_numbers(self, *values: float) -> list[float]:
-        """Each value, summed over the ranks."""
+        """Return each value, summed over the ranks."""
         sums = torch.tensor(values, dtype=torch.float64)
         if self.size > 1:
             with _reporting_lost_ranks():
@@ -121,7 +121,7 @@ class ProcessGroup:
         return sums.tolist()
 
     def sum_tensor(self, tensor: Tensor) -> None:
-        """All-reduce, in place."""
+        """Sum the tensor over the ranks, in place."""
         if self.size > 1:
             self.wait(self.start_sum(tensor))
 

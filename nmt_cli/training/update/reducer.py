@@ -7,16 +7,16 @@ from torch import Tensor
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.training.update.process_group import ProcessGroup
 
-_BUCKET_BYTES = 25 << 20  # As in torch's DistributedDataParallel.
+_BUCKET_BYTES = 25 << 20  # torch's DistributedDataParallel uses the same size.
 
 
 class _Bucket(NamedTuple):
-    gradient: Tensor  # A slice of the flat gradient.
+    gradient: Tensor  # It is a slice of the flat gradient.
     parameters: set[Tensor]
 
 
 class GradientReducer:
-    """Starts the all-reduce of each bucket once the last backward pass has completed it.
+    """It starts the all-reduce of each bucket once the last backward pass has completed that.
 
     Every rank makes the same calls in the same order. A rank that has no sentences, or that stops
     before its last micro-batch, makes them all in `finish`.
@@ -26,7 +26,7 @@ class GradientReducer:
         """`gradients` is the optimiser's flat tensor, of which each parameter's is a view."""
         self._group = group
         self._buckets, self._remainder = _split(model, gradients) if group.size > 1 else ([], [])
-        self._complete: set[Tensor] | None = None  # None outside the last backward pass.
+        self._complete: set[Tensor] | None = None  # It is None outside the last backward pass.
         self._handles: list[Any] = []
         self._spoiled = False
         for bucket in self._buckets:
@@ -68,7 +68,7 @@ class GradientReducer:
 
 
 def _split(model: Transformer, gradients: Tensor) -> tuple[list[_Bucket], list[Tensor]]:
-    """Buckets of the layers' matrices, last layer first, and the slices on either side of them.
+    """Return buckets of the layers' matrices, last layer first, and the slices around them.
 
     The remainder holds the embeddings and the vectors, which are complete only at the very end.
     """

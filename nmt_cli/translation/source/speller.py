@@ -12,15 +12,15 @@ from nmt_cli.subwords.base import Lossless, alphabet_size
 from nmt_cli.text.words import capitalized, has_letters, lower
 from nmt_cli.translation.source.tracked import Tracked
 
-LIKE_A_WORD = 4  # Letters. A shorter stand-in, such as `in` for `ìn`, could be any other word.
+LIKE_A_WORD = 4  # A stand-in with fewer letters, such as `in` for `ìn`, could be any other word.
 
-_TRAINED_SHARE = 0.02  # Of the training sources. Fewer are noise.
-_CACHED = 256  # Texts. A line is encoded for several checks in a row.
+_TRAINED_SHARE = 0.02  # A model has not learned a kind of source that is rarer than this.
+_CACHED = 256  # This many texts are cached, since several checks in a row encode the same line.
 _LETTERS = "XYZQWKJHGFDB"  # None is a word or a Roman numeral that a sentence often has.
 
 
 def source_shares(subwords: Subwords, sources: Sequence[Sequence[int]]) -> SourceShares:
-    """What training records of a sample of its sources, without their prefixes and ends."""
+    """Measure a sample of the training sources, given without their prefixes and ends."""
     pieces, in_bytes = subwords.source_pieces, subwords.byte_ids
     spelled = [not in_bytes.isdisjoint(source) for source in sources]
     letterless = [
@@ -49,18 +49,18 @@ class Speller:
 
     @cached_property
     def reads_letterless(self) -> bool:
-        """Such as a model that turns digits into words."""
+        """Tell whether it was trained on text without letters, as to turn digits into words."""
         return self._shares.letterless >= _TRAINED_SHARE
 
     def reads(self, text: str) -> bool:
         return self._unknown.isdisjoint(self.ids(text))
 
     def writes(self, text: str) -> bool:
-        """Whether the target's subwords spell it exactly. Bytes will do: the search forces them."""
+        """Tell whether target tokens can spell it exactly. Bytes do, as the search forces them."""
         return self._subwords.decode(self._subwords.encode_text(text, "target")) == text
 
     def stand_ins(self, words: str, is_count: bool) -> Iterator[str]:
-        """What the model could read and write in place of a span, the most like it first."""
+        """Yield what the model could read and write in place of a span, the closest first."""
         if words:
             bare = unicodedata.normalize("NFKD", words)
             bare = "".join(c for c in bare if not unicodedata.combining(c) and self.reads(c))
@@ -74,7 +74,7 @@ class Speller:
             yield from chain(_LETTERS, (f"X{number}" for number in count(1)))
 
     def truecased(self, text: Tracked, language: str) -> Tracked:
-        """Each word of a text in capitals gets the case that the vocabulary knows best."""
+        """Give each word of a text in capitals the case that the vocabulary knows best."""
 
         def usual(word: str) -> str:
             small = lower(word, language)
