@@ -11,6 +11,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr
 from dataclasses import replace
 from io import StringIO
@@ -28,6 +29,7 @@ from torch.nn import functional as F
 from nmt_cli import NmtError, Translator
 from nmt_cli.cli.commands.preprocess import preprocess
 from nmt_cli.engines.choice import make_engine
+from nmt_cli.engines.interface import Pair
 from nmt_cli.evaluation.metrics import bleu_metric, evaluate
 from nmt_cli.model import hardware
 from nmt_cli.model.layout import Packed
@@ -76,9 +78,9 @@ def learner_for(job: Job, device: torch.device) -> Learner:
 
 
 def plain_logits(model: Transformer, source: Sequence[int], previous: Sequence[int]) -> Tensor:
-    """The reference: one pair on the CPU in fp32, with no batch, cache or fused loss."""
-    sides = (Packed.of(torch.tensor(ids), torch.tensor([len(ids)])) for ids in (source, previous))
-    return F.linear(model(*sides), model.output_weight, model.output_bias)
+    """Run one pair on the CPU in fp32, with no batch, cache or fused loss."""
+    states = model(Packed.from_lists([source]), Packed.from_lists([previous]))
+    return F.linear(states, model.output_weight, model.output_bias)
 
 
 def check_gradients(job: Job, device: torch.device) -> None:
@@ -127,7 +129,7 @@ class History(Reporter):
 
 
 def final_loss(job: Job, name: str, first_step: int = 1) -> float:
-    """On the validation set, after training in a folder called `name`."""
+    """Train in a folder called `name`, and return the last validation loss."""
     history = History()
     train(replace(job, model=job.model.with_name(name)), history)
     if (step := history.rows[0].step) < first_step:
@@ -148,7 +150,7 @@ def check_resuming(job: Job) -> None:
 
 
 def check_ranks(job: Job, devices: int) -> None:
-    """Wide enough for the gradient to be sent in several buckets."""
+    """The model is wide enough for its gradient to be sent in several buckets."""
     recipe = {"max_steps": 5, "width": 512, "feed_forward": 8192, "learning_rate": 1e-3}
     job = replace(job, precision="fp32", overrides=job.overrides | NO_DROPOUT | recipe)
     job = replace(job, overrides=job.overrides | {"optimizer": "adam", "negatives": 0})
@@ -177,11 +179,14 @@ def check_search(
 ) -> None:
     """Each hypothesis's log-probability must be the one that the plain model gives its tokens.
 
-    Batches are small, so that new sentences take the rows and cache slots of finished ones.
+    Batches are small, so that new sentences take the places of finished ones. Three threads search
+    at once, so that one captures graphs while another replays them.
     """
     subwords = loaded.subwords
-    requests = [Request(subwords.encode(line), cap, beam=3, batch_size=4) for line in lines]
-    Scheduler(make_engine(loaded, str(device), precision, None, None)).run(requests)
+    requests = [Request(subwords.encode(line), cap, beam=3, batch_size=2) for line in lines]
+    engine = make_engine(loaded, str(device), precision, None, None)
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(lambda n: Scheduler(engine).run(requests[n::3]), range(3)))
     model = Transformer.from_weights(loaded.config.architecture, loaded.weights)
     model.requires_grad_(False)
     errors, lengths = [], []
@@ -189,12 +194,15 @@ def check_search(
         for tokens, logprob in request.finished:
             logits = plain_logits(model, request.source, [subwords.bos, *tokens[:-1]])
             expected = -F.cross_entropy(logits, torch.tensor(tokens), reduction="sum")
-            errors.append(abs(logprob - float(expected)) / len(tokens))
+            with engine.decoder(False) as decoder:
+                (forced,) = decoder.force([Pair(request.source, tokens)], False, False)
+            found = np.array([logprob, forced.logprobs.sum()])
+            errors.append(abs(found - float(expected)).max() / len(tokens))
             lengths.append(len(tokens))
     check(
         len(errors) == 3 * len(lines) and all(error < TOLERANCES[precision] for error in errors),
         f"{precision}: {len(errors)} hypotheses of up to {max(lengths)} tokens, with "
-        f"log-probabilities within {max(errors):.1e} a token of the plain model's",
+        f"searched and forced scores within {max(errors):.1e} a token of the plain model's",
     )
 
 
@@ -205,7 +213,7 @@ def checkpoint_of(job: Job, learner: Learner) -> Checkpoint:
 
 
 def write_noise(folder: Path, pairs: int, distinct: int) -> None:
-    """Random words, in sentences about as long as WMT's: 28 tokens, with a long tail."""
+    """Write random words in sentences as long as WMT's: about 28 tokens, with a long tail."""
     rng = random.Random(0)
     words = ["".join(rng.choices(ascii_lowercase, k=5)) for _ in range(distinct)]
     folder.mkdir()
@@ -243,7 +251,7 @@ def time_preset(job: Job, device: torch.device, small: bool, peak: float | None)
             check(False, f"{job.preset}: a non-finite update")
         return time.perf_counter() - start, sources, targets
 
-    updates()  # The same batches, so that no compiling is timed.
+    updates()  # This pass compiles for the same batches, so that no compiling is timed.
     if cuda:
         torch.cuda.set_sync_debug_mode("error")  # A step that makes the host wait raises.
     seconds, sources, targets = updates()
@@ -297,7 +305,7 @@ def main(
         where = hardware.choose_device(device)
     except NmtError as error:
         raise click.ClickException(str(error)) from error
-    os.environ["NMT_ENGINE"] = "torch"  # A GPU's engine, on a CPU too.
+    os.environ["NMT_ENGINE"] = "torch"  # A CPU must use the GPU's engine too.
     name = torch.cuda.get_device_name(where) if where.type == "cuda" else device
     click.echo(f"torch {torch.__version__} on {name}")
     peak = peak_tflops or next((value for key, value in PEAKS.items() if key in name), None)
@@ -321,7 +329,9 @@ def main(
         pairs, vocab_size = (200, 600) if small else (40_000, PAPER_VOCABULARY)
         write_noise(work / "noise", pairs, vocab_size)
         noise = make_data(work / "noise", vocab_size)
-        click.echo(f"Timing on random words, {noise.info.subwords['size']:,} vocabulary entries")
+        click.echo(
+            f"Timing on random words, {noise.info.subwords['size']:,} tokens in the vocabulary"
+        )
         overrides: dict[str, Any] = SMALL | {"batch_tokens": 500} if small else {}
         job = Job(noise.path, work, overrides=overrides, compile=compiled)
         for preset in TARGETS:

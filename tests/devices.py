@@ -3,6 +3,7 @@
 Meta tensors have shapes and types but no values, so code takes its non-CPU branches at no cost.
 """
 
+from collections import Counter
 from contextlib import contextmanager
 
 import pytest
@@ -33,12 +34,24 @@ class StrictDevice(TorchDispatchMode):
         super().__init__()
         self.download = download
         self.downloads = 0  # Copies to the host so far.
+        self.uploads = 0
         self.products = []  # The two operands of each matrix product.
+        self.written = Counter()  # Bytes, by operation.
+        self.largest = 0  # The most elements that an operation has returned.
+        self.attended = 0  # Bytes of keys and values that fused attention has read.
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         kwargs, op = kwargs or {}, func.overloadpacket
         tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, torch.Tensor)]
         if not any(x.is_meta for x in tensors):
+            result = func(*args, **kwargs)
+            if tensors and isinstance(result, torch.Tensor) and result.is_meta:
+                self.uploads += 1
+            return result
+        if op is aten.scaled_dot_product_attention:  # CUDA's kernel writes only its result.
+            assert all(x.is_meta and x.dtype == args[0].dtype for x in tensors)
+            self.attended += args[1].nbytes + args[2].nbytes
+            self.written[op] += args[0].nbytes
             return func(*args, **kwargs)
         with self:  # In inference mode, composite operations such as `to` and `item` come whole.
             if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
@@ -47,6 +60,9 @@ class StrictDevice(TorchDispatchMode):
             return self._download(func, args[0]).to(kwargs.get("dtype") or args[0].dtype)
         if op is aten.copy_:
             target, source = args[:2]
+            self.written[op] += target.nbytes
+            if not source.is_meta:
+                self.uploads += 1
             return target.copy_(source if target.is_meta else self._download(func, source))
         if _needs_values(func, args, kwargs):
             raise HostReadError(f"{func} makes the host wait for the device's values")
@@ -57,13 +73,29 @@ class StrictDevice(TorchDispatchMode):
         if op in _PRODUCTS:
             assert len({x.dtype for x in tensors}) == 1, f"{func} got mixed types"
             self.products.append(tensors[-2:])
-        return func(*args, **kwargs)
+        result = func(*args, **kwargs)
+        if not func.is_view:
+            self.written[op] += _bytes_written(op, args, result)
+            sizes = [x.numel() for x in tree_leaves(result) if isinstance(x, torch.Tensor)]
+            self.largest = max([self.largest, *sizes])
+        return result
 
     def _download(self, func, tensor):
         if self.download is None:
             raise HostReadError(f"{func} copies to the host, which waits for the device")
         self.downloads += 1
         return self.download(tensor)
+
+
+def _bytes_written(op, args, result):
+    if op in (aten.scatter_, aten.index_copy_):
+        return args[3].nbytes
+    if op is aten.index_fill_:
+        target, dimension, index = args[:3]
+        return target.nbytes // target.size(dimension) * len(index)
+    if op is aten._unsafe_view:
+        return 0
+    return sum(x.nbytes for x in tree_leaves(result) if isinstance(x, torch.Tensor))
 
 
 def _needs_values(func, args, kwargs):

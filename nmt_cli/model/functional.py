@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 _SHORT = 512  # Up to this many keys, plain products train faster than the CPU's fused kernel.
-_POOL = 1 << 22
+_POOL = 1 << 22  # Dropout's pool of random numbers is a multiple of this long.
 QUERIES_AT_ONCE = 256
 
 # A mask is added to the scores, and None means causal. A function makes it for a slice of queries.
@@ -17,7 +17,7 @@ Mask = Tensor | Callable[[slice], Tensor] | None
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Mask, scaled: bool = True) -> Tensor:
-    """Dot-product attention on [B, H, length, D/H]."""
+    """Compute dot-product attention on [B, H, length, D/H]."""
     if mask is not None and not isinstance(mask, Tensor):
         starts = range(0, query.size(2), QUERIES_AT_ONCE)
         chunks = [slice(start, start + QUERIES_AT_ONCE) for start in starts]
@@ -58,7 +58,7 @@ class _Scores(torch.autograd.Function):
 
 
 def lookup(table: Tensor, ids: Tensor) -> Tensor:
-    """Rows of `table`. A dense gradient would cost a CPU a pass over the whole vocabulary."""
+    """Return rows of `table`. A dense gradient would cost a CPU a pass over all of them."""
     return F.embedding(ids, table, sparse=table.is_cpu and table.grad is not None)
 
 
@@ -69,7 +69,7 @@ def dropout(x: Tensor, rate: float) -> Tensor:
 
 
 def add_dropout(x: Tensor, update: Tensor, rate: float) -> Tensor:
-    """`x + dropout(update)`."""
+    """Return `x + dropout(update)`, which a CPU computes in one pass."""
     if _pooled(x, rate):
         return torch.addcmul(x, update, _keep_mask(x, rate))
     return x + dropout(update, rate)
@@ -80,7 +80,7 @@ def _pooled(x: Tensor, rate: float) -> bool:
 
 
 def _keep_mask(like: Tensor, rate: float) -> Tensor:
-    """A slice of a fixed pool, from a random start. A CPU is too slow at drawing new numbers."""
+    """Slice a fixed pool from a random start, as a CPU is too slow at drawing new numbers."""
     size = like.numel()
     pool = _pool(rate, like.dtype, _POOL * (2 * size // _POOL + 1))
     start = int(torch.randint(len(pool) - size, ()))
@@ -89,6 +89,6 @@ def _keep_mask(like: Tensor, rate: float) -> Tensor:
 
 @lru_cache(maxsize=4)
 def _pool(rate: float, dtype: torch.dtype, size: int) -> Tensor:
-    """Independent draws of 0 or 1 / (1 - rate)."""
+    """Draw `size` independent values, each 0 or 1 / (1 - rate)."""
     uniform = torch.rand(size, generator=torch.Generator().manual_seed(0))
     return uniform.ge_(rate).div_(1 - rate).to(dtype)

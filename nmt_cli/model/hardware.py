@@ -17,7 +17,7 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def choose_device(device: str | int | torch.device | None = "auto") -> torch.device:
-    """None means auto, and a number is a CUDA GPU's, as in torch."""
+    """None means auto, and a number names a CUDA GPU, as in torch."""
     name = f"cuda:{device}" if isinstance(device, int) else str(device or "auto")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -55,19 +55,19 @@ def _require_kernels(device: torch.device) -> None:
 
 
 def _runs_on(build: str, major: int, minor: int) -> bool:
-    """Whether code built for `sm_86` or `compute_90` runs on a GPU of this compute capability."""
+    """Say whether a build such as `sm_86` or `compute_90` runs at this compute capability."""
     if not (match := re.fullmatch(r"(sm|compute)_(\d+)(\d)([af]?)", build)):
-        return True  # Not NVIDIA's naming: ROCm, say.
+        return True  # Other makers, such as AMD, name their builds differently.
     built, suffix = (int(match[2]), int(match[3])), match[4]
     if suffix == "a":  # It uses instructions that only this architecture has.
         return built == (major, minor)
-    if match[1] == "compute" and not suffix:  # PTX, which the driver compiles for any later GPU.
+    if match[1] == "compute" and not suffix:  # The driver compiles PTX for any later GPU.
         return built <= (major, minor)
     return built[0] == major and built[1] <= minor
 
 
 def set_threads(threads: int | None, processes: int = 1) -> None:
-    """By default, a share of the cores. torch's own default ignores a container's quota."""
+    """By default, share the cores among `processes`. torch would ignore a container's quota."""
     current = torch.get_num_threads()
     count = threads or max(1, min(current, default_threads()) // processes)
     if threads or count != current:
@@ -75,7 +75,7 @@ def set_threads(threads: int | None, processes: int = 1) -> None:
 
 
 def fastest_float(device: torch.device) -> str:
-    """The narrowest float with real instructions. Emulated bf16 is far slower than fp32."""
+    """Return the narrowest float that the hardware has. Emulated bf16 is far slower than fp32."""
     if device.type == "cuda":
         major, _ = torch.cuda.get_device_capability(device)
         return "bf16" if major >= 8 else "fp16" if major == 7 else "fp32"
@@ -100,7 +100,7 @@ def narrow(x: Tensor) -> Tensor:
 
 
 def keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system, and the next step faults them in again."""
+    """Stop glibc from returning large blocks to the system, which each step would fault in."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
         libc = ctypes.CDLL(None)
@@ -110,11 +110,11 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def computing(device: torch.device, precision: str) -> Iterator[None]:
-    """The context for a forward pass."""
+    """Set the precision and the attention kernels for a forward pass."""
     with ExitStack() as stack:
         if precision in ("bf16", "fp16"):
             stack.enter_context(torch.autocast(device.type, DTYPES[precision]))
-        if device.type == "cuda":  # Not cuDNN's attention, which plans anew for every shape.
+        if device.type == "cuda":  # cuDNN's attention would plan anew for every shape.
             fused = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]
             stack.enter_context(sdpa_kernel([*fused, SDPBackend.MATH]))
         yield

@@ -1,6 +1,6 @@
-"""The model's states are one matrix [N, D], a row a token. Only attention sees sentences.
+"""The model's states are one matrix [N, D], with a row for each token.
 
-A layout takes those rows to attention's [B, H, T, D/H] and back.
+Only attention sees sentences. A layout takes the rows to its [B, H, T, D/H] and back.
 """
 
 import math
@@ -13,36 +13,37 @@ from torch import Tensor
 from nmt_cli.model.hardware import narrow, send
 
 
-class Grid(NamedTuple):
-    """B sentences with equally many tokens, as in a step of the search."""
+class Beams(NamedTuple):
+    """The newest tokens of N hypotheses. Those that share keys and values lie in one row."""
 
-    sentences: int
+    token_at: Tensor  # [B, T]. Padding repeats a token.
+    cell: Tensor  # [N], each token's index in [B * T]
 
     def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
-        size = x.size(1) // (parts * heads)
-        return x.view(self.sentences, -1, parts, heads, size).permute(2, 0, 3, 1, 4).unbind()
+        padded = x.index_select(0, self.token_at.flatten())
+        return padded.view(*self.token_at.shape, parts, heads, -1).permute(2, 0, 3, 1, 4).unbind()
 
     def merge_heads(self, x: Tensor) -> Tensor:
-        return x.transpose(1, 2).reshape(-1, x.size(1) * x.size(3))
+        return x.transpose(1, 2).reshape(-1, x.size(1) * x.size(3)).index_select(0, self.cell)
 
 
 class Packed(NamedTuple):
     """Sentences of any lengths, end to end, so that no layer but attention computes on padding.
 
-    For attention they lie in B rows of T places: one to a row, or several, which masks keep apart.
+    For attention they lie in B rows of T columns. Masks keep apart sentences that share a row.
     """
 
     tokens: Tensor  # [N]
     position: Tensor  # [N], each token's position in its sentence
-    row: Tensor  # [N], and its place in [B, T]
-    column: Tensor  # [N]
-    token_at: Tensor  # [B, T], the reverse, with 0 on padding
-    sentence_at: Tensor  # [B, T], with -1 on padding
+    row: Tensor  # [N], each token's row in [B, T]
+    column: Tensor  # [N], each token's column
+    token_at: Tensor  # [B, T], each cell's index in `tokens`, with 0 on padding
+    sentence_at: Tensor  # [B, T], each cell's sentence, with -1 on padding
     shared: bool  # Whether a row may hold several sentences.
 
     @classmethod
     def of(cls, tokens: Tensor, lengths: Tensor) -> Self:
-        """One sentence to a row. On the host, because a GPU would have to be waited for."""
+        """Give each sentence a row. Pass host tensors, as reading a GPU's would wait for it."""
         columns = int(lengths.max())
         starts = torch.arange(len(lengths)) * columns
         return cls.placed(tokens, lengths, starts, columns)._replace(shared=False)
@@ -54,7 +55,7 @@ class Packed(NamedTuple):
 
     @classmethod
     def placed(cls, tokens: Tensor, lengths: Tensor, starts: Tensor, columns: int) -> Self:
-        """`starts` are the rising places of the sentences' first tokens in [B * T]."""
+        """Put each sentence's first token at its index in [B * T]. `starts` must rise."""
         index, sentence = torch.arange(len(tokens)), torch.repeat_interleave(lengths)
         position = index - (lengths.cumsum(0) - lengths)[sentence]
         place = starts[sentence] + position
@@ -68,21 +69,21 @@ class Packed(NamedTuple):
         return self._replace(**moved)
 
     def mask(self, queries: Self) -> Tensor:
-        """Shows each query its own sentence: [B, 1, queries or 1, T], to be added to scores."""
+        """Return an additive mask [B, 1, queries or 1, T] that shows a query its own sentence."""
         if not self.shared:
             return _additive_mask(self.sentence_at[:, None] < 0)
         own = queries.sentence_at[:, :, None]  # Padding sees every key, or it would get NaN.
         return _additive_mask((self.sentence_at[:, None] != own) & (own >= 0))
 
     def causal_mask(self) -> Tensor | None:
-        """With one sentence to a row there is no need for one: causality hides the padding."""
+        """Return None if each sentence has its own row, as causal attention hides the padding."""
         if not self.shared:
             return None
         columns = torch.arange(self.token_at.size(1), device=self.token_at.device)
         return self.mask(self).masked_fill_(columns > columns[:, None], -math.inf)
 
     def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
-        """[N, parts * D] to `parts` tensors of [B, H, T, D/H]. Padding repeats the first token."""
+        """Map [N, parts * D] to `parts` tensors [B, H, T, D/H], padded with the first token."""
         padded: Tensor = _Pad.apply(x, self, parts, heads)  # type: ignore[no-untyped-call]
         return padded.unbind() if parts > 1 else (padded.squeeze(0),)
 
@@ -96,7 +97,7 @@ def _additive_mask(hidden: Tensor) -> Tensor:
 
 
 def _pad(x: Tensor, layout: Packed, parts: int, heads: int) -> Tensor:
-    """[N, parts * D] to [parts, B, H, T, D/H]. One gather both pads and transposes."""
+    """Map [N, parts * D] to [parts, B, H, T, D/H]. One gather both pads and transposes."""
     offsets = torch.arange(parts * heads, device=x.device).view(parts, 1, heads, 1)
     index = layout.token_at[:, None] * (parts * heads) + offsets
     pieces = x.reshape(-1, x.size(1) // (parts * heads))
@@ -111,7 +112,7 @@ def _unpad(x: Tensor, layout: Packed) -> Tensor:
     return x.reshape(-1, size).index_select(0, index.flatten()).view(-1, parts * heads * size)
 
 
-# Each is the other's gradient. Autograd's own would be a scatter, several times slower.
+# Padding and unpadding are each other's gradients. Autograd would scatter, several times slower.
 class _Pad(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, layout: Packed, parts: int, heads: int) -> Tensor:
@@ -120,7 +121,7 @@ class _Pad(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return _unpad(gradient, ctx.layout), None, None, None  # Masks keep it at 0 on padding.
+        return _unpad(gradient, ctx.layout), None, None, None  # Padding's gradient is 0.
 
 
 class _Unpad(torch.autograd.Function):
@@ -136,4 +137,4 @@ class _Unpad(torch.autograd.Function):
         return padded.mul_(real.to(padded.dtype)), None
 
 
-Layout = Grid | Packed
+Layout = Beams | Packed

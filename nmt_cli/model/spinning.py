@@ -20,7 +20,7 @@ import torch
 
 _STAT = Path("/proc/stat")  # Only Linux has it.
 _INTERVAL_SECONDS = 0.25
-_TOLERANCE = 0.2  # Cores that others may take from ours. The kernel's figures are this coarse.
+_TOLERANCE = 0.2  # A smaller load, in cores, is within the error of the kernel's figures.
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def _watch(threads: int, done: Event) -> None:
 
 
 def _load_of_others(cpus: set[int], done: Event) -> Iterator[float]:
-    """For each interval until `done`, how many of `cpus` other processes kept busy."""
+    """For each interval until `done`, yield how many of `cpus` other processes kept busy."""
     names = {f"cpu{cpu}" for cpu in cpus}
 
     def sample() -> tuple[float, float]:
@@ -69,6 +69,7 @@ def _load_of_others(cpus: set[int], done: Event) -> Iterator[float]:
 
 @contextmanager
 def _short_spins(threads: int, cpus: int) -> Iterator[None]:
+    """Keep more OpenMP threads than CPUs alive, so that none spins for long."""
     release = Event()
 
     def hold_a_pool() -> None:

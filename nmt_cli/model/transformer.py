@@ -17,8 +17,8 @@ from nmt_cli.model.functional import QUERIES_AT_ONCE, Mask, add_dropout, attend,
 from nmt_cli.model.hardware import narrow
 from nmt_cli.model.layout import Layout, Packed
 
-KeyValues = tuple[Tensor, Tensor]  # Each [B, H, length, D/H].
-Cache = Callable[[Tensor, Tensor], KeyValues]  # Takes new keys and values; returns all so far.
+KeyValues = tuple[Tensor, Tensor]  # Each is [B, H, length, D/H].
+Cache = Callable[[Tensor, Tensor], KeyValues]  # It stores new keys and values, and returns all.
 
 # Gains on the embedding, on the matrices that read the states, and on those that add to them.
 _GAINS = {"xavier": (1.0, 1.0, 1.0), "small": (0.5, 0.6, 0.25)}
@@ -31,7 +31,7 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 def sinusoids(positions: Tensor, shape: Architecture) -> Tensor:
-    """[T] to [T, D]: sine in column 2i and cosine in column 2i + 1, or in halves, sines first."""
+    """Map [T] to [T, D]. Sines and cosines alternate, or all the sines come first."""
     if shape.sinusoids == "none":
         return torch.zeros(len(positions), shape.width, device=positions.device)
     span = shape.width - 2 if shape.sinusoids == "fairseq" else shape.width
@@ -70,12 +70,12 @@ class CrossAttention(nn.Module):
         return key, value
 
     def forward(
-        self, x: Tensor, layout: Layout, memory: KeyValues, mask: Tensor, seen: list[Tensor] | None
+        self, x: Tensor, layout: Layout, memory: KeyValues, mask: Tensor, maps: list[Tensor] | None
     ) -> Tensor:
         (query,) = layout.split_heads(self.query(x), 1, self.heads)
-        if seen is not None:
+        if maps is not None:
             scores = (query @ memory[0].mT).float() * (query.size(3) ** -0.5 if self.scaled else 1)
-            seen.append((scores + mask).softmax(3).mean(1))
+            maps.append((scores + mask).softmax(3).mean(1))
         result: Tensor = self.output(layout.merge_heads(attend(query, *memory, mask, self.scaled)))
         return result
 
@@ -109,7 +109,7 @@ class Norm(nn.Module):
 
 
 class AddNorm(Norm):
-    """A sub-layer, dropout and the residual sum. The paper's norm comes last; a pre-norm, first."""
+    """Wraps a sub-layer in dropout, a residual sum and a norm, which pre-norm puts first."""
 
     def __init__(self, shape: Architecture, rate: float) -> None:
         super().__init__(shape)
@@ -153,10 +153,10 @@ class DecoderLayer(nn.Module):
         source_mask: Tensor,
         target_mask: Mask,
         cache: Cache | None,
-        seen: list[Tensor] | None,
+        maps: list[Tensor] | None,
     ) -> Tensor:
         x = self.self_attention_norm(x, self.self_attention, layout, target_mask, cache)
-        x = self.cross_attention_norm(x, self.cross_attention, layout, memory, source_mask, seen)
+        x = self.cross_attention_norm(x, self.cross_attention, layout, memory, source_mask, maps)
         result: Tensor = self.feed_forward_norm(x, self.feed_forward)
         return result
 
@@ -197,7 +197,7 @@ class Transformer(nn.Module):
 
     @classmethod
     def from_weights(cls, shape: Architecture, weights: Weights) -> Self:
-        """On the CPU, in fp32 and evaluation mode. It shares the memory of fp32 `weights`."""
+        """Build an fp32 model on the CPU, in evaluation mode. It shares fp32 `weights`' memory."""
         with torch.device("meta"):
             model = cls(shape)
         tensors = {
@@ -207,7 +207,7 @@ class Transformer(nn.Module):
         return model.eval()
 
     def weights(self) -> Weights:
-        """A copy on the host, which later updates leave alone."""
+        """Copy the weights to the host, where later updates leave them alone."""
         return {name: x.to("cpu", copy=True).numpy() for name, x in self.state_dict().items()}
 
     def load_weights(self, weights: Weights) -> None:
@@ -222,7 +222,7 @@ class Transformer(nn.Module):
         return self.embedding if self.output_embedding is None else self.output_embedding
 
     def masked_bias(self, tokens: Tensor, value: float = -math.inf) -> Tensor | None:
-        """`output_bias`, with `tokens` kept out of the softmax."""
+        """Return `output_bias`, with `tokens` kept out of the softmax."""
         if not len(tokens):
             return self.output_bias
         zeros = self.embedding.new_zeros(len(self.embedding))
@@ -231,7 +231,7 @@ class Transformer(nn.Module):
         )
 
     def embeddings(self) -> list[Tensor]:
-        """The tables that are looked up, and not multiplied: of tokens and of distances."""
+        """Return the lookup tables of tokens and of relative positions."""
         return [parameter for parameter in self.parameters(recurse=False) if parameter.dim() == 2]
 
     def _initialize(self, embedding_gain: float, input_gain: float, output_gain: float) -> None:
@@ -250,11 +250,11 @@ class Transformer(nn.Module):
                 module.rate = rate
 
     def embed(self, table: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
-        """[N] to [N, D]. `positions` are sinusoids: a row for each token, or one for all."""
+        """Map [N] to [N, D]. `positions` holds each token's sinusoids."""
         scale = math.sqrt(self.shape.width) if self.shape.scale_embedding else 1.0
         x = positions.add(lookup(table, tokens), alpha=scale)
-        # A CPU's norms keep this precision, so no layer has to convert its input. Pre-norm states
-        # grow too large for it.
+        # A CPU's norms keep the autocast type, so no layer has to convert its input. Pre-norm
+        # states grow too large for that type.
         if x.is_cpu and not self.shape.pre_norm:
             x = narrow(x)
         return dropout(x, self.rate if self.training else 0.0)
@@ -265,11 +265,11 @@ class Transformer(nn.Module):
         return self.embed(table, sentences.tokens, positions)
 
     def position_bias(self, stack: str, offsets: Tensor) -> Tensor:
-        """[B, queries, keys], each key's offset from its query, to scores [B, H, queries, keys]."""
+        """Map each key's offset from its query, [B, queries, keys], to [B, H, queries, keys]."""
         furthest = self.shape.relative_distance
         buckets = self.get_buffer(f"{stack}_buckets")[offsets.clamp(-furthest, furthest) + furthest]
         bias = F.embedding(buckets, self.get_parameter(f"{stack}_position_bias"))
-        return bias.permute(0, 3, 1, 2).contiguous()  # CUDA's fused attention takes no other mask.
+        return bias.permute(0, 3, 1, 2).contiguous()  # CUDA's fused attention needs a dense mask.
 
     def _self_mask(self, stack: str, sentences: Packed) -> Mask:
         causal = stack == "decoder"
@@ -288,15 +288,15 @@ class Transformer(nn.Module):
         return biased  # The whole bias of a long sentence would take gigabytes.
 
     def encode(self, source: Packed) -> list[KeyValues]:
-        """Each decoder layer's view of the source."""
+        """Return the source's keys and values for each decoder layer."""
         x = self._embed_sentences(self.source_weight, source)
         mask = self._self_mask("encoder", source)
         for layer in self.encoder:
             x = layer(x, source, mask)
         if self.encoder_norm is not None:
             x = self.encoder_norm.normalize(x)
-        attentions = (m for m in self.decoder.modules() if isinstance(m, CrossAttention))
-        return [attention.project(x, source) for attention in attentions]
+        readers = (m for m in self.decoder.modules() if isinstance(m, CrossAttention))
+        return [reader.project(x, source) for reader in readers]
 
     def decode(
         self,
@@ -306,21 +306,21 @@ class Transformer(nn.Module):
         source_mask: Tensor,
         target_mask: Mask = None,
         caches: Sequence[Cache] | None = None,
-        seen: list[Tensor] | None = None,
+        maps: list[Tensor] | None = None,
     ) -> Tensor:
-        """Embedded targets to states, both [N, D]. With no `target_mask`, it is causal.
+        """Map embedded targets to states, both [N, D]. With no `target_mask`, it is causal.
 
-        `seen` gets each layer's attention to the source, as the heads' mean: [B, T, S].
+        `maps` receives each layer's attention to the source, averaged over heads: [B, T, S].
         """
         for index, (layer, memory) in enumerate(zip(self.decoder, memories, strict=True)):
             cache = caches[index] if caches else None
-            x = layer(x, layout, memory, source_mask, target_mask, cache, seen)
+            x = layer(x, layout, memory, source_mask, target_mask, cache, maps)
         if self.decoder_norm is not None:
             x = self.decoder_norm.normalize(x)
         return x * self.shape.width**-0.5 if self.shape.scale_output else x
 
-    def forward(self, source: Packed, previous: Packed, seen: list[Tensor] | None = None) -> Tensor:
+    def forward(self, source: Packed, previous: Packed, maps: list[Tensor] | None = None) -> Tensor:
         """`previous` is the target shifted right, with each sentence in the row of its source."""
         x = self._embed_sentences(self.embedding, previous)
         masks = source.mask(previous), self._self_mask("decoder", previous)
-        return self.decode(x, previous, self.encode(source), *masks, seen=seen)
+        return self.decode(x, previous, self.encode(source), *masks, maps=maps)

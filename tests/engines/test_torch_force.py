@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from nmt_cli.engines.interface import Pair
-from nmt_cli.engines.pytorch import forcing
+from nmt_cli.engines.pytorch import network
 from nmt_cli.engines.pytorch.engine import TorchEngine
 from nmt_cli.model import functional, transformer
 from tests.engines import reference
@@ -31,7 +31,7 @@ def test_chunks_of_queries_and_logits_change_no_result(seed, buckets, monkeypatc
     attentions = [reference.forward_attention(loaded, request) for request in requests]
     monkeypatch.setattr(functional, "QUERIES_AT_ONCE", 3)
     monkeypatch.setattr(transformer, "QUERIES_AT_ONCE", 3)
-    monkeypatch.setattr(forcing, "_LOGITS_AT_ONCE", 256)
+    monkeypatch.setattr(network, "_LOGITS_AT_ONCE", 256)
     with TorchEngine(loaded, "fp32", None, torch.device("cpu")).decoder(False) as decoder:
         results = decoder.force(PAIRS, True, True)
     for pair, forced, rows, attention in zip(PAIRS, results, expected, attentions, strict=True):

@@ -45,7 +45,7 @@ def as_torch_layer(layer, shape):
 
 
 def in_one_row(tokens, lengths):
-    """With a gap after each sentence."""
+    """Put all sentences in one row, with a gap after each."""
     starts = (lengths + 2).cumsum(0) - lengths - 2
     return Packed.placed(tokens, lengths, starts, int(lengths.sum()) + 7)
 

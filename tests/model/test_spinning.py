@@ -35,7 +35,7 @@ def test_only_other_processes_on_our_cpus_count_as_load(tmp_path, monkeypatch):
 
 
 def test_openmp_has_more_threads_than_cpus_only_under_load(monkeypatch):
-    """That is the condition under which it stops spinning."""
+    """OpenMP stops spinning when it has more threads than CPUs."""
     before = torch.get_num_threads()
     torch.set_num_threads(2)
     torch.ones(1 << 17)

@@ -28,7 +28,7 @@ from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.loss import fused_loss, softmax_chunk
 from nmt_cli.training.update.optimizer import Optimizer
 from tests.devices import META, HostReadError, MixedDevicesError, simulated_gpu, zeros
-from tests.engines.test_gpu_path import captures, devices  # noqa: F401  Fixtures.
+from tests.engines.test_gpu_path import meta  # noqa: F401  A fixture.
 from tests.helpers import random_model
 
 
@@ -73,7 +73,7 @@ def test_an_update_of_a_t5_stays_on_the_device(batches):
     assert update_on_meta(batches, sinusoids="none", scale_attention=False, **t5).products
 
 
-def test_a_validation_stays_on_the_device(data, batches, model, devices):  # noqa: F811
+def test_a_validation_stays_on_the_device(data, batches, model, meta):  # noqa: F811
     loaded = checkpoint.load(model)
     with META:
         network = Transformer(loaded.config.architecture)
@@ -81,7 +81,7 @@ def test_a_validation_stays_on_the_device(data, batches, model, devices):  # noq
     with simulated_gpu(zeros), closing(Saver(RunFolder(model), loaded.config, learner)) as saver:
         snapshot = saver.snapshot()
     _, samples = Validator(DataFolder(data), learner, Reporter())(snapshot, 2, WeightsInfo(step=0))
-    assert any(device.products for device in devices)
+    assert any(turn.products for turn in meta.turns)
     assert len(samples) == 2
 
 

@@ -1,1 +1,1 @@
-"""The torch model as an engine: the reference, and the one for GPUs."""
+"""The engine that runs the torch model. It is the reference, and GPUs use it."""

@@ -1,147 +1,189 @@
-"""A batch in the torch engine: one row for each live hypothesis, and a pool of keys and values.
+"""A batch in the torch engine, with one row for each live hypothesis.
 
-Shapes: N rows, S source and T target tokens at most, H heads of size E, V entries.
+Shapes: N rows, P places in the cache with at most W rows each, C columns, V vocabulary size.
 """
 
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional as F
 
 from nmt_cli.engines.interface import Candidates, Forced, Ints, Pair
-from nmt_cli.engines.pytorch.forcing import force
-from nmt_cli.engines.pytorch.graphs import Graphs
-from nmt_cli.engines.slots import Lists, Slots
-from nmt_cli.model.layout import Grid, Packed
+from nmt_cli.engines.pytorch.cache import Ancestry, Cache, padded
+from nmt_cli.engines.pytorch.network import Network
+from nmt_cli.engines.pytorch.shapes import StepShape, choose_shape, round_up
+from nmt_cli.engines.pytorch.stream import Stream
+from nmt_cli.model.hardware import narrow, send
+from nmt_cli.model.layout import Beams, Packed
 from nmt_cli.model.transformer import KeyValues, sinusoids
 from nmt_cli.shortlist.table import Shortlist
 
-if TYPE_CHECKING:
-    from nmt_cli.engines.pytorch.engine import TorchEngine
-
 
 class TorchDecoder:
-    def __init__(self, engine: "TorchEngine") -> None:
-        self.engine, self.model, self.device = engine, engine.model, engine.device
-        shape = self.model.shape
-        slot = 2, shape.heads, shape.attention_width // shape.heads
-        empty = torch.zeros(0, *slot, dtype=engine.dtype, device=self.device)
-        self.pools = [empty] * shape.decoder_layers  # Each [slots, 2, H, E].
-        self.slots, self.graphs = Slots(), Graphs(self.device)
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.stream = Stream[StepShape](network.device, network.precision)
+        self.ancestry = Ancestry()
+        self.sources, self.targets = Cache(network), Cache(network)
+        self._sizes = 0, 0, 0  # The caches' places, source columns and target columns.
         self.shortlist: Shortlist | None = None
-        self.entries = Lists()  # Each sentence's whole shortlist.
+        self._listed: list[Tensor] = []  # With a shortlist, each group's tokens.
 
     def admit(self, sources: Sequence[Sequence[int]]) -> None:
         lengths = [len(source) for source in sources]
-        sentences, slots = self.slots.admit(lengths)
-        if listed := self.shortlist:
-            common = listed.common.astype(np.int32)
-            lists = [np.concatenate([common, listed.entries_for(source)]) for source in sources]
-            self.entries.put(sentences, lists)
-        tokens = torch.tensor([token for source in sources for token in source])
-        with self.engine.computing():
-            self._grow_pools()
-            packed = Packed.of(tokens, torch.tensor(lengths)).to(self.device)
-            places = torch.from_numpy(slots).long().to(self.device)
-            for pool, memory in zip(self.pools, self.model.encode(packed), strict=True):
-                both = torch.stack([packed.merge_heads(x) for x in memory], 1)
-                pool.index_copy_(0, places, both.view(-1, *pool.shape[1:]).to(pool.dtype))
+        if self.shortlist:
+            lists = (
+                np.append(self.shortlist.common, self.shortlist.entries_for(s)) for s in sources
+            )
+            self._listed += [torch.from_numpy(tokens).long() for tokens in lists]
+        groups = len(self.ancestry.places) + len(sources)
+        longest = int(self.ancestry.source_lengths.max(initial=max(lengths)))
+        if groups > self._sizes[0] or longest > self._sizes[1]:
+            columns = self.ancestry.depths.shape[1]
+            self._arrange(round_up(groups), round_up(longest), round_up(columns))
+        with self.stream.computing():
+            places = self._send(self.ancestry.admit(lengths))
+            for cache in (self.sources, self.targets):  # No mask would hide a NaN left in them.
+                cache.view.index_fill_(2, places, 0)
+            packed = Packed.from_lists(sources).to(self.network.device)
+            memories = self.network.model.encode(packed)
+            for layer, memory in zip(self.sources.view, memories, strict=True):
+                layer[..., : max(lengths), :].index_copy_(1, places, torch.stack(memory))
 
     def step(
         self, tokens: Ints, named: Ints, k: int, attention: bool = False, whole: bool = False
     ) -> Candidates:
-        slots = self.slots
-        new = slots.extend()
-        source_lengths = slots.sources.lengths[slots.sentences]
-        sources = slots.sources.table[slots.sentences, : source_lengths.max()]
-        targets = slots.targets[:, : slots.lengths.max()]
-        columns = np.column_stack([tokens, new, source_lengths - 1, slots.lengths - 1, named])
-        with self.engine.computing():
-            self._grow_pools()
-            found = self.graphs.run(self._forward, (k, attention, whole), columns, sources, targets)
-        weights, distribution = found[2] if attention else None, found[-1] if whole else None
-        return Candidates(
-            logprobs=found[0], tokens=found[1], attention=weights, distribution=distribution
+        ancestry = self.ancestry
+        columns = ancestry.extend()
+        needed = StepShape(
+            rows=len(tokens),
+            places=len(ancestry.places),
+            width=int(ancestry.ranks.max()) + 1,
+            source_columns=int(ancestry.source_lengths.max()),
+            target_columns=ancestry.depths.shape[1],
+            k=k,
+            named=named.shape[1],
+            whole=whole or attention,
         )
+        shape = choose_shape(needed, self.stream.captured)
+        self._arrange(shape.places, shape.source_columns, shape.target_columns)
+        if self.stream.cuda is None:  # Only a graph needs padding.
+            shape = needed._replace(places=int(ancestry.places.max()) + 1)
 
-    def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
-        with self.engine.computing():
-            return force(self.engine, pairs, attention, whole)
+        cells = ancestry.places[ancestry.groups] * shape.width + ancestry.ranks
+        source_lengths = ancestry.source_lengths[ancestry.groups]
+        row_at = np.zeros((shape.places, shape.width), np.int32)
+        row_at[ancestry.places] = ancestry.rows_by_group(shape.width)
+        by_row = [
+            padded(np.column_stack([tokens, columns, cells, source_lengths]), shape.rows, 4),
+            padded(named, shape.rows, shape.named),
+            padded(ancestry.depths, shape.rows, shape.target_columns),
+        ]
+        inputs = np.append(row_at, np.hstack(by_row))  # One array takes one upload.
+        with self.stream.computing():
+            outputs = self.stream.run(shape, partial(self._forward, shape), inputs)
+
+        found = self.stream.download(outputs[0][: len(tokens)])
+        best, best_tokens = np.hsplit(found[:, shape.named :], 2)
+        return Candidates(
+            logprobs=np.hstack([found[:, : needed.named], best[:, :k]]),
+            tokens=np.hstack([named, best_tokens[:, :k].astype(np.int32)]),
+            attention=self.stream.download(outputs[2][: len(tokens)]) if attention else None,
+            distribution=self.stream.download(outputs[1][: len(tokens)]) if whole else None,
+        )
 
     def reorder(self, parents: NDArray[np.intp]) -> None:
-        self.slots.reorder(parents)
+        continued = self.ancestry.reorder(parents)
+        if self.shortlist:
+            self._listed = [self._listed[group] for group in continued]
+
+    def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
+        layers: list[Tensor] = []
+        with self.stream.computing():
+            scores = self.network.force(pairs, layers if attention else None, whole)
+            stacked = torch.stack(layers, 2) if attention else None
+        weights = None if stacked is None else self.stream.download(stacked)
+        ends = np.cumsum([len(pair.target) for pair in pairs])
+        results = []
+        for n, own in enumerate(np.split(self.stream.download(scores), ends[:-1])):
+            seen = None if weights is None else weights[n, : len(own), :, : len(pairs[n].source)]
+            results.append(Forced(own[:, 0], own[:, 1], seen, own[:, 2:] if whole else None))
+        return results
 
     def pause(self) -> None:
-        """torch shares its threads itself."""
+        """Do nothing, as torch shares its threads by itself."""
 
-    def _forward(
-        self, wanted: tuple[int, bool, bool], columns: Tensor, sources: Tensor, targets: Tensor
-    ) -> list[Tensor]:
-        """It never waits for the device, so a graph can hold it. Rows of zeros are harmless."""
-        model, (k, attention, whole), weights = self.model, wanted, list[Tensor]()
-        (tokens, new, last_source, position), named = columns[:, :4].unbind(1), columns[:, 4:]
-        source_mask = _mask(_offsets(sources, last_source))
-        target_mask = _mask(offsets := _offsets(targets, position))
+    def _arrange(self, places: int, source_columns: int, target_columns: int) -> None:
+        """Give the caches these sizes, and each group a place of its own."""
+        if self._sizes != (places, source_columns, target_columns):
+            self._sizes = places, source_columns, target_columns
+            with self.stream.computing():
+                kept = self._send(self.ancestry.places)
+                sources_grew = self.sources.resize(kept, places, source_columns)
+                targets_grew = self.targets.resize(kept, places, target_columns)
+                if sources_grew or targets_grew:
+                    self.stream.forget_graphs()
+            self.ancestry.places = np.arange(len(kept))
+        old, new = self.ancestry.separate()
+        if len(old):
+            with self.stream.computing():
+                for cache in (self.sources.view, self.targets.view):
+                    cache.index_copy_(2, self._send(new), cache.index_select(2, self._send(old)))
+
+    def _send(self, places: NDArray[np.intp]) -> Tensor:
+        return send(torch.from_numpy(places), self.network.device)
+
+    def _forward(self, shape: StepShape, inputs: Tensor) -> list[Tensor]:
+        """Compute a step without waiting for the device, so that a graph can record it."""
+        network, model = self.network, self.network.model
+        row_at, by_row = inputs.long().tensor_split([shape.places * shape.width])
+        numbers, named, depths = by_row.view(shape.rows, -1).tensor_split([4, 4 + shape.named], 1)
+        tokens, columns, cells, source_lengths = numbers.unbind(1)
+        row_at, lengths = row_at.view(shape.places, shape.width), depths.amax(1)
+
+        source_columns = torch.arange(shape.source_columns, device=inputs.device)
+        beyond = source_columns >= source_lengths[row_at[:, :1, None, None]]  # [P, 1, 1, C]
+        target_mask = torch.where(depths[row_at[:, None]] > 0, 0.0, -math.inf)  # [P, 1, W, C]
         if model.shape.relative_buckets:
+            offsets = (depths - lengths[:, None])[row_at]
             target_mask = target_mask + model.position_bias("decoder", offsets)
+        new_columns = columns[row_at][:, None, :, None]
 
-        def cache(pool: Tensor, key: Tensor, value: Tensor) -> KeyValues:
-            pool.index_copy_(0, new, torch.stack([key, value], 1).squeeze(3).to(pool.dtype))
-            return _gather(pool, targets)
+        def extend(layer: Tensor, key: Tensor, value: Tensor) -> KeyValues:
+            keys, values = layer[:, : shape.places, :, : shape.target_columns]
+            index = new_columns.expand_as(key)
+            return keys.scatter_(2, index, key), values.scatter_(2, index, value)
 
+        memories = self.sources.view[:, :, : shape.places, :, : shape.source_columns]
+        weights: list[Tensor] = []
         states = model.decode(
-            model.embed(model.embedding, tokens, sinusoids(position, model.shape)),
-            Grid(len(tokens)),
-            (_gather(pool, sources) for pool in self.pools),
-            source_mask,
-            target_mask,
-            [partial(cache, pool) for pool in self.pools],
-            weights if attention else None,
+            model.embed(model.embedding, tokens, sinusoids(lengths - 1, model.shape)),
+            Beams(row_at, cells),
+            [(keys, values) for keys, values in memories],
+            narrow(torch.where(beyond, -math.inf, 0.0)),
+            narrow(target_mask),
+            [partial(extend, layer) for layer in self.targets.view],
+            weights if shape.whole else None,
         )
-        logits = F.linear(states, self.engine.weight, self.engine.bias).float()
-        logprobs = (self._listed(logits) if self.shortlist else logits).log_softmax(1)
+        logits = network.logits(states)
+        logprobs = (self._shortlisted(logits) if self.shortlist else logits).log_softmax(1)
         of_named = logprobs.gather(1, named)
-        distribution = [logprobs[:, : model.shape.vocab_size].clone()] if whole else []
-        # Entries are banned after the softmax, so that the others keep the values of `score`.
-        best, entries = logprobs.index_fill_(1, self.engine.unlisted, -math.inf).topk(
-            min(k, logprobs.size(1))
-        )
-        found = [torch.cat([of_named, best], 1), torch.cat([named, entries], 1).int()]
-        return found + ([torch.cat(weights, 1)] if attention else []) + distribution
+        distribution = [logprobs[:, : model.shape.vocab_size].clone()] if shape.whole else []
+        if weights:
+            distribution.append(torch.stack(weights, 2).flatten(0, 1)[cells])
+        # Tokens are banned after the softmax, so that the others keep the values of `force`.
+        logprobs.index_fill_(1, network.banned, -math.inf)[:, network.eos].fill_(-math.inf)
+        best, best_tokens = logprobs.topk(min(shape.k, logprobs.size(1)))
+        # A float holds any token exactly, and one tensor takes one download.
+        return [torch.cat([of_named, best, best_tokens.float()], 1), *distribution]
 
-    def _listed(self, logits: Tensor) -> Tensor:
-        """Logits [N, V], with -inf outside each row's shortlist. On a CPU only."""
-        listed = torch.full_like(logits, -math.inf)
-        for row, sentence in enumerate(self.slots.sentences):
-            entries = self.entries.table[sentence, : self.entries.lengths[sentence]]
-            listed[row, entries] = logits[row, entries]
-        return listed
-
-    def _grow_pools(self) -> None:
-        if self.slots.count > (size := len(self.pools[0])):
-            self.graphs.clear()  # They hold the old pools' addresses.
-            more = (0, 0, 0, 0, 0, 0, 0, self.slots.count * 3 // 2 - size)
-            for layer, pool in enumerate(self.pools):  # One at a time, to keep the peak low.
-                self.pools[layer] = F.pad(pool, more)
-
-
-def _offsets(lists: Tensor, last: Tensor) -> Tensor:
-    """[N, 1, T]: how far each column lies beyond its row's last."""
-    return torch.arange(lists.size(1), device=lists.device) - last[:, None, None]
-
-
-def _mask(offsets: Tensor) -> Tensor:
-    return torch.where(offsets[:, None] > 0, -math.inf, 0.0)
-
-
-def _gather(pool: Tensor, lists: Tensor) -> KeyValues:
-    """The keys and values of the slots [N, T], each [N, H, T, E]."""
-    rows = pool.index_select(0, lists.flatten()).unflatten(0, lists.shape)
-    key, value = rows.permute(2, 0, 3, 1, 4)
-    return key, value
+    def _shortlisted(self, logits: Tensor) -> Tensor:
+        """Put -inf outside each row's shortlist. Only a CPU has shortlists."""
+        result = torch.full_like(logits, -math.inf)
+        for row, group in enumerate(self.ancestry.groups):
+            result[row, self._listed[group]] = logits[row, self._listed[group]]
+        return result
