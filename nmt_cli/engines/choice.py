@@ -1,12 +1,10 @@
 """Which engine runs a model, on which device and in which precision."""
 
 import os
-import sys
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from nmt_cli.cores import available_cores, default_threads
+from nmt_cli.cores import default_threads
 from nmt_cli.engines.interface import Engine
 from nmt_cli.engines.native import library
 from nmt_cli.engines.native.engine import NativeEngine
@@ -16,7 +14,7 @@ from nmt_cli.store.checkpoint import Checkpoint
 
 _PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 _INT8_WIDTH = 128  # A narrower model spends too little of its time in products to gain.
-# NVIDIA's on Linux, AMD's, any under WSL, and NVIDIA's on Windows.
+# These files show NVIDIA's driver on Linux, AMD's, any under WSL, and NVIDIA's on Windows.
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
 
 
@@ -46,15 +44,15 @@ def make_engine(
     shortlist: Shortlist | None,
     threads: int | None,
 ) -> Engine:
-    """The native engine on a CPU, in int8 or fp32. Otherwise, or if it is not built, torch's."""
+    """Use the native engine for int8 or fp32 on a CPU, if it is built, and otherwise torch."""
     level = _native_level() if device == "cpu" and precision not in ("bf16", "fp16") else None
     if not level:
         return _torch_engine(loaded, device, precision, shortlist, threads)
     if precision == "auto":
         pays = level != "plain" and loaded.config.architecture.width >= _INT8_WIDTH
         precision = "int8" if pays else "fp32"
-    count = partial(_count_threads, threads, default_threads(), available_cores())
-    return NativeEngine(loaded, precision, shortlist, library.load(level), count)
+    kernels = library.load(level)
+    return NativeEngine(loaded, precision, shortlist, kernels, threads or default_threads())
 
 
 def _native_level() -> str | None:
@@ -64,13 +62,6 @@ def _native_level() -> str | None:
             f"NMT_ENGINE is {forced!r}, and this machine runs {', '.join([*usable, 'torch'])}."
         )
     return None if forced == "torch" or not usable else forced or usable[-1]
-
-
-def _count_threads(given: int | None, default: int, cores: int) -> int:
-    """A program that uses torch has always limited a Translator with `torch.set_num_threads`."""
-    if given or not (torch := sys.modules.get("torch")):
-        return given or default
-    return min(int(torch.get_num_threads()), cores)
 
 
 def _torch_engine(

@@ -8,20 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int32]
+Indices = NDArray[np.intp]
 Floats = NDArray[np.float32]
 
 
 class Candidates(NamedTuple):
     """Each row's M named tokens, then its k most probable. They are valid until the next step.
 
-    The most probable never include end-of-sentence or a banned entry. -inf fills a row that has
-    too few.
+    The most probable never include end-of-sentence or a banned token. A row that has too few is
+    padded with -inf, or is shorter if the whole vocabulary is.
     """
 
     logprobs: Floats  # [N, M + k]
     tokens: Ints  # [N, M + k]
     attention: Floats | None = None  # [N, decoder layers, S]
-    distribution: Floats | None = None  # [N, V]: every entry's log-probability
+    distribution: Floats | None = None  # [N, V]: every token's log-probability
 
 
 class Pair(NamedTuple):
@@ -44,23 +45,26 @@ class Decoder(Protocol):
     def admit(self, sources: Sequence[Sequence[int]]) -> None:
         """Encode these sentences, and add a row for each at the end."""
 
-    def step(self, tokens: Ints, named: Ints, k: int, attention: bool, whole: bool) -> Candidates:
+    def step(self, tokens: Ints, named: Ints, k: int, *, whole: bool) -> Candidates:
         """Extend each row by its token, and say what could follow. `named` is [N, M].
 
         `whole` asks for the distribution too, which a decoder with a shortlist does not have.
         """
 
-    def reorder(self, parents: NDArray[np.intp]) -> None:
+    def reorder(self, parents: Indices) -> None:
         """Row n continues row `parents[n]`. A sentence that is left with no row is let go."""
 
     def pause(self) -> None:
-        """Until its next step, other batches may have its threads."""
+        """Lend its threads to other batches until its next step."""
+
+    def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
+        """Run whole pairs in one pass. The batch must be empty, and have no shortlist."""
 
 
 class Capacity(NamedTuple):
-    streams: int  # Batches at a time.
-    rows: int  # In a batch.
-    tokens: int  # In a batch: each row counts its source's.
+    streams: int  # The most batches that run at a time.
+    rows: int  # The most rows in a batch.
+    tokens: int  # The most tokens in a batch, where each row counts those of its source.
 
 
 class Engine(Protocol):
@@ -72,4 +76,4 @@ class Engine(Protocol):
     def capacity(self) -> Capacity: ...
 
     def decoder(self, shortlist: bool) -> AbstractContextManager[Decoder]:
-        """An empty batch."""
+        """Lend out a decoder with an empty batch."""

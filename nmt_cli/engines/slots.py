@@ -10,13 +10,12 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nmt_cli.engines.interface import Ints
+from nmt_cli.engines.interface import Indices, Ints
 
 
 class Lists:
-    """A list of numbers for each sentence, in a table that zeros fill."""
+    """A list of numbers for each sentence, in a table that is padded with zeros."""
 
     def __init__(self) -> None:
         self.table: Ints = np.zeros((0, 1), np.int32)
@@ -33,19 +32,19 @@ class Lists:
 
 
 class Slots:
-    """Slot 0 is no token's: it fills the lists."""
+    """Slot 0 belongs to no token: it pads the lists."""
 
     def __init__(self) -> None:
-        self.count = 1  # That the pool must have.
+        self.count = 1  # The pool must have this many slots.
         self.sources = Lists()
-        self.sentences: Ints = np.zeros(0, np.int32)  # [N], each row's place in `sources`
+        self.sentences: Ints = np.zeros(0, np.int32)  # [N], each row's index in `sources`
         self.lengths: Ints = np.zeros(0, np.int32)  # [N]
         self.targets: Ints = np.zeros((0, 0), np.int32)  # [N, T]
         self._longest = 0  # No row is longer.
         self._free: Ints = np.zeros(0, np.int32)
 
     def admit(self, lengths: Sequence[int]) -> tuple[Ints, Ints]:
-        """Add a row for each source. Returns their places in `sources`, and their tokens' slots."""
+        """Add a row for each source. Return their indices in `sources`, and their tokens' slots."""
         slots = self._claim(sum(lengths))
         taken = set(self.sentences.tolist())
         unused = [place for place in range(len(taken) + len(lengths)) if place not in taken]
@@ -59,7 +58,7 @@ class Slots:
         return sentences, slots
 
     def extend(self) -> Ints:
-        """Add a token to each row. Returns their slots."""
+        """Add a token to each row. Return their slots."""
         if self._longest == self.targets.shape[1]:
             self._longest = int(self.lengths.max())
             self.targets = _enlarged(self.targets[:, : self._longest], 0, self._longest + 32)
@@ -69,14 +68,14 @@ class Slots:
         self._longest += 1
         return slots
 
-    def reorder(self, parents: NDArray[np.intp]) -> None:
+    def reorder(self, parents: Indices) -> None:
         self.sentences, self.lengths = self.sentences.take(parents), self.lengths.take(parents)
         self.targets = self.targets.take(parents, 0)
 
     def _claim(self, count: int) -> Ints:
         """When the free slots run out, those that are on no list become free again."""
         if count > len(self._free):
-            spare = max(64, self.count // 16, 2 * len(self.lengths))  # So that this is rare.
+            spare = max(64, self.count // 16, 2 * len(self.lengths))  # These make it rare.
             free = np.ones(self.count + count + spare, bool)
             free[0] = free[self.targets] = free[self.sources.table[self.sentences]] = False
             self._free = np.flatnonzero(free)[: count + spare].astype(np.int32)

@@ -1,241 +1,208 @@
 """Shrinking-beam search, on the hypotheses of many sentences at once. Width 1 is greedy decoding.
 
-A request with a sampler is searched in the same way, but each of its rows has only the candidate
-that it draws.
-
 Shapes: N live hypotheses, a row each and grouped by sentence; C candidates for each.
 """
 
 from collections.abc import Collection, Sequence
-from itertools import count, groupby
+from itertools import count
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nmt_cli.engines.interface import Candidates, Decoder, Engine, Floats, Ints
-from nmt_cli.search.processors.constraint import Constraint
-from nmt_cli.search.request import Finished, Request, Step
+from nmt_cli.engines.interface import Candidates, Decoder, Engine, Floats, Indices, Ints
+from nmt_cli.search.candidates import Proposer
+from nmt_cli.search.processors.interface import NO_TOKEN, Extensions
+from nmt_cli.search.request import Finished, Request
+from nmt_cli.search.steering import Steering
 
-Indices = NDArray[np.intp]
 
-TRACED_PRUNED = 3  # The pruned extensions that a trace shows at each step.
-REPETITION_WINDOW = 12  # A token is a repeat if it is among this many before it.
+class _Beams(NamedTuple):
+    """What each row knows of its sentence, each [N]. Most steps leave all of it unchanged."""
+
+    sentence: Indices  # Its key in `Frontier.requests`, which rises along the rows.
+    first_step: Indices  # The step that chooses the first token after the prefix.
+    last_step: Indices  # The step at which it reaches its cap.
+    places: Indices  # The beam's width, less the hypotheses that have ended.
+
+
+class _Hypotheses(NamedTuple):
+    newest: Ints  # [N]: the token that the decoder reads next
+    history: Ints  # [N, T], as in `Extensions`
+    logprobs: Floats  # [N]
+    scores: Floats  # [N]: the log-probabilities plus the processors' bonuses
 
 
 class Frontier:
     """The live hypotheses of a batch. Sentences may join and leave it at any step."""
 
     def __init__(self, decoder: Decoder, engine: Engine) -> None:
-        self.decoder, self.bos, self.eos = decoder, engine.bos, engine.eos
-        self._banned = list(engine.banned)
-        self._random: dict[int, np.random.Generator] = {}  # Of those that sample, by number.
-        self.requests: dict[int, Request] = {}  # By a number that rises along the rows.
-        self._numbers, self._now = count(), 0  # Steps are numbered from 1.
-        # [N, 4]: its sentence's number, the steps of its first free token and of its cap, and the
-        # places left in its beam.
-        self.rows = np.zeros((0, 4), np.int64)
-        self.scores: Floats = np.zeros(0, np.float32)  # [N], log-probabilities less penalties
-        self.history: Ints = np.zeros((0, 1), np.int32)  # [N, T], the newest token last
-        self.states: list[Constraint | None] = []  # [N], or empty if no request has a constraint
-        self._limits: set[int] = set()  # The steps at which a sentence starts or must end.
-        self._forced_until = 0
-        self._layout: tuple[Indices, Indices] | None = None  # For `_best`, until the rows change.
-        self._k, self._tracing, self._attending, self._penalizing = 1, False, False, False
-        self._ends: Ints = np.zeros((0, 1), np.int32)
+        self.requests: dict[int, Request] = {}
+        self._decoder, self._engine = decoder, engine
+        self._keys = count()
+        self._step = 0
+        self._next_limit = 0  # No earlier step is in a prefix, at a first token or at a cap.
+        self._proposer = Proposer(decoder, engine)
+        self._steering = Steering()
+        self._observed = False
+        self._live = self._empty_hypotheses(0, 1)
+        self._beams = _Beams(*np.zeros((4, 0), np.intp))
+        self._layout: tuple[Indices, Indices] | None = None  # `_best` keeps it until rows change.
 
     def admit(self, requests: Sequence[Request]) -> None:
-        self.decoder.admit([request.source for request in requests])
-        rows = []
+        """Give each request one row, which holds the empty hypothesis."""
+        self._decoder.admit([request.source for request in requests])
+        beams = []
         for request in requests:
-            request.reset()  # It may have been begun in a batch that ran out of memory.
-            self.requests[number := next(self._numbers)] = request
-            if request.sampler:
-                self._random[number] = np.random.default_rng(request.seed)
-            start = self._now + 1 + len(request.prefix)
-            rows.append((number, start, start + request.cap - 1, request.beam))
-            self._limits.update(rows[-1][1:3])
-            self._forced_until = max(self._forced_until, start - 1)
-        history = self.history[:, min(-1, self.rows[:, 1].min(initial=self._now) - self._now - 1) :]
-        starts = np.full((len(rows), history.shape[1]), self.bos, np.int32)
-        self.history = np.concatenate([history, starts])
-        if self.states or any(request.constraint for request in requests):
-            self.states = (self.states or [None] * len(self.rows)) + [
-                r.constraint for r in requests
-            ]
-        self.rows, self._layout = np.concatenate([self.rows, rows]), None
-        self.scores = np.concatenate([self.scores, np.zeros(len(rows), np.float32)])
-        self._tracing = any(request.traced for request in self.requests.values())
-        self._attending = any(request.attending for request in self.requests.values())
-        self._k = max(r.beam for r in self.requests.values()) + self._tracing * TRACED_PRUNED
-        self._penalizing = any(any(request.penalties) for request in self.requests.values())
-        self._k += self._penalizing * REPETITION_WINDOW  # So that enough are not repeats.
+            request.finished, request.prefix_logprobs = [], []  # This may be a second try.
+            key, first = next(self._keys), self._step + 1 + len(request.prefix)
+            self.requests[key] = request
+            beams.append((key, first, first + request.cap - 1, request.beam))
+        longest = self._step + 1 - self._beams.first_step.min(initial=self._step)
+        old = self._live._replace(history=self._live.history[:, -longest:])
+        new = self._empty_hypotheses(len(requests), old.history.shape[1])
+        self._live = _Hypotheses._make(map(np.concatenate, zip(old, new, strict=True)))
+        self._steering.add_rows(len(requests))
+        self._beams = _Beams(*np.hstack([self._beams, np.transpose(beams)]))
+        self._layout = None
+        self._proposer.serve(self.requests.values())
+        self._observed = any(request.observer for request in self.requests.values())
+        self._next_limit = self._step + 1
 
     def step(self) -> list[Request]:
-        """Keep as many of the best extensions as each beam has places. Returns the completed."""
-        self._now += 1
-        allowed = self._allowed() if self.states else {}
-        logprobs, options, _, distribution = self._candidates(allowed)
-        totals = logprobs + self.scores[:, None]  # [N, C], with end-of-sentence in column 0
-        if self._penalizing:
-            totals -= self._penalties(options)
-        for row, wanted in allowed.items():
-            totals[row, 1 + len(wanted) - (self.eos in wanted) :] = -inf
-            totals[row, 0] = totals[row, 0] if self.eos in wanted else -inf
-        if distribution is not None:
-            totals, options = self._with_draws(totals, options, distribution, allowed)
-        if self._now in self._limits:
-            self._limits.remove(self._now)
-            totals[self.rows[:, 1] == self._now, 0] = -inf
-            totals[self.rows[:, 2] == self._now, 1:] = -inf
-        kept = self._best(totals)
-        tokens, scores = options.take(kept), totals.take(kept)
-        if self._tracing:
-            self._trace(options, totals, kept[scores > -inf])
+        """Take one step of every sentence's search. Return the requests that are now complete."""
+        self._step += 1
+        # Extend every hypothesis by every token that could be among the best.
+        tokens, logprobs, scores = self._extensions()
+        if self._observed:
+            self._show(tokens, logprobs, scores)
 
-        # Most steps end no hypothesis and leave each sentence its rows, and so need fewer calls.
-        unchanged = len(kept) == len(self.rows) and sum(scores.tolist()) > -inf
-        if not (steady := unchanged and self.eos not in tokens.tolist()):
-            possible, ends = scores > -inf, tokens == self.eos
-            ended, live = possible & ends, possible & ~ends
-            self._finish(kept[ended] // totals.shape[1], scores[ended])
-            kept, tokens, scores = kept[live], tokens[live], scores[live]
-        parents = kept // totals.shape[1]
-        self.decoder.reorder(parents)
-        self.history = np.concatenate([self.history.take(parents, 0), tokens[:, None]], 1)
-        self.scores = scores
-        if self.states:
-            pairs = zip(parents.tolist(), tokens.tolist(), strict=True)
-            self.states = [self._state_after(parent, token) for parent, token in pairs]
-        return [] if steady else self._keep_rows(parents)
+        # Keep as many of a sentence's best extensions as its beam has places.
+        kept = self._best(scores)
+        parents = kept // scores.shape[1]
+        tokens, scores = tokens.take(kept), scores.take(kept)
+        logprobs = logprobs.take(kept) if self._steering.active else scores
+
+        # A hypothesis that ends leaves the frontier, and takes its place with it.
+        is_steady = self._is_steady(tokens, scores)
+        if not is_steady:
+            possible, ends = scores > -inf, tokens == self._engine.eos
+            self._finish(parents[possible & ends], logprobs[possible & ends])
+            live = possible & ~ends
+            parents, tokens, logprobs, scores = (
+                x[live] for x in (parents, tokens, logprobs, scores)
+            )
+        history = np.concatenate([self._live.history.take(parents, 0), tokens[:, None]], 1)
+        self._live = _Hypotheses(tokens, history, logprobs, scores)
+        self._decoder.reorder(parents)
+        if self._steering.active or not is_steady:
+            self._steering.reorder(parents)
+            self._steering.extend(tokens)
+
+        # A sentence whose beam is empty is complete. Its caller ranks what it has finished.
+        return [] if is_steady else self._keep_rows(parents)
 
     def drop(self, requests: Collection[Request]) -> list[Request]:
-        """Stop searching these. Returns them."""
-        numbers = [number for number, request in self.requests.items() if request in requests]
-        rows = np.flatnonzero(~np.isin(self.rows[:, 0], numbers))
-        self.decoder.reorder(rows)
-        self.scores, self.history = self.scores[rows], self.history[rows]
-        self.states = [self.states[row] for row in rows] if self.states else []
+        """Stop searching these requests, and return them."""
+        keys = [key for key, request in self.requests.items() if request in requests]
+        rows = np.flatnonzero(~np.isin(self._beams.sentence, keys))
+        self._live = _Hypotheses._make(array[rows] for array in self._live)
+        self._decoder.reorder(rows)
+        self._steering.reorder(rows)
         return self._keep_rows(rows)
 
-    def _candidates(self, allowed: dict[int, frozenset[int]]) -> Candidates:
-        """A row's allowed tokens come first. One inside its prefix has one, which costs nothing."""
-        if len(self._ends) != len(self.rows):
-            self._ends = np.full((len(self.rows), 1), self.eos, np.int32)
-        whole = bool(self._random)
-        if self._now > self._forced_until and not allowed:
-            return self.decoder.step(self.history[:, -1], self._ends, self._k, False, whole)
-        named = self._ends.repeat(1 + max(map(len, allowed.values()), default=0), 1)
-        for row, tokens in allowed.items():
-            others = sorted(tokens - {self.eos})
-            named[row, 1 : 1 + len(others)] = others
-        rows = np.flatnonzero(self.rows[:, 1] > self._now)
-        forced = [(self.requests[number], start) for number, start in self.rows[rows, :2].tolist()]
-        named[rows, 0] = [request.prefix[self._now - start] for request, start in forced]
-        found = self.decoder.step(self.history[:, -1], named, self._k, self._attending, whole)
-        for row, (request, _) in zip(rows.tolist(), forced, strict=True):
-            request.prefix_logprobs.append(found.logprobs.item(row, 0))
-            if request.attending and found.attention is not None:
-                request.attention.append(found.attention[row, :, : len(request.source)].copy())
-        found.logprobs[rows, 0], found.logprobs[rows, 1:] = 0, -inf
-        found.logprobs[:, 1 : named.shape[1]][named[:, 1:] == self.eos] = -inf  # The filling.
+    def _extensions(self) -> tuple[Ints, Floats, Floats]:
+        """Return the candidates, and the log-probability and score that each gives its row."""
+        live, steering = self._live, self._steering
+        if self._step >= self._next_limit:
+            found = self._candidates_at_limits()
+        else:
+            found = self._proposer.propose(live.newest, {}, steering.named())
+        tokens, logprobs = found.tokens, found.logprobs
+        if not steering.active:
+            totals = logprobs + live.logprobs[:, None]
+            return tokens, totals, totals
+        bonuses, places = np.zeros(logprobs.shape, np.float32), self._beams.places
+        steering.rescore(
+            Extensions(live.history, places, tokens, logprobs, bonuses, found.distribution)
+        )
+        return tokens, logprobs + live.logprobs[:, None], logprobs + live.scores[:, None] + bonuses
+
+    def _candidates_at_limits(self) -> Candidates:
+        """Handle the rows that are inside their prefix, at their first token or at their cap."""
+        beams, step = self._beams, self._step
+        starting = np.flatnonzero(beams.first_step == step)
+        capped = np.flatnonzero(beams.last_step == step)
+        self._live.history[starting] = NO_TOKEN
+        for row in starting.tolist():
+            self._steering.assign(row, self._request(row).processors)
+        for row in capped.tolist():
+            self._steering.assign(row, ())
+        forced = {
+            row: self._request(row).prefix[step - beams.first_step[row]]
+            for row in np.flatnonzero(beams.first_step > step).tolist()
+        }
+        found = self._proposer.propose(self._live.newest, forced, self._steering.named())
+        for row in forced:  # A forced token is the only choice, and is counted apart.
+            self._request(row).prefix_logprobs.append(found.logprobs.item(row, 0))
+            found.logprobs[row, 0], found.logprobs[row, 1:] = 0, -inf
+        found.logprobs[starting, 0] = -inf  # No translation may be empty.
+        if found.distribution is not None:
+            found.distribution[starting, self._engine.eos] = -inf
+        found.logprobs[capped, 1:] = -inf
+        self._next_limit = step + 1 if forced else beams.last_step.min()
         return found
 
-    def _penalties(self, options: Ints) -> Floats:
-        """[N, C]. A forced token has none, and counts as no repeat."""
-        own = np.array([self.requests[n].penalties for n in self.rows[:, 0].tolist()], np.float32)
-        recent, lengths = self.history[:, -REPETITION_WINDOW:], self._now - self.rows[:, 1:2]
-        recent = np.where(np.arange(recent.shape[1], 0, -1) <= lengths, recent, -1)
-        penalties: Floats = own[:, 1:] * (options[:, :, None] == recent[:, None]).any(2)
-        penalties[:, :1] = own[:, :1] * (lengths >= 0)
-        return penalties
+    def _show(self, tokens: Ints, logprobs: Floats, scores: Floats) -> None:
+        """Show each observer its sentence's rows."""
+        beams = self._beams
+        for key, request in self.requests.items():
+            rows = np.flatnonzero((beams.sentence == key) & (beams.first_step <= self._step))
+            if request.observer and len(rows):
+                history, places = self._live.history[rows], beams.places.item(rows[0])
+                request.observer.observe(
+                    history, tokens[rows], logprobs[rows], scores[rows], places
+                )
 
-    def _penalty(self, request: Request, tokens: list[int]) -> float:
-        """All that the search has counted against a hypothesis."""
-        end, repetition = request.penalties
-        repeats = (t in tokens[max(0, n - REPETITION_WINDOW) : n] for n, t in enumerate(tokens))
-        return end * (tokens[-1] == self.eos) + (repetition and repetition * sum(repeats))
-
-    def _with_draws(
-        self, totals: Floats, options: Ints, logprobs: Floats, allowed: dict[int, frozenset[int]]
-    ) -> tuple[Floats, Ints]:
-        """Give the rows that sample their draws, in further columns, and no other candidate.
-
-        A sentence's first row draws once for each place. The cap leaves a row no choice.
-        """
-        sentence, start, end, places = self.rows.T
-        free = (start <= self._now) & (self._now < end) & np.isin(sentence, list(self._random))
-        firsts = free & (start == self._now)
-        size = len(self.rows), places.max(where=firsts, initial=1)
-        drawn, scores = np.zeros(size, np.int32), np.full(size, -inf, np.float32)
-        logprobs[:, self._banned] = logprobs[firsts, self.eos] = -inf
-        for row, wanted in allowed.items():
-            logprobs[row, ~np.isin(np.arange(logprobs.shape[1]), list(wanted))] = -inf
-        for number, group in groupby(np.flatnonzero(free).tolist(), sentence.item):
-            rows, sampler = list(group), self.requests[number].sampler
-            assert sampler
-            draws = places[rows[0]] if firsts[rows[0]] else 1
-            own = logprobs[rows[0] : rows[-1] + 1]
-            drawn[rows, :draws] = sampler.draw(own, self._random[number].random((len(rows), draws)))
-            scores[rows, :draws] = np.take_along_axis(own, drawn[rows, :draws], 1)
-        totals[free] = -inf
-        return np.hstack([totals, scores + self.scores[:, None]]), np.hstack([options, drawn])
-
-    def _allowed(self) -> dict[int, frozenset[int]]:
-        """By row, for those under a constraint. The cap ends a hypothesis even so."""
-        free = ((self.rows[:, 1] <= self._now) & (self._now < self.rows[:, 2])).tolist()
-        return {row: s.allowed() for row, s in enumerate(self.states) if s and free[row]}
-
-    def _state_after(self, parent: int, token: int) -> Constraint | None:
-        state = self.states[parent]
-        return state.after(token) if state and self.rows[parent, 1] <= self._now else state
-
-    def _best(self, totals: Floats) -> Indices:
-        """The flat indices of each sentence's best extensions, one for each place."""
-        if not self._layout or len(self._layout[0]) != totals.size:
-            sentence, width = self.rows[:, 0], totals.shape[1]
-            ends = sentence.searchsorted(sentence) * width + self.rows[:, 3]
-            (within,) = (np.arange(totals.size) < ends.repeat(width)).nonzero()
+    def _best(self, scores: Floats) -> Indices:
+        """Return the flat indices of each sentence's best extensions, one for each place."""
+        if not self._layout or len(self._layout[0]) != scores.size:
+            sentence, width = self._beams.sentence, scores.shape[1]
+            ends = sentence.searchsorted(sentence) * width + self._beams.places
+            (within,) = (np.arange(scores.size) < ends.repeat(width)).nonzero()
             self._layout = sentence.repeat(width), within
         sentences, within = self._layout
-        return np.lexsort((-totals.ravel(), sentences)).take(within)
+        return np.lexsort((-scores.ravel(), sentences)).take(within)
 
-    def _finish(self, parents: Indices, scores: Floats) -> None:
-        """A hypothesis that ends takes its place in the beam with it."""
+    def _is_steady(self, tokens: Ints, scores: Floats) -> bool:
+        """Say whether every sentence keeps its rows. On so few numbers, lists beat numpy."""
+        if len(tokens) != len(self._live.newest):
+            return False
+        return sum(scores.tolist()) > -inf and self._engine.eos not in tokens.tolist()
+
+    def _finish(self, parents: Indices, logprobs: Floats) -> None:
+        """Record these rows as ended, and shrink their beams."""
         if not len(parents):
             return
-        sentence, start, _, places = self.rows.T
-        for parent, logprob in zip(parents.tolist(), scores.tolist(), strict=True):
-            if start[parent] <= self._now:
-                tokens = [*self._tokens(parent), self.eos]
-                request = self.requests[sentence[parent]]
-                request.finished.append(Finished(tokens, logprob + self._penalty(request, tokens)))
+        for row, logprob in zip(parents.tolist(), logprobs.tolist(), strict=True):
+            length = self._step - self._beams.first_step.item(row)
+            tokens = self._live.history[row, -length:].tolist()
+            self._request(row).finished.append(Finished([*tokens, self._engine.eos], logprob))
+        sentence, _, _, places = self._beams
         ended = sentence[parents]
         places -= ended.searchsorted(sentence, "right") - ended.searchsorted(sentence)
 
-    def _keep_rows(self, parents: Indices) -> list[Request]:
-        """Returns the requests that are left with none."""
-        self.rows, self._layout = self.rows.take(parents, 0), None
-        if not any(self.states):
-            self.states = []
-        live = set(self.rows[:, 0].tolist())
-        self._random = {number: own for number, own in self._random.items() if number in live}
-        return [self.requests.pop(number) for number in list(self.requests) if number not in live]
+    def _keep_rows(self, rows: Indices) -> list[Request]:
+        """Return the requests that are left with no row."""
+        self._beams = _Beams(*(array.take(rows) for array in self._beams))
+        self._layout = None
+        live = set(self._beams.sentence.tolist())
+        return [self.requests.pop(key) for key in list(self.requests) if key not in live]
 
-    def _tokens(self, row: int) -> list[int]:
-        """After the prefix, and before this step."""
-        length = self._now - self.rows.item(row, 1)
-        tokens: list[int] = self.history[row, self.history.shape[1] - length :].tolist()
-        return tokens
+    def _request(self, row: int) -> Request:
+        return self.requests[self._beams.sentence.item(row)]
 
-    def _trace(self, options: Ints, totals: Floats, kept: Indices) -> None:
-        order = np.argsort(-totals, axis=None, kind="stable")[: (totals > -inf).sum()]
-        sentence, start, _, _ = self.rows[order // options.shape[1]].T
-        for number, request in self.requests.items():
-            own = order[(sentence == number) & (start <= self._now)]
-            if request.traced and (chosen := np.isin(own, kept).sum()):
-                extensions = []
-                for i in own[: chosen + TRACED_PRUNED].tolist():
-                    tokens = [*self._tokens(i // options.shape[1]), options.item(i)]
-                    extensions.append((tokens, totals.item(i) + self._penalty(request, tokens)))
-                request.steps.append(Step(extensions[:chosen], extensions[chosen:]))
+    def _empty_hypotheses(self, rows: int, columns: int) -> _Hypotheses:
+        zeros = np.zeros(rows, np.float32)
+        history = np.full((rows, columns), NO_TOKEN, np.int32)
+        return _Hypotheses(np.full(rows, self._engine.bos, np.int32), history, zeros, zeros)

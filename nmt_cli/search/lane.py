@@ -1,58 +1,70 @@
-"""A queue of calls, which take turns, and the streams that search their requests.
+"""A queue of calls, which take turns, and the streams that work on their requests.
 
-A stream is a thread with a batch of its own. It fills the places of finished sentences from the
-queue, and ends when both are empty.
+A stream is a thread with a batch of its own. It refills the batch from the queue as requests
+complete, and ends when both are empty.
 """
 
+import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from threading import Event, Lock, Thread, current_thread
+from typing import Generic, Protocol, TypeVar
 
 from nmt_cli.engines.interface import Decoder, Engine
 from nmt_cli.errors import is_out_of_memory
-from nmt_cli.search.beam import Frontier
-from nmt_cli.search.request import Request, check_wanted
+from nmt_cli.search.request import ForceRequest, Request, check_wanted
 
 _POLL_SECONDS = 0.2  # How often a caller reports progress, and sees whether it is cancelled.
 
+Work = TypeVar("Work", Request, ForceRequest)
+
+
+class Worker(Protocol[Work]):
+    """It holds a batch on a decoder. `step` and `drop` return the requests that have left it."""
+
+    @property
+    def requests(self) -> Sized: ...
+    def admit(self, requests: Sequence[Work]) -> None: ...
+    def step(self) -> list[Work]: ...
+    def drop(self, requests: Collection[Work]) -> list[Work]: ...
+
 
 @dataclass(eq=False)
-class _Call:
-    waiting: deque[Request]  # Longest first.
-    remaining: int  # Those that wait or are in a batch.
+class _Call(Generic[Work]):
+    waiting: deque[Work]  # The longest comes first.
+    remaining: int  # How many of its requests wait or are in a batch.
     done: Event = field(default_factory=Event)
     error: BaseException | None = None  # Once it has one, its other requests are dropped.
 
 
-_Batch = dict[Request, _Call]
-
-
-class Lane:
+class Lane(Generic[Work]):
     def __init__(
         self,
         engine: Engine,
         shortlist: bool,
+        make_worker: Callable[[Decoder], Worker[Work]],
         after_step: Callable[[Decoder, float], None] | None = None,
     ) -> None:
         """A stream calls `after_step` with its decoder, and the seconds that the step took."""
         self._engine, self._shortlist, self._after_step = engine, shortlist, after_step
+        self._make_worker: Callable[[Decoder], Worker[Work]] = make_worker
         self._lock = Lock()  # It guards all that follows, and the calls.
         self._capacity = engine.capacity()
-        self._queue: deque[_Call] = deque()  # Those with waiting requests, the next in turn first.
+        self._queue: deque[_Call[Work]] = deque()  # The calls that have waiting requests.
         self._streams: set[Thread] = set()
-        self.pending = 0  # Requests that wait or are in a batch.
+        self.pending = 0  # How many requests wait or are in a batch.
 
     def run(
         self,
-        requests: Sequence[Request],
+        requests: Sequence[Work],
         on_progress: Callable[[float], None] | None,
         cancel: Event | None,
     ) -> None:
         if not requests:
             return
-        call = _Call(deque(sorted(requests, key=_length, reverse=True)), len(requests))
+        call = _Call(deque(sorted(requests, key=_load, reverse=True)), len(requests))
         try:
             with self._lock:
                 self._queue.append(call)
@@ -64,42 +76,42 @@ class Lane:
                 check_wanted(cancel)
                 if on_progress and not call.error:
                     on_progress(1 - call.remaining / len(requests))
-        except BaseException as error:  # Such as Ctrl-C. The streams drop it after their step.
+        except BaseException as error:  # On Ctrl-C too, the streams must drop the call.
             with self._lock:
                 self._fail(call, error)
-            if not call.waiting:  # Or it has not even reached the queue.
+            if not call.waiting:  # If some still wait, the call never reached the queue.
                 call.done.wait()
             raise
         if call.error:
             raise call.error
 
-    def search_here(self, requests: Sequence[Request], cancel: Event | None = None) -> None:
-        """As one batch, on this thread."""
+    def run_here(self, requests: Sequence[Work], cancel: Event | None = None) -> None:
+        """Work on the requests as one batch, on the caller's thread."""
         with self._engine.decoder(self._shortlist) as decoder:
-            frontier = Frontier(decoder, self._engine)
-            frontier.admit(requests)
-            while frontier.requests:
+            worker = self._make_worker(decoder)
+            worker.admit(requests)
+            while worker.requests:
                 if cancel and cancel.is_set():
-                    frontier.drop(requests)  # Raising here would cost the decoder its buffers.
+                    worker.drop(requests)  # Raising here would cost the decoder its buffers.
                 else:
-                    frontier.step()
+                    worker.step()
         check_wanted(cancel)
 
     def _start_streams(self) -> None:
-        """As many as each get half a batch. On less, it is faster to share one."""
+        """Start a stream for each half batch that is pending. Smaller batches are slower."""
         self._streams = set(filter(Thread.is_alive, self._streams))  # A fork leaves them behind.
         if not self._streams:
-            self._capacity = self._engine.capacity()  # Undoes any halving.
+            self._capacity = self._engine.capacity()  # This undoes any halving.
         halves = 2 * self.pending // self._next_size()
         while len(self._streams) < max(1, min(self._capacity.streams, self.pending, halves)):
             self._streams.add(stream := Thread(target=self._stream, name="nmt-stream"))
             stream.start()
 
     def _stream(self) -> None:
-        batch: _Batch = {}
+        batch: dict[Work, _Call[Work]] = {}
         while True:
             try:
-                completed = self._search(batch)
+                completed = self._work(batch)
             except BaseException as error:
                 completed = self._recover(batch, error)
                 batch.clear()
@@ -109,19 +121,19 @@ class Lane:
                     self._streams.discard(current_thread())
                     return
 
-    def _search(self, batch: _Batch) -> list[_Call]:
-        """Until nothing is left. Returns the last requests' calls, for `_stream` to complete."""
+    def _work(self, batch: dict[Work, _Call[Work]]) -> list[_Call[Work]]:
+        """Step until the batch is empty. Return the last requests' calls, still to complete."""
         with self._lock:
             new = self._take(batch)
         with self._engine.decoder(self._shortlist) as decoder:
-            frontier = Frontier(decoder, self._engine)
+            worker = self._make_worker(decoder)
             while batch:
                 start = time.perf_counter()
                 if new:
-                    frontier.admit(new)
-                ended = frontier.step()
+                    worker.admit(new)
+                ended = worker.step()
                 if abandoned := {request for request, call in batch.items() if call.error}:
-                    ended += frontier.drop(abandoned)
+                    ended += worker.drop(abandoned)
                 completed = [batch.pop(request) for request in ended]
                 with self._lock:
                     new = self._take(batch)
@@ -132,16 +144,17 @@ class Lane:
                     self._after_step(decoder, time.perf_counter() - start)
         return []
 
-    def _take(self, batch: _Batch) -> list[Request]:
+    def _take(self, batch: dict[Work, _Call[Work]]) -> list[Work]:
         """Fill `batch` with a request from each call in turn."""
         if not self._queue:
             return []
         size, waiting = self._next_size(), sum(len(call.waiting) for call in self._queue)
-        # Encoding likes many at once. So if they cannot all join, they wait for a quarter's room.
+        # Encoding is faster in bulk, so wait until all can join or a quarter of the batch is free.
         if len(batch) > max(size - waiting, 3 * size // 4):
             return []
-        # No more than its share, so that the streams end together.
-        share, new = max(1, size // 4, -(-waiting // (len(self._streams) or 1))), list[Request]()
+        # A stream takes no more than its share, so that the streams end together.
+        share = max(1, size // 4, math.ceil(waiting / (len(self._streams) or 1)))
+        new: list[Work] = []
         while self._queue and len(new) < share and len(batch) < min(size, self._next_size()):
             call = self._queue.popleft()
             new.append(call.waiting.popleft())
@@ -151,12 +164,12 @@ class Lane:
         return new
 
     def _next_size(self) -> int:
-        """The most sentences in a batch that the next request joins."""
+        """Return how many requests a batch may have if the next one joins it."""
         request, (_, rows, tokens) = self._queue[0].waiting[0], self._capacity
-        return request.batch_size or max(1, min(rows, tokens // _length(request)) // request.beam)
+        return request.batch_size or max(1, min(rows // request.beam, tokens // request.load))
 
-    def _recover(self, batch: _Batch, error: BaseException) -> list[_Call]:
-        """Returns the call of each request that is not to be searched again."""
+    def _recover(self, batch: dict[Work, _Call[Work]], error: BaseException) -> list[_Call[Work]]:
+        """Return the call of each request that is not to be tried again."""
         if len(batch) > 1 and is_out_of_memory(error):
             return self._halve(batch)
         calls = set(batch.values())
@@ -165,18 +178,18 @@ class Lane:
                 if len(calls) == 1:
                     raise error
                 # Any of them may be at fault, so each is tried without the others.
-                self.search_here([request for request in batch if batch[request] is call])
+                self.run_here([request for request in batch if batch[request] is call])
             except BaseException as own:
                 with self._lock:
                     self._fail(call, own)
         return list(batch.values())
 
-    def _halve(self, batch: _Batch) -> list[_Call]:
-        """Memory ran out. The batch waits again, and later ones are half its size."""
-        tokens = sum(_length(request) * request.beam for request in batch)
+    def _halve(self, batch: dict[Work, _Call[Work]]) -> list[_Call[Work]]:
+        """Put a batch that ran out of memory back in the queue, and halve later ones."""
+        tokens = sum(map(_load, batch))
         with self._lock:
             self._capacity = self._capacity._replace(tokens=min(self._capacity.tokens, tokens) // 2)
-            for request in sorted((r for r in batch if not batch[r].error), key=_length):
+            for request in sorted((r for r in batch if not batch[r].error), key=_load):
                 if not batch[request].waiting:
                     self._queue.appendleft(batch[request])
                 batch[request].waiting.appendleft(request)
@@ -185,15 +198,15 @@ class Lane:
                     request.batch_size = None
             return [call for call in batch.values() if call.error]
 
-    def _fail(self, call: _Call, error: BaseException) -> None:
+    def _fail(self, call: _Call[Work], error: BaseException) -> None:
         call.error = call.error or error
         if call in self._queue:
             self._queue.remove(call)
             self._complete([call] * len(call.waiting))
             call.waiting.clear()
 
-    def _complete(self, calls: Iterable[_Call]) -> None:
-        """One request of each has ended."""
+    def _complete(self, calls: Iterable[_Call[Work]]) -> None:
+        """Count one request of each of these calls as ended."""
         for call in calls:
             self.pending -= 1
             call.remaining -= 1
@@ -201,5 +214,5 @@ class Lane:
                 call.done.set()
 
 
-def _length(request: Request) -> int:
-    return max(len(request.source), len(request.prefix))
+def _load(request: Request | ForceRequest) -> int:
+    return request.load

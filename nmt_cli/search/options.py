@@ -2,12 +2,8 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING
 
 from nmt_cli.errors import NmtError, option
-
-if TYPE_CHECKING:
-    from nmt_cli.search.processors.sampling import Sampler
 
 MAX_BEAM = 256
 MAX_ALPHA = 10.0
@@ -87,31 +83,31 @@ class SearchOptions:
                 raise NmtError(f"{option(name)} is for beam search, and not for sampling.")
 
     @property
-    def sampler(self) -> "Sampler | None":
-        if not (self.sample or self.mbr):
-            return None
-        from nmt_cli.search.processors.sampling import Sampler  # `nmt bleu --help` needs no numpy.
+    def sampler(self) -> bool:
+        """Say whether the search draws its tokens."""
+        return bool(self.sample or self.mbr)
 
-        usual = 1.0 if self.sample else _MBR_TEMPERATURE
-        return Sampler(self.temperature or usual, self.top_k, self.top_p)
+    @property
+    def sampling_temperature(self) -> float:
+        return self.temperature or (1.0 if self.sample else _MBR_TEMPERATURE)
 
     @property
     def leaves_penalties(self) -> bool:
-        """Whether the model's own may be used."""
+        """Say whether the penalties that training has fitted may be used."""
         given = self.alpha, self.end_penalty, self.repetition_penalty
         return self.length_norm == "average" and given == (None,) * 3 and not self.sampler
 
     @property
     def width(self) -> int:
-        """The hypotheses that a sentence's search ends with."""
+        """How many hypotheses a sentence's search ends with."""
         return self.mbr or (self.nbest if self.sample else self.beam)
 
     def cap(self, source_length: int) -> int:
-        """The paper's source length + 50, or twice the source where that is more."""
+        """Return the paper's source length + 50, or twice the source where that is more."""
         return min(self.max_length or source_length + max(50, source_length), _MAX_CAP)
 
     def score(self, logprob: float, length: int) -> float:
-        """After length normalisation."""
+        """Apply length normalisation."""
         if self.length_norm == "none":
             return logprob
         alpha = DEFAULT_ALPHA[self.length_norm] if self.alpha is None else self.alpha

@@ -1,4 +1,4 @@
-"""The one way to an engine, for any number of threads.
+"""The scheduler passes all work to an engine, for any number of calling threads.
 
 A step of a full batch takes twenty times as long as a lone sentence's. So short calls do not join
 the batches of long ones. They have a lane of their own, and the long calls' lane gives way to it.
@@ -6,14 +6,20 @@ the batches of long ones. They have a lane of their own, and the long calls' lan
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from threading import Condition, Event, Lock
+from typing import Generic
 
-from nmt_cli.engines.interface import Decoder, Engine
-from nmt_cli.search.lane import Lane
-from nmt_cli.search.request import Request
+from nmt_cli.engines.interface import Decoder, Engine, Forced, Pair
+from nmt_cli.search.beam import Frontier
+from nmt_cli.search.forcing import Forcer
+from nmt_cli.search.lane import Lane, Work, Worker
+from nmt_cli.search.request import ForceRequest, Request
 
-SHORT_CALL = 16  # Requests.
-_LONGEST_PAUSE = 3  # Times the step before it, so a long call keeps a quarter of the time.
+SHORT_CALL = 16  # A short call has at most this many requests.
+_LONGEST_PAUSE = 3  # In lengths of the last step, so a long call keeps a quarter of the time.
+
+OnProgress = Callable[[float], None]
 
 
 class _RightOfWay:
@@ -39,30 +45,57 @@ class _RightOfWay:
                 self._changed.wait_for(lambda: not self._holders, _LONGEST_PAUSE * step_seconds)
 
 
-_right_of_way = _RightOfWay()  # One for all models, as they share the cores.
+_right_of_way = _RightOfWay()  # All models share it, as they share the cores.
 
 
-class Scheduler:
-    def __init__(self, engine: Engine, shortlist: bool = False) -> None:
-        self._short = Lane(engine, shortlist)
-        self._long = Lane(engine, shortlist, after_step=_right_of_way.give)
-        self._alone = Lock()  # Held by a caller that searches on its own thread.
+class _Lanes(Generic[Work]):
+    def __init__(
+        self, engine: Engine, shortlist: bool, make_worker: Callable[[Decoder], Worker[Work]]
+    ) -> None:
+        self._short: Lane[Work] = Lane(engine, shortlist, make_worker)
+        self._long: Lane[Work] = Lane(engine, shortlist, make_worker, _right_of_way.give)
+        self._alone = Lock()  # A caller holds it while it works on its own thread.
 
     def run(
-        self,
-        requests: Sequence[Request],
-        on_progress: Callable[[float], None] | None = None,
-        cancel: Event | None = None,
+        self, requests: Sequence[Work], on_progress: OnProgress | None, cancel: Event | None
     ) -> None:
-        """Return once each request has its results. `on_progress` gets the share that has."""
         if len(requests) > SHORT_CALL:
             return self._long.run(requests, on_progress, cancel)
         with _right_of_way.held():
             if len(requests) != 1 or self._short.pending or not self._alone.acquire(blocking=False):
                 return self._short.run(requests, on_progress, cancel)
             try:  # Starting a thread takes as long as a quarter of a small model's sentence.
-                self._short.search_here(requests, cancel)
+                self._short.run_here(requests, cancel)
             finally:
                 self._alone.release()
         if on_progress:
             on_progress(1.0)
+
+
+class Scheduler:
+    """Its methods call `on_progress` with the share that is done, and stop if `cancel` is set."""
+
+    def __init__(self, engine: Engine, shortlist: bool = False) -> None:
+        self._searching = _Lanes(engine, shortlist, partial(Frontier, engine=engine))
+        self._forcing = _Lanes(engine, False, Forcer)
+
+    def run(
+        self,
+        requests: Sequence[Request],
+        on_progress: OnProgress | None = None,
+        cancel: Event | None = None,
+    ) -> None:
+        """Search each request, and leave the results in it."""
+        self._searching.run(requests, on_progress, cancel)
+
+    def force(
+        self,
+        pairs: Sequence[Pair],
+        on_progress: OnProgress | None = None,
+        cancel: Event | None = None,
+        attention: bool = False,
+    ) -> list[Forced]:
+        """Return what the model makes of each known pair. This never uses a shortlist."""
+        requests = [ForceRequest(pair, attention) for pair in pairs]
+        self._forcing.run(requests, on_progress, cancel)
+        return [request.forced for request in requests]

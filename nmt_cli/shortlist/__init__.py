@@ -1,1 +1,1 @@
-"""Vocabulary shortlists: the entries that a sentence is likely to need."""
+"""Vocabulary shortlists: the tokens that a sentence is likely to need."""

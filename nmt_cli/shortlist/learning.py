@@ -1,4 +1,4 @@
-"""Learning which entries each source token is translated by: IBM Model 1 (Brown et al. 1993).
+"""Learning which tokens translate each source token: IBM Model 1 (Brown et al. 1993).
 
 A link joins one rare target token with one token of its source.
 """
@@ -11,12 +11,12 @@ from nmt_cli.store.data_folder import SIDES, DataFolder
 from nmt_cli.subwords import Subwords
 
 _LEAST_PROBABILITY = 1e-3
-_PAIRS, _LINKS = 1_000_000, 30_000_000  # The most that are drawn from the corpus.
+_PAIRS, _LINKS = 1_000_000, 30_000_000  # At most this many are drawn from the corpus.
 _ITERATIONS = 4
 
 
 def learn_shortlist(data: DataFolder, common: int, each: int) -> Shortlist:
-    """With the `common` commonest entries, and up to `each` others for a source token."""
+    """List the `common` commonest tokens, and up to `each` others for each source token."""
     subwords, size = data.subwords(), data.info.subwords["size"]
     rows = np.random.default_rng(0).permutation(data.info.pairs["train"])[:_PAIRS]
     (source, source_lengths), (target, target_lengths) = (
@@ -34,7 +34,7 @@ def learn_shortlist(data: DataFolder, common: int, each: int) -> Shortlist:
     sources, targets = np.divmod(pairs, size)
     occurrences = np.bincount(source[: ends[sentence.max(initial=0)]])[sources]
 
-    probability = np.ones(len(pairs))  # Of the target, given the source.
+    probability = np.ones(len(pairs))  # It is the target token's, given the source token.
     for _ in range(_ITERATIONS):
         share = probability[pair]
         share /= np.bincount(token, share)[token]
@@ -52,7 +52,7 @@ def learn_shortlist(data: DataFolder, common: int, each: int) -> Shortlist:
 
 
 def coverage(shortlist: Shortlist, data: DataFolder) -> tuple[float, float]:
-    """The share of the validation targets' tokens that is listed, and a list's mean length."""
+    """Return the listed share of the validation targets' tokens, and a list's mean length."""
     subwords, common = data.subwords(), set(shortlist.common.tolist())
     banned, listed, lengths = set(subwords.banned), [], []
     for source, target in zip(*data.text("valid"), strict=True):
@@ -66,7 +66,7 @@ def coverage(shortlist: Shortlist, data: DataFolder) -> tuple[float, float]:
 def _by_frequency(
     target: NDArray[np.int64], subwords: Subwords, common: int
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """The common entries, end-of-sentence first, and a mask of the others that may be generated."""
+    """Return the common tokens, end-of-sentence first, and a mask of the other allowed ones."""
     counts = np.bincount(target, minlength=len(subwords.pieces))
     counts[subwords.eos], counts[[*subwords.banned, *subwords.masked]] = len(target) + 1, -1
     order = np.argsort(-counts, kind="stable")[: (counts >= 0).sum()]

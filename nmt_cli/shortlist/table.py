@@ -16,8 +16,8 @@ from nmt_cli.subwords.directions import Direction
 
 @dataclass(frozen=True)
 class Shortlist:
-    common: NDArray[np.int64]  # The entries that every sentence gets, end-of-sentence first.
-    translations: NDArray[np.int32]  # A row of further entries for each source token, then -1s.
+    common: NDArray[np.int64]  # The tokens that every sentence gets, end-of-sentence first.
+    translations: NDArray[np.int32]  # Each source token's further tokens, padded with -1.
     # The pieces that start a source and a target in the one direction that it was learned for.
     prefixes: tuple[str, ...] = ()
 
@@ -25,15 +25,15 @@ class Shortlist:
         return self.prefixes in ((), (*direction.source_prefix, *direction.target_prefix))
 
     def within(self, size: int) -> "Shortlist":
-        """Without the entries that a data folder has added to a model's `size`."""
+        """Leave out the tokens that a data folder has added to a model's `size`."""
         table = self.translations[:size]
         table = np.where(table < size, table, -1)
         return replace(self, common=self.common[self.common < size], translations=table)
 
     def entries_for(self, source: Sequence[int]) -> NDArray[np.int32]:
-        """A sentence's own entries, in order. None is among the common ones."""
-        entries = set(self.translations[list(source)].ravel().tolist())
-        return np.array(sorted(entry for entry in entries if entry >= 0), np.int32)
+        """Return a sentence's own tokens, in order. None of them is a common one."""
+        tokens = set(self.translations[list(source)].ravel().tolist())
+        return np.array(sorted(token for token in tokens if token >= 0), np.int32)
 
 
 def save_shortlist(folder: Path, config: ModelConfig, shortlist: Shortlist) -> None:
@@ -57,7 +57,7 @@ def load_shortlist(folder: Path, config: ModelConfig) -> Shortlist:
         shaped = (common.ndim, table.shape[:-1]) == (1, (config.subwords["size"],))
         whole = common.dtype.kind == table.dtype.kind == "i"
         if not (shaped and whole and common.min() >= 0 and max(common.max(), table.max()) < size):
-            raise ValueError("it lists entries that the model lacks")
+            raise ValueError("it lists tokens that the model lacks")
         if len(set(common.tolist())) < len(common):
-            raise ValueError("it lists an entry twice")
+            raise ValueError("it lists a token twice")
         return Shortlist(common.astype(np.int64), table.astype(np.int32), prefixes)

@@ -2,15 +2,15 @@
 
 import math
 
+from nmt_cli.engines.interface import Pair
 from nmt_cli.errors import NmtError, NotNumbersError, PairTooLongError
 from nmt_cli.search.options import SearchOptions
-from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.translation.results import Score
 
-MAX_SCORED_TOKENS = 16_384  # A side. Attention's time grows with the square of the length.
+MAX_SCORED_TOKENS = 16_384  # On each side. Attention's time grows with the square of the length.
 
 
 def score_pairs(
@@ -23,17 +23,16 @@ def score_pairs(
 ) -> list[Score]:
     if len(sources) != len(targets):
         raise NmtError(f"There are {len(sources)} sources but {len(targets)} targets.")
-    for index, pair in enumerate(zip(sources, targets, strict=True)):
+    pairs = list(map(Pair, sources, targets))
+    for index, pair in enumerate(pairs):
         if max(map(len, pair)) > MAX_SCORED_TOKENS:
             raise PairTooLongError(index, MAX_SCORED_TOKENS)
-    requests = [
-        Request(source, prefix=target) for source, target in zip(sources, targets, strict=True)
-    ]
-    scheduler.run(requests)
-    scores, given = [], len(direction.target_prefix)  # A language tag is given, not predicted.
-    for request in requests:
-        logprobs, pieces = request.prefix_logprobs[given:], subwords.pieces
-        total, tokens = sum(logprobs), [pieces[token] for token in request.prefix[given:]]
+    given = len(direction.target_prefix)  # A language tag is given, not predicted.
+    scores = []
+    for target, forced in zip(targets, scheduler.force(pairs), strict=True):
+        logprobs = forced.logprobs[given:].tolist()
+        tokens = [subwords.pieces[token] for token in target[given:]]
+        total = sum(logprobs)
         if math.isnan(total):
             raise NotNumbersError
         score = options.score(total, len(tokens))

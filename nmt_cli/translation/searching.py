@@ -6,18 +6,23 @@ from threading import Event
 
 import numpy as np
 
+from nmt_cli.engines.interface import Pair
 from nmt_cli.errors import NotNumbersError
 from nmt_cli.search.options import SearchOptions
 from nmt_cli.search.processors.constraint import Constraint
+from nmt_cli.search.processors.interface import Processor
+from nmt_cli.search.processors.penalties import Penalties
+from nmt_cli.search.processors.sampling import Sampler
 from nmt_cli.search.request import Finished, Request
 from nmt_cli.search.scheduler import Scheduler
+from nmt_cli.search.tracer import Tracer
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.translation.source.parts import NO_PREFIX, Line, Part, Prefix
 from nmt_cli.translation.target.alignment import token_weights
 from nmt_cli.translation.target.drafts import Draft
 
-_ATTENDED_AT_ONCE = 512  # Each holds all its layers' attention for a moment.
+_ATTENDED_AT_ONCE = 512  # Each draft holds all its layers' attention until it is reduced.
 
 
 @dataclass(eq=False)
@@ -36,39 +41,44 @@ class Searcher:
     subwords: Subwords
     direction: Direction
     options: SearchOptions
-    whole: Scheduler  # It scores every entry.
-    listed: Scheduler  # The same, or one with a shortlist.
+    whole: Scheduler  # It scores every token of the vocabulary.
+    listed: Scheduler  # It uses the shortlist, if there is one.
     traced: bool = False
     cancel: Event | None = None
 
     def __post_init__(self) -> None:
-        # A language tag that starts every target.
+        # A multilingual model's language tag starts every target.
         self.given = self.subwords.ids_of(self.direction.target_prefix, "target")
+        penalties = self.options.end_penalty or 0.0, self.options.repetition_penalty or 0.0
+        self._penalties: list[Processor] = [Penalties(*penalties)] if any(penalties) else []
 
     def request(
         self, part: Part, forced: Sequence[int] = (), constraint: Constraint | None = None
     ) -> Request:
         options, prefix = self.options, (*self.given, *forced)
         cap = options.cap(len(part.ids) - 1 - len(self.direction.source_prefix)) - len(forced)
-        request = Request(part.ids, cap, options.beam, prefix, options.batch_size, self.traced)
-        request.constraint = constraint
-        request.penalties = options.end_penalty or 0.0, options.repetition_penalty or 0.0
-        return request
+        processors = [*self._penalties, constraint] if constraint else self._penalties
+        tracer = Tracer() if self.traced else None
+        return Request(part.ids, cap, options.beam, prefix, options.batch_size, processors, tracer)
 
     def as_asked(self, request: Request, line: int, part: int) -> Request:
-        """With the user's sampler, if there is one. A second search for a term has none."""
-        request.sampler, request.beam = self.options.sampler, self.options.width
-        request.seed = self.options.seed, line, part
+        """Add the user's width and sampler, which a second search for a term goes without."""
+        options = self.options
+        request.beam = options.width
+        if options.sampler:
+            seed = options.seed, line, part
+            sampler = Sampler(options.sampling_temperature, options.top_k, options.top_p, seed)
+            request.processors = [*request.processors, sampler]
         return request
 
     def run(
         self, searches: Sequence[Search], on_progress: Callable[[float], None] | None = None
     ) -> None:
-        """Give each its drafts. A constraint may want tokens that no shortlist has."""
+        """Give each search its drafts."""
         requests = [search.request for search in searches]
-        if self.listed is not self.whole and any(request.constraint for request in requests):
-            self.whole.run([r for r in requests if r.constraint], cancel=self.cancel)
-            requests = [request for request in requests if not request.constraint]
+        if self.listed is not self.whole and any(map(_is_constrained, requests)):
+            self.whole.run(list(filter(_is_constrained, requests)), cancel=self.cancel)
+            requests = [request for request in requests if not _is_constrained(request)]
         self.listed.run(requests, on_progress, self.cancel)
         for search in searches:
             if not search.request.finished:
@@ -76,7 +86,7 @@ class Searcher:
             search.drafts = self.drafts(search, self.options.nbest)
 
     def drafts(self, search: Search, count: int) -> list[Draft]:
-        """The best few. Forced tokens count as the others do."""
+        """Return the best few. Forced tokens count towards the score as the others do."""
         subwords, request, score = self.subwords, search.request, self.options.score
         forced, drafts = list(request.prefix[len(self.given) :]), []
         before = sum(request.prefix_logprobs[len(self.given) :])
@@ -96,16 +106,15 @@ class Searcher:
         return drafts
 
     def attend(self, drafts: Sequence[Draft]) -> None:
-        """Force each through the model once more. The search itself then carries no attention."""
+        """Give each draft its attention, by forcing it through the model."""
         drafts = [draft for draft in drafts if draft.attention is None]
         for start in range(0, len(drafts), _ATTENDED_AT_ONCE):
-            requests = {
-                draft: Request(draft.part.ids, prefix=(*self.given, *draft.tokens), attending=True)
-                for draft in drafts[start : start + _ATTENDED_AT_ONCE]
-            }
-            self.whole.run(list(requests.values()), cancel=self.cancel)
-            for draft, request in requests.items():
-                draft.attention = token_weights(np.stack(request.attention[len(self.given) :]))
+            group = drafts[start : start + _ATTENDED_AT_ONCE]
+            pairs = [Pair(draft.part.ids, (*self.given, *draft.tokens)) for draft in group]
+            results = self.whole.force(pairs, cancel=self.cancel, attention=True)
+            for draft, forced in zip(group, results, strict=True):
+                assert forced.attention is not None
+                draft.attention = token_weights(forced.attention[len(self.given) :])
 
     def _as_typed(self, text: str, prefix: Prefix) -> str:
         """Put the prefix itself in place of what lossy subwords have made of it."""
@@ -113,6 +122,11 @@ class Searcher:
         spelled = self.subwords.decode(self.subwords.encode_text(typed, "target"))
         rest = text[len(spelled) :]
         return typed + rest if typed == prefix.text else f"{typed} {rest.lstrip()}".rstrip(" ")
+
+
+def _is_constrained(request: Request) -> bool:
+    """A constraint may want tokens that no shortlist has."""
+    return any(isinstance(processor, Constraint) for processor in request.processors)
 
 
 def _by_expected_chrf(samples: list[Finished], texts: list[str]) -> list[Finished]:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
+from nmt_cli.engines.interface import Pair
 from nmt_cli.engines.native import library
 from nmt_cli.engines.native.engine import NativeEngine
 from nmt_cli.model.architecture import Architecture
@@ -18,7 +19,7 @@ IDS = SimpleNamespace(eos=0, bos=1, banned=(1, 2), masked=(3,))
 
 
 def random_architecture(seed):
-    """Each field on its own, with sizes that fit no vector or tile."""
+    """Choose each field on its own, with sizes that fit no vector or tile."""
     rng = random.Random(seed)
     heads = rng.choice([1, 2, 3, 5])
     return Architecture(
@@ -57,7 +58,7 @@ def random_checkpoint(shape):
 
 
 def forward_table(loaded, shortlist=None):
-    """As `plain_search` takes it."""
+    """Return the model as a table of probabilities, for `plain_search`."""
     model = Transformer.from_weights(loaded.config.architecture, loaded.weights)
 
     @cache
@@ -76,43 +77,43 @@ def forward_table(loaded, shortlist=None):
 
 
 def random_requests(shape, beams, batch_size=3):
-    """Three at a time, so that each joins others that are half done."""
-    rng, entries = random.Random(0), range(4, shape.vocab_size)
+    """They run three at a time, so that each joins others that are half done."""
+    rng, ids = random.Random(0), range(4, shape.vocab_size)
     return [
-        Request((*rng.choices(entries, k=length), IDS.eos), cap, rng.choice(beams), (), batch_size)
+        Request((*rng.choices(ids, k=length), IDS.eos), cap, rng.choice(beams), (), batch_size)
         for length, cap in [(1, 4), (18, 8), (3, 3), (2, 5), (5, 2)]
     ]
 
 
 def random_pairs(shape):
-    rng, entries = random.Random(1), range(4, shape.vocab_size)
+    rng, ids = random.Random(1), range(4, shape.vocab_size)
     return [
-        Request(rng.choices(entries, k=source), prefix=[*rng.choices(entries, k=target), IDS.eos])
+        Pair(rng.choices(ids, k=source), [*rng.choices(ids, k=target), IDS.eos])
         for source, target in [(1, 3), (37, 40), (6, 0), *[(4, 4)] * 20]
     ]
 
 
 def forward_logprobs(loaded, pairs):
-    """Of every target token, end to end."""
+    """Return the log-probability of every target token, end to end."""
     model = Transformer.from_weights(loaded.config.architecture, loaded.weights)
     with torch.no_grad():
-        sides = [r.source for r in pairs], [[IDS.bos, *r.prefix[:-1]] for r in pairs]
+        sides = [r.source for r in pairs], [[IDS.bos, *r.target[:-1]] for r in pairs]
         states = model(*map(pack, sides))
         logits = torch.nn.functional.linear(states, model.output_weight, model.output_bias)
         logits[:, IDS.masked] = -torch.inf
-        targets = torch.tensor([token for r in pairs for token in r.prefix])
+        targets = torch.tensor([token for r in pairs for token in r.target])
         return logits.log_softmax(1).gather(1, targets[:, None])[:, 0].numpy()
 
 
-def forward_attention(loaded, request):
-    """[target tokens, layers, source tokens], from the queries and keys by the formula."""
+def forward_attention(loaded, pair):
+    """Compute [target tokens, layers, source tokens] from the queries and keys by the formula."""
     model = Transformer.from_weights(shape := loaded.config.architecture, loaded.weights)
     outputs = []
     for layer in model.decoder:
         for linear in (layer.cross_attention.key_value, layer.cross_attention.query):
             linear.register_forward_hook(lambda _, __, output: outputs.append(output))
     with torch.no_grad():
-        model(pack([request.source]), pack([[IDS.bos, *request.prefix[:-1]]]))
+        model(pack([pair.source]), pack([[IDS.bos, *pair.target[:-1]]]))
     size, layers = shape.attention_width // shape.heads, []
     for both, query in zip(outputs, outputs[shape.decoder_layers :], strict=False):
         key = both[:, : shape.attention_width].unflatten(1, (-1, size))
@@ -123,4 +124,4 @@ def forward_attention(loaded, request):
 
 def native_engine(level, precision, loaded, shortlist=None, threads=1):
     kernels = library.load(level) if isinstance(level, str) else level
-    return NativeEngine(loaded, precision, shortlist, kernels, lambda: threads)
+    return NativeEngine(loaded, precision, shortlist, kernels, threads)

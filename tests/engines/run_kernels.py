@@ -13,8 +13,10 @@ kernels, cases = (
     library.Library(Path(sys.argv[1]).resolve()),
     pickle.loads(Path("cases.pickle").read_bytes()),
 )
-for loaded, precision, shortlist, requests in cases:
-    engine = NativeEngine(loaded, precision, shortlist, kernels, lambda: int(sys.argv[2]))
-    Scheduler(engine, bool(shortlist)).run(requests)
+for loaded, precision, shortlist, requests, pairs, forced in cases:
+    engine = NativeEngine(loaded, precision, shortlist, kernels, int(sys.argv[2]))
+    queue = Scheduler(engine, bool(shortlist))
+    queue.run(requests)
+    forced += queue.force(pairs, attention=True)
 Path("cases.pickle").write_bytes(pickle.dumps(cases))
 print(kernels.best_level())

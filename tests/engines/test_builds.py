@@ -27,30 +27,29 @@ HERE, LIBRARY = Path(__file__).parent, "kernels.so"
 
 
 def check(python=(sys.executable,), threads=1, **environment):
-    """Against the torch model. Returns the best instruction set that the library detects."""
+    """Compare with the torch model. Return the best instruction set that the library detects."""
     cases = []
     for seed in range(9):
         shape = reference.random_architecture(seed)
         shape = replace(shape, width=256, heads=4) if seed == 1 else shape  # It shares threads.
         loaded, table = reference.random_checkpoint(shape), np.full((1200, 2), 6, np.int32)
         for precision in ("fp32", "int8"):
-            pairs = [replace(pair, attending=True) for pair in reference.random_pairs(shape)]
             listed = Shortlist(np.array([0, 5, 4]), table) if seed % 2 else None
             searches = reference.random_requests(shape, [1, 3, 9])
-            cases += [(loaded, precision, None, pairs), (loaded, precision, listed, searches)]
+            cases.append((loaded, precision, listed, searches, reference.random_pairs(shape), []))
     Path("cases.pickle").write_bytes(pickle.dumps(cases))
     command = [*python, HERE / "run_kernels.py", LIBRARY, str(threads)]
     level = subprocess.check_output(
         command, env=os.environ | environment | {"PYTHONPATH": str(ROOT)}
     )
-    for loaded, precision, shortlist, requests in pickle.loads(Path("cases.pickle").read_bytes()):
-        if requests[0].prefix:
-            expected = reference.forward_logprobs(loaded, requests)
-            errors = np.concatenate([request.prefix_logprobs for request in requests]) - expected
-            assert np.sqrt((errors**2).mean()) < (
-                1e-4 if precision == "fp32" else 0.15 * expected.std()
-            )
-        elif precision == "fp32":
+    cases = pickle.loads(Path("cases.pickle").read_bytes())
+    for loaded, precision, shortlist, requests, pairs, forced in cases:
+        expected = reference.forward_logprobs(loaded, pairs)
+        errors = np.concatenate([own.logprobs for own in forced]) - expected
+        assert np.sqrt((errors**2).mean()) < (
+            1e-4 if precision == "fp32" else 0.15 * expected.std()
+        )
+        if precision == "fp32":
             table = reference.forward_table(loaded, shortlist)
             for request in requests:
                 assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3)

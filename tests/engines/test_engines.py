@@ -29,8 +29,7 @@ def test_scores_are_those_of_the_forward_pass(seed):
     loaded = random_checkpoint(shape := random_architecture(seed))
     expected = reference.forward_logprobs(loaded, pairs := reference.random_pairs(shape))
     for name, make in ENGINES.items():
-        Scheduler(make(loaded, None)).run(pairs)
-        found = np.concatenate([request.prefix_logprobs for request in pairs])
+        found = np.concatenate([own.logprobs for own in Scheduler(make(loaded, None)).force(pairs)])
         assert abs(found - expected).max() < 1e-3, name
 
 
@@ -54,19 +53,34 @@ def test_a_search_finds_what_the_plain_search_does(seed, listed):
 @pytest.mark.parametrize("seed", range(3))
 def test_attention_is_that_of_the_forward_pass(seed):
     loaded = random_checkpoint(shape := random_architecture(seed))
-    pairs = [replace(pair, attending=True) for pair in reference.random_pairs(shape)[:4]]
+    pairs = reference.random_pairs(shape)[:4]
     expected = [reference.forward_attention(loaded, pair) for pair in pairs]
     for name, make in ENGINES.items():
-        Scheduler(make(loaded, None)).run(pairs)
-        for pair, attention in zip(pairs, expected, strict=True):
-            assert abs(np.stack(pair.attention) - attention).max() < 1e-4, name
+        results = Scheduler(make(loaded, None)).force(pairs, attention=True)
+        for forced, attention in zip(results, expected, strict=True):
+            assert abs(forced.attention - attention).max() < 1e-4, name
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_forcing_gives_the_best_score_and_the_distribution_at_each_position(seed):
+    loaded = random_checkpoint(shape := random_architecture(seed))
+    table, pairs = reference.forward_table(loaded), reference.random_pairs(shape)[2:5]
+    for name, make in ENGINES.items():
+        with make(loaded, None).decoder(False) as decoder:
+            results = decoder.force(pairs, False, True)
+        for (source, target), forced in zip(pairs, results, strict=True):
+            expected = np.array([table((*source,), (*target[:n],)) for n in range(len(target))])
+            assert np.exp(forced.best) == pytest.approx(expected.max(1), abs=1e-4), name
+            found = np.exp(forced.distribution)
+            found[:, reference.IDS.banned] = 0
+            assert abs(found - expected).max() < 1e-4, name
 
 
 def test_a_constraint_gets_the_scores_of_its_tokens():
     loaded = random_checkpoint(shape := replace(random_architecture(1), vocab_size=700))
     constraint = Constraint(((frozenset([5, 300, 699]), frozenset([9, 600])),))
     requests = reference.random_requests(shape, [4])
-    requests[1].constraint = requests[3].constraint = constraint
+    requests[1].processors = requests[3].processors = [constraint]
     table = reference.forward_table(loaded)
     for name, make in ENGINES.items():
         Scheduler(make(loaded, None)).run(requests)
@@ -110,7 +124,7 @@ def test_the_whole_distribution_is_that_of_the_forward_pass(seed):
     for name, make in ENGINES.items():
         with make(loaded, None).decoder(False) as decoder:
             decoder.admit(sources)
-            found = np.exp(decoder.step(starts, starts[:, None], 1, False, True).distribution)
+            found = np.exp(decoder.step(starts, starts[:, None], 1, whole=True).distribution)
         assert found.sum(1) == pytest.approx(1, abs=1e-4), name
         found[:, reference.IDS.banned] = 0
         assert abs(found - expected).max() < 1e-4, name

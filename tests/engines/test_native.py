@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 from nmt_cli import NmtError, Translator
-from nmt_cli.engines.native import cache, library, targets
+from nmt_cli.engines.interface import Pair
+from nmt_cli.engines.native import cache, decoder, library, targets
 from nmt_cli.engines.native.packing import quantize
 from nmt_cli.search.beam import Frontier
 from nmt_cli.search.request import Request
@@ -27,8 +28,7 @@ LEVELS = library.usable_levels()
 
 
 def logprobs(engine, pairs):
-    Scheduler(engine).run(pairs)
-    return np.concatenate([request.prefix_logprobs for request in pairs])
+    return np.concatenate([forced.logprobs for forced in Scheduler(engine).force(pairs)])
 
 
 def test_the_kernels_are_built():
@@ -78,6 +78,32 @@ def test_no_id_outside_the_model_reaches_a_kernel(bad):
     assert good.finished
 
 
+@pytest.mark.parametrize(
+    "bad", [Pair([4], [10**6]), Pair([4], [-1, 4]), Pair([4], []), Pair([], [4])]
+)
+def test_no_id_of_a_bad_pair_reaches_a_kernel(bad):
+    queue = Scheduler(native_engine("plain", "int8", random_checkpoint(random_architecture(1))))
+    with pytest.raises((NmtError, ValueError)):
+        queue.force([bad])
+
+
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+@pytest.mark.parametrize("level", LEVELS)
+def test_forcing_equals_stepping_whatever_the_groups_and_threads(level, precision, monkeypatch):
+    shape = replace(random_architecture(0), width=256, heads=4, vocab_size=1101, encoder_layers=1)
+    loaded, pairs = random_checkpoint(shape), reference.random_pairs(shape)[:5]
+    stepped = [Request(source, prefix=target[:-1]) for source, target in pairs]
+    Scheduler(native_engine(level, precision, loaded)).run(stepped)
+    attention = []
+    for threads, group in [(1, 512), (3, 7)]:
+        monkeypatch.setattr(decoder, "_FORCED_AT_ONCE", group)
+        queue = Scheduler(native_engine(level, precision, loaded, threads=threads))
+        results = queue.force(pairs, attention=True)
+        assert [r.logprobs[:-1].tolist() for r in results] == [r.prefix_logprobs for r in stepped]
+        attention.append([forced.attention.tolist() for forced in results])
+    assert attention[0] == attention[1]
+
+
 def test_a_layer_too_wide_for_whole_sums_is_refused():
     loaded = random_checkpoint(
         replace(random_architecture(1), feed_forward=66_000, width=10, heads=1)
@@ -92,10 +118,10 @@ def test_a_paused_batch_lends_its_threads():
     with engine.decoder(False) as long, engine.decoder(False) as short:
         long.pause()
         short.admit([[4]])
-        assert short.workspace.batch.threads == 2
+        assert short.workspace.arguments.threads == 2
         long.admit([[4]])
         short.admit([[4]])
-        assert short.workspace.batch.threads == long.workspace.batch.threads == 1
+        assert short.workspace.arguments.threads == long.workspace.arguments.threads == 1
 
 
 def test_an_interruption_leaves_no_helper_thread(monkeypatch):

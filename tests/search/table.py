@@ -6,7 +6,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from nmt_cli.engines.interface import Candidates, Capacity
+from nmt_cli.engines.interface import Candidates, Capacity, Forced
+from nmt_cli.search.processors.constraint import Constraint
+from nmt_cli.search.processors.penalties import Penalties
 
 EOS = 0
 
@@ -20,7 +22,7 @@ class TableDecoder:
     def admit(self, sources):
         self.rows += [(tuple(source), ()) for source in sources]
 
-    def step(self, tokens, named, k, attention, whole):
+    def step(self, tokens, named, k, whole):
         self.rows = [(s, (*p, t)) for (s, p), t in zip(self.rows, tokens.tolist(), strict=True)]
         self.on_step(self.rows)
         with np.errstate(divide="ignore"):
@@ -28,8 +30,20 @@ class TableDecoder:
         best = 1 + np.argsort(-logprobs[:, 1:])[:, :k]
         options = np.column_stack([named, best]).astype(np.int32)
         return Candidates(
-            np.take_along_axis(logprobs, options, 1), options, None, logprobs if whole else None
+            np.take_along_axis(logprobs, options, 1),
+            options,
+            distribution=logprobs if whole else None,
         )
+
+    def force(self, pairs, attention, whole):
+        rows = [[(tuple(s), tuple(t[:n])) for n in range(len(t))] for s, t in pairs]
+        self.on_step([row for own in rows for row in own])
+        results = []
+        for (_, target), own in zip(pairs, rows, strict=True):
+            logprobs = np.log([self.table(*row) for row in own], dtype=np.float32)
+            of_target = logprobs[range(len(target)), list(target)]
+            results.append(Forced(of_target, logprobs.max(1), None, logprobs if whole else None))
+        return results
 
     def reorder(self, parents):
         self.rows = [self.rows[parent] for parent in parents]
@@ -70,7 +84,7 @@ def penalty(tokens, end, repetition):
     return end * (tokens[-1] == EOS) + repetition * repeats
 
 
-def plain_search(table, source, cap, beam, forced=(), paths=((),), penalties=(0, 0)):
+def plain_search(table, source, cap, beam, forced=(), paths=((),), bonus=lambda tokens: 0):
     """The specification, one hypothesis at a time."""
     frontier, finished = [((), 0.0)], []
     while frontier:
@@ -81,7 +95,7 @@ def plain_search(table, source, cap, beam, forced=(), paths=((),), penalties=(0,
             if p > 0 and (len(prefix) > 0 if token == EOS else len(prefix) + 1 < cap)
             if follows((*prefix, token), paths) or len(prefix) + 1 == cap
         ]
-        candidates.sort(key=lambda c: penalty(c[0], *penalties) - c[1])
+        candidates.sort(key=lambda c: -c[1] - bonus(c[0]))
         kept = candidates[: beam - len(finished)]
         finished += [c for c in kept if c[0][-1] == EOS]
         frontier = [c for c in kept if c[0][-1] != EOS]
@@ -89,9 +103,15 @@ def plain_search(table, source, cap, beam, forced=(), paths=((),), penalties=(0,
 
 
 def expected_for(table, request):
-    paths = request.constraint.paths if request.constraint else ((),)
+    own = {type(processor): processor for processor in request.processors}
+    paths = own[Constraint].paths if Constraint in own else ((),)
+    penalties = own.get(Penalties, Penalties(0, 0))
+
+    def bonus(tokens):
+        return -penalty(tokens, penalties.end, penalties.repetition)
+
     return plain_search(
-        table, request.source, request.cap, request.beam, request.prefix, paths, request.penalties
+        table, request.source, request.cap, request.beam, request.prefix, paths, bonus
     )
 
 

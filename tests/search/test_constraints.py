@@ -31,7 +31,7 @@ def test_a_wide_beam_finds_every_allowed_sequence_and_no_other(seed):
         for s in ((*body, EOS) for body in bodies)
         if follows(s, constraint.paths)
     }
-    request = Request((seed,), 5, len(allowed), forced, constraint=constraint)
+    request = Request((seed,), 5, len(allowed), forced, processors=[constraint])
     Scheduler(TableEngine(TABLE)).run([request])
     assert found_for(request) == pytest.approx(allowed, abs=1e-4)
 
@@ -44,7 +44,7 @@ def test_constrained_and_free_requests_share_batches(rows):
         for n in range(60)
     ]
     for request in rng.sample(requests, 25):
-        request.constraint = random_constraint(rng)
+        request.processors = [random_constraint(rng)]
     Scheduler(TableEngine(TABLE, rows=rows)).run(requests)
     for request in requests:
         assert found_for(request) == pytest.approx(expected_for(TABLE, request), abs=1e-4)

@@ -2,12 +2,15 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import pytest
 
+from nmt_cli.engines import ensemble
 from nmt_cli.engines.ensemble import Ensemble
+from nmt_cli.engines.interface import Pair
 from nmt_cli.search.processors.constraint import Constraint
 from nmt_cli.search.processors.sampling import Sampler
 from nmt_cli.search.request import Request
@@ -49,7 +52,9 @@ def exact(sampler, prefix=(), banned=()):
     ids=repr,
 )
 def test_samples_have_the_tables_probabilities(sampler):
-    requests = [Request(SOURCE, CAP, 100, sampler=sampler, seed=[n]) for n in range(40)]
+    requests = [
+        Request(SOURCE, CAP, 100, processors=[replace(sampler, seed=(n,))]) for n in range(40)
+    ]
     engine = TableEngine(lru_cache(TABLE))
     engine.banned = (4,)
     Scheduler(engine).run(requests)
@@ -66,7 +71,9 @@ def test_samples_have_the_tables_probabilities(sampler):
 
 def test_a_sample_depends_on_its_seed_and_not_on_its_batch():
     def run(rows, others):
-        samples = [Request((n % 3,), 9, 3, (2,), sampler=Sampler(), seed=[n]) for n in range(20)]
+        samples = [
+            Request((n % 3,), 9, 3, (2,), processors=[Sampler(seed=(n,))]) for n in range(20)
+        ]
         Scheduler(TableEngine(TABLE, rows=rows)).run(samples + others)
         return [request.finished for request in samples]
 
@@ -79,7 +86,7 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_batch():
 
 def test_samples_follow_a_constraint():
     path = frozenset([1, 3]), frozenset([2])
-    request = Request(SOURCE, 6, 50, constraint=Constraint((path,)), sampler=Sampler(), seed=[0])
+    request = Request(SOURCE, 6, 50, processors=[Constraint((path,)), Sampler()])
     Scheduler(TableEngine(TABLE)).run([request])
     assert {tuple(tokens[:2]) for tokens, _ in request.finished} == {(1, 2), (3, 2)}
 
@@ -94,3 +101,16 @@ def test_an_ensemble_searches_the_mean_of_its_members():
     Scheduler(Ensemble(list(map(TableEngine, members)))).run(requests)
     for request in requests:
         assert found_for(request) == pytest.approx(expected_for(mean, request), abs=1e-4)
+
+
+@pytest.mark.parametrize("longest", [2, 1000])
+def test_an_ensemble_forces_with_the_mean_of_its_members(longest, monkeypatch):
+    monkeypatch.setattr(ensemble, "_LONGEST_FORCED", longest)
+    members = [TABLE, lambda source, prefix: TABLE((*source, 0), prefix)]
+    pairs = [Pair((1,), (3, 1, 4, EOS)), Pair((2, 2), (EOS,)), Pair((3,), (2, EOS))]
+    results = Scheduler(Ensemble(list(map(TableEngine, members)))).force(pairs)
+    for (source, target), forced in zip(pairs, results, strict=True):
+        steps = [[member(source, target[:n]) for member in members] for n in range(len(target))]
+        mean = np.log(np.mean(steps, 1))
+        assert forced.logprobs == pytest.approx(mean[range(len(target)), target], abs=1e-5)
+        assert forced.best == pytest.approx(mean.max(1), abs=1e-5)

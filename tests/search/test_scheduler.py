@@ -6,9 +6,11 @@ from threading import Event
 
 import pytest
 
+from nmt_cli.engines.interface import Pair
 from nmt_cli.search import lane, scheduler
 from nmt_cli.search.request import CancelledError, Request
 from nmt_cli.search.scheduler import Scheduler
+from nmt_cli.search.tracer import Tracer
 from tests.search.table import EOS, TableEngine, expected_for, found_for, random_table
 
 TABLE = random_table(6)
@@ -27,16 +29,22 @@ def mixed_requests(seed, count):
             cap=rng.randint(2, 9),
             beam=rng.choice([1, 2, 5]),
             prefix=tuple(rng.choices(range(1, 6), k=rng.choice([0, 0, 1, 3]))),
-            traced=rng.random() < 0.1,
+            observer=Tracer() if rng.random() < 0.1 else None,
         )
         for number in range(count)
     ]
 
 
+def logprobs_of(source, target):
+    return [math.log(TABLE(source, target[:n])[token]) for n, token in enumerate(target)]
+
+
 def assert_searched(requests):
     for request in requests:
         assert found_for(request) == pytest.approx(expected_for(TABLE, request), abs=1e-4)
-        assert len(request.prefix_logprobs) == len(request.prefix)
+        assert request.prefix_logprobs == pytest.approx(logprobs_of(request.source, request.prefix))
+        if request.observer:
+            assert len(request.observer.steps) == max(len(h.tokens) for h in request.finished)
 
 
 def endless(*_):
@@ -52,12 +60,25 @@ def test_requests_with_different_options_share_refilled_batches(streams, rows):
     assert any(len(batch) > 1 for batch in ages) == (rows == 20)
 
 
-def test_a_whole_target_is_scored_beside_a_search():
-    scored, others = Request((7,), prefix=(3, 1, EOS)), mixed_requests(1, 5)
-    Scheduler(TableEngine(TABLE)).run([scored, *others])
-    expected = [math.log(TABLE((7,), scored.prefix[:n])[t]) for n, t in enumerate(scored.prefix)]
-    assert scored.prefix_logprobs == pytest.approx(expected)
-    assert_searched(others)
+def test_pairs_are_forced_in_batches_that_halve_when_memory_runs_out():
+    def step(rows):
+        sizes.append(len(rows))
+        if len(rows) > 20:
+            raise MemoryError
+
+    pairs, sizes, shares = [Pair((n,), (3, 1, 2, EOS)[n % 4 :]) for n in range(50)], [], []
+    results = Scheduler(TableEngine(TABLE, 2, on_step=step)).force(pairs, shares.append)
+    for pair, forced in zip(pairs, results, strict=True):
+        assert forced.logprobs == pytest.approx(logprobs_of(*pair))
+    assert max(sizes) > 20
+    assert shares[-1] == 1
+
+
+def test_forcing_can_be_cancelled():
+    cancel = Event()
+    queue = Scheduler(TableEngine(TABLE, rows=1, on_step=lambda _: cancel.set()))
+    with pytest.raises(CancelledError):
+        queue.force([Pair((1,), (EOS,))] * 1000, cancel=cancel)
 
 
 def test_a_second_caller_joins_the_running_batch():

@@ -5,8 +5,10 @@ import random
 import pytest
 
 from nmt_cli.search.options import SearchOptions
+from nmt_cli.search.processors.penalties import Penalties
 from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler
+from nmt_cli.search.tracer import Tracer
 from tests.search.table import EOS, TableEngine, expected_for, found_for, random_table
 
 
@@ -29,8 +31,14 @@ def test_batched_search_equals_the_plain_one(beam, size):
 def test_penalties_steer_as_in_the_plain_search_whatever_the_batch(rows):
     table, rng = random_table(18), random.Random(0)
     requests = [
-        Request((n,), rng.randint(2, 22), rng.randint(1, 3), (1, 2)[: n % 3], penalties=penalties)
-        for n, penalties in enumerate([(0, 0), (3, 0), (0, 0.4), (5, 3), (0.5, 9)] * 4)
+        Request(
+            (n,),
+            rng.randint(2, 22),
+            rng.randint(1, 3),
+            (1, 2)[: n % 3],
+            processors=[Penalties(*own)],
+        )
+        for n, own in enumerate([(0, 0), (3, 0), (0, 0.4), (5, 3), (0.5, 9)] * 4)
     ]
     Scheduler(TableEngine(table, rows=rows)).run(requests)
     for request in requests:
@@ -38,10 +46,11 @@ def test_penalties_steer_as_in_the_plain_search_whatever_the_batch(rows):
 
 
 def test_a_trace_shows_log_probabilities_without_the_penalties():
-    table, request = random_table(4), Request((1,), 7, 2, traced=True, penalties=(2, 1))
+    table, tracer = random_table(4), Tracer()
+    request = Request((1,), 7, 2, processors=[Penalties(2, 1)], observer=tracer)
     Scheduler(TableEngine(table)).run([request])
-    assert len(request.steps) == 7
-    for tokens, logprob in (each for step in request.steps for each in step.kept + step.pruned):
+    assert len(tracer.steps) == 7
+    for tokens, logprob in (each for step in tracer.steps for each in step.kept + step.pruned):
         steps = [table((1,), tuple(tokens[:n]))[token] for n, token in enumerate(tokens)]
         assert logprob == pytest.approx(math.log(math.prod(steps)), abs=1e-4)
 

@@ -14,7 +14,7 @@ from nmt_cli.store.cache import cache_folder
 from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.tensor_file import TensorFile, write_safetensors
 
-KEPT_FILES = 8  # Those used last.
+KEPT_FILES = 8  # The cache keeps this many of the most recently used files.
 
 
 def packed_weights(loaded: Checkpoint, int8: bool, short_sum_words: int) -> dict[str, Array]:

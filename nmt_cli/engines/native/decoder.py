@@ -1,14 +1,14 @@
 """A batch in the native engine. Every id is checked here, before a kernel sees it."""
 
 import ctypes
+import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nmt_cli.engines.interface import Candidates, Ints
+from nmt_cli.engines.interface import Candidates, Floats, Forced, Indices, Ints, Pair
 from nmt_cli.engines.native import library
 from nmt_cli.engines.native.workspace import Workspace
 from nmt_cli.engines.slots import Lists, Slots
@@ -18,26 +18,26 @@ from nmt_cli.shortlist.table import Shortlist
 if TYPE_CHECKING:
     from nmt_cli.engines.native.engine import NativeEngine
 
-_ENCODED_AT_ONCE = 128  # Tokens, unless one sentence has more. Their states then stay in the cache.
+_ENCODED_AT_ONCE = 128  # The states of this many tokens stay in the cache.
+_FORCED_AT_ONCE = 512  # This many target tokens share one reading of the weights.
 _WORTH_SHARING = 1 << 20  # Rows times the width squared. On less, threads only wait for each other.
 
 
-class Step(NamedTuple):
+class DecoderProgram(NamedTuple):
     calls: "ctypes.Array[library.Call]"
-    columns: Ints  # Each token's in the output layer, or -1.
+    columns: Ints  # Each token's column in the output layer, or -1.
     shortlist: Shortlist | None
 
 
 class NativeDecoder:
+    program: DecoderProgram
+
     def __init__(self, engine: "NativeEngine") -> None:
         self._engine, self._shape = engine, engine.shape
         self.workspace = Workspace(engine.shape, engine.int8, engine.library)
-        self._slots, self._entries = Slots(), Lists()
-        self._targets = self.workspace.batch.targets
+        self._slots, self._shortlists = Slots(), Lists()
+        self._targets = self.workspace.arguments.targets
         self.paused = False
-
-    def use(self, step: Step) -> None:
-        self._step = step
 
     def admit(self, sources: Sequence[Sequence[int]]) -> None:
         shape, workspace = self._shape, self.workspace
@@ -47,63 +47,119 @@ class NativeDecoder:
         tokens = list(chain.from_iterable(sources))
         _check_ids(tokens, shape.source_vocab_size or shape.vocab_size)
         sentences, slots = self._slots.admit(lengths)
-        _point(workspace.batch.sources, self._slots.sources)
-        if shortlist := self._step.shortlist:
-            self._entries.put(sentences, [shortlist.entries_for(source) for source in sources])
-            table = self._entries.table[sentences]
+        _point(workspace.arguments.sources, self._slots.sources)
+        if shortlist := self.program.shortlist:
+            self._shortlists.put(sentences, [shortlist.entries_for(source) for source in sources])
+            table = self._shortlists.table[sentences]
             _check_ids([table.min(), table.max()], shape.vocab_size)
-            _point(workspace.batch.entries, self._entries)
+            _point(workspace.arguments.shortlists, self._shortlists)
 
-        positions = list(chain.from_iterable(map(range, lengths)))
-        owners = sentences.repeat(lengths)
-        self._share_threads()
+        positions, owners = _positions(lengths), sentences.repeat(lengths)
+        self._share_threads(len(self._slots.lengths))
         for group in _groups(lengths):
             workspace.reserve(group.stop - group.start, 1, 1, max(lengths), self._slots.count)
             workspace.tokens[:], workspace.positions[:] = tokens[group], positions[group]
             workspace.slots[:], workspace.sentences[:] = slots[group], owners[group]
             workspace.run(self._engine.encoder)
 
-    def step(self, tokens: Ints, named: Ints, k: int, attention: bool, whole: bool) -> Candidates:
+    def step(self, tokens: Ints, named: Ints, k: int, *, whole: bool) -> Candidates:
         slots, workspace, (rows, m) = self._slots, self.workspace, named.shape
         if not (rows and m and k > 0 and len(tokens) == len(slots.lengths) == rows):
             raise ValueError(f"{named.shape} tokens and k = {k} do not fit the batch.")
         _check_ids(tokens.tolist(), self._shape.vocab_size)
         positions, new = slots.lengths, slots.extend()
-        self._share_threads()
+        self._share_threads(rows)
         workspace.reserve(rows, m, k, slots.targets.shape[1], slots.count)
         workspace.tokens[:], workspace.positions[:] = tokens, positions
         workspace.slots[:], workspace.sentences[:] = new, slots.sentences
-        workspace.named[:], workspace.options[:, :m] = self._step.columns.take(named), named
+        workspace.named[:], workspace.candidates[:, :m] = self.program.columns.take(named), named
         self._targets.items, self._targets.stride = _address(slots.targets), slots.targets.shape[1]
-        distribution = workspace.distribution(whole and not self._step.shortlist)
-        if not attention:
-            workspace.run(self._step.calls)
-            return Candidates(workspace.logprobs, workspace.options, None, distribution)
-        longest = int(slots.sources.lengths[slots.sentences].max())
-        weights = workspace.run_attending(self._step.calls, longest)
-        return Candidates(workspace.logprobs, workspace.options, weights, distribution)
+        distribution = workspace.distribution(whole and not self.program.shortlist)
+        workspace.run(self.program.calls)
+        return Candidates(workspace.logprobs, workspace.candidates, distribution=distribution)
 
-    def reorder(self, parents: NDArray[np.intp]) -> None:
+    def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
+        lengths = [len(pair.target) for pair in pairs]
+        if not all(lengths) or len(self._slots.lengths) or self.program.shortlist:
+            raise ValueError("Forcing needs targets, an empty batch and no shortlist.")
+        self.admit([pair.source for pair in pairs])  # In an empty batch, pair n is sentence n.
+        parts: list[list[Forced]] = [[] for _ in pairs]
+        for owners in self._load_targets([pair.target for pair in pairs]):
+            found, distribution = self.workspace.logprobs, self.workspace.distribution(whole)
+            longest = max(len(pair.source) for pair in pairs) if attention else 0
+            scores = self.workspace.run_forcing(self.program.calls, longest)
+            for n in range(owners[0], owners[-1] + 1):
+                rows, columns = owners == n, len(pairs[n].source)
+                weights = _mean_attention(scores[:, rows, :, :columns]) if attention else None
+                own = None if distribution is None else distribution[rows]
+                parts[n].append(Forced(found[rows, 0], found[rows, 1:].max(1), weights, own))
+        self._slots.reorder(np.zeros(0, np.intp))
+        return list(map(_joined, parts))
+
+    def _load_targets(self, targets: list[Sequence[int]]) -> Iterator[Indices]:
+        """Load the workspace with one group of tokens after another. Yield each row's target.
+
+        A token is a row, which attends to the slots of its target up to its own position.
+        """
+        engine, workspace, lengths = self._engine, self.workspace, list(map(len, targets))
+        inputs = [token for target in targets for token in (engine.bos, *target[:-1])]
+        outputs = list(chain.from_iterable(targets))
+        _check_ids(outputs, self._shape.vocab_size)
+        lists, slots = self._slots.admit(lengths)  # A target's slots are listed as a source's are.
+        _point(workspace.arguments.sources, self._slots.sources)
+        table = self._slots.sources.table[lists]
+        self._targets.items, self._targets.stride = _address(table), table.shape[1]
+        positions, owners = _positions(lengths), np.arange(len(targets)).repeat(lengths)
+        self._share_threads(len(inputs))
+        size = math.ceil(len(inputs) / math.ceil(len(inputs) / _FORCED_AT_ONCE))
+        for start in range(0, len(inputs), size):
+            rows = slice(start, start + size)
+            workspace.reserve(len(owners[rows]), 2, 1, max(lengths), self._slots.count)
+            workspace.tokens[:], workspace.positions[:] = inputs[rows], positions[rows]
+            workspace.slots[:], workspace.sentences[:] = slots[rows], owners[rows]
+            # A row's most probable token is never end-of-sentence, so that is named too.
+            workspace.named[:, 0], workspace.named[:, 1] = outputs[rows], engine.eos
+            yield owners[rows]
+
+    def reorder(self, parents: Indices) -> None:
         self._slots.reorder(parents)
 
     def pause(self) -> None:
         self.paused = True
         self.workspace.set_threads(1)
 
-    def _share_threads(self) -> None:
-        self.paused, width = False, self._shape.width
-        worth = width >= 256 or len(self._slots.lengths) * width**2 >= _WORTH_SHARING
+    def _share_threads(self, rows: int) -> None:
+        self.paused = False
+        worth = self._shape.width >= 256 or rows * self._shape.width**2 >= _WORTH_SHARING
         self.workspace.set_threads(self._engine.threads_for_each() if worth else 1)
 
 
 def _check_ids(ids: list[int], size: int) -> None:
     if min(ids) < 0 or max(ids) >= size:
-        cause = f"The model has {size:,} entries, and its subwords or shortlist name others."
+        cause = f"The model has {size:,} tokens, and its subwords or shortlist name others."
         raise DamagedError(cause, "Copy the model again.")
 
 
+def _positions(lengths: list[int]) -> list[int]:
+    return list(chain.from_iterable(map(range, lengths)))
+
+
+def _mean_attention(scores: Floats) -> Floats:
+    """Turn scores [layers, T, heads, S] into the mean of the heads' weights, [T, layers, S]."""
+    weights = np.exp(scores - scores.max(3, keepdims=True))
+    mean: Floats = (weights / weights.sum(3, keepdims=True)).mean(2)
+    return mean.swapaxes(0, 1)
+
+
+def _joined(parts: list[Forced]) -> Forced:
+    fields: list[Any] = [
+        None if f[0] is None else np.concatenate(f) for f in zip(*parts, strict=True)
+    ]
+    return Forced(*fields)
+
+
 def _address(array: Ints) -> int:
-    """Several times as fast as `array.ctypes.data`. It refuses an array with gaps."""
+    """This is several times as fast as `array.ctypes.data`, and refuses an array with gaps."""
     return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
 
 
@@ -113,7 +169,7 @@ def _point(theirs: library.Lists, ours: Lists) -> None:
 
 
 def _groups(lengths: list[int]) -> Iterator[slice]:
-    """Of the tokens of whole sentences."""
+    """Cut the tokens of these sentences into groups of whole sentences."""
     start = end = 0
     for length in lengths:
         if end > start and end + length - start > _ENCODED_AT_ONCE:

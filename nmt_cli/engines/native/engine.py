@@ -1,16 +1,16 @@
 """A model, packed for the kernels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
 from nmt_cli.engines.interface import Capacity, Floats, Ints
 from nmt_cli.engines.native.cache import packed_weights
-from nmt_cli.engines.native.decoder import NativeDecoder, Step
+from nmt_cli.engines.native.decoder import DecoderProgram, NativeDecoder
 from nmt_cli.engines.native.library import Library
 from nmt_cli.engines.native.memory import Arena
-from nmt_cli.engines.native.packing import Array, Sizes, filled, select_outputs
+from nmt_cli.engines.native.packing import Array, Sizes, padded, select_outputs
 from nmt_cli.engines.native.program import Program
 from nmt_cli.errors import NmtError, option
 from nmt_cli.shortlist.table import Shortlist
@@ -27,7 +27,7 @@ class NativeEngine:
         precision: str,
         shortlist: Shortlist | None,
         library: Library,
-        threads: Callable[[], int],
+        threads: int,
     ) -> None:
         subwords, self.shape = loaded.subwords, loaded.config.architecture
         self.bos, self.eos, self.precision = subwords.bos, subwords.eos, precision
@@ -38,27 +38,29 @@ class NativeEngine:
             and max(self.sizes.width, self.sizes.feed_forward, self.sizes.attention) > _WIDEST
         ):
             raise NmtError(f"The model is too wide for int8. Use {option('precision', 'fp32')}.")
-        self._count_threads, self._threads = threads, threads()
+        self._threads = threads
         self._weights = packed_weights(loaded, self.int8, library.short_sum_words)
         self._programs: list[Program] = []
 
-        entries = np.arange(filled(size := self.shape.vocab_size), dtype=np.int32)
+        generated = np.arange(padded(size := self.shape.vocab_size), dtype=np.int32)
         bias = self._weights["output.vectors"][0]
         bias[size:] = bias[list(subwords.masked)] = -np.inf
-        entries[size:] = entries[[*subwords.masked, *subwords.banned, self.eos]] = -1
+        generated[size:] = generated[[*subwords.masked, *subwords.banned, self.eos]] = -1
         encoder = self._program(self._weights)
         encoder.encoder()
         self.encoder = encoder.calls()
-        self._steps = {False: self._step(self._weights, entries, np.arange(size))}
+        self._decoders = {False: self._decoder_program(self._weights, generated, np.arange(size))}
         if shortlist:
-            self._steps[True] = self._listed_step(shortlist, entries, bias)
+            self._decoders[True] = self._listed_program(shortlist, generated, bias)
         self._busy: list[NativeDecoder] = []
         self._idle: list[NativeDecoder] = []  # They keep their buffers for the next batch.
 
     def capacity(self) -> Capacity:
-        """A batch's keys and values should fit the cache. Many streams of a narrow model take
-        larger ones all the same, or they would wait for Python's lock."""
-        streams = min(self._count_threads(), _MOST_STREAMS)
+        """A batch's keys and values should fit the cache.
+
+        Many streams of a narrow model get larger batches, or they would wait for Python's lock.
+        """
+        streams = min(self._threads, _MOST_STREAMS)
         rows = max(128, streams * (1 << 13) // max(128, self.shape.width))
         return Capacity(streams, rows, tokens=64 * rows)
 
@@ -72,8 +74,7 @@ class NativeEngine:
             decoder = self._idle.pop()
         except IndexError:
             decoder = NativeDecoder(self)
-        self._threads = self._count_threads()
-        decoder.use(self._steps[shortlist])
+        decoder.program = self._decoders[shortlist]
         self._busy.append(decoder)
         try:
             yield decoder
@@ -82,27 +83,31 @@ class NativeEngine:
             decoder.workspace.set_threads(1)
         self._idle.append(decoder)
 
-    def _listed_step(self, shortlist: Shortlist, entries: Ints, bias: Floats) -> Step:
+    def _listed_program(
+        self, shortlist: Shortlist, generated: Ints, bias: Floats
+    ) -> DecoderProgram:
         common, names = shortlist.common, ("output.panels", "output.vectors")
         selected = select_outputs(self._weights[names[0]], self._weights[names[1]], common)
         layer = dict(zip(names, map(Arena().copy, selected), strict=True))
         layer["output.vectors"][0, len(common) :] = -np.inf
-        listed = np.pad(entries[common], (0, -len(common) % 64), constant_values=-1)
-        return self._step(self._weights | layer, listed, common, bias)._replace(shortlist=shortlist)
+        listed = np.pad(generated[common], (0, -len(common) % 64), constant_values=-1)
+        return self._decoder_program(self._weights | layer, listed, common, bias)._replace(
+            shortlist=shortlist
+        )
 
-    def _step(
+    def _decoder_program(
         self,
         weights: dict[str, Array],
-        entries: Ints,
-        tokens: Sequence[int] | Array,
+        generated: Ints,
+        scored: Sequence[int] | Array,
         own_bias: Floats | None = None,
-    ) -> Step:
-        """`tokens` are the output layer's, by column. `entries` has -1 for the banned ones."""
+    ) -> DecoderProgram:
+        """`scored` has each column's token. `generated` has -1 for those that are never best."""
         program = self._program(weights)
-        program.decoder(entries, own_bias)
+        program.decoder(generated, own_bias)
         columns = np.full(self.shape.vocab_size, -1, np.int32)
-        columns[tokens] = np.arange(len(tokens))
-        return Step(program.calls(), columns, None)
+        columns[scored] = np.arange(len(scored))
+        return DecoderProgram(program.calls(), columns, None)
 
     def _program(self, weights: dict[str, Array]) -> Program:
         self._programs.append(Program(self.shape, weights, self.int8))

@@ -28,7 +28,7 @@ class Call(ctypes.Structure):
     _fields_ = (
         *_fields(c_int32, "kernel mode input output inputs outputs layer"),
         ("scale", c_float),
-        *_fields(c_void_p, "weight vectors entries"),
+        *_fields(c_void_p, "weight vectors tokens"),
     )
 
 
@@ -36,16 +36,16 @@ class Lists(ctypes.Structure):
     _fields_ = (*_fields(c_void_p, "items lengths"), ("stride", c_int64))
 
 
-class Batch(ctypes.Structure):
+class Run(ctypes.Structure):
     _fields_ = (
-        *_fields(c_int32, "int8 width heads head_size relative_distance rows m k threads"),
+        *_fields(c_int32, "int8 width heads head_size relative_distance rows m k threads forcing"),
         *_fields(c_void_p, "tokens positions slots sentences named"),
-        *_fields(Lists, "sources entries targets"),
+        *_fields(Lists, "sources shortlists targets"),
         *_fields(c_void_p, "sinusoids pool"),
         ("slot_bytes", c_int64),
         ("buffers", c_void_p * 3),
         ("stride", c_int64),
-        *_fields(c_void_p, "quantized ranges partitions best logprobs options scores"),
+        *_fields(c_void_p, "quantized ranges partitions best logprobs candidates scores"),
         ("columns", c_int64),
         *_fields(c_void_p, "distribution call"),
         *_fields(c_int32, "chunks unclaimed unfinished dismissed"),
@@ -69,7 +69,7 @@ def load(level: str) -> Library:
 
 
 def usable_levels() -> list[str]:
-    """The instruction sets that this CPU runs, the best last. None, if nothing is built."""
+    """List the built instruction sets that this CPU runs, with the best last."""
     if not targets.library_path("plain").exists():
         return []
     runnable = list(targets.levels())[: load("plain").best_level() + 1]

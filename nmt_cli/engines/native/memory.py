@@ -11,7 +11,7 @@ _BLOCK_BYTES = 1 << 25
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Uninitialised. Pages that are never written take no memory."""
+    """Return an uninitialised array. Pages that are never written take no memory."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + _LINE, np.uint8)
     start = -raw.ctypes.data % _LINE
@@ -19,7 +19,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Arena:
-    """Keeps weights side by side in large blocks, which numpy asks to have on huge pages."""
+    """An arena keeps weights side by side in large blocks, which numpy puts on huge pages."""
 
     def __init__(self) -> None:
         self._free = aligned((0,), np.uint8)

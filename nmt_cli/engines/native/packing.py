@@ -1,6 +1,6 @@
 """A model's weights in the order, and the precision, in which the kernels read them.
 
-Every size is filled up with zeros, so that no kernel has a remainder to treat: a head to a multiple
+Every size is padded with zeros, so that no kernel has a remainder to treat: a head to a multiple
 of 32, and the others to multiples of 64.
 """
 
@@ -23,17 +23,17 @@ _ROWS_AT_ONCE = 2048
 _HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6)  # [64, 64]
 
 
-def filled(size: int, multiple: int = 64) -> int:
+def padded(size: int, multiple: int = 64) -> int:
     return size + -size % multiple
 
 
 class Sizes:
-    """Those of an architecture, filled up."""
+    """An architecture's sizes, after padding."""
 
     def __init__(self, shape: Architecture) -> None:
-        self.width, self.feed_forward = filled(shape.width), filled(shape.feed_forward)
-        self.head = filled(shape.attention_width // shape.heads, 2 * LANES)
-        self.attention = filled(shape.heads * self.head)
+        self.width, self.feed_forward = padded(shape.width), padded(shape.feed_forward)
+        self.head = padded(shape.attention_width // shape.heads, 2 * LANES)
+        self.attention = padded(shape.heads * self.head)
         self.widest = max(self.width, 3 * self.attention, (1 + shape.gated) * self.feed_forward)
         # In a trained model, a ReLU this wide leaves some 5% of its outputs above zero.
         self.sparse = shape.activation == "relu" and shape.feed_forward >= SPARSE_FROM
@@ -42,7 +42,7 @@ class Sizes:
 def pack(
     shape: Architecture, weights: Weights, int8: bool, short_sum_words: int
 ) -> Iterator[tuple[str, Array]]:
-    """By name: a table, a linear layer's NAME.panels and NAME.vectors, or a norm's vectors."""
+    """Yield named arrays: tables, norms' vectors, and NAME.panels and NAME.vectors of layers."""
     sizes, names = Sizes(shape), shape.shapes()
     output_table = "embedding" if shape.tied_output else "output_embedding"
     last_layer = f"decoder.{shape.decoder_layers - 1}.feed_forward"
@@ -93,7 +93,7 @@ def pack(
 
 
 def select_outputs(panels: Array, vectors: Floats, outputs: Places) -> tuple[Array, Floats]:
-    """A packed linear layer with only these outputs."""
+    """Return a packed linear layer that has only these outputs."""
     outputs = np.pad(outputs, (0, -len(outputs) % 64))
     chosen = panels[outputs // PANEL, :, outputs % PANEL]  # [outputs, words, inputs of a word]
     return chosen.reshape(-1, PANEL, *chosen.shape[1:]).swapaxes(1, 2), vectors[:, outputs]
@@ -102,7 +102,7 @@ def select_outputs(panels: Array, vectors: Floats, outputs: Places) -> tuple[Arr
 def _places(
     shape: Architecture, module: str, outputs: int
 ) -> tuple[tuple[Places, int], tuple[Places, int]]:
-    """Where a linear layer's outputs go, among how many; then the same of its inputs."""
+    """For a layer's outputs and then its inputs, return their padded indices and padded count."""
     sizes = Sizes(shape)
     part, size = np.arange(shape.feed_forward), sizes.feed_forward
     if "attention" in module:
@@ -113,25 +113,25 @@ def _places(
     states = np.arange(shape.width), sizes.width
     if module.endswith(".output"):
         return states, (part, size)
-    parts = outputs // len(part)  # Such as the queries, the keys and the values.
+    parts = outputs // len(part)  # Queries, keys and values may share one layer.
     return ((np.arange(parts)[:, None] * size + part).ravel(), parts * size), states
 
 
 def _linear(
     weight: Array, bias: Floats, int8: bool, short_sum_words: int, smoothing: Floats | None
 ) -> tuple[Array, Floats]:
-    """Panels [outputs / 32, words, 32, inputs of a word], and the vectors of linear.h."""
+    """Return panels [outputs / 32, words, 32, inputs of a word], and the vectors of linear.h."""
     (outputs, inputs), word = weight.shape, 4 if int8 else 1
-    size = filled(outputs) // PANEL, inputs // word, PANEL, word
+    size = padded(outputs) // PANEL, inputs // word, PANEL, word
     panels = np.empty(size, np.int8 if int8 else np.float32)
-    vectors = np.zeros((3, filled(outputs)), np.float32)
+    vectors = np.zeros((3, padded(outputs)), np.float32)
     vectors[0, :outputs] = bias
     for start in range(0, outputs, _ROWS_AT_ONCE):
         rows = np.asarray(weight[start : start + _ROWS_AT_ONCE], np.float32)
         if smoothing is not None:
             rotated = (rows / smoothing).reshape(-1, 64) @ _HADAMARD / 64
             rows = rotated.reshape(rows.shape).astype(np.float32, copy=False)
-        rows, end = np.pad(rows, ((0, -len(rows) % 64), (0, 0))), start + filled(len(rows))
+        rows, end = np.pad(rows, ((0, -len(rows) % 64), (0, 0))), start + padded(len(rows))
         if int8:
             rows, scales = quantize(rows, short_sum_words)
             vectors[1:, start:end] = scales, scales * rows.sum(1)
@@ -141,7 +141,7 @@ def _linear(
 
 
 def _smoothing(gain: Array, width: int) -> Floats:
-    """A factor for each input of the output layer, which its weights are divided by.
+    """Return a factor for each input of the output layer, which its weights are divided by.
 
     T5's last norm gives a few inputs a hundred times the others' gain. Inputs and weights each
     take the root of that, as in SmoothQuant (Xiao et al. 2023).
@@ -154,7 +154,7 @@ def _smoothing(gain: Array, width: int) -> Floats:
 
 
 def quantize(weight: Floats, short_sum_words: int) -> tuple[Floats, Floats]:
-    """Whole numbers from -127 to 127, and the scale of each output.
+    """Return whole numbers from -127 to 127, and the scale of each output.
 
     Where products share a 16-bit sum, its positive weights add up to at most 128, and so do its
     negative ones. Inputs of at most 255 then cannot overflow it.
@@ -166,12 +166,12 @@ def quantize(weight: Floats, short_sum_words: int) -> tuple[Floats, Floats]:
         larger_side = (sum(map(np.abs, terms)) + np.abs(sum(terms))).max((1, 2)) / 2
         scales = np.maximum(scales, larger_side / (128.9 - len(terms) / 2))  # Each may round up.
     scales = np.maximum(scales, 1e-30)
-    with np.errstate(invalid="ignore"):  # A weight that is not finite lives on in its scale.
+    with np.errstate(invalid="ignore"):  # A weight that is not finite makes its scale so too.
         return np.nan_to_num(np.rint(weight / scales[:, None]), copy=False), scales
 
 
 def _bfloat16_pairs(table: Array) -> NDArray[np.uint32]:
-    """As `load_pair` reads them."""
+    """Round to bfloat16, in the layout that `load_pair` in vector.h reads."""
     pairs = np.empty((len(table), table.shape[1] // 2), np.uint32)
     for start in range(0, len(table), _ROWS_AT_ONCE):
         rows = np.ascontiguousarray(table[start : start + _ROWS_AT_ONCE], np.float32)

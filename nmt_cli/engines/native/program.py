@@ -1,4 +1,4 @@
-"""The Transformer as two lists of kernel calls: the encoder, and a step of the decoder."""
+"""The Transformer as two lists of kernel calls: the encoder, and the decoder."""
 
 import ctypes
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from nmt_cli.engines.native.library import (
     Kernel,
     Keys,
 )
-from nmt_cli.engines.native.packing import Array, Sizes, filled
+from nmt_cli.engines.native.packing import Array, Sizes, padded
 from nmt_cli.errors import DamagedError
 from nmt_cli.model.architecture import Architecture
 
@@ -31,11 +31,11 @@ class Program:
         self._arrays: list[Array] = []  # The calls hold only their addresses.
 
     def calls(self) -> "ctypes.Array[Call]":
-        """They are valid while this object lives."""
+        """Return the calls, which are valid only while this object lives."""
         return (Call * len(self._calls))(*self._calls)
 
     def encoder(self) -> None:
-        """It leaves each decoder layer's keys and values in the source tokens' slots."""
+        """The encoder leaves each decoder layer's keys and values in the source tokens' slots."""
         shape, attention = self._shape, self._sizes.attention
         table = "source_embedding" if shape.source_vocab_size else "embedding"
         self._embed(table, shape.source_vocab_size or shape.vocab_size)
@@ -48,8 +48,8 @@ class Program:
             self._linear(name, STATES, self._sizes.width, WIDE, 2 * attention)
             self._store(layer, 2 * attention)
 
-    def decoder(self, entries: Ints, own_bias: Floats | None) -> None:
-        """`entries` are the output layer's. With `own_bias`, sentences have further ones."""
+    def decoder(self, tokens: Ints, own_bias: Floats | None) -> None:
+        """`tokens` are the output layer's. With `own_bias`, each sentence adds its shortlist."""
         shape, width = self._shape, self._sizes.width
         self._embed("embedding", shape.vocab_size)
         for layer in range(shape.decoder_layers):
@@ -57,20 +57,20 @@ class Program:
             self._cross_attention(f"decoder.{layer}.cross_attention", layer)
             self._feed_forward(f"decoder.{layer}.feed_forward")
         self._end_stack("decoder")
-        if len(entries) > filled(shape.vocab_size):
-            raise ValueError("The output layer has more entries than the vocabulary.")
+        if len(tokens) > padded(shape.vocab_size):
+            raise ValueError("The output layer has more tokens than the vocabulary.")
         if self._int8:
             factors = self._address(self._weights["output.smoothing"], (width,), np.float32)
             self._add(Kernel.ROTATE, input=STATES, output=NARROW, inputs=width, vectors=factors)
         source = NARROW if self._int8 else STATES
-        self._linear("output", source, width, WIDE, len(entries), kernel=Kernel.OUTPUT)
-        self._calls[-1].entries = self._address(entries, (filled(len(entries)),), np.int32)
-        self._add(Kernel.SELECT, input=STATES, inputs=width, outputs=len(entries))
+        self._linear("output", source, width, WIDE, len(tokens), kernel=Kernel.OUTPUT)
+        self._calls[-1].tokens = self._address(tokens, (padded(len(tokens)),), np.int32)
+        self._add(Kernel.SELECT, input=STATES, inputs=width, outputs=len(tokens))
         if own_bias is not None:
             table = "embedding" if shape.tied_output else "output_embedding"
             self._calls[-1].weight = self._table(table, shape.vocab_size, width)
             self._calls[-1].vectors = self._address(
-                own_bias, (filled(shape.vocab_size),), np.float32
+                own_bias, (padded(shape.vocab_size),), np.float32
             )
 
     def _embed(self, table: str, size: int) -> None:
@@ -105,14 +105,14 @@ class Program:
         self._end(name, WIDE, size)
 
     def _begin(self, name: str, first: str, size: int, mode: Epilogue = Epilogue.WRITE) -> None:
-        """A sub-layer's pre-norm, and its first linear layer."""
+        """Add a sub-layer's pre-norm and its first linear layer."""
         if self._shape.pre_norm:
             self._norm(f"{name}_norm", NARROW)
         source = NARROW if self._shape.pre_norm else STATES
         self._linear(f"{name}.{first}", source, self._sizes.width, WIDE, size, mode)
 
     def _end(self, name: str, source: int, size: int) -> None:
-        """A sub-layer's last linear layer, the residual sum, and its post-norm."""
+        """Add a sub-layer's last linear layer, the residual sum, and its post-norm."""
         if self._sizes.sparse and name.endswith("feed_forward"):
             self._sparse_linear(f"{name}.output", size, self._sizes.width)
         else:
@@ -177,7 +177,7 @@ class Program:
         return self._address(self._weights[name], (size, width // words), dtype)
 
     def _address(self, array: Array, size: tuple[int, ...], dtype: type) -> int:
-        """The only way from an array to a call, so that no kernel can read past one."""
+        """Check an array before a call gets it, so that no kernel can read past its end."""
         if array.shape != size or array.dtype != dtype or not array.flags.c_contiguous:
             cause = f"Packed weights of shape {array.shape} stand where the model has {size}."
             raise DamagedError(cause, "Copy the model again.")

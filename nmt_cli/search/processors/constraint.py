@@ -1,20 +1,30 @@
-"""A constraint on how a hypothesis starts. The search chooses among the ways that it leaves."""
+"""A constraint on how a hypothesis starts. The search chooses among the paths that it allows."""
 
 from dataclasses import dataclass
 
-Path = tuple[frozenset[int], ...]  # For each place, the tokens that may stand there.
+from nmt_cli.search.processors.interface import Extensions, Processor
+
+Path = tuple[frozenset[int], ...]  # For each position, the tokens that may stand there.
+Paths = tuple[Path, ...]
 
 
 @dataclass(frozen=True)
-class Constraint:
-    """A hypothesis must follow one of `paths` to its end. After that it is free."""
+class Constraint(Processor):
+    """A hypothesis must follow one of `paths` to its end. Its state is what is left of them."""
 
-    paths: tuple[Path, ...]
+    paths: Paths
 
-    def allowed(self) -> frozenset[int]:
-        return frozenset[int]().union(*(path[0] for path in self.paths))
+    def start(self) -> Paths:
+        return self.paths
 
-    def after(self, token: int) -> "Constraint | None":
-        """For an allowed token."""
-        rests = tuple(path[1:] for path in self.paths if token in path[0])
-        return Constraint(rests) if all(rests) else None
+    def named(self, state: Paths) -> frozenset[int]:
+        return frozenset[int]().union(*(path[0] for path in state))
+
+    def rescore(self, extensions: Extensions, states: list[Paths | None]) -> None:
+        for row, paths in enumerate(states):
+            if paths is not None:
+                extensions.restrict(row, self.named(paths))
+
+    def after(self, state: Paths, token: int) -> Paths | None:
+        rests = tuple(path[1:] for path in state if token in path[0])
+        return rests if all(rests) else None

@@ -1,4 +1,4 @@
-// What depends on the processor and the system, but for arithmetic.
+// This file holds what depends on the processor and the system, except arithmetic.
 #pragma once
 
 #if defined(_WIN32)
@@ -11,7 +11,7 @@ __declspec(dllimport) int __stdcall SwitchToThread(void);
 #define yield_core sched_yield
 #endif
 
-// nmt_best_level is the place, in targets.py's list, of the best instruction set that runs here.
+// nmt_best_level is the index, in targets.py's list, of the best instruction set that runs here.
 #if defined(__x86_64__)
 #include <cpuid.h>
 #define pause_core __builtin_ia32_pause
@@ -29,7 +29,7 @@ static int may_use_amx(void) {
 
 EXPORT int nmt_best_level(void) {
     enum { AMX_TILE_AND_INT8 = 3 << 24, YMM = 0x6, ZMM = 0xe6, TMM = 3 << 17 };
-    unsigned a, b, c, d, saved;  // The registers that the system saves.
+    unsigned a, b, c, d, saved;  // `saved` says which registers the system saves.
     if (!__get_cpuid(1, &a, &b, &c, &d) || !HAS(c, bit_OSXSAVE | bit_AVX | bit_FMA)) return 0;
     __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
     if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !HAS(b, bit_AVX2) || !HAS(saved, YMM)) return 0;

@@ -1,4 +1,4 @@
-// All that differs between instruction sets: the size of a tile, and sums of 8-bit products.
+// Only this differs between instruction sets: the size of a tile, and sums of 8-bit products.
 //
 // A word is four inputs, or one output's four weights for them. `dot` adds DEPTH words of inputs,
 // times the weights of 16 outputs, to those outputs' sums.
@@ -102,7 +102,7 @@ static const struct {
 static void begin_thread(void) { _tile_loadconfig(&TILES); }
 static void end_thread(void) { _tile_release(); }
 
-// The sums of up to 32 rows with one panel.
+// Multiply up to 32 rows by one panel.
 INLINE void amx_sums(ints sums[32][2], int rows, const char *x, long stride, const char *panel,
                      long inputs) {
     _tile_zero(0); _tile_zero(1); _tile_zero(2); _tile_zero(3);

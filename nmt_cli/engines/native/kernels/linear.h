@@ -5,7 +5,7 @@
 enum Epilogue { WRITE, WRITE_RELU, ADD };
 enum { BLOCK_ROWS = 128 };  // Their inputs stay in the cache while the weights pass.
 
-// Some rows of the inputs of a layer.
+// A Product holds some rows of a layer's inputs.
 typedef struct {
     const Call *call;
     const char *x;
@@ -72,23 +72,23 @@ INLINE void panel(Product p, int int8, int rows, long column, float *y) {
         }
 }
 
-// Outputs `first` to `end` of `rows` rows from `row` on.
-static void multiply(const Call *call, const Batch *batch, long row, int rows, long first, long end,
+// Compute outputs `first` to `end` of `rows` rows from `row` on.
+static void multiply(const Call *call, const Run *run, long row, int rows, long first, long end,
                      float *y, long y_stride) {
     const Call own = *call;  // The compiler then knows that no output overwrites it.
-    Product p = {&own, (const char *)row_of(batch, call->input, row), 4 * batch->stride,
-                 batch->ranges + 2 * row, y_stride};
-    if (batch->int8) p.x = (const char *)quantized_row(call, batch, row), p.x_stride = call->inputs + 64;
+    Product p = {&own, (const char *)row_of(run, call->input, row), 4 * run->stride,
+                 run->ranges + 2 * row, y_stride};
+    if (run->int8) p.x = (const char *)quantized_row(call, run, row), p.x_stride = call->inputs + 64;
     for (long column = first; column < end; column += PANEL) {
-        if (batch->int8) panel(p, 1, rows, column, y + column - first);
+        if (run->int8) panel(p, 1, rows, column, y + column - first);
         else panel(p, 0, rows, column, y + column - first);
     }
 }
 
-static void linear(const Call *call, const Batch *batch, long first_panel, long end_panel) {
-    int blocks = (batch->rows + BLOCK_ROWS - 1) / BLOCK_ROWS;
-    int size = ((batch->rows + blocks - 1) / blocks + 15) / 16 * 16;
-    for (long row = 0; row < batch->rows; row += size)
-        multiply(call, batch, row, MIN(size, batch->rows - row), first_panel * PANEL, end_panel * PANEL,
-                 row_of(batch, call->output, row) + first_panel * PANEL, batch->stride);
+static void linear(const Call *call, const Run *run, long first_panel, long end_panel) {
+    int blocks = (run->rows + BLOCK_ROWS - 1) / BLOCK_ROWS;
+    int size = ((run->rows + blocks - 1) / blocks + 15) / 16 * 16;
+    for (long row = 0; row < run->rows; row += size)
+        multiply(call, run, row, MIN(size, run->rows - row), first_panel * PANEL, end_panel * PANEL,
+                 row_of(run, call->output, row) + first_panel * PANEL, run->stride);
 }

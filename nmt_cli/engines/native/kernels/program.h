@@ -1,21 +1,21 @@
-// What Python hands over. library.py declares the same structures, and program.py fills them.
+// The structures that Python hands over. library.py declares them too, and program.py fills them.
 #pragma once
 #include <stdatomic.h>
 #include <stdint.h>
 
 enum Kernel { EMBED, ROTATE, NORM, QUANTIZE, LINEAR, LIST, SPARSE, ACTIVATE, STORE, ATTEND, OUTPUT, SELECT };
 
-// One call of a kernel on all rows. Sizes are filled up to multiples of 64.
+// One call of a kernel on all rows. Sizes are padded to multiples of 64.
 typedef struct {
     int32_t kernel;
-    int32_t mode;             // One of the kernel's own enum.
-    int32_t input, output;    // Activation buffers.
-    int32_t inputs, outputs;  // Their sizes.
-    int32_t layer;            // Whose keys and values.
-    float scale;              // Or a norm's epsilon.
+    int32_t mode;             // A value of the kernel's own enum.
+    int32_t input, output;    // Which buffers it reads and writes.
+    int32_t inputs, outputs;  // How many numbers a row has in each.
+    int32_t layer;            // The layer whose keys and values it uses.
+    float scale;              // A norm keeps its epsilon here.
     const char *weight;
-    const float *vectors;     // Each with a number for each output, one after the other.
-    const int32_t *entries;   // The output layer's: each column's token, or -1 if it is banned.
+    const float *vectors;     // Each vector has a number for each output.
+    const int32_t *tokens;    // For the output layer, each column's token, or -1 if it is banned.
 } Call;
 
 // Row n of a table starts at items + n * stride.
@@ -29,15 +29,16 @@ typedef struct {
     int32_t token;
 } Candidate;
 
-// The rows that a program runs on: a source token each, or a hypothesis each.
+// The arguments of one run of a program. A row is a token of a source, a hypothesis or a target.
 typedef struct {
     int32_t int8, width, heads, head_size, relative_distance;
     int32_t rows, m, k, threads;
+    int32_t forcing;  // Whether the rows are the tokens of known targets, in order.
 
     const int32_t *tokens, *positions, *slots, *sentences;  // [rows]
     const int32_t *named;    // [rows, m]: columns of the output layer, or -1
-    Lists sources, entries;  // By sentence: the slots of its source, and its own shortlist.
-    Lists targets;           // By row: the slots of its tokens.
+    Lists sources, shortlists;  // By sentence: the slots of its source, and its own shortlist.
+    Lists targets;  // By row, or by sentence when forcing: the slots of its tokens.
     const float *sinusoids;  // [positions, width], or NULL
     char *pool;              // [slots, layers, keys and values]
     int64_t slot_bytes;
@@ -50,18 +51,18 @@ typedef struct {
     float *partitions;  // [rows, blocks, 2]: each block's largest logit, and its sum of e^(x - that)
     Candidate *best;    // [threads, rows, k]
     float *logprobs;    // [rows, m + k]: of the named tokens, then of the best
-    int32_t *options;   // [rows, m + k]
+    int32_t *candidates;  // [rows, m + k]
 
     float *scores;  // [layers, rows, heads, columns]: attention to the source, before the softmax
     int64_t columns;  // A multiple of 16, or 0 if the scores are not wanted.
-    float *distribution;  // [rows, outputs]: every entry's log-probability, or NULL if not wanted
+    float *distribution;  // [rows, outputs]: every token's log-probability, or NULL if not wanted
 
     // The call that helper threads may take chunks of.
     const Call *call;
     int32_t chunks;
     _Atomic int32_t unclaimed, unfinished, dismissed;
-} Batch;
+} Run;
 
-static inline float *row_of(const Batch *batch, int buffer, long row) {
-    return batch->buffers[buffer] + row * batch->stride;
+static inline float *row_of(const Run *run, int buffer, long row) {
+    return run->buffers[buffer] + row * run->stride;
 }

@@ -1,48 +1,48 @@
-// The kernels that take one row at a time, but for attention.
+// The kernels that take one row at a time. Attention has a file of its own.
 #pragma once
 #include "int8.h"
 #include "program.h"
 
-static void embed(const Call *call, const Batch *batch, long row) {
+static void embed(const Call *call, const Run *run, long row) {
     long width = call->outputs;
-    const char *entry = call->weight + batch->tokens[row] * stored_bytes(width, batch->int8);
-    float *y = row_of(batch, call->output, row);
+    const char *embedding = call->weight + run->tokens[row] * stored_bytes(width, run->int8);
+    float *y = row_of(run, call->output, row);
     for (long at = 0; at < width; at += PAIR) {
         floats first, second;
-        load_pair(entry, at, batch->int8, &first, &second);
+        load_pair(embedding, at, run->int8, &first, &second);
         AT(y + at) = first * call->scale, AT(y + at + LANES) = second * call->scale;
     }
-    if (batch->sinusoids)
+    if (run->sinusoids)
         for (long at = 0; at < width; at += LANES)
-            AT(y + at) += AT(batch->sinusoids + batch->positions[row] * width + at);
+            AT(y + at) += AT(run->sinusoids + run->positions[row] * width + at);
 }
 
 enum Norm { LAYER_NORM, RMS_NORM };
 
 // `vectors` are the gain and the bias.
-static void norm(const Call *call, const Batch *batch, long row) {
-    const float *x = row_of(batch, call->input, row), *gain = call->vectors;
-    float *y = row_of(batch, call->output, row);
+static void norm(const Call *call, const Run *run, long row) {
+    const float *x = row_of(run, call->input, row), *gain = call->vectors;
+    float *y = row_of(run, call->output, row);
     int width = call->outputs;
     floats sums = ZEROS, squares = ZEROS;
     if (call->mode == LAYER_NORM)
         for (int at = 0; at < width; at += LANES) sums += AT(x + at);
-    float mean = sum_of(sums) / batch->width;
+    float mean = sum_of(sums) / run->width;
     for (int at = 0; at < width; at += LANES) {
-        floats centred = where(LANE + at < batch->width, AT(x + at) - mean, ZEROS);
+        floats centred = where(LANE + at < run->width, AT(x + at) - mean, ZEROS);
         squares += centred * centred;
     }
-    float scale = 1 / __builtin_sqrtf(sum_of(squares) / batch->width + call->scale);
+    float scale = 1 / __builtin_sqrtf(sum_of(squares) / run->width + call->scale);
     for (int at = 0; at < width; at += LANES)
         AT(y + at) = (AT(x + at) - mean) * scale * AT(gain + at) + AT(gain + width + at);
 }
 
 // Scale by `vectors`, and apply a Hadamard matrix to each 64 inputs. An outlier, which would make
 // the steps of int8 coarse, is then spread over 64. packing.py gives the weights the inverse.
-static void rotate(const Call *call, const Batch *batch, long row) {
-    const float *input = row_of(batch, call->input, row);
+static void rotate(const Call *call, const Run *run, long row) {
+    const float *input = row_of(run, call->input, row);
     for (int at = 0; at < call->inputs; at += 64) {
-        floats x[4], *y = &AT(row_of(batch, call->output, row) + at);
+        floats x[4], *y = &AT(row_of(run, call->output, row) + at);
         UNROLLED for (int v = 0; v < 4; v++) {
             x[v] = AT(input + at + v * LANES) * AT(call->vectors + at + v * LANES);
 #define BUTTERFLY(n) x[v] = SWAP(x[v], n) + where((LANE & n) == 0, x[v], -x[v]);
@@ -53,13 +53,13 @@ static void rotate(const Call *call, const Batch *batch, long row) {
     }
 }
 
-INLINE uint8_t *quantized_row(const Call *call, const Batch *batch, long row) {
-    return batch->quantized + row * (call->inputs + 64);  // Rows 2^n apart would share cache sets.
+INLINE uint8_t *quantized_row(const Call *call, const Run *run, long row) {
+    return run->quantized + row * (call->inputs + 64);  // Rows 2^n apart would share cache sets.
 }
 
 // Each row has a range of its own, so that no sentence affects its neighbours.
-static void quantize(const Call *call, const Batch *batch, long row) {
-    const float *x = row_of(batch, call->input, row);
+static void quantize(const Call *call, const Run *run, long row) {
+    const float *x = row_of(run, call->input, row);
     floats lows = ZEROS, highs = ZEROS, poison = ZEROS;
     for (int at = 0; at < call->inputs; at += PAIR) {
         floats first = AT(x + at), second = AT(x + at + LANES);
@@ -67,20 +67,20 @@ static void quantize(const Call *call, const Batch *batch, long row) {
         poison += (first + second) * 0;  // NaN if any input is not finite.
     }
     float lowest = -max_of(-lows), step = (max_of(highs) - lowest) / 255 + 1e-30f, inverse = 1 / step;
-    uint8_t *y = quantized_row(call, batch, row);
+    uint8_t *y = quantized_row(call, run, row);
     for (int at = 0; at < call->inputs; at += LANES) {
         words levels = (words)((AT(x + at) - lowest) * inverse + ROUNDER) - INPUT_OFFSET;
         *(bytes *)(y + at) = __builtin_convertvector(levels, bytes);
     }
-    batch->ranges[2 * row] = lowest + step * INPUT_OFFSET;
-    batch->ranges[2 * row + 1] = step + sum_of(poison);
+    run->ranges[2 * row] = lowest + step * INPUT_OFFSET;
+    run->ranges[2 * row + 1] = step + sum_of(poison);
 }
 
 enum Activation { RELU, SWISH, GELU, GELU_TANH };
 
 INLINE floats sigmoid(floats x) { return 1 / (1 + exponential(smaller(splat(60), -x))); }
 
-// The normal distribution's, to 1e-7 (Abramowitz and Stegun 1964, 7.1.26).
+// The cumulative normal distribution, to 1e-7 (Abramowitz and Stegun 1964, 7.1.26).
 INLINE floats cumulative(floats x) {
     floats t = 1 / (1 + 0.3275911f * 0.70710678f * larger(-x, x));
     floats series = ((1.061405429f * t - 1.453152027f) * t + 1.421413741f) * t - 0.284496736f;
@@ -88,9 +88,9 @@ INLINE floats cumulative(floats x) {
     return where(x < 0, tail, 1 - tail);
 }
 
-// In place. With twice as many inputs as outputs, the second half is a gate.
-static void activate(const Call *call, const Batch *batch, long row) {
-    float *y = row_of(batch, call->output, row);
+// It works in place. With twice as many inputs as outputs, the second half is a gate.
+static void activate(const Call *call, const Run *run, long row) {
+    float *y = row_of(run, call->output, row);
     for (int at = 0; at < call->outputs; at += LANES) {
         floats x = AT(y + at);
         if (call->mode == RELU) x = larger(ZEROS, x);
@@ -103,10 +103,10 @@ static void activate(const Call *call, const Batch *batch, long row) {
 }
 
 // The last `outputs` of a row are its keys and values, which go to its slot.
-static void store(const Call *call, const Batch *batch, long row) {
-    const float *x = row_of(batch, call->input, row) + call->inputs - call->outputs;
-    char *slot = batch->pool + batch->slots[row] * batch->slot_bytes;
-    slot += call->layer * stored_bytes(call->outputs, batch->int8);
+static void store(const Call *call, const Run *run, long row) {
+    const float *x = row_of(run, call->input, row) + call->inputs - call->outputs;
+    char *slot = run->pool + run->slots[row] * run->slot_bytes;
+    slot += call->layer * stored_bytes(call->outputs, run->int8);
     for (int at = 0; at < call->outputs; at += PAIR)
-        store_pair(slot, at, batch->int8, AT(x + at), AT(x + at + LANES));
+        store_pair(slot, at, run->int8, AT(x + at), AT(x + at + LANES));
 }

@@ -10,37 +10,37 @@
 enum { SPINS = 200, CHUNKS_A_THREAD = 4 };
 
 // A chunk is a part of the vocabulary, some of a linear layer's outputs, or some rows.
-static long items_of(const Call *call, const Batch *batch) {
-    return call->kernel == OUTPUT   ? batch->threads
+static long items_of(const Call *call, const Run *run) {
+    return call->kernel == OUTPUT   ? run->threads
            : call->kernel == LINEAR ? call->outputs / PANEL
            : call->kernel == SPARSE ? call->outputs / STRIP
-                                    : batch->rows;
+                                    : run->rows;
 }
 
-static void run_chunk(const Call *call, const Batch *batch, long chunk, long chunks) {
-    static void (*const on_item[])(const Call *, const Batch *, long) = {
+static void run_chunk(const Call *call, const Run *run, long chunk, long chunks) {
+    static void (*const on_item[])(const Call *, const Run *, long) = {
         [EMBED] = embed,       [ROTATE] = rotate,        [NORM] = norm,         [QUANTIZE] = quantize,
         [LIST] = list_nonzero, [SPARSE] = sparse_linear, [ACTIVATE] = activate, [STORE] = store,
         [ATTEND] = attend,     [OUTPUT] = output,        [SELECT] = select_best};
-    long items = items_of(call, batch), first = items * chunk / chunks, end = items * (chunk + 1) / chunks;
-    if (call->kernel == LINEAR) linear(call, batch, first, end);
+    long items = items_of(call, run), first = items * chunk / chunks, end = items * (chunk + 1) / chunks;
+    if (call->kernel == LINEAR) linear(call, run, first, end);
     else
-        for (long item = first; item < end; item++) on_item[call->kernel](call, batch, item);
+        for (long item = first; item < end; item++) on_item[call->kernel](call, run, item);
 }
 
-static int chunks_of(const Call *call, const Batch *batch) {
+static int chunks_of(const Call *call, const Run *run) {
     int heavy = call->kernel == OUTPUT || call->kernel == LINEAR || call->kernel == SPARSE ||
                 call->kernel == ATTEND;
-    long worthwhile = heavy ? items_of(call, batch) : batch->rows / 8 + 1;
-    return batch->threads == 1 ? 1 : MIN(worthwhile, CHUNKS_A_THREAD * batch->threads);
+    long worthwhile = heavy ? items_of(call, run) : run->rows / 8 + 1;
+    return run->threads == 1 ? 1 : MIN(worthwhile, CHUNKS_A_THREAD * run->threads);
 }
 
-// Returns whether there was one. The call cannot change while a chunk is unfinished.
-static int take_chunk(Batch *batch) {
-    int left = batch->unclaimed > 0 ? batch->unclaimed-- : 0;
+// Run a chunk, and return whether there was one left. The call cannot change meanwhile.
+static int take_chunk(Run *run) {
+    int left = run->unclaimed > 0 ? run->unclaimed-- : 0;
     if (left <= 0) return 0;
-    run_chunk(batch->call, batch, batch->chunks - left, batch->chunks);
-    batch->unfinished--;
+    run_chunk(run->call, run, run->chunks - left, run->chunks);
+    run->unfinished--;
     return 1;
 }
 
@@ -51,30 +51,30 @@ static void wait_a_little(int *spins) {
     else yield_core();
 }
 
-EXPORT void nmt_run(const Call *calls, int count, Batch *batch) {
+EXPORT void nmt_run(const Call *calls, int count, Run *run) {
     begin_thread();
     for (const Call *call = calls; call < calls + count; call++) {
-        int chunks = chunks_of(call, batch), spins = 0;
+        int chunks = chunks_of(call, run), spins = 0;
         if (chunks == 1) {
-            run_chunk(call, batch, 0, 1);
+            run_chunk(call, run, 0, 1);
             continue;
         }
-        batch->call = call, batch->chunks = chunks, batch->unfinished = chunks;
-        batch->unclaimed = chunks;
-        while (take_chunk(batch)) continue;
-        while (batch->unfinished) wait_a_little(&spins);
+        run->call = call, run->chunks = chunks, run->unfinished = chunks;
+        run->unclaimed = chunks;
+        while (take_chunk(run)) continue;
+        while (run->unfinished) wait_a_little(&spins);
     }
     end_thread();
 }
 
-EXPORT void nmt_help(Batch *batch) {
+EXPORT void nmt_help(Run *run) {
     begin_thread();
-    for (int spins = 0; !batch->dismissed;) {
-        if (take_chunk(batch)) spins = 0;
+    for (int spins = 0; !run->dismissed;) {
+        if (take_chunk(run)) spins = 0;
         else wait_a_little(&spins);
     }
     end_thread();
 }
 
-// The words of inputs whose products share a 16-bit sum, or 0 if all sums have 32 bits.
+// Return how many words of inputs share a 16-bit sum, or 0 if all sums have 32 bits.
 EXPORT int nmt_short_sum_words(void) { return SHORT_SUMS * DEPTH; }

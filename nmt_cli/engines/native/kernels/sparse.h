@@ -14,10 +14,10 @@ INLINE uint64_t nonzero_bits(const float *x) {
     return halves[0] * gather >> 56 | halves[1] * gather >> 56 << 8;
 }
 
-// The output row gets the count of the inputs that are not zero, and then their places.
-static void list_nonzero(const Call *call, const Batch *batch, long row) {
-    const float *x = row_of(batch, call->input, row);
-    int32_t *list = (int32_t *)row_of(batch, call->output, row), count = 0;
+// The output row gets the count of the inputs that are not zero, and then their indices.
+static void list_nonzero(const Call *call, const Run *run, long row) {
+    const float *x = row_of(run, call->input, row);
+    int32_t *list = (int32_t *)row_of(run, call->output, row), count = 0;
     for (int start = 0; start < call->inputs; start += 64) {
         uint64_t bits = 0;
         UNROLLED for (int at = 0; at < 64; at += LANES) bits |= nonzero_bits(x + start + at) << at;
@@ -26,16 +26,16 @@ static void list_nonzero(const Call *call, const Batch *batch, long row) {
     list[0] = count;
 }
 
-INLINE void add_strip(const Call *call, const Batch *batch, long strip, int narrow) {
-    long entry = stored_bytes(STRIP, narrow), size = call->inputs * entry;
-    for (long row = 0; row < batch->rows; row++) {
-        const float *x = row_of(batch, call->input, row);
-        const int32_t *list = (const int32_t *)row_of(batch, call->mode, row);
-        floats sums[4], weights[4], *y = &AT(row_of(batch, call->output, row) + strip * STRIP);
+INLINE void add_strip(const Call *call, const Run *run, long strip, int narrow) {
+    long row_bytes = stored_bytes(STRIP, narrow), size = call->inputs * row_bytes;
+    for (long row = 0; row < run->rows; row++) {
+        const float *x = row_of(run, call->input, row);
+        const int32_t *list = (const int32_t *)row_of(run, call->mode, row);
+        floats sums[4], weights[4], *y = &AT(row_of(run, call->output, row) + strip * STRIP);
         UNROLLED for (int v = 0; v < 4; v++) sums[v] = AT(call->vectors + strip * STRIP + v * LANES);
         for (int i = 1; i <= list[0]; i++) {
-            const char *stored = call->weight + strip * size + list[i] * entry;
-            for (long at = 0; at < entry; at += 64) __builtin_prefetch(stored + size + at, 0, 2);
+            const char *stored = call->weight + strip * size + list[i] * row_bytes;
+            for (long at = 0; at < row_bytes; at += 64) __builtin_prefetch(stored + size + at, 0, 2);
             load_pair(stored, 0, narrow, &weights[0], &weights[1]);
             load_pair(stored, PAIR, narrow, &weights[2], &weights[3]);
             UNROLLED for (int v = 0; v < 4; v++) sums[v] += weights[v] * x[list[i]];
@@ -45,7 +45,7 @@ INLINE void add_strip(const Call *call, const Batch *batch, long strip, int narr
 }
 
 // It adds to its output. `mode` is the buffer with the lists, and `vectors` is the bias.
-static void sparse_linear(const Call *call, const Batch *batch, long strip) {
-    if (batch->int8) add_strip(call, batch, strip, 1);
-    else add_strip(call, batch, strip, 0);
+static void sparse_linear(const Call *call, const Run *run, long strip) {
+    if (run->int8) add_strip(call, run, strip, 1);
+    else add_strip(call, run, strip, 0);
 }

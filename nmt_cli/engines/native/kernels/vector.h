@@ -54,16 +54,16 @@ INLINE floats sums_of(floats x[LANES]) {
     return x[0];
 }
 
-// e^x as 2^n 2^r, where |r| <= 1/2 lets a polynomial serve, to 4e-6. For x up to 88.
+// Compute e^x, for x up to 88, as 2^n 2^r. As |r| <= 1/2, a polynomial gives 2^r to 4e-6.
 INLINE floats exponential(floats x) {
-    x = larger(splat(-60), x);  // Small enough, and no product with it is subnormal and slow.
+    x = larger(splat(-60), x);  // e^-60 is negligible, and makes no slow subnormal product.
     floats shifted = x * 1.44269504f + ROUNDER, r = x * 1.44269504f - (shifted - ROUNDER);
     floats series = (((r * 0.00958285f + 0.05590643f) * r + 0.24024099f) * r + 0.69312419f) * r + 1;
     return series * (floats)(((words)shifted + 127) << 23);
 }
 
-// Embeddings, keys and values are stored as floats, or beside int8 weights as bfloat16. Then word
-// i of each 32 numbers holds number i below number 16 + i, which one shift and one mask part.
+// Embeddings, keys and values are stored as floats, or beside int8 weights as bfloat16. Then word i
+// of each 32 numbers has number i in its low half and number 16 + i in its high half.
 enum { PAIR = 2 * LANES };
 
 INLINE long stored_bytes(long count, int narrow) { return count * (narrow ? 2 : 4); }
@@ -80,7 +80,7 @@ INLINE void store_pair(char *row, long at, int narrow, floats first, floats seco
     else stored[0] = low, stored[1] = high;
 }
 
-// The dot product of `x` with a stored row, still spread over the lanes.
+// Return the dot product of `x` with a stored row, still spread over the lanes.
 INLINE floats products(const float *x, const char *row, long count, int narrow) {
     floats sums = ZEROS, first, second;
     for (long at = 0; at < count; at += PAIR) {
