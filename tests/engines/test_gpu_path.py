@@ -128,7 +128,18 @@ def test_padding_changes_no_result_and_graphs_serve_later_batches(seed, cuda):
     assert counts[-1] == counts[-2] > 0
 
 
-def test_an_overflow_does_not_spoil_the_next_sentence_in_its_place():
+def test_no_graph_reads_a_cache_that_has_been_replaced(cuda):
+    with tiny_engine().decoder(False) as decoder:
+        decode_once(decoder)
+        decoder.admit([(6,) * 100] * 100)
+        decoder.reorder(np.zeros(0, np.intp))
+        decoder.admit([(7, 8, 9, 0)])
+        found = step(decoder, [IDS.bos])
+    expected = reference.forward_table(random_checkpoint(TINY))((7, 8, 9, 0), ())
+    assert np.exp(found.logprobs[0, 1]) == pytest.approx(expected[found.tokens[0, 1]], abs=1e-5)
+
+
+def test_an_overflow_does_not_spoil_the_next_sentence_in_its_place(cuda):
     with tiny_engine().decoder(False) as decoder:
         expected = decode_once(decoder).logprobs
         for cache in (decoder.sources, decoder.targets):
