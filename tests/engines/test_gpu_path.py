@@ -287,8 +287,8 @@ def test_no_graph_is_destroyed_during_a_capture(holder, on_another_thread, cuda,
         with held[0].decoder(False) as decoder:
             decode_once(decoder)
             if holder == "a traceback":
-                decoder.step(None, None, 1)
-    except (TypeError, ValueError) as error:
+                raise MemoryError
+    except MemoryError as error:
         held.append(error)
         held.append(held)  # Only the collector can free this cycle.
     dropped, holders = weakref.ref(decoder), [held]

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from nmt_cli.engines.interface import Ints
+from nmt_cli.engines.interface import Indices, Ints
 from nmt_cli.engines.pytorch.network import Network
 
 # Attention in a group costs the square of its rows. So a wider beam is split, and its place copied.
@@ -53,7 +53,7 @@ class Ancestry:
         # [N, C]: 1 in the column of a row's first token, 2 in its second's, and 0 in others'.
         self.depths: Ints = np.zeros((0, 0), np.int32)
 
-    def admit(self, source_lengths: list[int]) -> NDArray[np.intp]:
+    def admit(self, source_lengths: list[int]) -> Indices:
         """Add a row for each source, and return the places that they take."""
         before, count = len(self.places), len(source_lengths)
         places = np.setdiff1d(np.arange(before + count), self.places)[:count]
@@ -64,26 +64,26 @@ class Ancestry:
         self.depths = padded(self.depths, len(self.groups), self.depths.shape[1])
         return places
 
-    def reorder(self, parents: NDArray[np.intp]) -> NDArray[np.intp]:
+    def reorder(self, parents: Indices) -> Indices:
         """Return the group that each new one continues. The parts of a split one share a place."""
         groups = self.groups[parents]
         order = groups.argsort(kind="stable")
         groups, back = groups[order], order.argsort()
         ranks = (np.arange(len(groups)) - groups.searchsorted(groups)) % _GROUP_SIZE
-        continued: NDArray[np.intp] = groups[ranks == 0]
+        continued: Indices = groups[ranks == 0]
         self.groups, self.ranks = (np.cumsum(ranks == 0) - 1)[back], ranks[back]
         self.places, self.source_lengths = self.places[continued], self.source_lengths[continued]
         self.depths = self.depths[parents]
         return continued
 
-    def separate(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def separate(self) -> tuple[Indices, Indices]:
         """Move groups that share a place to free ones. Return their old places and their new."""
         sharing = np.flatnonzero(np.diff(self.places) == 0) + 1
         old = self.places[sharing]
         self.places[sharing] = np.setdiff1d(np.arange(len(self.places)), self.places)[: len(old)]
         return old, self.places[sharing]
 
-    def rows_by_group(self, width: int) -> NDArray[np.intp]:
+    def rows_by_group(self, width: int) -> Indices:
         """Return [G, width]. A group with fewer rows is padded with copies of its first."""
         rows = np.empty((len(self.places), width), np.intp)
         (firsts,) = np.nonzero(self.ranks == 0)
@@ -91,7 +91,7 @@ class Ancestry:
         rows[self.groups, self.ranks] = np.arange(len(self.ranks))
         return rows
 
-    def extend(self) -> NDArray[np.intp]:
+    def extend(self) -> Indices:
         """Give each row's new token one of the first free columns of its place, and return them."""
         count, width = len(self.ranks), self.ranks.max() + 1
         depths = padded(self.depths, count, self.depths.shape[1] + width)

@@ -9,10 +9,9 @@ from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from nmt_cli.engines.interface import Candidates, Forced, Ints, Pair
+from nmt_cli.engines.interface import Candidates, Forced, Indices, Ints, Pair
 from nmt_cli.engines.pytorch.cache import Ancestry, Cache, padded
 from nmt_cli.engines.pytorch.network import Network
 from nmt_cli.engines.pytorch.shapes import StepShape, choose_shape, round_up
@@ -54,9 +53,7 @@ class TorchDecoder:
             for layer, memory in zip(self.sources.view, memories, strict=True):
                 layer[..., : max(lengths), :].index_copy_(1, places, torch.stack(memory))
 
-    def step(
-        self, tokens: Ints, named: Ints, k: int, attention: bool = False, whole: bool = False
-    ) -> Candidates:
+    def step(self, tokens: Ints, named: Ints, k: int, *, whole: bool) -> Candidates:
         ancestry = self.ancestry
         columns = ancestry.extend()
         needed = StepShape(
@@ -67,7 +64,7 @@ class TorchDecoder:
             target_columns=ancestry.depths.shape[1],
             k=k,
             named=named.shape[1],
-            whole=whole or attention,
+            whole=whole,
         )
         shape = choose_shape(needed, self.stream.captured)
         self._arrange(shape.places, shape.source_columns, shape.target_columns)
@@ -92,11 +89,10 @@ class TorchDecoder:
         return Candidates(
             logprobs=np.hstack([found[:, : needed.named], best[:, :k]]),
             tokens=np.hstack([named, best_tokens[:, :k].astype(np.int32)]),
-            attention=self.stream.download(outputs[2][: len(tokens)]) if attention else None,
             distribution=self.stream.download(outputs[1][: len(tokens)]) if whole else None,
         )
 
-    def reorder(self, parents: NDArray[np.intp]) -> None:
+    def reorder(self, parents: Indices) -> None:
         continued = self.ancestry.reorder(parents)
         if self.shortlist:
             self._listed = [self._listed[group] for group in continued]
@@ -134,7 +130,7 @@ class TorchDecoder:
                 for cache in (self.sources.view, self.targets.view):
                     cache.index_copy_(2, self._send(new), cache.index_select(2, self._send(old)))
 
-    def _send(self, places: NDArray[np.intp]) -> Tensor:
+    def _send(self, places: Indices) -> Tensor:
         return send(torch.from_numpy(places), self.network.device)
 
     def _forward(self, shape: StepShape, inputs: Tensor) -> list[Tensor]:
@@ -159,7 +155,6 @@ class TorchDecoder:
             return keys.scatter_(2, index, key), values.scatter_(2, index, value)
 
         memories = self.sources.view[:, :, : shape.places, :, : shape.source_columns]
-        weights: list[Tensor] = []
         states = model.decode(
             model.embed(model.embedding, tokens, sinusoids(lengths - 1, model.shape)),
             Beams(row_at, cells),
@@ -167,14 +162,11 @@ class TorchDecoder:
             narrow(torch.where(beyond, -math.inf, 0.0)),
             narrow(target_mask),
             [partial(extend, layer) for layer in self.targets.view],
-            weights if shape.whole else None,
         )
         logits = network.logits(states)
         logprobs = (self._shortlisted(logits) if self.shortlist else logits).log_softmax(1)
         of_named = logprobs.gather(1, named)
         distribution = [logprobs[:, : model.shape.vocab_size].clone()] if shape.whole else []
-        if weights:
-            distribution.append(torch.stack(weights, 2).flatten(0, 1)[cells])
         # Tokens are banned after the softmax, so that the others keep the values of `force`.
         logprobs.index_fill_(1, network.banned, -math.inf)[:, network.eos].fill_(-math.inf)
         best, best_tokens = logprobs.topk(min(shape.k, logprobs.size(1)))
