@@ -282,12 +282,15 @@ def test_a_dropped_translator_frees_its_graphs_without_the_collector(
 @pytest.mark.parametrize("holder", ["an engine", "a traceback"])
 @pytest.mark.parametrize("on_another_thread", [False, True])
 def test_no_graph_is_destroyed_during_a_capture(holder, on_another_thread, cuda, no_collector):
+    def fail(decoder):
+        raise MemoryError(f"This frame holds {decoder}.")
+
     held = [tiny_engine()]
     try:
         with held[0].decoder(False) as decoder:
             decode_once(decoder)
             if holder == "a traceback":
-                raise MemoryError
+                fail(decoder)
     except MemoryError as error:
         held.append(error)
         held.append(held)  # Only the collector can free this cycle.
