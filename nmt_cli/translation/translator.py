@@ -32,7 +32,7 @@ from nmt_cli.translation.scoring import score_pairs
 from nmt_cli.translation.searching import Searcher
 from nmt_cli.translation.source.parts import Line
 from nmt_cli.translation.source.preparing import Preparer
-from nmt_cli.translation.source.speller import Speller
+from nmt_cli.translation.source.repertoire import Repertoire
 from nmt_cli.translation.target.checks import least_logprob
 from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.tracing import trace_of
@@ -69,7 +69,7 @@ class Translator:
         self._engine = Ensemble(engines) if len(engines) > 1 else engines[0]
         self._scoring = Scheduler(self._engine)
         self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
-        self._shortlist, self._speller = shortlist, Speller(self._subwords, self._config)
+        self._shortlist, self._repertoire = shortlist, Repertoire(self._subwords, self._config)
         self._constrainer = Constrainer(self._subwords)
         self._reload: Callable[[], Self] | None = None
 
@@ -283,7 +283,7 @@ class Translator:
         languages = _parse(langs) or self._langs or direction.languages
         search, text = make_options(beam, keywords, languages)
         search, longest = self._fitted(search, direction), self._config.max_source_length
-        preparer = Preparer(self._subwords, self._speller, direction, text, longest)
+        preparer = Preparer(self._subwords, self._repertoire, direction, text, longest)
         listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
         schedulers = self._scoring, self._searching if listed else self._scoring
         searcher = Searcher(self._subwords, direction, search, *schedulers, traced, cancel)

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from nmt_cli.translation.source.speller import Speller
+from nmt_cli.translation.source.repertoire import Repertoire
 from tests.helpers import spawn
 
 LINE = "Today the old dog sees the ball."
@@ -103,7 +103,7 @@ def test_text_from_a_glossary_is_escaped(translator):
 
 
 def test_a_term_may_hold_an_entity(translator, monkeypatch):
-    monkeypatch.setattr(Speller, "reads", lambda *_: True)
+    monkeypatch.setattr(Repertoire, "reads", lambda *_: True)
     (result,) = translator.translate(["The R&amp;D dog."], markup="xml", glossary={"R&D": "F&E"})
     assert "F&amp;E" in result.text
     assert result.text.count("&") == 1

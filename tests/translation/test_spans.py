@@ -9,8 +9,8 @@ import pytest
 
 from nmt_cli import NmtError, Translator
 from nmt_cli.search.beam import Frontier
+from nmt_cli.translation.source.repertoire import Repertoire
 from nmt_cli.translation.source.spans import find_spans
-from nmt_cli.translation.source.speller import Speller
 from nmt_cli.translation.source.tracked import Tracked
 from tests.helpers import MICRO, nmt
 
@@ -123,7 +123,7 @@ def test_a_line_with_hundreds_of_tags_or_symbols_is_copied(translator, unit):
     ("line", "glossary"), [("%s 的x光", {}), ("%s ray", {"ray": "X"}), ("%d of the 17th", {})]
 )
 def test_a_stand_in_is_like_nothing_else_in_its_line(translator, monkeypatch, line, glossary):
-    monkeypatch.setattr(Speller, "reads", lambda *_: True)
+    monkeypatch.setattr(Repertoire, "reads", lambda *_: True)
     (part,) = translator._pipeline(1, {"glossary": glossary}, None).preparer.from_text(line).parts
     assert part.source.text.split()[0] in ("Y", "19")
 

@@ -32,7 +32,7 @@ from nmt_cli.training.update.learner import Learner
 from nmt_cli.training.update.lexical import initialize_lexically
 from nmt_cli.training.update.mixture import Mixture
 from nmt_cli.training.update.process_group import ProcessGroup
-from nmt_cli.translation.source.speller import source_shares
+from nmt_cli.translation.source.repertoire import source_shares
 
 _SAMPLED_SOURCES = 2000
 _MIN_SOURCE_LENGTH = 64  # However short the training sources, lines up to this stay whole.

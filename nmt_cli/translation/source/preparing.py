@@ -15,9 +15,9 @@ from nmt_cli.text.words import IN_WORD, PLACEHOLDER, Edit, has_letters, pattern
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.parts import Kept, Line, Part
 from nmt_cli.translation.source.protecting import Protected
+from nmt_cli.translation.source.repertoire import Repertoire
 from nmt_cli.translation.source.sentences import find_fitting_parts, find_sentences
 from nmt_cli.translation.source.spans import EMOJI, MARKER, is_count
-from nmt_cli.translation.source.speller import Speller
 from nmt_cli.translation.source.tags import nested
 from nmt_cli.translation.source.tracked import Tracked
 
@@ -32,15 +32,15 @@ class Preparer:
     def __init__(
         self,
         subwords: Subwords,
-        speller: Speller,
+        repertoire: Repertoire,
         direction: Direction,
         options: TextOptions,
         longest: int,
     ) -> None:
-        self._subwords, self._speller, self._options = subwords, speller, options
+        self._subwords, self._repertoire, self._options = subwords, repertoire, options
         self._direction, self._longest = direction, longest
         self._language = base_code(direction.languages.source)
-        self._copies_letterless = not (options.raw or speller.reads_letterless)
+        self._copies_letterless = not (options.raw or repertoire.reads_letterless)
 
     def from_text(self, text: str, prefix: str = "") -> Line:
         """Prepare a line in the call's markup. With a prefix, its tags are protected spans."""
@@ -61,7 +61,7 @@ class Preparer:
     def _with_parts(self, pieces: Sequence[Piece], line: Line) -> Line:
         """Give `line` its parts. One with a prefix is cut only if it is too long."""
         has_prefix = bool(line.prefix)
-        protected = Protected(pieces, self._options, self._speller, self._language, has_prefix)
+        protected = Protected(pieces, self._options, self._repertoire, self._language, has_prefix)
         if protected.tags:
             line.tags = nested(protected.tags)
         for text, copied in [(protected.text, False)] if has_prefix else self._stretches(protected):
@@ -166,7 +166,7 @@ class Preparer:
                 line.flags.add("protected")  # Words that stay untranslated.
             form, left, right = span.like if span.flag == "markup" else PLACEHOLDER, "", ""
             if not copied and span.flag != "markup":
-                options = self._speller.stand_ins(span.like, is_count(shown(span.pieces)))
+                options = self._repertoire.stand_ins(span.like, is_count(shown(span.pieces)))
                 form = next(word for word in options if word.upper() not in taken)
                 taken.add(form.upper())
                 before, after = text.text[at - 1 : at], text.text[at + 1 : at + 2]
@@ -187,7 +187,7 @@ class Preparer:
 
     def _ids(self, text: str, code: str) -> list[int]:
         prefix = self._subwords.ids_of((code,) if code else self._direction.source_prefix, "source")
-        return [*prefix, *self._speller.ids(text), self._subwords.source_eos]
+        return [*prefix, *self._repertoire.ids(text), self._subwords.source_eos]
 
 
 def _cut_before(text: Tracked, starts: Iterable[int]) -> list[Tracked]:

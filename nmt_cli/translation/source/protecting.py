@@ -16,8 +16,8 @@ from nmt_cli.text.words import (
 )
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import TextOptions
+from nmt_cli.translation.source.repertoire import Repertoire
 from nmt_cli.translation.source.spans import MARKER, find_spans
-from nmt_cli.translation.source.speller import Speller
 from nmt_cli.translation.source.tags import TaggedLine
 from nmt_cli.translation.source.tracked import Tracked
 
@@ -50,12 +50,12 @@ class Protected:
         self,
         pieces: Sequence[Piece],
         options: TextOptions,
-        speller: Speller,
+        repertoire: Repertoire,
         language: str,
         has_prefix: bool,
     ) -> None:
         """With a prefix, the case stays and symbols are spans, as the user may have typed them."""
-        self._options, self._speller, self._language = options, speller, language
+        self._options, self._repertoire, self._language = options, repertoire, language
         self._has_prefix = has_prefix
         self.line = TaggedLine(pieces)
         self.text = Tracked.of(self.line.text).edited(self.line.edits)
@@ -68,11 +68,11 @@ class Protected:
             self.text = self.text.sub(INVISIBLE, lambda _: "")
         self.text = self.text.normalized()
         if not (options.raw or has_prefix) and self.text.text.isupper():
-            cased = speller.truecased(self.text, language)
+            cased = repertoire.truecased(self.text, language)
             self.text, self.capitals = cased, cased is not self.text
         if options.glossary:
             self._find_terms(options.glossary)
-        if not (options.raw or speller.reads(self.text.text.replace(PLACEHOLDER, " ").strip())):
+        if not (options.raw or repertoire.reads(self.text.text.replace(PLACEHOLDER, " ").strip())):
             self._take_unspellable()
         if len(self.spans) > 1 and not has_prefix:
             self._join_spans()
@@ -118,7 +118,7 @@ class Protected:
         )
         if character.isalnum() or (in_word and character in "'’\xad"):
             return at, at + 1, character  # It is translated with its word.
-        if character.isprintable() and character != " " and self._speller.reads(character):
+        if character.isprintable() and character != " " and self._repertoire.reads(character):
             return self._placeholder(at, at + 1, Span((code,), "markup", character))
         return self._set_aside(at, at + 1, code, "markup", character.isspace())
 
@@ -131,8 +131,8 @@ class Protected:
             source = read[start:end]
             if PLACEHOLDER in source:
                 continue
-            writable = tuple(filter(self._speller.writes, targets))
-            if writable and self._speller.reads(source):
+            writable = tuple(filter(self._repertoire.writes, targets))
+            if writable and self._repertoire.reads(source):
                 self.terms.append(Term(*self.text.origin(start, end), writable))
                 if source != self.text.text[start:end]:  # The &amp; of R&amp;D is the term's.
                     edits.append((start, end, source))
@@ -142,7 +142,7 @@ class Protected:
 
     def _take_unspellable(self) -> None:
         """Make a span of each word that the model cannot read, and set such symbols aside."""
-        edits, reads = list[Edit](), self._speller.reads
+        edits, reads = list[Edit](), self._repertoire.reads
         copied = marker.end() if (marker := MARKER.match(self.text.text)) else 0
         for start, end in word_ranges(self.text.text):
             word = self.text.text[start:end]

@@ -8,8 +8,8 @@ import numpy as np
 from nmt_cli.text.pieces import Piece, written
 from nmt_cli.text.words import Range, is_unspaced, upper
 from nmt_cli.translation.source.parts import Kept
+from nmt_cli.translation.source.repertoire import LIKE_A_WORD
 from nmt_cli.translation.source.sentences import gap_after
-from nmt_cli.translation.source.speller import LIKE_A_WORD
 from nmt_cli.translation.target.alignment import links
 from nmt_cli.translation.target.drafts import Draft
 

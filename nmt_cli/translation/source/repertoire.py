@@ -41,7 +41,7 @@ def _estimated_shares(subwords: Subwords) -> SourceShares:
     return SourceShares(letterless=numbers > len(learned) / 10, bytes=alphabet_is_full)
 
 
-class Speller:
+class Repertoire:
     def __init__(self, subwords: Subwords, config: ModelConfig) -> None:
         self._subwords = subwords
         self._recorded = config.training.sources
