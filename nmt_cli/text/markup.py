@@ -27,9 +27,9 @@ _TAG = (
 _UNTRANSLATED = r"""(?i)\stranslate=["']?no\b|\bnotranslate\b|\smtype=.protected"""
 
 # What these elements hold is code, and stands for a word of the sentence.
-_CODE = {"xml": {"ph"}, "html": {"code", "kbd", "samp", "var", "math", "svg"}, "none": set[str]()}
+_CODE = {"xml": {"ph"}, "html": {"code", "kbd", "samp", "var", "math", "svg"}}
 # What these elements hold is no part of the sentence.
-_HIDDEN = {"xml": {"bpt", "ept", "it"}, "html": {"script", "style"}, "none": set[str]()}
+_HIDDEN = {"xml": {"bpt", "ept", "it"}, "html": {"script", "style"}}
 VOID = "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr"
 BLOCK = (
     "address|article|aside|blockquote|body|button|caption|d[dlt]|details|div|fig(caption|ure)|"
@@ -58,6 +58,11 @@ def escape(text: str) -> str:
     return html.escape(pattern(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]").sub("", text), False)
 
 
+def is_untranslated(tag: str) -> bool:
+    """Tell whether an opening tag's attributes say that its content is not to be translated."""
+    return bool(pattern(_UNTRANSLATED).search(tag))
+
+
 def _tags(line: str, markup: str) -> Iterator[tuple[int, Code]]:
     """Yield a code, and its start, for each tag and for each element that is kept whole."""
     tags = list(pattern(PLAIN_TAG if markup == "none" else _TAG).finditer(line))
@@ -68,15 +73,14 @@ def _tags(line: str, markup: str) -> Iterator[tuple[int, Code]]:
         start, end = tag.span()
         if start < done:
             continue
-        content, is_block = "", markup != "xml" and bool(re.fullmatch(BLOCK, name))
+        content = ""
+        is_block = markup != "xml" and bool(re.fullmatch(BLOCK, name))
         if index in closers:
             role, closer = Role.OPENS, tags[closers[index]]
-            if name in _CODE[markup] or (
-                markup != "none" and pattern(_UNTRANSLATED).search(tag[0])
-            ):
+            if markup != "none" and (name in _CODE[markup] or is_untranslated(tag[0])):
                 role, end = Role.WORD, closer.end()
                 content = line[tag.end() : closer.start()] if name == "ph" else ""
-            elif name in _HIDDEN[markup] and end < closer.start():
+            elif name in _HIDDEN.get(markup, ()) and end < closer.start():
                 role, end = _role_alone(line, start, closer.end()), closer.end()
         elif index in closing:
             role = Role.CLOSES
@@ -85,7 +89,7 @@ def _tags(line: str, markup: str) -> Iterator[tuple[int, Code]]:
         elif markup != "none" or tag[0].endswith("/>"):
             role = _role_alone(line, start, end)
         elif is_block:
-            role = Role.WORD
+            role = Role.WORD  # As in "Cannot open <title>", it may be a placeholder.
         else:
             continue
         text, done = line[start:end], end
@@ -112,7 +116,7 @@ def _pairs(tags: list[str], names: list[str], markup: str) -> Iterator[tuple[int
 
 
 def _with_entities(text: str, markup: str) -> Iterator[Piece]:
-    """An entity that only its own document could explain is kept as a word."""
+    """Read the entities in a text. One that HTML does not define is kept as a word."""
     at = 0
     for entity in pattern(ENTITY).finditer(text) if markup != "none" else ():
         character = html.unescape(entity[0])

@@ -12,7 +12,7 @@ PLACEHOLDER = "\ufffc"  # It stands in a text for something that is not text.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 # A character of a word, in a script that puts spaces between words.
 IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"
-# Joiners, and the zero-width space between words, stay after a letter of a script that needs them.
+# It matches no joiner or zero-width space that follows a letter of a script that needs them.
 INVISIBLE = (
     r"(?=\p{Default_Ignorable_Code_Point})"
     r"(?:(?<![\p{L}\p{M}&&[^\p{Latin}\p{Greek}\p{Cyrillic}\p{Inherited}\p{Hangul}]]\p{M}{0,9})|"

@@ -14,16 +14,11 @@ class Kept(NamedTuple):
 
     start: int  # Both positions are in the part's text, where a span has its stand-in.
     end: int
-    forms: tuple[
-        str, ...
-    ]  # The model is to write one. There are none if it does not read the span.
+    forms: tuple[str, ...]  # The model is to write one. A span that it does not read has none.
     flag: str  # The line gets this flag if the model writes none of them.
     span: tuple[Piece, ...] = ()  # It takes the place of the stand-in. A term has none.
     origin: Range | None = None  # A span that the model does not read stood here in the line.
-    touches: tuple[bool, bool] = (
-        False,
-        False,
-    )  # Whether a span touches the word before, and after.
+    touches: tuple[bool, bool] = (False, False)  # No space goes before the span, and after it.
 
 
 class Prefix(NamedTuple):
@@ -34,15 +29,18 @@ class Prefix(NamedTuple):
 
     @classmethod
     def of(cls, typed: str, kept: tuple[Kept, ...]) -> "Prefix":
+        """Put stand-ins in place of the spans that the user has typed."""
         untyped = {index: written(each.span) for index, each in enumerate(kept) if each.span}
         text, spans, at = "", [], 0
         while at < len(typed):
             if here := [index for index, span in untyped.items() if typed.startswith(span, at)]:
                 index = max(here, key=lambda index: len(untyped[index]))
                 spans.append((index, (len(text), len(text) + len(kept[index].forms[0]))))
-                text, at = text + kept[index].forms[0], at + len(untyped.pop(index))
+                text += kept[index].forms[0]
+                at += len(untyped.pop(index))
             else:
-                text, at = text + typed[at], at + 1
+                text += typed[at]
+                at += 1
         return cls(text, tuple(spans))
 
     @property

@@ -1,4 +1,4 @@
-"""Taking out of a line what the model must not see. A placeholder stands where a span was."""
+"""Taking out of a line what the model must not see. One PLACEHOLDER stands where a span was."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nmt_cli.text.pieces import Code, Copied, Piece, Role, written
-from nmt_cli.text.words import (
-    INVISIBLE,
-    PLACEHOLDER,
-    Edit,
-    has_letters,
-    upper,
-    word_ranges,
-)
+from nmt_cli.text.words import INVISIBLE, PLACEHOLDER, Edit, has_letters, upper, word_ranges
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.repertoire import Repertoire
@@ -54,7 +47,7 @@ class Protected:
         language: str,
         has_prefix: bool,
     ) -> None:
-        """With a prefix, the case stays and symbols are spans, as the user may have typed them."""
+        """A prefix may hold the line's capitals and symbols, so with one they stay in the text."""
         self._options, self._repertoire, self._language = options, repertoire, language
         self._has_prefix = has_prefix
         self.line = TaggedLine(pieces)
@@ -78,12 +71,13 @@ class Protected:
             self._join_spans()
 
     def spans_in(self, text: Tracked) -> Iterator[tuple[int, Span]]:
-        """Yield each span and its place. With `raw`, a user's own placeholder character is none."""
+        """Yield each span and its index. With `raw`, a line may have a PLACEHOLDER of its own."""
         for match in re.finditer(PLACEHOLDER, text.text):
             if span := self.spans.get(text.starts[match.start()]):
                 yield match.start(), span
 
     def _take_spans(self) -> None:
+        """Replace the codes that are words, the protected spans, and the escapes outside those."""
         escapes, hidden = dict[int, Code](), list[Edit]()
         for start, code in self.line.codes.items():
             at = self.text.at(start)
@@ -99,7 +93,7 @@ class Protected:
         edits = list[Edit]()
         for start, end in () if self._options.raw else find_spans(text, self._options.protect):
             edits.append(self._take_span(start, end))
-            for at in range(start, end) if escapes else ():
+            for at in range(start, end):
                 escapes.pop(at, None)
         edits += (self._take_escape(at, code) for at, code in escapes.items())
         self.text = self.text.edited(sorted(edits))
@@ -113,9 +107,8 @@ class Protected:
 
     def _take_escape(self, at: int, code: Code) -> Edit:
         character = code.shown
-        in_word = (
-            self.text.text[at - 1 : at].isalpha() and self.text.text[at + 1 : at + 2].isalpha()
-        )
+        before, after = self.text.text[at - 1 : at], self.text.text[at + 1 : at + 2]
+        in_word = before.isalpha() and after.isalpha()
         if character.isalnum() or (in_word and character in "'’\xad"):
             return at, at + 1, character  # It is translated with its word.
         if character.isprintable() and character != " " and self._repertoire.reads(character):
@@ -143,10 +136,10 @@ class Protected:
     def _take_unspellable(self) -> None:
         """Make a span of each word that the model cannot read, and set such symbols aside."""
         edits, reads = list[Edit](), self._repertoire.reads
-        copied = marker.end() if (marker := MARKER.match(self.text.text)) else 0
+        marker_end = marker.end() if (marker := MARKER.match(self.text.text)) else 0
         for start, end in word_ranges(self.text.text):
             word = self.text.text[start:end]
-            if start < copied or word.startswith(PLACEHOLDER) or reads(word):
+            if start < marker_end or word.startswith(PLACEHOLDER) or reads(word):
                 continue
             if word in _TYPOGRAPHY and reads(_TYPOGRAPHY[word]):
                 edits.append((start, end, _TYPOGRAPHY[word]))
@@ -159,7 +152,7 @@ class Protected:
 
     def _join_spans(self) -> None:
         """Give neighbouring spans one placeholder, unless a tag or a word lies between them."""
-        text, groups = self.text, list[list[int]]()  # A group is its first and its last place.
+        text, groups = self.text, list[list[int]]()  # A group is its first and its last index.
         for (one, span), (other, following) in pairwise(self.spans_in(text)):
             between = self.line.text[text.ends[one] : text.starts[other]]
             if span.flag == following.flag == "protected" and re.fullmatch(r"\s*|[/:._-]", between):
@@ -189,9 +182,8 @@ class Protected:
 
     def _restored(self, start: int, end: int) -> Iterator[Piece]:
         """Yield a range of the text, with its spans and escapes back in their places."""
-        for character, at in zip(
-            self.text.text[start:end], self.text.starts[start:end], strict=True
-        ):
+        for index in range(start, end):
+            character, at = self.text.text[index], self.text.starts[index]
             code = self.line.codes.get(at)
             if character == PLACEHOLDER and at in self.spans:
                 yield from self.spans[at].pieces

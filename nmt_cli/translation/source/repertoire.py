@@ -1,4 +1,4 @@
-"""What a model can read: the text that its subwords spell, and the kinds that it was trained on."""
+"""What a model can read and write, judged by its subwords and by the text it was trained on."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -16,18 +16,18 @@ LIKE_A_WORD = 4  # A stand-in with fewer letters, such as `in` for `ìn`, could 
 
 _TRAINED_SHARE = 0.02  # A model has not learned a kind of source that is rarer than this.
 _CACHED = 256  # This many texts are cached, since several checks in a row encode the same line.
-_LETTERS = "XYZQWKJHGFDB"  # None is a word or a Roman numeral that a sentence often has.
+_STAND_INS = "XYZQWKJHGFDB"  # These leave out letters that are often words, such as A, I and V.
 
 
 def source_shares(subwords: Subwords, sources: Sequence[Sequence[int]]) -> SourceShares:
     """Measure a sample of the training sources, given without their prefixes and ends."""
     pieces, in_bytes = subwords.source_pieces, subwords.byte_ids
-    spelled = [not in_bytes.isdisjoint(source) for source in sources]
+    with_bytes = [not in_bytes.isdisjoint(source) for source in sources]
     letterless = [
         not (uses_bytes or any(has_letters(subwords.letters(pieces[i])) for i in source))
-        for source, uses_bytes in zip(sources, spelled, strict=True)
+        for source, uses_bytes in zip(sources, with_bytes, strict=True)
     ]
-    return SourceShares(sum(letterless) / len(sources), sum(spelled) / len(sources))
+    return SourceShares(sum(letterless) / len(sources), sum(with_bytes) / len(sources))
 
 
 def _estimated_shares(subwords: Subwords) -> SourceShares:
@@ -42,6 +42,8 @@ def _estimated_shares(subwords: Subwords) -> SourceShares:
 
 
 class Repertoire:
+    """The text that one model can read and write."""
+
     def __init__(self, subwords: Subwords, config: ModelConfig) -> None:
         self._subwords = subwords
         self._recorded = config.training.sources
@@ -49,29 +51,28 @@ class Repertoire:
 
     @cached_property
     def reads_letterless(self) -> bool:
-        """Tell whether it was trained on text without letters, as to turn digits into words."""
+        """Tell whether the model has learned sources with no letters, as to spell out numbers."""
         return self._shares.letterless >= _TRAINED_SHARE
 
     def reads(self, text: str) -> bool:
         return self._unknown.isdisjoint(self.ids(text))
 
     def writes(self, text: str) -> bool:
-        """Tell whether target tokens can spell it exactly. Bytes do, as the search forces them."""
+        """Tell whether target tokens spell the text exactly. Bytes count: a search forces them."""
         return self._subwords.decode(self._subwords.encode_text(text, "target")) == text
 
     def stand_ins(self, words: str, is_count: bool) -> Iterator[str]:
         """Yield what the model could read and write in place of a span, the closest first."""
-        if words:
-            bare = unicodedata.normalize("NFKD", words)
-            bare = "".join(c for c in bare if not unicodedata.combining(c) and self.reads(c))
-            bare = " ".join(bare.split())
-            letters = sum(map(str.isalpha, bare))
-            if 2 * letters > len(words) and letters >= LIKE_A_WORD and self.writes(bare):
-                yield bare
+        decomposed = unicodedata.normalize("NFKD", words)
+        readable = "".join(c for c in decomposed if not unicodedata.combining(c) and self.reads(c))
+        unaccented = " ".join(readable.split())
+        letters = sum(map(str.isalpha, unaccented))
+        if 2 * letters > len(words) and letters >= LIKE_A_WORD and self.writes(unaccented):
+            yield unaccented
         if is_count or not self.writes("X"):
             yield from map(str, count(17, 2))
         else:
-            yield from chain(_LETTERS, (f"X{number}" for number in count(1)))
+            yield from chain(_STAND_INS, (f"X{number}" for number in count(1)))
 
     def truecased(self, text: Tracked, language: str) -> Tracked:
         """Give each word of a text in capitals the case that the vocabulary knows best."""
@@ -88,8 +89,8 @@ class Repertoire:
     @cached_property
     def _unknown(self) -> frozenset[int]:
         unk = self._subwords.source_unk
-        trained = self._shares.bytes >= _TRAINED_SHARE
-        return frozenset([unk] if trained else [unk, *self._subwords.byte_ids])
+        reads_bytes = self._shares.bytes >= _TRAINED_SHARE
+        return frozenset([unk] if reads_bytes else [unk, *self._subwords.byte_ids])
 
     @cached_property
     def _shares(self) -> SourceShares:

@@ -1,7 +1,7 @@
 """Protected spans: text that must come through as it is."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import regex
 
@@ -14,7 +14,7 @@ MARKER = re.compile(  # It starts an item of a list.
     rf"|\((?:{_ITEM_NUMBER}|[a-z]|[ivx]{{2,4}})\)(?: |(?=[A-Z]))|[•‣◦▪●■]|\d{{1,3}}、)+"
 )
 EMOJI = (
-    r"\p{Regional_Indicator}{1,2}\ufe0f?"  # A flag. \X would count all those before it.
+    r"\p{Regional_Indicator}{1,2}\ufe0f?"  # \X would take quadratic time on many flags.
     r"|(?=\p{Emoji_Presentation}|[\p{Extended_Pictographic}--[©®™]]"
     r"|[©®™]\ufe0f|[#*0-9]\ufe0f?\u20e3)\X"
 )
@@ -37,7 +37,7 @@ _URL = (
 _LOCAL = r"[\p{Latin}\d_.+-]"
 _EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)+"
 _SPAN = "|".join([_URL, _EMAIL, BRACES, _TEMPLATE, PRINTF, _ESCAPE, PLAIN_TAG, EMOJI, "\ufffc"])
-# Most lines have none of what a span needs, and this is much quicker to tell.
+# Every span has a match of this pattern, which rules out most lines far more quickly.
 _HINT = re.compile(r"[%{$<\\@/\[&©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.")
 _COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W+|#"
 
@@ -45,8 +45,7 @@ _COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|num
 def find_spans(text: str, protect: Sequence["regex.Pattern[str] | re.Pattern[str]"]) -> list[Range]:
     """Find the spans, and join those that overlap. No span ends inside an entity."""
     patterns = [*protect, pattern(_SPAN), pattern(ENTITY)] if _HINT.search(text) else protect
-    found = [m.span() for each in patterns for m in each.finditer(text) if m[0].strip()]
-    return list(_merged(found)) if found else []
+    return _merged(m.span() for each in patterns for m in each.finditer(text) if m[0].strip())
 
 
 def is_count(span: str) -> bool:
@@ -54,11 +53,11 @@ def is_count(span: str) -> bool:
     return bool(pattern(_COUNT).fullmatch(span))
 
 
-def _merged(ranges: Iterable[Range]) -> Iterator[Range]:
-    start = end = 0
-    for first, last in sorted(ranges):
-        if first >= end:
-            yield from [(start, end)] if end else []
-            start = first
-        end = max(end, last)
-    yield from [(start, end)] if end else []
+def _merged(ranges: Iterable[Range]) -> list[Range]:
+    merged = list[Range]()
+    for start, end in sorted(ranges):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged

@@ -16,13 +16,13 @@ _MAX_DEPTH = 100  # Deeper tags keep their order, but are placed one by one.
 class Tag:
     """A pair of codes, or something that stands alone between words. The model reads neither."""
 
-    pieces: Sequence[Piece]  # A pair has its opening code here.
+    pieces: Sequence[Piece]  # Those of a pair are only its opening code.
     start: int
     end: int  # A pair ends after its closing code.
     closing: Code | None = None
     children: "list[Tag]" = field(default_factory=list)
     flag: str = "markup"  # The line gets this flag if the tag's place is a guess.
-    spaces: tuple[bool, bool] = (False, False)  # Whether one that stands alone has them around it.
+    spaces: tuple[bool, bool] = (False, False)  # Whether a space precedes it, and follows it.
     separates: bool = False  # It stands in place of a space, as <br> does.
     size: int = 0  # A pair has this many characters between its codes.
 
@@ -37,7 +37,7 @@ class TaggedLine:
         texts = list(map(_laid_out, pieces))
         self.text = "".join(texts)
         self.codes = dict[int, Code]()  # The key is where a code starts.
-        self.edits = list[Edit]()  # They replace each code with what the model reads for it.
+        self.edits = list[Edit]()  # These replace each code with what the model reads for it.
         self.tags = dict[int, Tag]()  # The key is where a code starts, so a pair is here twice.
         self.breaks = list[int]()  # No sentence goes on across these positions.
         if PLACEHOLDER in self.text:
@@ -57,6 +57,7 @@ class TaggedLine:
         return tags if all(start <= tag.start and tag.end <= end for tag in tags) else []
 
     def cut(self, start: int, end: int) -> Iterator[Piece]:
+        """Yield the pieces in a range as they were given."""
         while start < end:
             piece = self.codes.get(start) or Copied(self.text[start])
             yield piece
@@ -73,12 +74,12 @@ class TaggedLine:
                 continue
             if code.block or code.role is Role.BLOCK or self._ends_sentence(code, start):
                 self.breaks.append(start)
-            reads = " " if code.block else ""
+            reads = " " if code.block else ""  # The model reads this in the code's place.
             if code.role is Role.WORD:
                 reads = PLACEHOLDER
             elif code.role is Role.CHARACTER:
                 reads = code.shown
-            elif start in self.tags:
+            elif start in self.tags:  # It closes a pair.
                 depth -= 1
             else:
                 closer = closers.get(index, index) if depth < _MAX_DEPTH else index

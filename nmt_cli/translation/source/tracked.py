@@ -11,7 +11,7 @@ from nmt_cli.text.words import Edit, Range, pattern
 
 class Tracked(NamedTuple):
     text: str
-    starts: Sequence[int]  # Each character started here in the line. They never decrease.
+    starts: Sequence[int]  # Each character started here in the line. The positions never decrease.
     ends: Sequence[int]
 
     @classmethod
@@ -58,6 +58,7 @@ class Tracked(NamedTuple):
         if (normal := normalize(self.text)) == self.text:
             return self
         spaced = self.edited((*m.span(), " ") for m in re.finditer(r"\s\s+|[^\S ]", self.text))
-        if (spaced := spaced.cut(0, None if normal else 0)).text == normal:
+        spaced = spaced.cut(0, None if normal else 0)  # A line of invisible characters is empty.
+        if spaced.text == normal:
             return spaced
         return spaced.sub(r"(?! )\X", lambda cluster: normalize(cluster) or cluster)

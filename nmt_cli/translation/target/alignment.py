@@ -7,6 +7,7 @@ Shapes: T target and S source tokens, or words.
 """
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,8 @@ from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.base import SPACE
 from nmt_cli.text.words import Range
 
-_UNSURE = 0.003
-_LEAST_LINK = 0.15
+_UNSURE = 0.003  # It is added to each word's total, so that faint attention stays faint.
+_LEAST_LINK = 0.15  # Two words with less weight between them are not linked.
 
 
 def token_weights(attention: Floats) -> Floats:
@@ -35,17 +36,17 @@ def membership(
     # Positions count no spaces.
     edges = np.cumsum([0, *map(len, letters)], dtype=float)
     if edges[-1] != len(bare):  # The subwords have normalised it, or cannot spell it all.
-        from difflib import SequenceMatcher
-
         blocks = SequenceMatcher(None, "".join(letters), bare, False).get_matching_blocks()
-        theirs = [0, *(at for a, _, size in blocks for at in (a, a + size))]
-        ours = [0, *(at for _, b, size in blocks for at in (b, b + size))]
-        edges = np.interp(edges, theirs, ours)
+        in_pieces = [0, *(at for a, _, size in blocks for at in (a, a + size))]
+        in_text = [0, *(at for _, b, size in blocks for at in (b, b + size))]
+        edges = np.interp(edges, in_pieces, in_text)
     starts, ends = edges[:-1].copy(), edges[1:].copy()
-    # A lone space belongs to the next letter.
+    # A lone space belongs to the next letter, and any other empty piece to the one before.
     for index in np.flatnonzero(starts == ends).tolist():
-        starts[index] -= pieces[index] != SPACE
-        ends[index] += pieces[index] == SPACE
+        if pieces[index] == SPACE:
+            ends[index] += 1
+        else:
+            starts[index] -= 1
     counted = np.cumsum([0, *(character != " " for character in text)])
     first, last = counted[np.array(words, int).reshape(-1, 2).T]
     found: NDArray[np.bool_] = (starts[:, None] < last) & (ends[:, None] > first)
@@ -53,7 +54,7 @@ def membership(
 
 
 def word_weights(weights: Floats, target: NDArray[np.bool_], source: NDArray[np.bool_]) -> Floats:
-    """Turn weights by token into weights by word. An unsure word's add up to less than 1."""
+    """Turn weights by token into weights by word. Each row adds up to at most 1."""
     shares = source / np.maximum(source.sum(1, keepdims=True), 1)
     words = target.T @ weights @ shares / np.maximum(target.sum(0), 1)[:, None]
     normal: Floats = words / (words.sum(1, keepdims=True) + _UNSURE)

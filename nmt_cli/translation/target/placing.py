@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from nmt_cli.translation.target.restoring import Word
 _GUESS = 0.25  # A pair of tags whose words have less weight than this is flagged.
 _SHORT = 3  # A word with no more letters than this may be an article.
 
-Placed = tuple[int, str, Tag]  # The index of the next word; "opens", "closes" or "alone"; the tag.
+Placed = tuple[int, Literal["opens", "closes", "alone"], Tag]  # The index is the next word's.
 Link = tuple[Range, Range]  # A source word's characters, and a target word's pieces.
 
 
@@ -52,16 +53,17 @@ class TagPlacer:
         if not siblings:
             return
         ranges = self._place_pairs(siblings, first, end)
-        is_open = np.ones(end + 1 - first, bool)
+        is_outside = np.ones(end + 1 - first, bool)
         for start, stop in ranges.values():
-            is_open[start + 1 - first : stop - first] = False
-        cuts = first + np.flatnonzero(is_open)  # These gaps between words lie inside no pair.
-        earliest = first  # Those that stand alone keep their order, as one may close another.
+            is_outside[start + 1 - first : stop - first] = False
+        cuts = first + np.flatnonzero(is_outside)  # These gaps between words lie inside no pair.
+        earliest = first  # Tags that stand alone keep their order, as one may close another.
         for n, tag in enumerate(siblings):
             if n not in ranges:
                 offset, window = self._window(tag, earliest, end)
-                at = offset + window.cut(tag)
-                nearby = cuts[max(0, (after := cuts.searchsorted(at)) - 1) : after + 1]
+                at = offset + window.gap_for(tag)
+                after = cuts.searchsorted(at)
+                nearby = cuts[max(0, after - 1) : after + 1]
                 earliest = int(nearby[abs(nearby - at).argmin()])
                 ranges[n] = earliest, earliest
         for n, (start, stop) in sorted(ranges.items(), key=lambda item: (item[1], item[0])):
@@ -78,7 +80,8 @@ class TagPlacer:
             offset, window = self._window(siblings[n], first, end)
             own = free[offset - first :]
             if found := window.around(siblings[n], own):
-                ranges[n], own[slice(*found)] = (offset + found[0], offset + found[1]), False
+                ranges[n] = offset + found[0], offset + found[1]
+                own[slice(*found)] = False
         return ranges
 
     def _window(self, tag: Tag, first: int, end: int) -> "tuple[int, _Window]":
@@ -104,9 +107,6 @@ class _Window:
         self._owners = links[:, 0].astype(int)
         _, self._starts, self._ends, self._weights = links.T
         self._totals = np.bincount(self._owners, self._weights, len(words))
-
-    def __len__(self) -> int:
-        return len(self._words)
 
     def around(self, tag: Tag, free: np.ndarray) -> Range | None:
         """Find the run of free words that attends most inside the pair, and least outside it."""
@@ -135,11 +135,11 @@ class _Window:
     def _is_spaced(self, word: int) -> bool:
         return not is_unspaced(self._words[word].text)
 
-    def cut(self, tag: Tag) -> int:
+    def gap_for(self, tag: Tag) -> int:
         """Find the word before which a tag that stands alone belongs."""
         left = self._weight(self._starts < tag.start)
         right = self._weight(self._starts >= tag.start)
-        return best_boundary(left, right) if right.any() else len(self)
+        return best_boundary(left, right) if right.any() else len(self._words)
 
     def _weight(self, links: np.ndarray) -> Floats:
         """Add up each word's weight over these links."""
@@ -154,9 +154,9 @@ def _length(word: Word) -> int:
 
 
 def _between(tags: Sequence[Placed], gap: str, starts_line: bool) -> list[Piece]:
-    """The gap goes after closing tags and before opening ones. Others have their own spaces."""
+    """Write the tags between two words, with the gap after closing tags and before opening ones."""
     if any(tag.separates or any(tag.spaces) for _, _, tag in tags):
-        gap = ""
+        gap = ""  # The tags bring the spaces that they had in the source.
     pieces = list[Piece]()
     for _, role, tag in tags:
         if role == "opens":

@@ -13,7 +13,7 @@ from nmt_cli.translation.source.sentences import gap_after
 from nmt_cli.translation.target.alignment import links
 from nmt_cli.translation.target.drafts import Draft
 
-_SOURCES = 4  # A word keeps its weights for this many source words. The others are next to none.
+_SOURCES = 4  # A word keeps its largest weights, this many. The others are nearly zero.
 
 
 @dataclass
@@ -45,7 +45,7 @@ def restore(drafts: Sequence[Draft], language: str) -> list[Word]:
 
 def _aligned_words(draft: Draft) -> list[Word]:
     source, text = draft.part.source, draft.text
-    words = [Word(" " * (text[a - 1 : a] == " "), text[a:b]) for a, b in draft.words]
+    words = [Word(" " if text[a - 1 : a] == " " else "", text[a:b]) for a, b in draft.words]
     origins = [source.origin(*word) for word in draft.source_words]
     if not draft.tokens:
         for word, origin in zip(words, origins, strict=True):
@@ -62,7 +62,8 @@ def _words_of(draft: Draft) -> list[Word]:
     """Return a draft's words, with spans for their stand-ins and with what is missing put in."""
     words = _aligned_words(draft)
     typed = sum(start <= len(draft.prefix.text) for start, _ in draft.words)  # Their gaps stay.
-    places, spare = {at: index for index, at in enumerate(draft.words)}, set[int]()
+    places = {at: index for index, at in enumerate(draft.words)}
+    spare = set[int]()  # These words are left out.
     for kept, at in zip(draft.part.kept, draft.found, strict=True):
         if at and kept.span:
             words[places[at]].text, words[places[at]].span = written(kept.span), kept.span
@@ -71,11 +72,12 @@ def _words_of(draft: Draft) -> list[Word]:
                 if touches and typed <= index < len(words):
                     words[index].gap = ""  # Only its stand-in needed the space.
     pasted: dict[int, list[Word]] = {}
-    for kept in draft.missing:
+    for kept in draft.missing:  # Even a constrained search has left these out.
         rivals = draft.rivals(kept)
         spare.update(rivals if kept.flag != "protected" else ())
         origin = kept.origin or draft.part.source.origin(kept.start, kept.end)
-        pasted.setdefault(rivals.start, []).append(_pasted(kept, origin))
+        word = Word(" ", written(kept.span) or kept.forms[0], [(origin, 1.0)], [origin], kept.span)
+        pasted.setdefault(rivals.start, []).append(word)
     spare -= {index for index, word in enumerate(words) if word.span}
     return _spliced(words, pasted, spare) if pasted or spare else words
 
@@ -88,11 +90,6 @@ def _copies(draft: Draft, kept: Kept) -> list[Range]:
     return [at for at in draft.matches(kept) if at[0] >= draft.prefix.length]
 
 
-def _pasted(kept: Kept, origin: Range) -> Word:
-    """Make the word for a span or a term that even a constrained search has left out."""
-    return Word(" ", written(kept.span) or kept.forms[0], [(origin, 1.0)], [origin], kept.span)
-
-
 def _spliced(words: list[Word], pasted: dict[int, list[Word]], spare: set[int]) -> list[Word]:
     """Put `pasted` before the words of those indices, and leave out the `spare` words."""
     spliced, gap = list[Word](), ""
@@ -103,7 +100,9 @@ def _spliced(words: list[Word], pasted: dict[int, list[Word]], spare: set[int]) 
         elif index < len(words):
             word = words[index]
             apart = (gap or index in pasted) and word.text[:1] not in tuple(".,;:!?")
-            word.gap, gap = " " if apart and not is_unspaced(word.text) else word.gap, ""
+            if apart and not is_unspaced(word.text):
+                word.gap = " "
+            gap = ""
             spliced.append(word)
     if spliced:
         spliced[0].gap = ""
