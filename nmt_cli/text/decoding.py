@@ -1,8 +1,8 @@
-"""How the bytes of a user's file become text. Every reader follows `choose_encoding`."""
+"""Turns the bytes of a user's file into text. Every reader follows `choose_encoding`."""
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import webencodings
@@ -16,36 +16,25 @@ _UTF32_MARKS = {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-b
 
 
 def choose_encoding(content: bytes, named: str, declared: str | None = None) -> str:
-    """A byte-order mark wins, then what the file has `declared`, then what the user has `named`.
-
-    UTF-8 is read as UTF-8 whatever is said of it: an editor that converts a file leaves its
-    declaration as it was, and one option names the encoding of all of a command's files.
-    """
+    """A byte-order mark wins, then what the file has `declared`, then what the user `named`."""
     if content[:4] in _UTF32_MARKS:
         return _UTF32_MARKS[content[:4]]
-    if declared and content.isascii():
-        return declared
-    codec = codecs.lookup("utf-8" if _is_utf8(content) else declared or named)
+    codec = codecs.lookup(declared or named)
     _, chosen = webencodings.decode(content[:3], webencodings.Encoding(codec.name, codec), "ignore")
     return str(chosen.codec_info.name)
 
 
-def decode(content: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
+def decode(content: Iterator[bytes], name: str, encoding: str) -> Iterator[str]:
     """Yield the text of the file `name` as it arrives, up to the first byte that does not fit.
 
     A byte-order mark stays in the text, as U+FEFF.
     """
-    decoder = codecs.getincrementaldecoder(encoding)()
-    is_ascii = True  # The choice waits for the first block that is not.
+    start = next(content, b"")
+    encoding = choose_encoding(start, encoding)
     line_feeds = returns = 0
     try:
-        for block in chain(content, [b""]):
-            if is_ascii and not block.isascii():
-                is_ascii = False
-                if (chosen := choose_encoding(block, encoding)) != codecs.lookup(encoding).name:
-                    encoding = chosen
-                    decoder = codecs.getincrementaldecoder(encoding)()
-            yield (text := decoder.decode(block, final=not block))
+        for text in codecs.iterdecode(chain([start], content), encoding):
+            yield text
             line_feeds += text.count("\n")
             returns += text.count("\r")
     except UnicodeError as error:
@@ -58,8 +47,9 @@ def decode(content: Iterable[bytes], name: str, encoding: str) -> Iterator[str]:
 
 def wrong_encoding(encoding: str) -> str:
     return (
-        f"this is not {encoding.upper()} text. Name the file's encoding, such as "
-        f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16-le')}."
+        f"this is not {encoding.upper()} text. Save the file as UTF-8, or name its encoding, such "
+        f"as {option('encoding', 'cp1252')} or {option('encoding', 'utf-16-le')}. That covers all "
+        "of a command's files, except those that state their own encoding."
     )
 
 
@@ -70,10 +60,7 @@ def preview(start: bytes, named: str = "utf-8") -> str:
 
 
 def declared_encoding(start: bytes, declaration: bytes) -> str | None:
-    """Return the encoding that the group of the pattern `declaration` finds.
-
-    Templates declare UTF-8 whatever an editor then saves, so that counts as no declaration.
-    """
+    """Return the encoding that the group of the pattern `declaration` finds."""
     if not (found := re.search(declaration, start)):
         return None
     try:
@@ -81,16 +68,8 @@ def declared_encoding(start: bytes, declaration: bytes) -> str | None:
         is_written_in_it = found[1].decode(name) == found[1].decode()
     except (LookupError, ValueError):  # A PO template says CHARSET.
         return None
-    return name if is_written_in_it and name != "utf-8" else None
+    return name if is_written_in_it else None
 
 
 def xml_encoding(start: bytes) -> str | None:
     return _XML_IN_UTF16.get(start[:2]) or declared_encoding(start, _XML_DECLARATION)
-
-
-def _is_utf8(block: bytes) -> bool:
-    try:
-        text, _ = codecs.utf_8_decode(block)  # This leaves out a character that the end has cut.
-    except UnicodeDecodeError:
-        return False
-    return text.isascii() == block.isascii() and "\0" not in text  # UTF-16 is full of NULs.

@@ -81,8 +81,8 @@ SPELLINGS = {
     "hub.json": jsonl(SWAPPED, ("de", "en"), lambda sides: {"id": 1, "translation": sides}),
     "plain.tmx": tmx(PAIRS),
     "wide.tmx": tmx(PAIRS, prologue='<?xml version="1.0" encoding="UTF-16"?>').encode("utf-16"),
-    "saved-again.tmx": tmx(PAIRS, prologue='<?xml version="1.0" encoding="windows-1252"?>'),
-    "saved-again.po": po(PAIRS, header='"Content-Type: text/plain; charset=ISO-8859-1\\n"\n'),
+    "marked.tmx": "\ufeff" + tmx(PAIRS, prologue='<?xml version="1.0" encoding="windows-1252"?>'),
+    "marked.po": "\ufeff" + po(PAIRS, header='"Content-Type: text/plain; charset=ISO-8859-1\\n"\n'),
     "unmarked.xml": tmx(PAIRS).encode("utf-16-be"),
     "chinese.tmx": tmx(PAIRS, prologue='<?xml version="1.0" encoding="GB18030"?>').encode(
         "gb18030"

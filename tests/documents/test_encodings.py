@@ -14,7 +14,7 @@ DECLARING = {"a.xlf": XLIFF, "a.po": PO, "a.html": '<meta charset="{}"><p>Café'
 
 
 def translated(name, content, named="utf-8"):
-    return translate_content(Fake({"Café": "Küche", "Cafe": "Küche"}), name, content, named)
+    return translate_content(Fake({"Café": "Küche"}), name, content, named)
 
 
 @pytest.mark.parametrize("saved", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
@@ -28,26 +28,20 @@ def test_a_named_encoding_stays(encoding):
     assert translated("a.txt", "Café".encode(encoding), encoding) == "Küche".encode(encoding)
 
 
-@pytest.mark.parametrize("text", ["Café", "Cafe"])
-@pytest.mark.parametrize("named", ["cp1252", "utf-16"])
-def test_utf8_stays_when_an_encoding_is_named_for_another_file(text, named):
-    assert translated("a.txt", text.encode(), named) == "Küche".encode()
+@pytest.mark.parametrize("name", DECLARING)
+@pytest.mark.parametrize("declared", ["cp850", "UTF-8"])
+def test_a_declaration_wins_over_the_named_encoding(name, declared):
+    content = DECLARING[name].format(declared).encode(declared)
+    assert "Küche".encode(declared) in translated(name, content, "cp1252")
 
 
 @pytest.mark.parametrize("name", DECLARING)
-def test_a_declaration_wins_over_the_named_encoding(name):
-    content = DECLARING[name].format("cp850").encode("cp850")
-    assert "Küche".encode("cp850") in translated(name, content, "cp1252")
+def test_a_mark_wins_over_a_declaration(name):
+    assert "Küche".encode() in translated(name, DECLARING[name].format("cp850").encode("utf-8-sig"))
 
 
 @pytest.mark.parametrize("name", DECLARING)
-def test_a_file_saved_again_as_utf8_is_not_read_by_its_old_declaration(name):
-    assert "Küche".encode() in translated(name, DECLARING[name].format("cp850").encode())
-
-
-@pytest.mark.parametrize("name", DECLARING)
-def test_the_remedy_works_for_a_file_that_wrongly_declares_utf8(name):
+def test_a_file_that_wrongly_declares_utf8_is_refused(name):
     content = DECLARING[name].format("UTF-8").encode("cp1252")
-    with pytest.raises(NmtError, match=r"line \d: this is not UTF-8 text.*encoding='cp1252'"):
+    with pytest.raises(NmtError, match=r"line \d: this is not UTF-8 text. Save the file as UTF-8"):
         translated(name, content)
-    assert b"che" in translated(name, content, "cp1252")

@@ -180,7 +180,8 @@ def test_an_endless_line_is_refused_without_reading_it_all():
     assert sum(written) < 2_000_000
 
 
-def test_utf8_is_not_read_as_another_encoding():
-    """The output of `translate` beside a cp1252 reference would score low, without a word."""
-    blocks = lines.split_lines(iter([b"plain\n", "Größe\n".encode()]), Path("pipe"), "cp1252")
-    assert list(blocks) == [["plain"], ["Größe"]]
+def test_the_named_encoding_covers_every_file_without_a_mark():
+    paths = saved("Größe\n".encode("cp1252"), "a"), saved("Größe\n".encode("utf-8-sig"), "b")
+    assert list(read_pairs(*paths, "cp1252")) == [(1, "Größe", "Größe")]
+    with pytest.raises(NmtError, match=r"c, line 2: .*not CP1252.*all of a command's files"):
+        list(read_lines(saved("plain\nÁrbol\n", "c"), "cp1252"))
