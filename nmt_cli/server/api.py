@@ -26,6 +26,7 @@ from nmt_cli.server.downloads import Downloads
 from nmt_cli.server.models import Model, Models
 from nmt_cli.server.monitoring import Metrics
 from nmt_cli.server.texts import Translated, translate_documents, translate_html, translate_plain
+from nmt_cli.translation.flags import FLAGS
 
 
 @dataclass
@@ -75,10 +76,12 @@ class Api:
         return json_reply(list(self.models.languages.values()))
 
     async def settings(self, _: Request) -> Response:
-        """Give the file formats, the limit on characters, and whether a key is needed."""
+        """Give the file formats, the flags, the limit on characters, and whether a key is needed."""
         source = next(iter(self.models.languages.values()))
         first = {"source": source, "target": self.models.languages[source.targets[0]]}
-        return json_reply(schema.Settings(first, bool(self.keys), bool(self.keys), list(SUFFIXES)))
+        keyed = bool(self.keys)
+        meanings = {name: flag.meaning for name, flag in FLAGS.items()}
+        return json_reply(schema.Settings(first, keyed, keyed, list(SUFFIXES), meanings))
 
     async def health(self, _: Request) -> Response:
         """Answer once the models are loaded."""

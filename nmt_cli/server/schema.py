@@ -102,6 +102,7 @@ class Settings(Struct, rename="camel"):
     api_keys: bool
     key_required: bool
     supported_files_format: list[str]
+    flags: Annotated[dict[str, str], Meta(description="The meaning of each flag.")]
     files_translation: bool = True
     suggestions: bool = False
     char_limit: int = limits.CHARACTERS

@@ -200,6 +200,7 @@ def test_the_server_describes_itself(serve):
     assert site.get("health").json() == {"status": "ok"}
     settings = site.get("frontend/settings").json()
     assert settings["supportedFilesFormat"] == list(SUFFIXES)
+    assert settings["flags"]["number"] == "A number has changed"
     assert (settings["keyRequired"], settings["language"]["target"]["code"]) == (False, "de")
     description = site.get("openapi.json").json()
     body = description["paths"]["/translate"]["post"]["requestBody"]["content"]["application/json"]

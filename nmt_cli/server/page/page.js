@@ -1,15 +1,5 @@
 // Users' text enters the page only as text nodes. The API's ranges count code points.
 
-const REASONS = {
-  length_cap: "It was cut off.",
-  repetition: "It repeats itself.",
-  omission: "Something may be missing.",
-  number: "A number has changed.",
-  protected: "Check the words around what was copied.",
-  term: "A term was put in by force: check its grammar.",
-  markup: "The place of a tag is a guess.",
-  low_confidence: "The model is unsure, or lacks a letter.",
-};
 const ALTERNATIVES = 4;
 const TERM_ROWS = 3;
 const RETRY_MS = 2000;
@@ -146,7 +136,7 @@ function sentenceElement({ flags, alternatives }, content) {
   const best = [...made.childNodes], texts = [made.textContent, ...alternatives];
   const choose = (index) => { // Only the best hypothesis has flags and alignments.
     made.replaceChildren(...(index ? [texts[index]] : best));
-    made.title = index ? "" : flags.map((flag) => REASONS[flag] ?? flag).join(" ");
+    made.title = index ? "" : flags.map((flag) => `${settings.flags[flag]}.`).join(" ");
     made.classList.toggle("flagged", Boolean(made.title));
   };
   choose(0);
