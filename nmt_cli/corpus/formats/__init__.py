@@ -1,8 +1,13 @@
 """Each format has a parser here, which yields these types. `reading` finds the direction."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
+
+from nmt_cli.errors import NmtError
+from nmt_cli.text.lines import name_of
 
 
 class Row(NamedTuple):
@@ -31,3 +36,13 @@ class Unit(NamedTuple):
 
 
 Remarks = Counter[str]  # What a parser left out or changed, and how often, for the user to see.
+
+
+@contextmanager
+def library_errors(path: Path, kind: str, remedy: str) -> Iterator[None]:
+    """Name the file when a library fails on it. A damaged one can make it raise nearly anything."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise NmtError(f"Cannot read {name_of(path)} as {kind} ({cause}). {remedy}") from error

@@ -3,17 +3,15 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from nmt_cli.corpus.formats import Row
+from nmt_cli.corpus.formats import Row, library_errors
 from nmt_cli.corpus.formats.rows import make_row
-from nmt_cli.errors import NmtError
-from nmt_cli.text.lines import name_of
 
+_REMEDY = "Save it again as .xlsx."
 _MAX_ROWS = 1 << 20  # Excel's own limit. openpyxl makes an empty row for each number skipped.
 _ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")  # openpyxl leaves a CR as _x000D_.
 
@@ -22,7 +20,8 @@ def read_sheets(path: Path, file: IO[bytes]) -> Iterator[tuple[str, Iterator[Row
     """Yield the title and the rows of each visible sheet."""
     import openpyxl
 
-    with _library_errors(path):
+    warnings.filterwarnings("ignore", module="openpyxl")  # It warns of the styles that it drops.
+    with library_errors(path, "an Excel workbook", _REMEDY):
         sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
     for sheet in sheets:
         if sheet.sheet_state == "visible":
@@ -33,7 +32,7 @@ def _rows(path: Path, sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs state a wrong size, and openpyxl would stop there.
     numbered = enumerate(islice(sheet.iter_rows(), _MAX_ROWS), 1)
     while True:
-        with _library_errors(path):
+        with library_errors(path, "an Excel workbook", _REMEDY):
             block = [
                 make_row(number, [_text(cell) if cell.value is not None else "" for cell in cells])
                 for number, cells in islice(numbered, 1000)
@@ -54,15 +53,3 @@ def _text(cell: Any) -> str:
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
-@contextmanager
-def _library_errors(path: Path) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # It warns of styles that it drops.
-            yield
-    except Exception as error:  # openpyxl passes on whatever zipfile, XML or its own checks raise.
-        cause = str(error).partition("\n")[0]
-        raise NmtError(
-            f"Cannot read {name_of(path)} as an Excel workbook ({cause}). Save it again as .xlsx."
-        ) from error

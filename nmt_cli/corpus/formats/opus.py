@@ -1,23 +1,22 @@
 """Reads OPUS's downloads in Moses format: a zip with NAME.de-en.de and NAME.de-en.en."""
 
-import lzma
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
+from nmt_cli.corpus.formats import library_errors
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import is_code
 from nmt_cli.text.lines import name_of, split_lines
 
 _BLOCK_BYTES = 1 << 18
+_REMEDY = "Fetch it again if it is damaged. Otherwise unpack it, and name the files."
 
 
 def open_archive(path: Path, file: IO[bytes]) -> ZipFile:
-    with _library_errors(path):
+    with library_errors(path, "a zip archive", _REMEDY):
         return ZipFile(file)
 
 
@@ -45,24 +44,8 @@ def find_sides(path: Path, archive: ZipFile) -> tuple[dict[str, str], list[str]]
 
 def read_member(path: Path, archive: ZipFile, member: str, encoding: str) -> Iterator[str]:
     def content() -> Iterator[bytes]:
-        with _library_errors(path), archive.open(member) as file:
+        with library_errors(path, "a zip archive", _REMEDY), archive.open(member) as file:
             while block := file.read(_BLOCK_BYTES):
                 yield block
 
     return chain.from_iterable(split_lines(content(), Path(f"{name_of(path)}/{member}"), encoding))
-
-
-@contextmanager
-def _library_errors(path: Path) -> Iterator[None]:
-    damage = BadZipFile, EOFError, KeyError, OSError, ValueError, lzma.LZMAError, zlib.error
-    try:
-        yield
-    except damage as error:
-        raise NmtError(
-            f"Cannot read {name_of(path)}: it is damaged or misnamed ({error}). Fetch it again."
-        ) from error
-    except RuntimeError as error:
-        raise NmtError(
-            f"Cannot read {name_of(path)}: it has a password or a rare compression method. "
-            "Unpack it, and name the files."
-        ) from error

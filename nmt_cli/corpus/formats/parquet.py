@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from nmt_cli.corpus.formats import LabelledTexts
+from nmt_cli.corpus.formats import LabelledTexts, library_errors
 from nmt_cli.corpus.formats.jsonl import texts_in
 from nmt_cli.errors import NmtError
 from nmt_cli.text.lines import name_of, open_seekable
@@ -24,15 +24,11 @@ def read_rows(path: Path, content: Iterator[bytes]) -> Iterator[LabelledTexts]:
         kind = field.type.value_type if types.is_dictionary(field.type) else field.type
         return field.name == "translation" or "string" in str(kind).partition("<")[0]
 
-    try:
-        with open_seekable(path, content) as file:
-            table = parquet.ParquetFile(file)
-            # Other columns may hold audio or images.
-            columns = [field.name for field in table.schema_arrow if holds_text(field)]
-            batches = table.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False)
-            rows = (row for batch in batches for row in batch.to_pylist())
-            for number, row in enumerate(rows, 1):
-                yield LabelledTexts(number, texts_in(row))
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise NmtError(f"Cannot read {name_of(path)} as Parquet: {cause}.") from error
+    with open_seekable(path, content) as file, library_errors(path, "Parquet", "Fetch it again."):
+        table = parquet.ParquetFile(file)
+        # Other columns may hold audio or images.
+        columns = [field.name for field in table.schema_arrow if holds_text(field)]
+        batches = table.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False)
+        rows = (row for batch in batches for row in batch.to_pylist())
+        for number, row in enumerate(rows, 1):
+            yield LabelledTexts(number, texts_in(row))

@@ -19,7 +19,7 @@ _RawRow = tuple[int, list[str]]  # The line that it starts on, and its cells as 
 _AnyRow = TypeVar("_AnyRow", Row, _RawRow)
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # Rarest in prose first.
-SAMPLE = 200  # So many lines show how a file is quoted.
+SAMPLE = 200  # This many lines at the start show how a file is quoted.
 _CELL_LINES = 100  # In a TSV, a quote still open after this many lines was part of the text.
 
 

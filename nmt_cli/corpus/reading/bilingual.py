@@ -33,12 +33,9 @@ def open_file(path: Path, options: ReadOptions) -> BilingualFile:
         case Format.TBX:
             texts = tbx.read_entries(path, content, encoding)
             return open_labelled(path, texts, options, lambda _: [])
-        case Format.XLIFF:
-            units = xliff.read_units(path, content, encoding, remarks)
-            return open_units(path, units, options, remarks)
-        case Format.PO:
-            units = po.read_units(path, content, encoding, remarks)
-            return open_units(path, units, options, remarks)
+        case Format.XLIFF | Format.PO:
+            read_units = po.read_units if found == Format.PO else xliff.read_units
+            return open_units(path, read_units(path, content, encoding, remarks), options, remarks)
         case Format.WMT_XML:
             return open_units(path, wmt_xml.read_units(path, content, encoding), options, remarks)
         case Format.PARQUET:
