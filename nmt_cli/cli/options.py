@@ -53,7 +53,7 @@ FOLDER = _Folder(path_type=Path)
 
 
 class Real(click.FloatRange):
-    """click's own range lets nan and inf through."""
+    """This range refuses nan and inf, which click's own lets through."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
@@ -72,7 +72,7 @@ def _text_encoding(name: str) -> str:
 
 
 def _only_one(ctx: click.Context, _option: click.Parameter, values: tuple[Path, ...]) -> Path:
-    """click would silently take the last."""
+    """Refuse a repeated option, of which click would silently take the last."""
     if len(values) != 1:
         raise NmtError(f"nmt {ctx.info_name} takes one --model, not {len(values)}.")
     return values[0]
@@ -85,11 +85,11 @@ def parse_languages(_ctx: click.Context, _option: click.Parameter, value: str) -
 data = click.option(
     "--data", type=FOLDER, default="nmt-data", metavar="DIR", help="The data folder."
 )
-_model = partial(
+model_option = partial(
     click.option, "-m", "--model", type=FOLDER, multiple=True, default=["nmt-model"], metavar="DIR"
 )
-model = _model(callback=_only_one, help="The model folder.")
-models = _model(help="The model folder. Several form an ensemble.")
+model = model_option(callback=_only_one, help="The model folder.")
+models = model_option(help="The model folder. Several form an ensemble.")
 new_folder = click.option(
     "-o", "--output", type=FOLDER, required=True, metavar="DIR", help="A new folder."
 )
@@ -105,9 +105,8 @@ precision = click.option(
 threads = click.option(
     "--threads", type=click.IntRange(1, 1024), metavar="N", help="CPU cores to use.  [default: all]"
 )
-seed = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=1, metavar="N", help="The random seed."
-)
+seed_option = partial(click.option, "--seed", type=click.IntRange(0, 2**32 - 1), metavar="N")
+seed = seed_option(default=1, help="The random seed.")
 encoding = click.option(
     "--encoding",
     type=_text_encoding,
@@ -118,9 +117,9 @@ encoding = click.option(
 output_format = click.option(
     "--format", "output_format", type=click.Choice(["text", "jsonl"]), default="text"
 )
-_langs = partial(click.option, "--langs", callback=parse_languages, metavar="SRC-TGT")
-langs = _langs(help="Such as en-de.  [default: from the file names]")
-direction = _langs(help="Such as en-de. Needed if the model has several directions and no default.")
+langs_option = partial(click.option, "--langs", callback=parse_languages, metavar="SRC-TGT")
+direction = langs_option(help="Such as en-de. Needed if the model has several, and no default.")
+langs = langs_option(help="Such as en-de.  [default: from the file names]")
 length_norm = click.option(
     "--length-norm",
     type=click.Choice(list(DEFAULT_ALPHA)),

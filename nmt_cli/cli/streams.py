@@ -1,15 +1,16 @@
-"""Where a command's text comes from and goes to, and the checks that keep the two apart."""
+"""Opens a command's input and output, and checks that they are different files."""
 
+import io
 import os
 import stat
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from nmt_cli.cli import options
-from nmt_cli.cli.views.display import Display
+from nmt_cli.cli.views.display import Display, printable
 from nmt_cli.errors import NmtError
 from nmt_cli.store import writer
 from nmt_cli.text.lines import STDIN, name_of
@@ -47,6 +48,18 @@ def warn_of_unused_input(display: Display, **inputs: Path) -> None:
             f"Reading {' and '.join(configured)}, as configured, and not standard input. "
             "To read that, give - as the file."
         )
+
+
+def typed_lines(prompt: str, encoding: str) -> Iterator[str]:
+    """Yield the lines that are typed at a terminal, until Ctrl-D."""
+    with suppress(ImportError):  # Windows has no readline, and its console edits lines itself.
+        import readline  # noqa: F401  Importing it gives `input` its editing and history.
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(encoding=encoding, errors="surrogateescape")
+    with suppress(EOFError):
+        while True:
+            yield input(printable(prompt))
+    print()
 
 
 @contextmanager

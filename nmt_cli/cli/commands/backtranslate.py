@@ -25,12 +25,7 @@ def _parse_shard(_ctx: click.Context, _option: click.Parameter, value: str) -> t
     "-o", "--output", type=options.PATH, required=True, metavar="CORPUS.tsv", help="The pairs."
 )
 @options.models
-@click.option(
-    "--langs",
-    callback=options.parse_languages,
-    metavar="SRC-TGT",
-    help="The direction to be trained. TEXT is in TGT.  [default: the reverse of the model's]",
-)
+@options.langs_option(help="The direction to train: TEXT is in TGT. [default: the model's reverse]")
 @click.option(
     "--shard",
     callback=_parse_shard,

@@ -46,13 +46,7 @@ _FEW_LINES = 100
 @click.option(
     "--paper", is_flag=True, help="Count as Vaswani et al. did. Not comparable with sacreBLEU."
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=12345,  # As in sacrebleu, so that the two print the same figures.
-    metavar="N",
-    help="For the resampling that compares several systems.",
-)
+@options.seed_option(default=12345, help="For resampling. The default is sacrebleu's.")
 @options.output_format
 @options.encoding
 @options.data

@@ -21,22 +21,8 @@ _SWITCH_SECONDS = 0.0002
 
 
 @click.command()
-@click.option(
-    "-m",
-    "--model",
-    "models",
-    type=options.FOLDER,
-    multiple=True,
-    default=["nmt-model"],
-    metavar="DIR",
-    help="A model folder, or hf:ID. Repeat it to serve the directions of several.",
-)
-@click.option(
-    "--langs",
-    callback=options.parse_languages,
-    metavar="SRC-TGT",
-    help="Serve only this direction.  [default: all]",
-)
+@options.model_option(help="A model folder, or hf:ID. Repeat it to serve several.")
+@options.langs_option(help="Serve only this direction.  [default: all]")
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="0.0.0.0 is every address.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=5000, metavar="N", help="0 is any free one."
@@ -74,7 +60,7 @@ _SWITCH_SECONDS = 0.0002
 )
 @translating.hardware
 def serve(
-    models: tuple[Path, ...],
+    model: tuple[Path, ...],
     host: str,
     port: int,
     api_key_file: Path | None,
@@ -100,7 +86,7 @@ def serve(
     keys = frozenset(map(digest, _read_keys(api_key_file) if api_key_file else ()))
     display = Display(bars=False)
     with listen(host, port) as listener, open_downloads(downloads) as stored:
-        served = Models(Translator.load(options.locate_model(model), **loading) for model in models)
+        served = Models(Translator.load(options.locate_model(each), **loading) for each in model)
         app = make_app(Api(served, beam, keys, stored), [host, *allow_host], allow_origin, display)
         gc.freeze()  # The collector need not go through the modules and the vocabulary again.
         sys.setswitchinterval(_SWITCH_SECONDS)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from nmt_cli.cli import options, streams, translating
-from nmt_cli.cli.prompt import typed_lines
 from nmt_cli.cli.views.display import Display, json_line, printable
 from nmt_cli.cli.views.flags import Summary, meaning
 from nmt_cli.corpus.reading import monolingual
@@ -113,7 +112,7 @@ def _read(input: Path, encoding: str) -> tuple[int | None, Iterator[list[str]]]:
 
 @dataclass(frozen=True)
 class _Session:
-    """It translates a file or a prompt's lines, and writes each result as it comes."""
+    """Translates a file or a prompt's lines, and writes each result as it comes."""
 
     translator: "Translator"
     keywords: dict[str, Any]
@@ -149,7 +148,7 @@ class _Session:
         """A line with a mistake gets its error, and the prompt goes on."""
         source, target = self.translator.direction().languages
         self.display.note(f"Type a line to translate it from {source} to {target}. Ctrl-D ends.")
-        for number, line in enumerate(typed_lines(f"{source}> ", encoding), 1):
+        for number, line in enumerate(streams.typed_lines(f"{source}> ", encoding), 1):
             try:
                 (result,) = self._translate([line], number)
             except LineError as error:

@@ -24,14 +24,15 @@ def show(
     names: Sequence[str], result: Evaluation | Comparison, output_format: str, paper: bool
 ) -> None:
     if output_format == "jsonl":
-        note = {"note": _PAPER_NOTE} if paper else {}
         for name, fields in zip(names, _json_objects(result), strict=True):
-            click.echo(json_line({"system": name, **fields, **note}))
+            _print_json({"system": name, **fields}, paper)
         return
     if isinstance(result, Comparison):
         _print_comparison(names, result)
     else:
-        _print_evaluation(result)
+        for metric, title in _titles(result.signatures).items():
+            click.echo(f"{title} {getattr(result, metric):.2f}  {result.signatures[metric]}")
+        click.echo(result.details)
     if paper:
         click.echo(_PAPER_NOTE)
 
@@ -44,10 +45,9 @@ def show_directions(
     if not others:
         return show([name], first, output_format, paper)
     if output_format == "jsonl":
-        note = {"note": _PAPER_NOTE} if paper else {}
         for direction, result in results.items():
             fields = next(_json_objects(result)) | {"length_ratio": result.length_ratio}
-            click.echo(json_line({"system": name, "langs": direction, **fields, **note}))
+            _print_json({"system": name, "langs": direction, **fields}, paper)
         return
     titles = _titles(first.signatures)
     rows = {key: (r.bleu, r.chrf, r.length_ratio) for key, r in results.items()}
@@ -80,10 +80,8 @@ def _json_objects(result: Evaluation | Comparison) -> Iterator[dict[str, object]
         yield {**scores, "signatures": result.signatures, "bootstrap": test}
 
 
-def _print_evaluation(result: Evaluation) -> None:
-    for metric, title in _titles(result.signatures).items():
-        click.echo(f"{title} {getattr(result, metric):.2f}  {result.signatures[metric]}")
-    click.echo(result.details)
+def _print_json(fields: dict[str, object], paper: bool) -> None:
+    click.echo(json_line(fields | {"note": _PAPER_NOTE} if paper else fields))
 
 
 def _print_comparison(names: Sequence[str], result: Comparison) -> None:
