@@ -5,10 +5,9 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -35,13 +34,11 @@ class SectionKind(NamedTuple):
 
 
 _Block = tuple[SectionKind, bytes]  # Tab-separated pairs.
-_Arrays = tuple[
-    SectionKind, dict[str, NDArray[Any]], bytearray
-]  # By file name; each pair's status.
+# The token and length arrays by file name, and each pair's status.
+_Arrays = tuple[SectionKind, dict[str, NDArray[Any]], bytearray]
 
 
-@dataclass(frozen=True)
-class Encoded:
+class Encoded(NamedTuple):
     tokens: dict[str, int]
     checksum: str
     statuses: dict[SectionKind, bytearray]  # A byte for each pair that was given.
@@ -94,24 +91,20 @@ def encode_corpus(
     results = map(encoder, blocks) if workers == 1 else _in_parallel(encoder, blocks, workers)
     statuses: dict[SectionKind, bytearray] = defaultdict(bytearray)
     lengths = {side: np.zeros(encoder.max_length + 1, np.int64) for side in SIDES}
-    sizes: Counter[str] = Counter()
     checksum = hashlib.sha256()
     on_progress(0)
-    with ExitStack() as stack:
-        files = {}
-        for kind, arrays, block_statuses in results:
-            for name, array in arrays.items():
-                if name not in files:
-                    files[name] = stack.enter_context((folder / name).open("wb"))
-                files[name].write(array.data)
-                checksum.update(array.data)
-                sizes[name] += array.size
-            for side, counts in lengths.items():
-                counts += np.bincount(arrays[f"train.{side}.lengths"] - 1, minlength=len(counts))
-            statuses[kind] += block_statuses
-            on_progress(sum(map(len, statuses.values())))
+    for kind, arrays, block_statuses in results:
+        for name, array in arrays.items():
+            with (folder / name).open("ab") as file:
+                file.write(array.data)
+            checksum.update(array.data)
+        for side, counts in lengths.items():
+            counts += np.bincount(arrays[f"train.{side}.lengths"] - 1, minlength=len(counts))
+        statuses[kind] += block_statuses
+        on_progress(sum(map(len, statuses.values())))
+    sizes = np.arange(encoder.max_length + 1) + 1  # End-of-sentence is a token too.
     return Encoded(
-        tokens={side: sizes[f"train.{side}.tokens"] for side in SIDES},
+        tokens={side: int(counts @ sizes) for side, counts in lengths.items()},
         checksum=checksum.hexdigest(),
         statuses=statuses,
         lengths={side: counts.tolist() for side, counts in lengths.items()},

@@ -5,13 +5,14 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from nmt_cli.corpus.formats import Remarks
 from nmt_cli.corpus.shift import Shift
 from nmt_cli.corpus.staging import StagedPairs
 from nmt_cli.corpus.status import PairStatus
 
-_EXAMPLES = 2  # So many are shown for each reason.
+_EXAMPLES = 2  # The report shows this many pairs for each reason.
 _CONTROLS = re.compile("[\x7f-\x9f]")  # JSON leaves these as they are, and terminals obey them.
 
 
@@ -26,16 +27,14 @@ class CorpusSummary:
     shift: Shift | None = None
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     file: str
     line: int
     source: str
     target: str
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(NamedTuple):
     summaries: list[CorpusSummary]
     dropped: dict[PairStatus, int]
     examples: dict[PairStatus, list[Example]]

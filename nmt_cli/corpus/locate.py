@@ -27,7 +27,7 @@ from nmt_cli.text.languages import (
 )
 from nmt_cli.text.lines import name_of, suffix_of
 
-_Named = FilePair | Path | str  # Two files, one that holds both sides, or a prefix.
+_Argument = FilePair | Path | str  # Two files, one that holds both sides, or a prefix.
 _VALID, _TEST = ("valid", "val", "dev"), ("test",)
 
 
@@ -66,15 +66,16 @@ def locate(
         test = test or prefixes.in_each_direction(_TEST)
     first, *others = _group(train, options) if train else ["train"]
 
-    def open_other(named: _Named) -> Located:
+    def open_other(named: _Argument) -> Located:
         if multilingual:
-            return _open_by_name(named, options)
+            return _open_multilingual(named, options)
         return Located(_resolve(named, languages, options), languages)
 
     def open_all(names: Sequence[str]) -> list[Located]:
         return [open_other(named) for name in names for named in _parse(name, options)]
 
-    corpus, languages, _ = opened = (_open_by_name if multilingual else _open_first)(first, options)
+    opened = _open_multilingual(first, options) if multilingual else _open_first(first, options)
+    corpus, languages, _ = opened
     if not multilingual:
         options = replace(options, languages=languages)
     if not train:
@@ -92,8 +93,8 @@ def locate(
             "a table's titles, its column numbers from 1, or the keys of JSON lines."
         )
     warnings = list(_warnings(every, None if multilingual else languages))
-    splits = [training, validation, testing]
-    training, validation, testing = _in_one_spelling(splits) if multilingual else splits
+    if multilingual:
+        training, validation, testing = _in_one_spelling([training, validation, testing])
     return Corpora(training, validation, testing, warnings)
 
 
@@ -140,7 +141,7 @@ def _languages_in_names(files: FilePair) -> Languages | None:
     return Languages(source, target) if source != target else None
 
 
-def _group(arguments: Sequence[str], options: ReadOptions) -> Iterator[_Named]:
+def _group(arguments: Sequence[str], options: ReadOptions) -> Iterator[_Argument]:
     remaining = list(arguments)
     while remaining:
         name = remaining.pop(0)
@@ -150,7 +151,7 @@ def _group(arguments: Sequence[str], options: ReadOptions) -> Iterator[_Named]:
             yield from _parse(name, options)
 
 
-def _parse(name: str, options: ReadOptions) -> list[_Named]:
+def _parse(name: str, options: ReadOptions) -> list[_Argument]:
     """Read `name` as one file, as FIRST,SECOND, or else as a prefix."""
     if is_file(name) and holds_both_sides(Path(name)):
         return [Path(name)]
@@ -186,7 +187,7 @@ def _is_one_column(path: Path, options: ReadOptions) -> bool:
     return False
 
 
-def _open_first(named: _Named, options: ReadOptions) -> Located:
+def _open_first(named: _Argument, options: ReadOptions) -> Located:
     """Open the first corpus, which sets the languages unless the user has named them."""
     if isinstance(named, str) and len(codes_of(named)) < 2:
         named = find_single(named) or named
@@ -197,7 +198,7 @@ def _open_first(named: _Named, options: ReadOptions) -> Located:
     return Located(_resolve(named, languages, replace(options, languages=languages)), languages)
 
 
-def _open_by_name(named: _Named, options: ReadOptions) -> Located:
+def _open_multilingual(named: _Argument, options: ReadOptions) -> Located:
     """Open a corpus of a multilingual model in the languages of its name, or else the user's."""
     own = prefixes.direction_in(str(named.source if isinstance(named, FilePair) else named))
     default = own or options.languages or UNNAMED
@@ -227,7 +228,7 @@ def _infer_languages(corpus: FilePair | str, default: Languages) -> Languages:
     return default
 
 
-def _resolve(named: _Named, languages: Languages, options: ReadOptions) -> Corpus:
+def _resolve(named: _Argument, languages: Languages, options: ReadOptions) -> Corpus:
     if isinstance(named, Path):
         return open_file(named, options)
     if isinstance(named, str):

@@ -51,34 +51,34 @@ def is_file(name: str) -> bool:
     return path == STDIN or (path.exists() and not path.is_dir())  # A pipe counts.
 
 
-def _siblings(prefix: str) -> list[Path]:
+def _files_of(prefix: str) -> list[Path]:
     start = f"{Path(prefix).name}."
     return sorted(p for p in Path(prefix).parent.glob("*") if p.name.startswith(start))
 
 
 def codes_of(prefix: str) -> list[str]:
     """Return the language codes for which `prefix` has a file."""
-    texts = (path for path in _siblings(prefix) if not holds_both_sides(path))
-    return sorted({code for p in texts if (code := language_of(p)) and _spelled(prefix, code)})
+    texts = (path for path in _files_of(prefix) if not holds_both_sides(path))
+    return sorted({code for p in texts if (code := language_of(p)) and _file_for(prefix, code)})
 
 
-def _spelled(prefix: str, code: str) -> Path | None:
+def _file_for(prefix: str, code: str) -> Path | None:
     names = (f"{prefix}.{code}{ending}" for ending in _ENDINGS)
     return next((Path(name) for name in names if is_file(name)), None)
 
 
 def find_side(prefix: str, language: str) -> Path | None:
-    if path := _spelled(prefix, language):
+    if path := _file_for(prefix, language):
         return path
     alike = [code for code in codes_of(prefix) if likeness(code, language)]
-    return _spelled(prefix, alike[0]) if len(alike) == 1 else None
+    return _file_for(prefix, alike[0]) if len(alike) == 1 else None
 
 
 def find_single(prefix: str) -> Path | None:
     """Return the file with both sides that `prefix` is, or stands for."""
     if is_file(prefix):
         return Path(prefix)
-    found = [path for path in _siblings(prefix) if holds_both_sides(path)]
+    found = [path for path in _files_of(prefix) if holds_both_sides(path)]
     if len(found) > 1:
         raise NmtError(f"{prefix} could be {' or '.join(map(str, found))}. Name the file.")
     return found[0] if found else None
@@ -91,10 +91,10 @@ def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> l
         if any(find_side(prefix, code) for code in targets):
             return [prefix]
     for prefix in prefixes:
-        files = (path for path in _siblings(prefix) if holds_both_sides(path))
+        files = (path for path in _files_of(prefix) if holds_both_sides(path))
         for path in sorted(files, key=lambda path: len(path.name)):
             named = direction_of(path)
-            if _middle(path.name) in ([], _middle(like)) or (named and fits(named, languages)):
+            if _infix(path.name) in ([], _infix(like)) or (named and fits(named, languages)):
                 return [str(path)]
     return []
 
@@ -102,14 +102,14 @@ def first_present(prefixes: Sequence[str], languages: Languages, like: str) -> l
 def in_each_direction(prefixes: Sequence[str]) -> list[str]:
     """Return names like train.es-bzd and train.es-shp.tsv, for the first prefix that has any."""
     for prefix in prefixes:
-        longer = dict.fromkeys(".".join(path.name.split(".")[:2]) for path in _siblings(prefix))
+        longer = dict.fromkeys(".".join(path.name.split(".")[:2]) for path in _files_of(prefix))
         named = [(name, languages) for name in longer if (languages := direction_in(name))]
         if found := [f for name, two in named for f in first_present([name], two, f"{name}.tsv")]:
             return found
     return []
 
 
-def _middle(name: str) -> list[str]:
+def _infix(name: str) -> list[str]:
     """Return `v2` for train.v2.tsv.gz. It tells a test set from test.results.json."""
     parts = name.lower().split(".")
     return parts[1 : -2 if f".{parts[-1]}" in DECOMPRESSORS else -1]

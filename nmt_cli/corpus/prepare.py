@@ -80,9 +80,8 @@ class _Preparer:
         reader.require_text("train")
         self.spans: dict[SectionKind, list[CorpusSpan]] = {}
         for located, span in zip(corpora.train, staged.spans, strict=True):
-            self.spans.setdefault(SectionKind(located.languages, located.synthetic), []).append(
-                span
-            )
+            kind = SectionKind(located.languages, located.synthetic)
+            self.spans.setdefault(kind, []).append(span)
         self._clean()
         drawn = self._hold_out(valid)
         valid, held_out = drawn | valid, self._reserved(drawn)
@@ -196,9 +195,8 @@ class _Preparer:
             for block in staged.blocks(spans, _BLOCK_BYTES)
         )
         total = sum(len(rows) for spans in kinds.values() for rows, _ in staged.index(spans))
-        workers = min(
-            self.settings.workers, 1 + staged.text_bytes(staged.spans) // (4 * _BLOCK_BYTES)
-        )
+        workers = 1 + staged.text_bytes(staged.spans) // (4 * _BLOCK_BYTES)
+        workers = min(workers, self.settings.workers)
 
         def on_progress(done: int) -> None:
             self.reporter.progress("Encoding", done, total, "pairs")

@@ -29,7 +29,7 @@ _Floats = NDArray[np.float64]
 @dataclass(frozen=True)
 class Shift:
     line: int
-    offset: int  # A source's translation lies so many lines below it.
+    offset: int  # A source's translation lies this many lines below it.
     until: int | None  # The line where the sides agree again, if that is near.
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from sacrebleu.metrics.base import Metric
@@ -41,22 +42,17 @@ def with_chrf(metric: BLEU, word_order: int) -> dict[str, Metric]:
     return {"bleu": metric, "chrf": CHRF(lowercase=metric.lowercase, word_order=word_order)}
 
 
-def check_lengths(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> None:
-    if not hypotheses:
-        raise NmtError("There are no hypotheses to score.")
-    for reference in references:  # sacrebleu would score the shorter list without complaint.
-        if len(reference) != len(hypotheses):
-            raise NmtError(
-                f"There are {len(hypotheses)} hypotheses but {len(reference)} references."
-            )
-
-
-def mark_missing(references: Sequence[Sequence[str]]) -> list[Sequence[Any]]:
-    """Replace blank references by None, which sacrebleu skips.
+def checked_references(
+    references: Sequence[Sequence[str]], *systems: Sequence[str]
+) -> list[Sequence[Any]]:
+    """Check the numbers of lines, and replace blank references by None, which sacrebleu skips.
 
     It would take a blank as a reference of length 0, which lifts the brevity penalty. A line
     with nothing but blanks keeps one, as sacrebleu needs a reference for every line.
     """
+    for hypotheses, reference in product(map(len, systems), map(len, references)):
+        if not hypotheses or hypotheses != reference:  # sacrebleu would score the shorter list.
+            raise NmtError(f"There are {hypotheses or 'no'} hypotheses but {reference} references.")
     rows = []
     for row in zip(*references, strict=True):
         marked = [text if normalize(text) else None for text in row]
@@ -71,9 +67,8 @@ def evaluate(
     word_order: int = 0,
 ) -> Evaluation:
     """`references` has a list of lines for each reference translation."""
-    check_lengths(hypotheses, references)
     metrics = with_chrf(metric, word_order)
-    references = mark_missing(references)
+    references = checked_references(references, hypotheses)
     bleu, chrf = (each.corpus_score(hypotheses, references) for each in metrics.values())
     signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
     precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)

@@ -8,7 +8,7 @@ from typing import Any
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.significance import PairedTest
 
-from nmt_cli.evaluation.metrics import check_lengths, mark_missing, with_chrf
+from nmt_cli.evaluation.metrics import checked_references, with_chrf
 
 RESAMPLES = 1000
 
@@ -37,10 +37,8 @@ def compare(
 ) -> Comparison:
     from unittest.mock import patch  # It is slow to import.
 
-    for hypotheses in systems:
-        check_lengths(hypotheses, references)
     metrics = with_chrf(metric, word_order)
-    references = mark_missing(references)
+    references = checked_references(references, *systems)
     seed = seed or 2**32  # sacrebleu takes 0 for no seed.
     with patch.dict(os.environ, SACREBLEU_SEED=str(seed)):  # It takes the seed only from there.
         test = PairedTest([("", lines) for lines in systems], metrics, references, "bs", RESAMPLES)

@@ -76,7 +76,7 @@ class Api:
         return json_reply(list(self.models.languages.values()))
 
     async def settings(self, _: Request) -> Response:
-        """Give the file formats, the flags, the limit on characters, and whether a key is needed."""
+        """Give the file formats, the flags, the limit on text, and whether a key is needed."""
         source = next(iter(self.models.languages.values()))
         first = {"source": source, "target": self.models.languages[source.targets[0]]}
         keyed = bool(self.keys)
@@ -112,7 +112,7 @@ class Api:
             hanging_up.cancel()
 
     def _translate(self, asked: schema.TextRequest, cancel: Event) -> Response:
-        def like_q(values: list[Any]) -> Any:
+        def shaped_like_q(values: list[Any]) -> Any:
             return values[0] if isinstance(asked.q, str) else values
 
         if not (model := self.models.find(asked.source, asked.target)):
@@ -121,13 +121,13 @@ class Api:
             results = translate_html(model, asked.texts, self._keywords(model, asked, cancel))
         else:
             results = translate_plain(model, asked, self._keywords(model, asked, cancel))
-        reply = schema.TextReply(like_q([result.text for result in results]))
+        reply = schema.TextReply(shaped_like_q([result.text for result in results]))
         if model and asked.source == "auto":
-            reply.detected_language = like_q([schema.Detected(model.source)] * len(results))
+            reply.detected_language = shaped_like_q([schema.Detected(model.source)] * len(results))
         if asked.alternatives:
-            reply.alternatives = like_q([result.alternatives for result in results])
+            reply.alternatives = shaped_like_q([result.alternatives for result in results])
         if asked.wants_sentences:
-            reply.sentences = like_q([result.sentences for result in results])
+            reply.sentences = shaped_like_q([result.sentences for result in results])
         return json_reply(reply)
 
     def _translate_file(

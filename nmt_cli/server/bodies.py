@@ -1,4 +1,4 @@
-"""Reading a request's fields from JSON, a form or the query, and writing replies."""
+"""Reads a request's fields from JSON, a form or the query, and writes replies."""
 
 from contextlib import suppress
 from io import BytesIO

@@ -1,4 +1,4 @@
-"""Refusing a request before its body is read: for its host, its origin, its size or the load."""
+"""Refuses a request before its body is read: for its host, its origin, its size or the load."""
 
 import asyncio
 from collections.abc import Sequence

@@ -12,7 +12,7 @@ from nmt_cli.text.lines import name_of
 
 NumberedPair = tuple[int, str, str]  # The line that a pair starts on, and its normalised sides.
 
-SAMPLE = 200  # So many rows or units at the start show how a file is laid out.
+SAMPLE = 200  # This many rows or units at the start show how a file is laid out.
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def _by_language(
         paired = paired or bool(source and target)
         yield item.line, _text(path, item, source), _text(path, item, target)
     if not paired:
-        raise labels.lacking(list(seen), languages, path)
+        raise labels.missing_languages(list(seen), languages, path)
 
 
 def _text(path: Path, item: LabelledTexts, key: str | None) -> str:

@@ -67,7 +67,7 @@ def language_titles(labels: Sequence[str]) -> list[int]:
 def require_both(labels: Sequence[str], languages: Languages, path: Path) -> list[int]:
     source, target = by_language(labels, languages, path)
     if source is None or target is None:
-        raise lacking(labels, languages, path)
+        raise missing_languages(labels, languages, path)
     return [source, target]
 
 
@@ -140,7 +140,7 @@ def orient(
     return languages, places if chosen else places[::-1]
 
 
-def lacking(labels: Sequence[str], languages: Languages, path: Path) -> NmtError:
+def missing_languages(labels: Sequence[str], languages: Languages, path: Path) -> NmtError:
     return NmtError(
         f"{name_of(path)} has no pairs of {languages.source} and {languages.target}: it has "
         f"{listed(labels)}. Name two of those with {option('langs')} or {option('columns')}."
