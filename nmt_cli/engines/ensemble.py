@@ -17,7 +17,7 @@ from nmt_cli.engines.interface import (
     Pair,
 )
 
-_LONGEST_FORCED = 1024  # A longer target's distributions would take too much memory at once.
+_LONGEST_FORCED = 512  # A longer target's distributions would take too much memory at once.
 
 
 class Ensemble:

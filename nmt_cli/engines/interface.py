@@ -21,7 +21,6 @@ class Candidates(NamedTuple):
 
     logprobs: Floats  # [N, M + k]
     tokens: Ints  # [N, M + k]
-    attention: Floats | None = None  # [N, decoder layers, S]
     distribution: Floats | None = None  # [N, V]: every token's log-probability
 
 
@@ -52,7 +51,10 @@ class Decoder(Protocol):
         """
 
     def reorder(self, parents: Indices) -> None:
-        """Row n continues row `parents[n]`. A sentence that is left with no row is let go."""
+        """Row n continues row `parents[n]`. A sentence that is left with no row is let go.
+
+        Between two steps with no call of this, each row continues itself.
+        """
 
     def pause(self) -> None:
         """Lend its threads to other batches until its next step."""

@@ -9,6 +9,7 @@ from math import inf
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nmt_cli.engines.interface import Candidates, Decoder, Engine, Floats, Indices, Ints
 from nmt_cli.search.candidates import Proposer
@@ -58,12 +59,12 @@ class Frontier:
             key, first = next(self._keys), self._step + 1 + len(request.prefix)
             self.requests[key] = request
             beams.append((key, first, first + request.cap - 1, request.beam))
-        longest = self._step + 1 - self._beams.first_step.min(initial=self._step)
+        longest = self._step + 1 - min([self._step, *self._beams.first_step.tolist()])
         old = self._live._replace(history=self._live.history[:, -longest:])
         new = self._empty_hypotheses(len(requests), old.history.shape[1])
         self._live = _Hypotheses._make(map(np.concatenate, zip(old, new, strict=True)))
         self._steering.add_rows(len(requests))
-        self._beams = _Beams(*np.hstack([self._beams, np.transpose(beams)]))
+        self._beams = _Beams(*np.concatenate([self._beams, np.array(beams).T], 1))
         self._layout = None
         self._proposer.serve(self.requests.values())
         self._observed = any(request.observer for request in self.requests.values())
@@ -82,25 +83,19 @@ class Frontier:
         parents = kept // scores.shape[1]
         tokens, scores = tokens.take(kept), scores.take(kept)
         logprobs = logprobs.take(kept) if self._steering.active else scores
+        if self._is_steady(tokens, scores):
+            self._advance(parents, tokens, logprobs, scores, is_steady=True)
+            return []
 
         # A hypothesis that ends leaves the frontier, and takes its place with it.
-        is_steady = self._is_steady(tokens, scores)
-        if not is_steady:
-            possible, ends = scores > -inf, tokens == self._engine.eos
-            self._finish(parents[possible & ends], logprobs[possible & ends])
-            live = possible & ~ends
-            parents, tokens, logprobs, scores = (
-                x[live] for x in (parents, tokens, logprobs, scores)
-            )
-        history = np.concatenate([self._live.history.take(parents, 0), tokens[:, None]], 1)
-        self._live = _Hypotheses(tokens, history, logprobs, scores)
-        self._decoder.reorder(parents)
-        if self._steering.active or not is_steady:
-            self._steering.reorder(parents)
-            self._steering.extend(tokens)
+        possible, ends = scores > -inf, tokens == self._engine.eos
+        ended, live = possible & ends, possible & ~ends
+        self._finish(parents[ended], logprobs[ended])
+        parents = parents[live]
+        self._advance(parents, tokens[live], logprobs[live], scores[live], is_steady=False)
 
         # A sentence whose beam is empty is complete. Its caller ranks what it has finished.
-        return [] if is_steady else self._keep_rows(parents)
+        return self._keep_rows(parents)
 
     def drop(self, requests: Collection[Request]) -> list[Request]:
         """Stop searching these requests, and return them."""
@@ -131,34 +126,35 @@ class Frontier:
     def _candidates_at_limits(self) -> Candidates:
         """Handle the rows that are inside their prefix, at their first token or at their cap."""
         beams, step = self._beams, self._step
-        starting = np.flatnonzero(beams.first_step == step)
-        capped = np.flatnonzero(beams.last_step == step)
-        self._live.history[starting] = NO_TOKEN
-        for row in starting.tolist():
+        starting, capped = _rows(beams.first_step == step), _rows(beams.last_step == step)
+        for row in starting:
+            self._live.history[row] = NO_TOKEN
             self._steering.assign(row, self._request(row).processors)
-        for row in capped.tolist():
+        for row in capped:
             self._steering.assign(row, ())
         forced = {
             row: self._request(row).prefix[step - beams.first_step[row]]
-            for row in np.flatnonzero(beams.first_step > step).tolist()
+            for row in _rows(beams.first_step > step)
         }
         found = self._proposer.propose(self._live.newest, forced, self._steering.named())
         for row in forced:  # A forced token is the only choice, and is counted apart.
             self._request(row).prefix_logprobs.append(found.logprobs.item(row, 0))
             found.logprobs[row, 0], found.logprobs[row, 1:] = 0, -inf
-        found.logprobs[starting, 0] = -inf  # No translation may be empty.
-        if found.distribution is not None:
-            found.distribution[starting, self._engine.eos] = -inf
-        found.logprobs[capped, 1:] = -inf
-        self._next_limit = step + 1 if forced else beams.last_step.min()
+        for row in starting:  # No translation may be empty.
+            found.logprobs[row, 0] = -inf
+            if found.distribution is not None:
+                found.distribution[row, self._engine.eos] = -inf
+        for row in capped:
+            found.logprobs[row, 1:] = -inf
+        self._next_limit = step + 1 if forced else min(beams.last_step.tolist())
         return found
 
     def _show(self, tokens: Ints, logprobs: Floats, scores: Floats) -> None:
         """Show each observer its sentence's rows."""
         beams = self._beams
         for key, request in self.requests.items():
-            rows = np.flatnonzero((beams.sentence == key) & (beams.first_step <= self._step))
-            if request.observer and len(rows):
+            rows = _rows((beams.sentence == key) & (beams.first_step <= self._step))
+            if request.observer and rows:
                 history, places = self._live.history[rows], beams.places.item(rows[0])
                 request.observer.observe(
                     history, tokens[rows], logprobs[rows], scores[rows], places
@@ -179,6 +175,21 @@ class Frontier:
         if len(tokens) != len(self._live.newest):
             return False
         return sum(scores.tolist()) > -inf and self._engine.eos not in tokens.tolist()
+
+    def _advance(
+        self, parents: Indices, tokens: Ints, logprobs: Floats, scores: Floats, is_steady: bool
+    ) -> None:
+        """Make these extensions the live hypotheses."""
+        history = self._live.history
+        if not is_steady or len(parents) > len(self.requests):  # Or each row continues itself.
+            history = history.take(parents, 0)
+            self._decoder.reorder(parents)
+            if self._steering.active or not is_steady:
+                self._steering.reorder(parents)
+        if self._steering.active:
+            self._steering.extend(tokens)
+        history = np.concatenate([history, tokens[:, None]], 1)
+        self._live = _Hypotheses(tokens, history, logprobs, scores)
 
     def _finish(self, parents: Indices, logprobs: Floats) -> None:
         """Record these rows as ended, and shrink their beams."""
@@ -206,3 +217,8 @@ class Frontier:
         zeros = np.zeros(rows, np.float32)
         history = np.full((rows, columns), NO_TOKEN, np.int32)
         return _Hypotheses(np.full(rows, self._engine.bos, np.int32), history, zeros, zeros)
+
+
+def _rows(mask: NDArray[np.bool_]) -> list[int]:
+    rows: list[int] = mask.nonzero()[0].tolist()
+    return rows

@@ -76,6 +76,15 @@ def test_forcing_gives_the_best_score_and_the_distribution_at_each_position(seed
             assert abs(found - expected).max() < 1e-4, name
 
 
+def test_greedy_search_needs_no_reordering_between_steps():
+    loaded = random_checkpoint(shape := random_architecture(2))
+    table, requests = reference.forward_table(loaded), reference.random_requests(shape, [1])
+    for name, make in ENGINES.items():
+        Scheduler(make(loaded, None)).run(requests)
+        for request in requests:
+            assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3), name
+
+
 def test_a_constraint_gets_the_scores_of_its_tokens():
     loaded = random_checkpoint(shape := replace(random_architecture(1), vocab_size=700))
     constraint = Constraint(((frozenset([5, 300, 699]), frozenset([9, 600])),))

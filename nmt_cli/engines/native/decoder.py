@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from nmt_cli.engines.native.engine import NativeEngine
 
 _ENCODED_AT_ONCE = 128  # The states of this many tokens stay in the cache.
-_FORCED_AT_ONCE = 512  # This many target tokens share one reading of the weights.
+_FORCED_AT_ONCE = 256  # This many target tokens share one reading of the weights.
 _WORTH_SHARING = 1 << 20  # Rows times the width squared. On less, threads only wait for each other.
 
 

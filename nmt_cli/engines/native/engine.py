@@ -91,9 +91,8 @@ class NativeEngine:
         layer = dict(zip(names, map(Arena().copy, selected), strict=True))
         layer["output.vectors"][0, len(common) :] = -np.inf
         listed = np.pad(generated[common], (0, -len(common) % 64), constant_values=-1)
-        return self._decoder_program(self._weights | layer, listed, common, bias)._replace(
-            shortlist=shortlist
-        )
+        program = self._decoder_program(self._weights | layer, listed, common, bias)
+        return program._replace(shortlist=shortlist)
 
     def _decoder_program(
         self,
@@ -102,7 +101,7 @@ class NativeEngine:
         scored: Sequence[int] | Array,
         own_bias: Floats | None = None,
     ) -> DecoderProgram:
-        """`scored` has each column's token. `generated` has -1 for those that are never best."""
+        """`scored` has each column's token. `generated` has -1 for those never proposed."""
         program = self._program(weights)
         program.decoder(generated, own_bias)
         columns = np.full(self.shape.vocab_size, -1, np.int32)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from nmt_cli.engines.interface import Floats, Indices
+from nmt_cli.engines.interface import Floats
 from nmt_cli.search.processors.interface import NO_TOKEN, Extensions, Processor
 
 
@@ -31,34 +31,37 @@ class Sampler(Processor):
     def rescore(self, extensions: Extensions, states: list[Generator]) -> None:
         history, places, tokens, logprobs, bonuses, distribution = extensions
         assert distribution is not None
-        logprobs[:] = -np.inf
-        for row, generator in enumerate(states):
+        rows = np.arange(len(states))[:, None]
+        steered = distribution.copy()
+        steered[rows, tokens] += bonuses
+        drawn = np.zeros(tokens.shape, bool)
+        for row, ends in enumerate(self._intervals(steered)):
             # A sentence starts with one row, which draws a first token for each sample.
-            count = places[row] if history[row, -1] == NO_TOKEN else 1
-            steered = distribution[row].copy()
-            steered[tokens[row]] += bonuses[row]
-            drawn = self._draw(steered, generator.random(count))
-            tokens[row, :count] = drawn
-            logprobs[row, :count] = distribution[row, drawn]
+            count = places.item(row) if history.item(row, -1) == NO_TOKEN else 1
+            points = states[row].random(count) * ends.item(-1)
+            tokens[row, :count] = ends[:-1].searchsorted(points, "right")
+            drawn[row, :count] = True
+        logprobs[:] = np.where(drawn, distribution[rows, tokens], -np.inf)
         bonuses[:] = 0
 
-    def _draw(self, logprobs: Floats, uniforms: NDArray[np.float64]) -> Indices:
-        """Return a token for each of `uniforms`, which are in [0, 1)."""
+    def _intervals(self, logprobs: Floats) -> NDArray[np.float64]:
+        """Give each token an interval as long as its weight, and return their ends, [N, V].
+
+        They are in the order of the ids, so that a near-tie cannot swap two of them.
+        """
         with np.errstate(invalid="ignore", over="ignore"):  # Every token may be forbidden.
-            weights = np.exp((logprobs - logprobs.max()) / self.temperature)
+            weights = np.exp((logprobs - logprobs.max(1, keepdims=True)) / self.temperature)
         if self.top_k or self.top_p:
             weights[weights < self._least_kept(weights)] = 0
-        # The intervals are in the order of the ids, so that a near-tie cannot swap two of them.
-        ends = weights.cumsum(dtype=np.float64)
-        drawn: Indices = ends[:-1].searchsorted(uniforms * ends[-1], "right")
-        return drawn
+        ends: NDArray[np.float64] = weights.cumsum(1, dtype=np.float64)
+        return ends
 
-    def _least_kept(self, weights: Floats) -> float:
-        """Return the lowest weight that top-k and top-p keep."""
-        if self.top_k and self.top_k < len(weights):
-            weights = np.partition(weights, -self.top_k)[-self.top_k :]
-        best = np.sort(weights)[::-1]
+    def _least_kept(self, weights: Floats) -> Floats:
+        """Return each row's lowest weight that top-k and top-p keep, [N, 1]."""
+        if self.top_k and self.top_k < weights.shape[1]:
+            weights = np.partition(weights, -self.top_k, 1)[:, -self.top_k :]
+        best = np.sort(weights, 1)[:, ::-1]
         if not self.top_p:
-            return float(best[-1])
-        sums = best.cumsum(dtype=np.float64)
-        return float(best[(sums < self.top_p * sums[-1]).sum()])
+            return best[:, -1:]
+        sums = best.cumsum(1, dtype=np.float64)
+        return np.take_along_axis(best, (sums < self.top_p * sums[:, -1:]).sum(1, keepdims=True), 1)

@@ -83,7 +83,8 @@ static void add_own_shortlist(const Call *call, const Run *run, long row, Candid
         for (int i = 0; i < LANES; i++) {
             int listed = start + i < length, token = listed ? shortlist[start + i] : 0;
             const char *weights = call->weight + token * stored_bytes(call->inputs, run->int8);
-            spread[i] = run->int8 ? products(x, weights, call->inputs, 1) : products(x, weights, call->inputs, 0);
+            spread[i] = run->int8 ? products(x, weights, call->inputs, 1)
+                                  : products(x, weights, call->inputs, 0);
             tokens[i] = listed ? token : -1, logits[i] = listed ? call->vectors[token] : -INFINITE;
         }
         AT(logits) += sums_of(spread);

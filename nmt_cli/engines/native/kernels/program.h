@@ -36,11 +36,11 @@ typedef struct {
     int32_t forcing;  // Whether the rows are the tokens of known targets, in order.
 
     const int32_t *tokens, *positions, *slots, *sentences;  // [rows]
-    const int32_t *named;    // [rows, m]: columns of the output layer, or -1
+    const int32_t *named;                                   // [rows, m]: columns of the output layer, or -1
     Lists sources, shortlists;  // By sentence: the slots of its source, and its own shortlist.
-    Lists targets;  // By row, or by sentence when forcing: the slots of its tokens.
-    const float *sinusoids;  // [positions, width], or NULL
-    char *pool;              // [slots, layers, keys and values]
+    Lists targets;              // By row, or by sentence when forcing: the slots of its tokens.
+    const float *sinusoids;     // [positions, width], or NULL
+    char *pool;                 // [slots, layers, keys and values]
     int64_t slot_bytes;
 
     float *buffers[3];  // [rows, stride]
@@ -48,9 +48,9 @@ typedef struct {
     uint8_t *quantized;  // [rows, inputs + 64], and 32 more rows, which AMX reads and ignores
     float *ranges;       // [rows, 2]: a quantized x stands for ranges[0] + ranges[1] * x
 
-    float *partitions;  // [rows, blocks, 2]: each block's largest logit, and its sum of e^(x - that)
-    Candidate *best;    // [threads, rows, k]
-    float *logprobs;    // [rows, m + k]: of the named tokens, then of the best
+    float *partitions;    // [rows, blocks, 2]: each block's largest logit, and its sum of e^(x - that)
+    Candidate *best;      // [threads, rows, k]
+    float *logprobs;      // [rows, m + k]: of the named tokens, then of the best
     int32_t *candidates;  // [rows, m + k]
 
     float *scores;  // [layers, rows, heads, columns]: attention to the source, before the softmax

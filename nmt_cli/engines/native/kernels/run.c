@@ -21,9 +21,10 @@ static void run_chunk(const Call *call, const Run *run, long chunk, long chunks)
     static void (*const on_item[])(const Call *, const Run *, long) = {
         [EMBED] = embed,       [ROTATE] = rotate,        [NORM] = norm,         [QUANTIZE] = quantize,
         [LIST] = list_nonzero, [SPARSE] = sparse_linear, [ACTIVATE] = activate, [STORE] = store,
-        [ATTEND] = attend,     [OUTPUT] = output,        [SELECT] = select_best};
+        [OUTPUT] = output,     [SELECT] = select_best};
     long items = items_of(call, run), first = items * chunk / chunks, end = items * (chunk + 1) / chunks;
     if (call->kernel == LINEAR) linear(call, run, first, end);
+    else if (call->kernel == ATTEND) attend(call, run, first, end);
     else
         for (long item = first; item < end; item++) on_item[call->kernel](call, run, item);
 }

@@ -14,9 +14,10 @@ INLINE uint64_t nonzero_bits(const float *x) {
     return halves[0] * gather >> 56 | halves[1] * gather >> 56 << 8;
 }
 
-// The output row gets the count of the inputs that are not zero, and then their indices.
+// The output row gets the count of the inputs that are not zero, and then their indices. Their
+// values move to the start of the input row, where they take few cache lines.
 static void list_nonzero(const Call *call, const Run *run, long row) {
-    const float *x = row_of(run, call->input, row);
+    float *x = row_of(run, call->input, row);
     int32_t *list = (int32_t *)row_of(run, call->output, row), count = 0;
     for (int start = 0; start < call->inputs; start += 64) {
         uint64_t bits = 0;
@@ -24,6 +25,7 @@ static void list_nonzero(const Call *call, const Run *run, long row) {
         for (; bits; bits &= bits - 1) list[++count] = start + __builtin_ctzll(bits);
     }
     list[0] = count;
+    for (int i = 0; i < count; i++) x[i] = x[list[i + 1]];
 }
 
 INLINE void add_strip(const Call *call, const Run *run, long strip, int narrow) {
@@ -38,7 +40,7 @@ INLINE void add_strip(const Call *call, const Run *run, long strip, int narrow) 
             for (long at = 0; at < row_bytes; at += 64) __builtin_prefetch(stored + size + at, 0, 2);
             load_pair(stored, 0, narrow, &weights[0], &weights[1]);
             load_pair(stored, PAIR, narrow, &weights[2], &weights[3]);
-            UNROLLED for (int v = 0; v < 4; v++) sums[v] += weights[v] * x[list[i]];
+            UNROLLED for (int v = 0; v < 4; v++) sums[v] += weights[v] * x[i - 1];
         }
         UNROLLED for (int v = 0; v < 4; v++) y[v] += sums[v];
     }
