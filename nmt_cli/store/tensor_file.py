@@ -1,14 +1,9 @@
 """safetensors files, read and written one tensor at a time, with a checksum for each.
 
-The library parses and checks the header. numpy holds the bytes, because it asks for huge pages and
-so reads twice as fast. The writer is ours, because the library's needs every tensor at once.
+The writer is our own, because the library's needs every tensor in memory at once.
 """
 
 import json
-import math
-import os
-import threading
-import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -21,11 +16,10 @@ from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 from nmt_cli.model.architecture import Weights
 from nmt_cli.store import manifest
 
-# These are the format's names for numpy's types. The digits count the bits.
-_TYPES = {"BF16": "bfloat16", "F16": "float16", "F32": "float32", "F64": "float64"}
-_TYPES |= {"I8": "int8", "I16": "int16", "I32": "int32", "I64": "int64"}
-_TYPES |= {"U8": "uint8", "U16": "uint16", "U32": "uint32", "U64": "uint64", "BOOL": "bool"}
-_CODES = {name: code for code, name in _TYPES.items()}
+# These are the format's names for numpy's types.
+_CODES = {"bool": "BOOL", "bfloat16": "BF16", "float16": "F16", "float32": "F32", "float64": "F64"}
+_CODES |= {"int8": "I8", "int16": "I16", "int32": "I32", "int64": "I64"}
+_CODES |= {"uint8": "U8", "uint16": "U16", "uint32": "U32", "uint64": "U64"}
 _METADATA = "__metadata__"
 _CHECKSUMS = "xxh3"  # This metadata key has a checksum for each tensor and for the other metadata.
 _HEADER_BYTES_PER_TENSOR = 160  # They hold its type, shape, offsets and checksum.
@@ -37,39 +31,25 @@ class TensorFile(Mapping[str, NDArray[Any]]):
     def __init__(self, path: Path, remedy: str) -> None:
         self.path = path
         self._remedy = remedy
-        self._lock = threading.Lock()
         with manifest.reading(path, remedy):
-            header = self._open()
-            self.metadata: dict[str, str] = header.metadata() or {}
+            path.open("rb").close()  # The library would call an unreadable file missing.
+            # With a mapping, whoever overwrote the file would change the model or kill the process.
+            self._file: Any = safe_open(path, "numpy", backend="pread")
+            self.metadata: dict[str, str] = self._file.metadata() or {}
             self.checksums: dict[str, str] = manifest.parse(self.metadata.pop(_CHECKSUMS, "{}"))
             if self.checksums and self.checksums[_METADATA] != _checksum_of(self.metadata):
                 raise ValueError("its header does not match its checksum")
-            slices = {name: header.get_slice(name) for name in header.offset_keys()}
+            slices = {name: self._file.get_slice(name) for name in self._file.offset_keys()}
             if self.checksums and (unlisted := slices.keys() - self.checksums.keys()):
                 raise ValueError(f"{min(unlisted)} has no checksum")
-            self.shapes = {name: tuple(tensor.get_shape()) for name, tensor in slices.items()}
-            self._codes = {name: tensor.get_dtype() for name, tensor in slices.items()}
-            # The tensors lie end to end, up to the end of the file.
-            self._spans, end = {}, os.fstat(self._file.fileno()).st_size
-            for name in reversed(slices):
-                size = math.prod(self.shapes[name]) * _item_size(self._codes[name])
-                end -= size
-                self._spans[name] = end, size
-
-    def _open(self) -> Any:
-        """Open the file, and return the library's view of its header."""
-        while True:
-            self._file = self.path.open("rb")
-            weakref.finalize(self, self._file.close)
-            header = safe_open(self.path, "numpy", backend="pread")
-            if os.path.samestat(os.fstat(self._file.fileno()), self.path.stat()):
-                return header  # Otherwise training has just replaced the file.
+        self.shapes = {name: tuple(tensor.get_shape()) for name, tensor in slices.items()}
+        self._codes = {name: tensor.get_dtype() for name, tensor in slices.items()}
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
+    def __exit__(self, *error: object) -> None:
+        self._file.__exit__(*error)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.shapes)
@@ -83,16 +63,13 @@ class TensorFile(Mapping[str, NDArray[Any]]):
     def __getitem__(self, name: str) -> NDArray[Any]:
         if (code := self._codes[name]) == "BF16":
             import ml_dtypes  # noqa: F401  Importing it gives numpy its bfloat16.
-        start, size = self._spans[name]
-        content = np.empty(size, np.uint8)
         with manifest.reading(self.path, self._remedy):
-            with self._lock:
-                self._file.seek(start)
-                if self._file.readinto(content.data) != size:
-                    raise ValueError("it was cut short while it was being read")
-            if self.checksums and xxh3_64_hexdigest(content.data) != self.checksums[name]:
+            if code not in _CODES.values():
+                raise ValueError(f"{name} has the type {code}, which nmt cannot read")
+            array: NDArray[Any] = self._file.get_tensor(name)
+            if self.checksums and xxh3_64_hexdigest(_bytes(array)) != self.checksums[name]:
                 raise ValueError(f"{name} does not match its checksum")
-        return content.view(_TYPES[code]).reshape(self.shapes[name])
+        return array
 
     @property
     def fingerprint(self) -> str:
@@ -138,12 +115,6 @@ def _aligned(tensors: Weights) -> Iterator[tuple[str, NDArray[Any]]]:
         else:
             yield name, array
     yield from sorted(uneven, key=lambda item: -item[1].itemsize)
-
-
-def _item_size(code: str) -> int:
-    if code not in _TYPES:
-        raise ValueError(f"it has the type {code}, which nmt cannot read")
-    return 1 if code == "BOOL" else int(code.lstrip("BFIU")) // 8
 
 
 def _bytes(array: NDArray[Any]) -> memoryview:

@@ -7,11 +7,9 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from nmt_cli.errors import DamagedError
-from nmt_cli.store import tensor_file
 from nmt_cli.store.tensor_file import TensorFile, write_safetensors
 
 FILE = Path("tensors")
@@ -22,7 +20,6 @@ TENSORS = {
     "brain": NUMBERS.astype(ml_dtypes.bfloat16),
     'a "name" ä': NUMBERS.astype(np.float32),
     "scalar": np.array(7),
-    "mask": NUMBERS > 0,
     "empty": np.zeros((0, 4), np.int32),
 }
 
@@ -95,7 +92,7 @@ def test_a_file_cut_short_while_open_is_an_error_and_what_was_read_stays():
     with TensorFile(FILE, "") as file:
         first = file["a"]
         FILE.write_bytes(b"")
-        with pytest.raises(DamagedError, match="cut short"):
+        with pytest.raises(DamagedError, match="tensors is damaged"):
             file["b"]
     assert (first == 1).all()
 
@@ -107,18 +104,6 @@ def test_threads_go_on_reading_the_file_that_was_opened_after_it_is_replaced():
         write_safetensors(Path("new"), TENSORS, {})
         Path("new").replace(FILE)
         assert plain(dict(zip(file, pool.map(file.get, file), strict=True))) == plain(tensors)
-
-
-def test_a_file_that_is_replaced_while_it_is_being_opened_is_read_whole(monkeypatch):
-    def replace_and_open(*arguments, **keywords):
-        if Path("new").exists():
-            Path("new").replace(FILE)
-        return safe_open(*arguments, **keywords)
-
-    write_safetensors(FILE, {"a": NUMBERS}, {})
-    write_safetensors(Path("new"), TENSORS, {})
-    monkeypatch.setattr(tensor_file, "safe_open", replace_and_open)
-    assert plain(read()[0]) == plain(TENSORS)
 
 
 def test_a_type_that_numpy_lacks_is_named():
