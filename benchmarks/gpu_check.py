@@ -40,7 +40,7 @@ from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.data_folder import DataFolder
-from nmt_cli.training.plan.job import Job, make_plan
+from nmt_cli.training.plan.job import TrainingJob, make_plan
 from nmt_cli.training.run.spawn_ranks import train
 from nmt_cli.training.run.train import build_learner, model_config
 from nmt_cli.training.update.learner import Learner
@@ -72,7 +72,7 @@ def make_data(corpus: Path, vocab_size: int) -> DataFolder:
     return DataFolder(corpus / "data")
 
 
-def learner_for(job: Job, device: torch.device) -> Learner:
+def learner_for(job: TrainingJob, device: torch.device) -> Learner:
     data = DataFolder(job.data)
     return build_learner(job, make_plan(job, data.info, True, None), data, device, Reporter())
 
@@ -83,7 +83,7 @@ def plain_logits(model: Transformer, source: Sequence[int], previous: Sequence[i
     return F.linear(states, model.output_weight, model.output_bias)
 
 
-def check_gradients(job: Job, device: torch.device) -> None:
+def check_gradients(job: TrainingJob, device: torch.device) -> None:
     job = replace(job, overrides=job.overrides | NO_DROPOUT)
     plain = learner_for(replace(job, precision="fp32"), CPU)
     batches, smoothing, expected = plain.batches, plain.recipe.label_smoothing, 0.0
@@ -128,7 +128,7 @@ class History(Reporter):
         self.rows.append(row)
 
 
-def final_loss(job: Job, name: str, first_step: int = 1) -> float:
+def final_loss(job: TrainingJob, name: str, first_step: int = 1) -> float:
     """Train in a folder called `name`, and return the last validation loss."""
     history = History()
     train(replace(job, model=job.model.with_name(name)), history)
@@ -137,7 +137,7 @@ def final_loss(job: Job, name: str, first_step: int = 1) -> float:
     return [row.valid_loss for row in history.rows if isinstance(row, ValidationRow)][-1]
 
 
-def check_resuming(job: Job) -> None:
+def check_resuming(job: TrainingJob) -> None:
     """A GPU's sums are not ordered, so the two runs need only stay close."""
     job = replace(job, overrides=job.overrides | {"max_steps": 10})
     first = train(replace(job, model=job.model.with_name("resumed")), InterruptAtValidation())
@@ -149,7 +149,7 @@ def check_resuming(job: Job) -> None:
     )
 
 
-def check_ranks(job: Job, devices: int) -> None:
+def check_ranks(job: TrainingJob, devices: int) -> None:
     """The model is wide enough for its gradient to be sent in several buckets."""
     recipe = {"max_steps": 5, "width": 512, "feed_forward": 8192, "learning_rate": 1e-3}
     job = replace(job, precision="fp32", overrides=job.overrides | NO_DROPOUT | recipe)
@@ -161,7 +161,7 @@ def check_ranks(job: Job, devices: int) -> None:
     )
 
 
-def trained_model(job: Job) -> Checkpoint:
+def trained_model(job: TrainingJob) -> Checkpoint:
     train(job, Reporter())
     return checkpoint.load(job.model)
 
@@ -206,7 +206,7 @@ def check_search(
     )
 
 
-def checkpoint_of(job: Job, learner: Learner) -> Checkpoint:
+def checkpoint_of(job: TrainingJob, learner: Learner) -> Checkpoint:
     data = DataFolder(job.data)
     config = model_config(make_plan(job, data.info, True, None), data, learner)
     return Checkpoint(config, learner.model.weights(), learner.batches.subwords)
@@ -226,7 +226,7 @@ def write_noise(folder: Path, pairs: int, distinct: int) -> None:
             (folder / f"{split}.{language}").write_text("\n".join(lines) + "\n")
 
 
-def time_preset(job: Job, device: torch.device, small: bool, peak: float | None) -> None:
+def time_preset(job: TrainingJob, device: torch.device, small: bool, peak: float | None) -> None:
     cuda = device.type == "cuda"
     if cuda:
         torch.cuda.empty_cache()
@@ -270,7 +270,7 @@ def time_preset(job: Job, device: torch.device, small: bool, peak: float | None)
     time_decoding(job, learner)
 
 
-def time_decoding(job: Job, learner: Learner) -> None:
+def time_decoding(job: TrainingJob, learner: Learner) -> None:
     """Untrained weights never end a sentence, so each runs to a typical length."""
     translator = Translator(
         checkpoint_of(job, learner), learner.precision, device=str(learner.device)
@@ -314,7 +314,7 @@ def main(
         runpy.run_path(str(GENERATOR))["write_corpus"](work / "grammar", 3000, 20, 20)
         recipe = {"max_steps": 400, "batch_tokens": 600, "learning_rate": 0.008, "dropout": 0.05}
         data = make_data(work / "grammar", 600)
-        job = Job(data.path, work / "model", "tiny", SMALL | recipe, device=device)
+        job = TrainingJob(data.path, work / "model", "tiny", SMALL | recipe, device=device)
         check_gradients(replace(job, compile=compiled), where)
         check_resuming(job)
         if (devices := devices or (torch.cuda.device_count() if device == "cuda" else 1)) > 1:
@@ -333,7 +333,7 @@ def main(
             f"Timing on random words, {noise.info.subwords['size']:,} tokens in the vocabulary"
         )
         overrides: dict[str, Any] = SMALL | {"batch_tokens": 500} if small else {}
-        job = Job(noise.path, work, overrides=overrides, compile=compiled)
+        job = TrainingJob(noise.path, work, overrides=overrides, compile=compiled)
         for preset in TARGETS:
             time_preset(replace(job, preset=preset), where, small, peak)
 

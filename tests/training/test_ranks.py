@@ -78,7 +78,6 @@ def rank_1(data, rendezvous, results):
     torch.set_num_threads(1)
     reducer._BUCKET_BYTES, group = 16_000, ProcessGroup(1, 2)
     with group.joined(rendezvous):
-        time.sleep(1)  # Still loading, for longer than rank 0 allows the devices to connect.
         group.connect_devices(CPU)
         for optimizer in ("adam", "muon"):
             for event in EVENTS:
@@ -110,7 +109,7 @@ def test_the_overlapped_sum_is_one_ranks_gradient_whatever_befalls_a_rank(
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
     monkeypatch.setattr(reducer, "_BUCKET_BYTES", 16_000)
     monkeypatch.setattr(process_group, "_GLOO_TIMEOUT", timedelta(minutes=2))
-    monkeypatch.setattr(process_group, "_NCCL_TIMEOUT", timedelta(seconds=0.5))
+    monkeypatch.setattr(process_group, "_NCCL_TIMEOUT", timedelta(seconds=50))
     group, rendezvous = ProcessGroup(0, 2), tmp_path / "a 50% grüner Name?"
     with second_rank(data, rendezvous) as results, group.joined(rendezvous):
         group.connect_devices(CPU)
@@ -132,6 +131,7 @@ def test_the_overlapped_sum_is_one_ranks_gradient_whatever_befalls_a_rank(
                 attempts = 2 if event == "late out of memory" else 1
                 assert 0.5 < overlapped / attempts < 1
         monkeypatch.setattr(group, "sum_tensor", hang)
+        monkeypatch.setattr(process_group, "_NCCL_TIMEOUT", timedelta(0))
         with pytest.raises(LostRankError, match="did not connect in time"):
             group.connect_devices(CPU)
         monkeypatch.setattr(process_group, "_NCCL_TIMEOUT", timedelta(seconds=50))

@@ -36,9 +36,6 @@ class TrainingJob:
     started: float = field(default_factory=time.monotonic)  # The budget counts from here.
 
 
-Job = TrainingJob  # benchmarks/gpu_check.py imports this name.
-
-
 def differences(plan: Plan, earlier: Plan) -> list[str]:
     """List the reasons why `plan` cannot continue the run that `earlier` began."""
     found = [] if plan.data_checksum == earlier.data_checksum else ["other training data"]
