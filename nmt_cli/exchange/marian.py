@@ -43,7 +43,7 @@ def check_config(repository: Repository, config: Config) -> None:
 def read_subwords(repository: Repository, config: Config) -> Subwords:
     if description := config.get("nmt", {}).get("subwords"):  # nmt export wrote this model.
         for name in file_names(description["kind"]):
-            repository.path(name)  # Downloads it.
+            repository.path(name)  # This downloads the file.
         with repository.reading(""):
             return load_subwords(repository.path(CONFIG).parent, description)
 

@@ -3,7 +3,7 @@
 import io
 import re
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,21 +21,19 @@ REMEDY = "Download the whole model again; in a git clone, with git lfs pull."
 class Repository:
     def __init__(self, source: str, reporter: Reporter) -> None:
         """`source` is a folder or a hub id. With hf: before it, it is never taken for a folder."""
-        self.source, self._reporter = source.removeprefix(HUB_PREFIX), reporter
+        self.source = source.removeprefix(HUB_PREFIX)
         marked = source.startswith(HUB_PREFIX)
         self.folder = Path(source) if not marked and Path(source).is_dir() else None
         on_hub = marked or ("/" in source and not Path(source).exists())
         if not self.folder and not (on_hub and HUB_ID.fullmatch(self.source)):
             raise NmtError(f"{source} is neither a folder nor a hub id such as google-t5/t5-small.")
         self.name = self.folder.resolve().name if self.folder else self.source
-        self._found: dict[str, Path | None] = {}
+        self._download = cache(lambda name: _download(self.source, name, reporter))
 
     def find(self, name: str) -> Path | None:
         if self.folder:
             return self.folder / name if (self.folder / name).is_file() else None
-        if name not in self._found:
-            self._found[name] = _download(self.source, name, self._reporter)
-        return self._found[name]
+        return self._download(name)
 
     def path(self, name: str) -> Path:
         if not (path := self.find(name)):

@@ -73,7 +73,7 @@ def check_config(repository: Repository, config: Config) -> None:
 def read_subwords(repository: Repository, config: Config) -> Subwords:
     model, ids = files.read_tokenizer(repository, _SENTENCEPIECE, _CONTROL)
     subwords = files.published(repository, config, model, ids or files.ids_of(model), _CONTROL)
-    segment = subwords.segmenter.model.encode_as_pieces
+    segment = subwords.segmenters["source"].model.encode_as_pieces
     if tags := [match for piece in subwords.pieces if (match := _LANGUAGE_TAG.fullmatch(piece))]:
         # A source is "<2de> text", so sentencepiece puts a space before the tag.
         prefix = (SPACE, "<2{target}>")

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
@@ -29,23 +28,22 @@ class PublishedTensors:
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
-        self._readers: dict[str, tuple[str, Callable[[], Array]]] = {}  # Each has its file's name.
-        for file in _weight_files(repository):
-            path = repository.path(file)
-            with repository.reading(file):
-                readers = _safetensors(path) if file.endswith(".safetensors") else _pickle(path)
-            self._readers |= {name: (file, read) for name, read in readers.items()}
+        self._places: dict[str, tuple[Weights, str]] = {}  # Each is a file, and the name in it.
+        for name in _weight_files(repository):
+            path = repository.path(name)
+            with repository.reading(name):
+                file = TensorFile(path, REMEDY) if name.endswith(".safetensors") else _pickle(path)
+            self._places |= {key: (file, key) for key in file}
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self._readers))
+        return iter(sorted(self._places))
 
     def __contains__(self, name: str) -> bool:
-        return name in self._readers
+        return name in self._places
 
     def read(self, name: str) -> Array:
-        file, read = self._readers[name]
-        with self.repository.reading(file):
-            array = read()
+        file, key = self._places[name]
+        array = file[key]
         if array.dtype == np.float64:
             return array.astype(np.float32)
         if array.dtype not in DTYPES.values():
@@ -59,16 +57,16 @@ class PublishedTensors:
 
     def drop(self, *names: str) -> None:
         for name in names:
-            self._readers.pop(name, None)
+            self._places.pop(name, None)
 
     def alias(self, name: str, original: str) -> None:
-        self._readers.setdefault(name, self._readers[original])
+        self._places.setdefault(name, self._places[original])
 
     def tie(self, name: str, copies: Sequence[str]) -> None:
         """Keep the first of `copies` that exists, as `name`. A file may hold any of them."""
-        found = [self._readers.pop(copy) for copy in copies if copy in self._readers]
+        found = [self._places.pop(copy) for copy in copies if copy in self._places]
         if found:
-            self._readers[name] = found[0]
+            self._places[name] = found[0]
 
     def differ(self, one: str, other: str) -> bool:
         if one not in self or other not in self:
@@ -128,12 +126,7 @@ def _weight_files(repository: Repository) -> list[str]:
     raise DamagedError(f"{repository.source} has no {' or '.join(_FILES)}.", REMEDY)
 
 
-def _safetensors(path: Path) -> dict[str, Callable[[], Array]]:
-    file = TensorFile(path, REMEDY)  # It closes when its last tensor has been dropped.
-    return {name: partial(file.__getitem__, name) for name in file}
-
-
-def _pickle(path: Path) -> dict[str, Callable[[], Array]]:
+def _pickle(path: Path) -> Weights:
     import torch
 
     def read(tensor: torch.Tensor) -> Array:
@@ -144,7 +137,7 @@ def _pickle(path: Path) -> dict[str, Callable[[], Array]]:
 
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)
-        return {k: partial(read, v) for k, v in content.items() if isinstance(v, torch.Tensor)}
+        return {k: read(v) for k, v in content.items() if isinstance(v, torch.Tensor)}
     except UnpicklingError as error:  # torch's own message advises loading it unsafely.
         raise ValueError("it is not a file of tensors alone, so it is not safe to load") from error
     except (RuntimeError, OSError, AttributeError, IndexError, struct.error) as error:

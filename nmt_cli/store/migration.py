@@ -35,6 +35,11 @@ def upgrade_data(fields: dict[str, Any]) -> None:
         }
 
 
+def upgrade_run_state(fields: dict[str, Any]) -> None:
+    """Before version 5, an empty object stood for a validation that had not been made."""
+    fields.update({key: fields[key] or None for key in ("latest", "best")})
+
+
 def check_weights_without_checksums(weights: TensorFile) -> None:
     """Look for the zeros that a copy leaves if it reserves its space and then breaks off."""
     tail = np.fromfile(weights.path, np.uint8, offset=weights.path.stat().st_size * 99 // 100)

@@ -31,7 +31,7 @@ class Recipe:
     clip_norm: float = 0.0
     max_steps: int | None = 100_000  # With None, the run goes on while validation improves.
     valid_every: int = 3000
-    save_every: int = 1500  # These are the paper's ten minutes, at its 0.4 seconds a step.
+    save_every: int = 1500  # The paper's hardware made this many steps in ten minutes.
     average: int = 5
     patience: int = 0
     word_dropout: float = 0.0

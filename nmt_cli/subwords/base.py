@@ -52,12 +52,12 @@ class Subwords(ABC):
     source_eos: int
     banned: tuple[int, ...]  # The search never generates these.
     masked: tuple[int, ...] = ()  # These are never generated, and have no share in the softmax.
-    byte_ids: frozenset[int] = frozenset()  # They spell what no piece does.
+    byte_ids: frozenset[int] = frozenset()  # They spell the characters that have no token.
     language_codes: tuple[str, ...] = ()  # At the start of a source, they choose the target.
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.files = dict(files)
-        self.directions = Directions()  # Data folders and models both get them from here.
+        self.directions = Directions()  # `describe` stores them with the subwords.
         self._prefixes: dict[tuple[tuple[str, ...], str], tuple[int, ...]] = {}
 
     @abstractmethod

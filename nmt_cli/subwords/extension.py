@@ -9,11 +9,10 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from nmt_cli.reporting import Reporter
-from nmt_cli.subwords import model_proto
 from nmt_cli.subwords.base import LANGUAGE_TAG, Lossless, Subwords
 from nmt_cli.subwords.directions import Direction, Directions, Group, spelling_among
-from nmt_cli.subwords.marian import Marian, check_codes
-from nmt_cli.subwords.published import MODEL, Published, Segmenter, Vocabulary
+from nmt_cli.subwords.marian import check_codes
+from nmt_cli.subwords.published import Imported
 from nmt_cli.text.languages import UNNAMED, Languages, identify
 
 _SIDES = ("source", "target")
@@ -32,13 +31,13 @@ def extend(
 
     A single direction becomes the default.
     """
-    characters: list[list[str]] = [[], []]
+    unknown: dict[str, set[str]] = {side: set() for side in _SIDES}
     uncoded = "any"
-    if isinstance(subwords, Marian | Published):  # The kinds that nmt learns can spell any text.
+    if isinstance(subwords, Imported):  # The kinds that nmt learns can spell any text.
         remaining = iter(pairs)
         sample = list(islice(remaining, _SAMPLE))
         _check_coverage(subwords, sample, reporter)
-        characters, uncoded = _survey(subwords, chain(sample, remaining))
+        unknown, uncoded = _survey(subwords, chain(sample, remaining))
     directions, used = subwords.directions, list[Direction]()
     if not directions.groups and len(wanted) > 1:
         directions = Directions.tagged(wanted, LANGUAGE_TAG)
@@ -51,11 +50,11 @@ def extend(
     prefixes = [piece for each in used for piece in (*each.source_prefix, *each.target_prefix)]
     # A task prefix may bring a character, which is text and no control token.
     letters = {piece for piece in prefixes if len(piece) == 1} - set(subwords.source_pieces)
-    characters[0] = sorted(letters.union(characters[0]))
+    unknown["source"] |= letters
     controls = [piece for piece in prefixes if piece not in letters]
-    extended = _with_tokens(subwords, characters, [*controls, *tags])
+    extended = _with_tokens(subwords, unknown, [*controls, *tags])
     extended.directions = directions if len(wanted) == 1 else replace(directions, default=None)
-    if new := sorted({*characters[0], *characters[1]}):
+    if new := sorted(unknown["source"] | unknown["target"]):
         shown = " ".join(new[:_SHOWN]) + (" ..." if len(new) > _SHOWN else "")
         reporter.note(f"Adding {len(new):,} tokens for characters that the model lacks: {shown}")
     return extended
@@ -84,16 +83,9 @@ def tag_ids(subwords: Subwords, side: str) -> list[int]:
     return [index for index, piece in enumerate(pieces) if piece in tags]
 
 
-def _segmenter(subwords: Subwords, side: str) -> Segmenter:
-    assert isinstance(subwords, Marian | Published)
-    return subwords.segmenters[side] if isinstance(subwords, Marian) else subwords.segmenter
-
-
-def _check_coverage(
-    subwords: Marian | Published, pairs: list[Sequence[str]], reporter: Reporter
-) -> None:
+def _check_coverage(subwords: Imported, pairs: list[Sequence[str]], reporter: Reporter) -> None:
     for column, side in enumerate(_SIDES):
-        segmenter = _segmenter(subwords, side)
+        segmenter = subwords.segmenters[side]
         texts = (pair[1] if column else subwords.split_code(pair[0])[1] for pair in pairs)
         ids = [token for text in texts for token in segmenter.encode(text)]
         if (share := ids.count(segmenter.vocabulary.unk) / max(1, len(ids))) > _MOST_UNKNOWN:
@@ -103,21 +95,19 @@ def _check_coverage(
             )
 
 
-def _survey(
-    subwords: Marian | Published, pairs: Iterable[Sequence[str]]
-) -> tuple[list[list[str]], str]:
+def _survey(subwords: Imported, pairs: Iterable[Sequence[str]]) -> tuple[dict[str, set[str]], str]:
     """Return each side's unknown characters, and a source with no language code, if any."""
-    seen: list[set[str]] = [set(), set()]
-    unknown: list[set[str]] = [set(), set()]
+    seen: dict[str, set[str]] = {side: set() for side in _SIDES}
+    unknown: dict[str, set[str]] = {side: set() for side in _SIDES}
     uncoded = ""
     for pair in pairs:
         code, source = subwords.split_code(pair[0])
         uncoded = uncoded if code else source
-        for column, text in enumerate((source, pair[1])):
-            if not seen[column].issuperset(text):  # Few lines bring a new character.
-                seen[column].update(text)
-                unknown[column].update(_segmenter(subwords, _SIDES[column]).unknown(text))
-    return [sorted(side) for side in unknown], uncoded
+        for side, text in ("source", source), ("target", pair[1]):
+            if not seen[side].issuperset(text):  # Few lines bring a new character.
+                seen[side].update(text)
+                unknown[side] |= subwords.segmenters[side].unknown(text)
+    return unknown, uncoded
 
 
 def _with_default(
@@ -141,11 +131,12 @@ def _names_one_language(code: str) -> bool:
 
 def _new_direction(subwords: Subwords, groups: Sequence[Group], wanted: Languages) -> Direction:
     """Make a direction whose prefixes have the form of those that the model has."""
-    if not any("{target}" in piece for piece in (*groups[0][2], *groups[0][3])):
+    if "{target}" not in "".join(groups[0].source_prefix + groups[0].target_prefix):
+        assert isinstance(subwords, Imported)  # Only T5 has task prefixes.
         names = [(language.display_name() if (language := identify(c)) else c) for c in wanted]
         names = [c if n.startswith("Unknown") else n for c, n in zip(wanted, names, strict=True)]
         task = "translate {} to {}:".format(*names)
-        cut = _segmenter(subwords, "source").model.encode_as_pieces(task)
+        cut = subwords.segmenters["source"].model.encode_as_pieces(task)
         pieces = set(subwords.source_pieces)  # A run of unknown characters comes as one piece.
         return Direction(wanted, tuple(chain(*([p] if p in pieces else p for p in cut))))
 
@@ -163,37 +154,10 @@ def _new_direction(subwords: Subwords, groups: Sequence[Group], wanted: Language
     return groups[0].direction(*codes)
 
 
-def _with_tokens(subwords: Subwords, characters: list[list[str]], tags: list[str]) -> Subwords:
-    both = [*characters[0], *characters[1]]
-    if not both and set(subwords.source_pieces).issuperset(tags):
+def _with_tokens(subwords: Subwords, characters: dict[str, set[str]], tags: list[str]) -> Subwords:
+    if not any(characters.values()) and set(subwords.source_pieces).issuperset(tags):
         return copy.copy(subwords)
-    if isinstance(subwords, Lossless):
-        return subwords.with_tags([tag for tag in dict.fromkeys(tags) if tag not in subwords.tags])
-    if isinstance(subwords, Published):
-        old = subwords.vocabulary
-        controls = [*subwords.controls, *range(len(old.pieces), len(_longer(old, tags).pieces))]
-        model = _with_characters(subwords.files[MODEL], both)
-        return Published.of(model, _longer(old, tags + both), subwords.pad, subwords.bos, controls)
-    assert isinstance(subwords, Marian)
-    models = {
-        f"{side}.spm": _with_characters(subwords.files[f"{side}.spm"], new)
-        for side, new in zip(_SIDES, characters, strict=True)
-    }
-    source, target = _longer(subwords.source, tags + both), _longer(subwords.target, tags + both)
-    return Marian.of(models, source, target, subwords.pad, subwords.bos)
-
-
-def _longer(vocabulary: Vocabulary, pieces: list[str]) -> Vocabulary:
-    known = set(vocabulary.pieces)
-    new = [piece for piece in dict.fromkeys(pieces) if piece not in known]
-    return replace(vocabulary, pieces=[*vocabulary.pieces, *new])
-
-
-def _with_characters(model: bytes, characters: list[str]) -> bytes:
-    """Add the characters as pieces. No longer piece has them, so other text is cut as before."""
-    proto = model_proto.parse(model)
-    lowest, known = min(p.score for p in proto.pieces), {p.piece for p in proto.pieces}
-    for character in dict.fromkeys(characters):
-        if character not in known:
-            proto.pieces.add(piece=character, score=lowest)
-    return bytes(proto.SerializeToString())
+    if isinstance(subwords, Imported):
+        return subwords.with_tokens({side: sorted(characters[side]) for side in _SIDES}, tags)
+    assert isinstance(subwords, Lossless)
+    return subwords.with_tags([tag for tag in dict.fromkeys(tags) if tag not in subwords.tags])

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Self
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
-from nmt_cli.subwords.base import LANGUAGE_TAG, SYNTHETIC, Subwords
+from nmt_cli.subwords import model_proto
+from nmt_cli.subwords.base import LANGUAGE_TAG, SYNTHETIC
 from nmt_cli.subwords.directions import (
     Direction,
     Directions,
@@ -16,16 +17,14 @@ from nmt_cli.subwords.directions import (
     NoDirectionError,
     only_direction,
 )
-from nmt_cli.subwords.published import Segmenter, Vocabulary
+from nmt_cli.subwords.published import Imported, Segmenter, Vocabulary
 from nmt_cli.text.languages import Languages, likeness, short_code
 
 VOCABULARY = "marian.json"
 LANGUAGE_CODE = re.compile(r">>[^\s<>]+<<")
 
 
-class Marian(Subwords):
-    """These lose text, as in training: sentencepiece normalises, and unseen pieces are unknown."""
-
+class Marian(Imported):
     kind = "marian"
     file_names = ("source.spm", "target.spm", VOCABULARY)
 
@@ -46,6 +45,7 @@ class Marian(Subwords):
         self.source_pieces, self.pieces = self.source.names(), self.target.names()
         mark = [index for index, piece in enumerate(self.pieces) if piece == SYNTHETIC]
         self.masked, self.banned = (self.pad,), (*self.target.unused(), *mark)
+        self._silent = self.pad, self.unk, self.eos
         self.language_codes = _codes(self.source_pieces)
         if targets := tuple(code[2:-2] for code in self.language_codes):
             self.directions = Directions((Group((), targets, (LANGUAGE_TAG,)),))
@@ -83,16 +83,18 @@ class Marian(Subwords):
         self, text: str, side: str = "source", direction: Direction | None = None
     ) -> list[int]:
         code, text = self.split_code(text) if side == "source" else ("", text)
-        if code:  # It wins over the direction.
+        if code:  # A code in the text overrides the direction.
             return [*self.ids_of((code,), side), *self._encode(text, side)]
         return super().encode_clean(text, side, direction)
 
-    def _encode(self, text: str, side: str) -> list[int]:
-        return self.segmenters[side].encode(text)
-
-    def decode(self, ids: Iterable[int]) -> str:
-        silent = (self.pad, self.unk, self.eos)
-        return self.segmenters["target"].decode([self.pieces[i] for i in ids if i not in silent])
+    def with_tokens(self, characters: Mapping[str, list[str]], tags: list[str]) -> Self:
+        models = {
+            f"{side}.spm": model_proto.with_characters(self.files[f"{side}.spm"], own)
+            for side, own in characters.items()
+        }
+        new = tags + characters["source"] + characters["target"]
+        source, target = self.source.extended(new), self.target.extended(new)
+        return self.of(models, source, target, self.pad, self.bos)
 
 
 def check_codes(codes: tuple[str, ...], sources: list[str], name: str, reporter: Reporter) -> None:

@@ -1,11 +1,12 @@
 """The subwords of a published model: sentencepiece cuts the text, and a vocabulary numbers it."""
 
 import json
+from abc import abstractmethod
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
+from nmt_cli.subwords import model_proto
 from nmt_cli.subwords.base import SPACE, Subwords
 from nmt_cli.text.normalization import normalize
 
@@ -25,6 +26,11 @@ class Vocabulary:
 
     def unused(self) -> list[int]:
         return [index for index, piece in enumerate(self.pieces) if piece is None]
+
+    def extended(self, pieces: list[str]) -> Self:
+        known = set(self.pieces)
+        new = [piece for piece in dict.fromkeys(pieces) if piece not in known]
+        return replace(self, pieces=[*self.pieces, *new])
 
 
 class Segmenter:
@@ -54,23 +60,35 @@ class Segmenter:
         for piece in self.model.encode(text, out_type=str):
             if piece in self._controls:
                 continue
-            # It may be several characters.
+            # sentencepiece gives a run of unknown characters as one piece.
             if self.model.is_unknown(self.model.piece_to_id(piece)):
                 found.update(() if piece in self._ids else piece)
             elif piece not in self._ids:
                 found.add(piece)
         return found
 
-    def decode(self, pieces: list[str]) -> str:
+
+class Imported(Subwords):
+    """These lose text, as in training: sentencepiece normalises, and unseen pieces are unknown."""
+
+    segmenters: dict[str, Segmenter]  # The keys are the sides.
+    _silent: Collection[int]  # These spell no text.
+
+    @abstractmethod
+    def with_tokens(self, characters: Mapping[str, list[str]], tags: list[str]) -> Self:
+        """Return a copy with further tokens at the end: `tags`, then each side's `characters`."""
+
+    def _encode(self, text: str, side: str) -> list[int]:
+        return self.segmenters[side].encode(text)
+
+    def decode(self, ids: Iterable[int]) -> str:
+        pieces = [self.pieces[i] for i in ids if i not in self._silent]
         # sentencepiece joins bytes, and leaves the pieces that it does not know as they are.
-        return normalize(self.model.decode_pieces(pieces).replace(SPACE, " "))
+        return normalize(self.segmenters["target"].model.decode_pieces(pieces).replace(SPACE, " "))
 
 
-class Published(Subwords):
-    """One vocabulary for both sides, as T5 and M2M-100 have.
-
-    It is lossy, as in training: sentencepiece normalises, and unseen characters are unknown.
-    """
+class Published(Imported):
+    """One vocabulary for both sides, as T5 and M2M-100 have."""
 
     kind = "sentencepiece"
     file_names = (MODEL, VOCABULARY)
@@ -94,14 +112,12 @@ class Published(Subwords):
         self._silent = {self.pad, self.unk, self.eos, *self.controls, *self.vocabulary.unused()}
         # The unknown token stays: the model has learned to emit it for a character that it lacks.
         self.banned = tuple(sorted(self._silent - {self.unk, self.eos}))
-
-    @cached_property
-    def segmenter(self) -> Segmenter:
         controls = {self.pieces[i] for i in (self.pad, self.unk, self.eos, *self.controls)}
-        return Segmenter(self.files[MODEL], self.vocabulary, controls)
+        segmenter = Segmenter(files[MODEL], self.vocabulary, controls)
+        self.segmenters = {"source": segmenter, "target": segmenter}
 
-    def _encode(self, text: str, side: str) -> list[int]:
-        return self.segmenter.encode(text)
-
-    def decode(self, ids: Iterable[int]) -> str:
-        return self.segmenter.decode([self.pieces[i] for i in ids if i not in self._silent])
+    def with_tokens(self, characters: Mapping[str, list[str]], tags: list[str]) -> Self:
+        tagged, both = self.vocabulary.extended(tags), characters["source"] + characters["target"]
+        controls = [*self.controls, *range(len(self.pieces), len(tagged.pieces))]
+        model = model_proto.with_characters(self.files[MODEL], both)
+        return self.of(model, tagged.extended(both), self.pad, self.bos, controls)

@@ -17,7 +17,7 @@ from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.metrics_log import read_validations
 from nmt_cli.training.plan.growth import grown
-from nmt_cli.training.plan.job import InitialModel, TrainingJob, make_plan
+from nmt_cli.training.plan.job import TrainingJob, make_plan
 from nmt_cli.training.run.train import build_learner
 from tests.exchange.families import LENGTH
 from tests.exchange.test_families import check_huggingface
@@ -133,7 +133,7 @@ def learner_of(model, **settings):
     loaded, data = checkpoint.load(model), DataFolder(Path("nmt-data"))
     loaded = grown(loaded, data.subwords())
     job, shape = TrainingJob(data.path, Path("tuned"), **settings), loaded.config.architecture
-    plan = make_plan(job, data.info, False, None, initial=InitialModel(shape, ""))
+    plan = make_plan(job, data.info, False, None, initial=shape)
     learner = build_learner(job, plan, data, torch.device("cpu"), Reporter(), shape)
     learner.model.load_weights(loaded.weights)
     return learner

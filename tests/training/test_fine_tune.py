@@ -10,7 +10,7 @@ from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.metrics_log import read_validations
-from nmt_cli.training.plan.job import InitialModel, TrainingJob, make_plan
+from nmt_cli.training.plan.job import TrainingJob, make_plan
 from nmt_cli.training.run.train import build_learner
 from tests.exchange import marian
 from tests.helpers import nmt, refused
@@ -79,9 +79,7 @@ def test_an_imports_gradients_are_those_of_transformers(corpus, variant):
     prepare(corpus, imported, code=">>deu<< ")
     loaded, data = checkpoint.load(imported), DataFolder(Path("nmt-data"))
     job = TrainingJob(data.path, Path("tuned"), overrides={"dropout": 0.0}, precision="fp32")
-    plan = make_plan(
-        job, data.info, False, None, initial=InitialModel(loaded.config.architecture, "")
-    )
+    plan = make_plan(job, data.info, False, None, initial=loaded.config.architecture)
     learner = build_learner(
         job, plan, data, torch.device("cpu"), Reporter(), loaded.config.architecture
     )

@@ -3,10 +3,11 @@
 import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.model.architecture import SIZES, Architecture
+from nmt_cli.store.checkpoint import weights_checksum
 from nmt_cli.store.data_folder import DataInfo
 from nmt_cli.store.training_record import Plan
 from nmt_cli.training.plan import presets
@@ -51,30 +52,21 @@ def differences(plan: Plan, earlier: Plan) -> list[str]:
     ]
 
 
-class InitialModel(NamedTuple):
-    """The model that is fine-tuned."""
-
-    architecture: Architecture
-    checksum: str
-
-
 def make_plan(
     job: TrainingJob,
     data: DataInfo,
     gpu: bool,
     earlier: Plan | None,
     cores: int = 1,
-    initial: InitialModel | None = None,
+    initial: Architecture | None = None,
 ) -> Plan:
-    """A run being resumed keeps its own seed and recipe, whatever the presets have become since."""
+    """`initial` is the model that is fine-tuned or resumed. A run keeps its seed and recipe."""
     name = job.preset or (earlier and earlier.preset) or (initial and presets.FINE_TUNE)
     name = name or presets.choose_preset(data.pairs["train"], gpu, job.max_minutes, cores)
     given = (asdict(earlier.recipe) if earlier else _sizes(job, initial)) | job.overrides
-    if name == presets.FINE_TUNE:
+    if initial and name == presets.FINE_TUNE:
         tokens = max(data.tokens.values())
-        recipe = presets.fine_tuning(given["width"], tokens, given.get("batch_tokens"), gpu)
-        if initial:
-            recipe = presets.for_family(recipe, initial.architecture)
+        recipe = presets.fine_tuning(initial, tokens, given.get("batch_tokens"), gpu)
     else:
         recipe = presets.recipe_for(name, *data.languages, gpu)
         real = sum(each.pairs for each in data.sections["train"] if not each.synthetic)
@@ -87,12 +79,12 @@ def make_plan(
         given["max_steps"] = job.overrides.get("max_steps", recipe.max_steps)
     seed, init = (earlier.seed, earlier.init_checksum) if earlier else (DEFAULT_SEED, None)
     seed = seed if job.seed is None else job.seed
-    init = initial.checksum if initial else init
+    init = weights_checksum(job.init) if job.init else init
     return Plan(name, replace(recipe, **given), minutes, seed, data.checksum, init)
 
 
-def _sizes(job: TrainingJob, initial: InitialModel | None) -> dict[str, Any]:
-    sizes = {name: getattr(initial.architecture, name) for name in SIZES} if initial else {}
+def _sizes(job: TrainingJob, initial: Architecture | None) -> dict[str, Any]:
+    sizes = {name: getattr(initial, name) for name in SIZES} if initial else {}
     for name, size in sizes.items():
         if job.overrides.get(name, size) != size:
             raise NmtError(

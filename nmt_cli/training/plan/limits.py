@@ -13,7 +13,7 @@ _MARGIN = 1.25  # The next validation and save may take this much longer than th
 # A run with no limit goes on while half as many steps again lower the validation loss by this much.
 _GROWTH, _GAIN = 1.5, 0.01
 _VALIDATION_SPACING = 1.2  # At this spacing, two validations fall within that growth.
-_SETTLING_STEPS = 400  # Before these and the warm-up, the loss says little of where it is going.
+_SETTLING_STEPS = 400  # The loss of earlier steps says little about where it is going.
 
 
 class Limits:
@@ -34,7 +34,7 @@ class Limits:
             return 0.0
         averaging = self.recipe.average > 1 and state.step >= self.recipe.save_every
         fitting = self.recipe.fits_penalties(state.step) and is_weak(state.best)
-        validations = 1 + 2 * averaging + 2 * fitting  # Each costs about two validations.
+        validations = 1 + 2 * averaging + 2 * fitting  # Each of the two costs two validations.
         closing = _MARGIN * state.closing_seconds * validations
         return max(0.0, minutes * 60 - self.seconds() - closing - _EXIT_SECONDS)
 

@@ -17,7 +17,7 @@ _BIG = replace(
     heads=16,
     dropout=0.3,
     max_steps=300_000,
-    save_every=600,  # These are ten minutes at 1.0 seconds a step.
+    save_every=600,  # The paper's hardware made this many steps in ten minutes.
     average=20,
 )
 _TINY = replace(
@@ -79,24 +79,18 @@ _FINE_TUNE_EPOCHS = 10
 _FINE_TUNE_STEPS = 50, 10_000
 
 
-def fine_tuning(width: int, tokens: int, batch_tokens: int | None, gpu: bool) -> Recipe:
+def fine_tuning(shape: Architecture, tokens: int, batch_tokens: int | None, gpu: bool) -> Recipe:
     """Return the recipe for a corpus of `tokens` a side. A wider model needs a lower rate."""
     least, most = _FINE_TUNE_STEPS
     steps = _FINE_TUNE_EPOCHS * tokens // (batch_tokens or _FINE_TUNE.batch_tokens)
-    rate = 1e-4 * (512 / width) ** 1.5
-    recipe = replace(_FINE_TUNE, learning_rate=rate, max_steps=min(max(steps, least), most))
-    return replace(recipe, negatives=0) if gpu else recipe
-
-
-def for_family(recipe: Recipe, architecture: Architecture) -> Recipe:
-    """Adjust the recipe for fine-tuning to how the model's family was trained."""
-    assert recipe.learning_rate
-    traits = architecture.traits
+    rate = 1e-4 * (512 / shape.width) ** 1.5
     return replace(
-        recipe,
-        learning_rate=traits.weight_scale * recipe.learning_rate,
-        embedding_rate=traits.tied_embedding_scale if architecture.tied_output else 1.0,
-        label_smoothing=traits.label_smoothing,
+        _FINE_TUNE,
+        max_steps=min(max(steps, least), most),
+        learning_rate=shape.traits.weight_scale * rate,
+        embedding_rate=shape.traits.tied_embedding_scale if shape.tied_output else 1.0,
+        label_smoothing=shape.traits.label_smoothing,
+        negatives=0 if gpu else _FINE_TUNE.negatives,
     )
 
 

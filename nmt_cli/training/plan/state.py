@@ -1,12 +1,8 @@
 """What a checkpoint stores beside the weights and the optimiser's tensors."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Self
-
-import msgspec
+from dataclasses import dataclass, field
 
 from nmt_cli.reporting import ValidationResult, WeightsInfo
-from nmt_cli.store.weights_info import as_json
 
 
 @dataclass
@@ -26,14 +22,6 @@ class RunState:
     # A run with no limit records each validation's step and loss, to choose its last step.
     losses: list[tuple[int, float]] = field(default_factory=list)
     last_step: int = 0  # It is set once the losses have stopped falling.
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
-        validations = {key: stored[key] or None for key in ("latest", "best")}
-        return msgspec.convert(stored | validations, cls)
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"latest": as_json(self.latest), "best": as_json(self.best)}
 
     @property
     def weights_info(self) -> WeightsInfo:

@@ -61,7 +61,7 @@ def run_updates(
     reducer = GradientReducer(learner.model, learner.optimizer.gradients, group)
     batches = learner.batches.starting_at(step)
     with sharing_cores(learner.device):
-        while (progress := group.number_from_leader(leader.progress if leader else 0.0)) < 1:
+        while (progress := group.sum_numbers(leader.progress if leader else 0.0)[0]) < 1:
             start = time.monotonic()
             learner.regularize(dropout_strength(plan.recipe, step // len(learner.batches)))
             step += 1

@@ -52,7 +52,7 @@ class Monitor:
         self.board = TensorBoardLog(job.model, state.step) if job.tensorboard else None
         self.limits = Limits(plan, state, job.started)
         self.selector = ModelSelector(self.folder, validator, state, self._log_validation, reporter)
-        # Both are of the last resumable save.
+        # These are the step and the time of the last checkpoint that can be resumed.
         self.saved_step, self.saved_at = state.step, time.monotonic()
         self.progress = self.limits.progress()
         self.skipped = int(self.learner.optimizer.state["skipped"])

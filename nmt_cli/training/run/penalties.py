@@ -45,6 +45,6 @@ def fit_penalties(
         alpha = max(fitting, default=_ALPHAS[0])
         if (found := merit(texts(results, alpha))) > to_beat:
             best, to_beat = Penalties(alpha, end, _REPETITION), found
-        if alpha < _ALPHAS[-1]:  # The length has been reached.
+        if alpha < _ALPHAS[-1]:  # The output is long enough, so a higher penalty cannot help.
             break
     return best

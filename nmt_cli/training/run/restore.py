@@ -9,17 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from nmt_cli.errors import DamagedError, NmtError, option
 from nmt_cli.model.architecture import Weights
 from nmt_cli.reporting import Reporter
-from nmt_cli.store import checkpoint, manifest
+from nmt_cli.store import checkpoint, manifest, migration
 from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.store.data_folder import MANIFEST, DataFolder
 from nmt_cli.store.run_folder import TRAINER, RunFolder
 from nmt_cli.store.training_record import Plan
 from nmt_cli.subwords.extension import extends
 from nmt_cli.training.plan.growth import grown_shape
-from nmt_cli.training.plan.job import InitialModel, TrainingJob, differences, make_plan
+from nmt_cli.training.plan.job import TrainingJob, differences, make_plan
 from nmt_cli.training.plan.state import RunState
 
 
@@ -42,7 +44,7 @@ def check_folders(job: TrainingJob) -> None:
 
 
 def find_start(job: TrainingJob, data_folder: DataFolder, gpu: bool, cores: int) -> StartingPoint:
-    config, initial = _initial_model(job.init, data_folder) if job.init else (None, None)
+    config = _initial_config(job.init, data_folder) if job.init else None
     data, folder, earlier = data_folder.info, RunFolder(job.model), None
     if not job.force and folder.holds_a_model():
         config = checkpoint.load_config(job.model)
@@ -52,7 +54,7 @@ def find_start(job: TrainingJob, data_folder: DataFolder, gpu: bool, cores: int)
         if config.subwords != data.subwords:
             cause = f"was trained with another vocabulary than {job.data}'s"
             raise _cannot_resume(job.model, cause)
-    plan = make_plan(job, data, gpu, earlier, cores, initial)
+    plan = make_plan(job, data, gpu, earlier, cores, config.architecture if config else None)
     if earlier and (changed := differences(plan, earlier)):
         raise _cannot_resume(job.model, f"holds a different run, with {'; '.join(changed)}")
     recipe = plan.recipe
@@ -74,7 +76,9 @@ def last_checkpoint(
             continue
         try:
             with manifest.reading(path / TRAINER, ""):
-                state = RunState.from_dict(checkpoint.load_facts(path / TRAINER))
+                fields = checkpoint.load_facts(path / TRAINER)
+                migration.upgrade_run_state(fields)
+                state = msgspec.convert(fields, RunState)
             weights = checkpoint.load(path).weights
             return weights, checkpoint.load_tensors(path / TRAINER, shapes), state
         except DamagedError as error:
@@ -93,12 +97,10 @@ def check_vocabulary(model: Path, config: ModelConfig, data: DataFolder) -> None
         )
 
 
-def _initial_model(init: Path, data: DataFolder) -> tuple[ModelConfig, InitialModel]:
+def _initial_config(init: Path, data: DataFolder) -> ModelConfig:
     config = checkpoint.load_config(init, "init")
     check_vocabulary(init, config, data)
-    shape = grown_shape(config.architecture, data.subwords())
-    initial = InitialModel(shape, checkpoint.weights_checksum(init))
-    return replace(config, architecture=shape), initial
+    return replace(config, architecture=grown_shape(config.architecture, data.subwords()))
 
 
 def _cannot_resume(model: Path, cause: str) -> NmtError:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import asdict
 from functools import partial
 
 import torch
@@ -42,7 +43,7 @@ class Saver:
         """`model` is a snapshot. A checkpoint that is not `resumable` serves only the average."""
         trainer = None
         if resumable:
-            trainer = TrainerFile(self._on_host(self.learner.optimizer.state), state.to_dict())
+            trainer = TrainerFile(self._on_host(self.learner.optimizer.state), asdict(state))
         write = partial(self._write, model, state.weights_info, trainer)
         if self._thread:  # The context says how an error's message spells an option.
             self._pending = self._thread.submit(copy_context().run, write)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from nmt_cli.errors import DamagedError, NmtError, option
+from nmt_cli.errors import DamagedError, NmtError, NotNumbersError, option
 from nmt_cli.reporting import Reporter, Sample, ValidationResult, WeightsInfo
 from nmt_cli.store import checkpoint
 from nmt_cli.store.checkpoint import Checkpoint
@@ -99,6 +99,7 @@ class ModelSelector:
             state.best, state.stale, state.losses = best, 0, []
 
     def _score(self, model: Checkpoint, info: WeightsInfo) -> Validation:
-        if validation := self.validator(model, self.state.valid_pairs, info):
-            return validation
-        raise self.diverged("the validation loss is")
+        try:
+            return self.validator(model, self.state.valid_pairs, info)
+        except NotNumbersError as error:
+            raise self.diverged("the validation loss is") from error

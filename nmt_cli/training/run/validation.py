@@ -74,15 +74,13 @@ class Validator:
         pairs = [(pair.source, pair.target) for pair in self.pairs[:size]]
         return zlib.crc32(ascii([tokenizers, pairs, self.metric]).encode())
 
-    def __call__(self, model: Checkpoint, size: int, info: WeightsInfo) -> Validation | None:
-        """Validate on the first `size` pairs. Return None if the model has diverged."""
+    def __call__(self, model: Checkpoint, size: int, info: WeightsInfo) -> Validation:
+        """Validate on the first `size` pairs. Raise NotNumbersError if the model has diverged."""
         translator = self._translator(model, self.precision)
         scores, samples = {}, []
         for languages, pairs in self._by_direction(size).items():
-            if not (found := self._score(translator, languages, pairs)):
-                return None
-            scores[str(languages)] = found[0]
-            samples += found[1][: 1 if self.multilingual else _SAMPLES]
+            scores[str(languages)], own = self._score(translator, languages, pairs)
+            samples += own[: 1 if self.multilingual else _SAMPLES]
         loss, bleu, chrf = map(fmean, zip(*map(astuple, scores.values()), strict=True))
         metric = self.metric
         if metric == "auto":
@@ -129,17 +127,14 @@ class Validator:
 
     def _score(
         self, translator: Translator, languages: Languages, pairs: Sequence[_Pair]
-    ) -> tuple[Scores, list[Sample]] | None:
+    ) -> tuple[Scores, list[Sample]]:
         langs = languages if self.multilingual else None
         short = [pair for pair in pairs if pair.length <= _MAX_LOSS_TOKENS]
         sources, targets = [pair.source for pair in short], [pair.target for pair in short]
-        try:
-            scores = translator.score(sources, targets, langs=langs)
-        except NotNumbersError:
-            return None
+        scores = translator.score(sources, targets, langs=langs)
         loss = -sum(s.logprob for s in scores) / max(1, sum(s.length for s in scores))
         if not math.isfinite(loss):
-            return None
+            raise NotNumbersError
         sources, references = [pair.source for pair in pairs], [pair.target for pair in pairs]
         texts = [result.text for result in translator.translate(sources, 1, langs=langs, raw=True)]
         metrics = self._bleu[languages], self._chrf

@@ -43,8 +43,8 @@ class Batches:
         self.source, self.target, self.subwords, self.seed = source, target, subwords, seed
         self.longest = np.maximum(source.lengths, target.lengths)
         self.bands = (self.longest - 1) // min(band, self.longest.max())
-        # No batch is empty, however long a sentence.
         total = mixture.tokens if mixture else int(self.longest.sum())
+        # A batch has room for two of the longest pairs, so that none comes out empty.
         self.count = -(-total // max(tokens, 2 * int(self.longest.max())))
 
     def __len__(self) -> int:

@@ -17,7 +17,7 @@ from nmt_cli.training.update.frequencies import log_prior
 from nmt_cli.training.update.mixture import Rows
 
 _MOST_PAIRS = 500_000
-_PAIRS_AT_ONCE = 4096  # Their vectors fit the cache.
+_PAIRS_AT_ONCE = 4096  # This many pairs' vectors fit the CPU's cache.
 # An embedding gets this norm, plus this share of its random start.
 _NORM, _RANDOM_SHARE = 0.8, 0.16
 _COPY, _MATCH = 0.7, 0.4  # The identity is added to values and output, and to queries and keys.
@@ -58,7 +58,7 @@ def _vectors(batches: Batches, rows: Rows, width: int) -> Tensor:
 
 
 def _sum_by_token(tokens: Rows, lengths: Rows, vectors: Tensor, size: int) -> Tensor:
-    # numpy uses a radix sort.
+    # On 16-bit integers, numpy's stable sort is a radix sort, which is much faster.
     order = tokens.astype(np.min_scalar_type(size)).argsort(kind="stable")
     pairs, counts = np.arange(len(lengths)).repeat(lengths), np.bincount(tokens, minlength=size)
     starts = torch.from_numpy(counts.cumsum() - counts)

@@ -102,10 +102,6 @@ class ProcessGroup:
                 dist.broadcast_object_list(box, 0)
         return box[0]
 
-    def number_from_leader(self, value: float) -> float:
-        """Do as `from_leader` does, without the cost of pickling."""
-        return self.sum_numbers(value if self.rank == 0 else 0.0)[0]
-
     def copy_from_leader(self, tensors: Iterable[Tensor]) -> None:
         if self.size > 1:
             with _reporting_lost_ranks():
