@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nmt_cli import Translation, Translator
+from nmt_cli import Translator
 from nmt_cli.documents.job import translate_document
 
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
@@ -85,9 +85,9 @@ class Timed:
     def __init__(self, translator: Translator) -> None:
         self._translator, self.direction, self.seconds = translator, translator.direction, 0.0
 
-    def translate(self, lines: list[str], **keywords: Any) -> list[Translation]:
+    def translate_pieces(self, passages: Any, **keywords: Any) -> Any:
         start = time.process_time()
-        results = self._translator.translate(lines, **keywords)
+        results = self._translator.translate_pieces(passages, **keywords)
         self.seconds += time.process_time() - start
         return results
 
