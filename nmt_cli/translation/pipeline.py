@@ -86,9 +86,10 @@ class Pipeline:
 
     def _join(self, line: Line, drafts: Sequence[Draft]) -> TranslatedPieces:
         """Make one hypothesis from a draft for each part that was searched."""
-        logprob, length, text, flags = 0.0, 0, "", set(line.flags)
+        logprob = sum((draft.logprob for draft in drafts), 0.0)
+        length = sum(len(draft.tokens) for draft in drafts)
+        text, flags = "", set(line.flags)
         for draft in drafts:
-            logprob, length = logprob + draft.logprob, length + len(draft.tokens)
             flags |= flags_of(draft, self.least_logprob)
             text += gap_after(text) + draft.text if text and draft.text else draft.text
         pieces, links = list[Piece]([text] if text else []), list[Link]()
@@ -101,7 +102,7 @@ class Pipeline:
         return TranslatedPieces(pieces, worst_first(flags), logprob, length, links)
 
     def _needs_restoring(self, line: Line) -> bool:
-        """Plain prose does not, and is spared the cost of being cut into words."""
+        """Plain prose has nothing to put back, and is spared the cost of being cut into words."""
         if line.tags or self.options.alignment:
             return True
         return any(part.kept or part.capitals or not part.ids for part in line.parts)

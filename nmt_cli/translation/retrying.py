@@ -15,7 +15,7 @@ from nmt_cli.translation.target.drafts import Draft
 
 _BEAM = 3  # A second search is narrow, for speed, but wide enough to try several articles.
 _ROUNDS = 16  # Each round places one more term in a part.
-_LEAST_LENGTH = 0.75  # A second try with less of the first one's length has dropped something.
+_LEAST_LENGTH = 0.75  # A second try that is shorter than this share of the first has lost words.
 _MOST_LOSS = 0.4  # If the mean log-probability falls by more, a term has confused the model.
 
 
@@ -58,7 +58,7 @@ class Retrier:
         """Force the first missing term of each search, and return those where that has worked."""
         self.searcher.attend([search.drafts[0] for search in searches])
         tries = [(search, *self._constrained(search)) for search in searches]
-        tries = [each for each in tries if each[1].request.cap > 1]  # The others have no room left.
+        tries = [each for each in tries if each[1].request.cap > 1]  # A term needs some room.
         self.searcher.run([again for _, again, _, _ in tries])
         placed = []
         for search, again, kept, length in tries:
@@ -108,7 +108,7 @@ def _in_source(search: Search, kept: Kept) -> str:
 
 
 def _adopt(search: Search, again: Search, flags: list[str]) -> None:
-    """The new try replaces the old one. `flags` are for what it has put in by force."""
+    """Replace a search's result with that of `again`. `flags` name what was put in by force."""
     for draft in again.drafts:
         draft.forced = search.drafts[0].forced.union(flags)
     search.part, search.request, search.drafts = again.part, again.request, again.drafts

@@ -27,7 +27,7 @@ _ATTENDED_AT_ONCE = 512  # Each draft holds all its layers' attention until it i
 
 @dataclass(eq=False)
 class Search:
-    """One try at a part."""
+    """A request for one part of a line, and its results."""
 
     line: Line
     part: Part
@@ -62,7 +62,7 @@ class Searcher:
         return Request(part.ids, cap, options.beam, prefix, options.batch_size, processors, tracer)
 
     def as_asked(self, request: Request, line: int, part: int) -> Request:
-        """Add the user's width and sampler, which a second search for a term goes without."""
+        """Add the user's width and sampler. Only the first search of a part has them."""
         options = self.options
         request.beam = options.width
         if options.sampler:
@@ -86,7 +86,7 @@ class Searcher:
             search.drafts = self.drafts(search, self.options.nbest)
 
     def drafts(self, search: Search, count: int) -> list[Draft]:
-        """Return the best few. Forced tokens count towards the score as the others do."""
+        """Return the `count` best. Forced tokens count towards the score as the others do."""
         subwords, request, score = self.subwords, search.request, self.options.score
         forced, drafts = list(request.prefix[len(self.given) :]), []
         before = sum(request.prefix_logprobs[len(self.given) :])
@@ -117,7 +117,7 @@ class Searcher:
                 draft.attention = token_weights(forced.attention[len(self.given) :])
 
     def _as_typed(self, text: str, prefix: Prefix) -> str:
-        """Put the prefix itself in place of what lossy subwords have made of it."""
+        """Start the text with the prefix as it was typed, which the subwords may have changed."""
         typed = prefix.text.rstrip(" ")
         spelled = self.subwords.decode(self.subwords.encode_text(typed, "target"))
         rest = text[len(spelled) :]

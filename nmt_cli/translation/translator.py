@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import chain, count, islice
-from numbers import Integral
+from itertools import count, islice
 from threading import Event
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
 from nmt_cli.engines.ensemble import Ensemble
@@ -22,9 +21,9 @@ from nmt_cli.shortlist.table import Shortlist, load_shortlist
 from nmt_cli.store import checkpoint
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import Languages
-from nmt_cli.text.normalization import check_unicode, normalize
 from nmt_cli.text.pieces import Piece, written
 from nmt_cli.translation.ensembling import check_ensemble
+from nmt_cli.translation.inputs import each_line, iterate, prepare_lines
 from nmt_cli.translation.options import Keywords, make_options
 from nmt_cli.translation.pipeline import Pipeline, TranslatedPieces
 from nmt_cli.translation.results import Score, Trace, Translation
@@ -41,9 +40,7 @@ if TYPE_CHECKING:
     import torch
 
 MAX_THREADS = 1024
-MAX_PREFIX = 10_000  # Characters.
 
-Result = TypeVar("Result")
 Model = str | os.PathLike[str]
 Langs = str | tuple[str, str] | None  # "en-de" or ("en", "de"), in any spelling.
 
@@ -142,7 +139,7 @@ class Translator:
 
     @property
     def directions(self) -> list[Languages]:
-        """The model's directions, the default first. With `load(langs=…)`, there is only that."""
+        """The model's directions, the default first. `load(langs=…)` leaves only that one."""
         known = self._subwords.directions
         if self._langs or not known.groups:
             return [self.direction().languages]
@@ -180,9 +177,8 @@ class Translator:
         the call with an NmtError.
         """
         pipeline = self._pipeline(beam, keywords, langs, cancel=cancel)
-        prepared = self._prepare(
-            pipeline, lines, prefixes, count(1) if line_numbers is None else line_numbers
-        )
+        numbers = count(1) if line_numbers is None else line_numbers
+        prepared = prepare_lines(pipeline, lines, prefixes, numbers)
         return list(map(pipeline.as_text, prepared, pipeline.run(prepared, on_progress)))
 
     def translate_pieces(
@@ -206,7 +202,7 @@ class Translator:
         for line, searches in zip(prepared, pipeline.run(prepared, on_progress), strict=True):
             check_wanted(cancel)
             best = pipeline.as_pieces(line, searches)[0]
-            # The tags that were found in a bare text are text again.
+            # A passage that had no codes gets none, even if its text looks like tags.
             results.append(best._replace(pieces=[written(best.pieces)]) if line.text else best)
         return results
 
@@ -224,12 +220,13 @@ class Translator:
         check_whole(read_ahead=read_ahead)
         if read_ahead < 1:
             raise NmtError("read_ahead must be at least 1.")
-        pipeline, remaining, done = self._pipeline(beam, keywords, langs), _iterate(lines), 0
-        typed = None if prefixes is None else _iterate(prefixes)
+        pipeline = self._pipeline(beam, keywords, langs)
+        remaining, done = iterate(lines), 0
+        typed = None if prefixes is None else iterate(prefixes)
         while block := list(islice(remaining, read_ahead)):
+            block_prefixes = None if typed is None else islice(typed, len(block))
             try:
-                own = typed and islice(typed, len(block))
-                prepared = self._prepare(pipeline, block, own, count(done + 1))
+                prepared = prepare_lines(pipeline, block, block_prefixes, count(done + 1))
             except LineError as error:
                 raise LineError(done + error.index, error.cause) from error
             yield from map(pipeline.as_text, prepared, pipeline.run(prepared))
@@ -246,7 +243,7 @@ class Translator:
     ) -> tuple[Translation, list[Trace]]:
         """Return one line's translation, and every step of the search for each of its parts."""
         pipeline = self._pipeline(beam, keywords, langs, traced=True)
-        (prepared,) = self._prepare(pipeline, [line], None, [line_number])
+        (prepared,) = prepare_lines(pipeline, [line], None, [line_number])
         (searches,) = pipeline.run([prepared])
         traces = [trace_of(pipeline.searcher, search) for search in searches]
         return pipeline.as_text(prepared, searches), traces
@@ -264,10 +261,7 @@ class Translator:
         direction = self.direction(langs)
         options = self._fitted(SearchOptions(length_norm=length_norm, alpha=alpha), direction)
         encode = partial(self._subwords.encode, direction=direction)
-        sides = (
-            _each_line(encode, _iterate(sources)),
-            _each_line(partial(encode, side="target"), _iterate(targets)),
-        )
+        sides = each_line(encode, sources), each_line(partial(encode, side="target"), targets)
         return score_pairs(self._scoring, self._subwords, direction, options, *sides)
 
     def _pipeline(
@@ -282,14 +276,16 @@ class Translator:
         # The caller's own codes are kept, as a region chooses between a termbase's en-GB and en-US.
         languages = _parse(langs) or self._langs or direction.languages
         search, text = make_options(beam, keywords, languages)
-        search, longest = self._fitted(search, direction), self._config.max_source_length
+        search = self._fitted(search, direction)
+        longest = self._config.max_source_length
         preparer = Preparer(self._subwords, self._repertoire, direction, text, longest)
-        listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
-        schedulers = self._scoring, self._searching if listed else self._scoring
-        searcher = Searcher(self._subwords, direction, search, *schedulers, traced, cancel)
-        return Pipeline(
-            text, preparer, searcher, self._constrainer, least_logprob(self._config.label_smoothing)
+        is_listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
+        listed = self._searching if is_listed else self._scoring
+        searcher = Searcher(
+            self._subwords, direction, search, self._scoring, listed, traced, cancel
         )
+        threshold = least_logprob(self._config.label_smoothing)
+        return Pipeline(text, preparer, searcher, self._constrainer, threshold)
 
     def _fitted(self, options: SearchOptions, direction: Direction) -> SearchOptions:
         """Add the penalties that training has fitted, unless the caller has chosen any."""
@@ -299,40 +295,6 @@ class Translator:
         if options.beam == 1:  # Greedy search takes the most probable token. Alpha only scores.
             return replace(options, alpha=fitted.alpha)
         return replace(options, **vars(fitted))
-
-    def _prepare(
-        self,
-        pipeline: Pipeline,
-        lines: Iterable[str],
-        prefixes: Iterable[str | None] | None,
-        numbers: Iterable[int],
-    ) -> list[Line]:
-        typed = []
-        if prefixes is not None:
-            lines = _each_line(str, _iterate(lines))
-            typed = _each_line(_as_typed, (prefix or "" for prefix in _iterate(prefixes)))
-            if len(typed) != len(lines):
-                raise NmtError(f"There are {len(lines)} lines but {len(typed)} prefixes.")
-            if any(typed) and pipeline.options.markup != "none":
-                raise NmtError(f"A prefix is plain text, so it cannot go with {option('markup')}.")
-        remaining = iter(typed)
-        wanted = _while_wanted(_iterate(lines), pipeline.searcher.cancel)
-        prepared = _each_line(
-            lambda text: pipeline.preparer.from_text(text, next(remaining, "")), wanted
-        )
-        for line, number in zip(prepared, chain(numbers, [None]), strict=False):
-            if not isinstance(number, Integral) or int(number) < 0:
-                raise NmtError("line_numbers must have a whole number, from 0 up, for each line.")
-            line.number = int(number)
-        return prepared
-
-
-def _as_typed(prefix: str) -> str:
-    """Normalise a prefix. A space at its end stays, as it says that the last word is whole."""
-    if len(prefix) > MAX_PREFIX:
-        raise NmtError(f"a prefix may have {MAX_PREFIX:,} characters.")
-    text = normalize(prefix)
-    return text + " " if text and prefix[-1].isspace() else text
 
 
 def _parse(langs: Langs) -> Languages | None:
@@ -344,31 +306,3 @@ def _parse(langs: Langs) -> Languages | None:
         case (str(source), str(target)):
             return Languages(source, target)
     raise NmtError(f"{option('langs')} takes two codes, such as en-de, not {langs!r}.")
-
-
-def _while_wanted(lines: Iterable[str], cancel: Event | None) -> Iterator[str]:
-    for line in lines:
-        check_wanted(cancel)
-        yield line
-
-
-def _each_line(work: Callable[[str], Result], lines: Iterable[str]) -> list[Result]:
-    results = []
-    for index, line in enumerate(lines):
-        try:
-            if not isinstance(line, str):
-                raise NmtError(f"a line must be a string, not {type(line).__name__}.")
-            check_unicode(line)
-            results.append(work(line))
-        except NmtError as error:
-            raise LineError(index, str(error)) from error
-    return results
-
-
-def _iterate(lines: Iterable[Result]) -> Iterator[Result]:
-    if isinstance(lines, str):
-        raise NmtError("Pass a list of lines, not one string: [text].")
-    try:
-        return iter(lines)
-    except TypeError:
-        raise NmtError(f"Pass an iterable of lines, not {type(lines).__name__}.") from None

@@ -27,7 +27,7 @@ _LONGEST_TOKEN = 65  # No token has more characters, so a far longer text need n
 
 
 class Preparer:
-    """It prepares the lines of one call, which share a direction and options."""
+    """Prepares the lines of one call, which share a direction and options."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Preparer:
         return self._with_parts(pieces, Line())
 
     def _with_parts(self, pieces: Sequence[Piece], line: Line) -> Line:
-        """Give `line` its parts. One with a prefix is cut only if it is too long."""
+        """Give `line` its parts. A line with a prefix is cut only if it is too long."""
         has_prefix = bool(line.prefix)
         protected = Protected(pieces, self._options, self._repertoire, self._language, has_prefix)
         if protected.tags:
@@ -112,7 +112,7 @@ class Preparer:
         start, end = 0, len(text.text)
         if self._copies_letterless and (marker := MARKER.match(text.text)):
             start = marker.end()
-        if protected.spans and not self._options.raw:  # So each placeholder is a span's.
+        if protected.spans and not self._options.raw:  # Every PLACEHOLDER stands for a span.
             if pattern(rf"{PLACEHOLDER} ?\p{{Lu}}").match(text.text, start):
                 span = protected.spans[text.starts[start]]
                 start += bool(pattern(EMOJI).match(written(span.pieces)))
@@ -155,7 +155,7 @@ class Preparer:
     def _with_stand_ins(
         self, text: Tracked, copied: bool, protected: Protected, line: Line
     ) -> tuple[Tracked, list[Kept]]:
-        """A stand-in is a word that the model can copy, and that its part does not have."""
+        """Replace each span with a word that the model can copy, and that is new to the part."""
         edits, kept, shift = list[Edit](), [], 0
         terms = [form for term in _terms_in(text, protected) for form in term.forms]
         others = " ".join([text.text, line.prefix, *terms]).upper()

@@ -98,10 +98,10 @@ def _numbers(text: str) -> set[str]:
     """Find the numbers, spelled so that 3,400.5 and 3.400,5 are equal. A date gives its parts."""
     found = set[str]()
     for number in _NUMBER.findall(text):
-        if (bare := _THOUSANDS.sub("", number)).isdigit() or len(
-            set(re.findall(r"\D", number))
-        ) > 1:
-            number = bare  # Otherwise one mark would have both meanings, as in 3.400.5.
+        bare = _THOUSANDS.sub("", number)
+        # One mark cannot both group thousands and start a fraction, as in 3.400.5.
+        if bare.isdigit() or len(set(re.findall(r"\D", number))) > 1:
+            number = bare
         digits = "".join(str(unicodedata.digit(c, c)) for c in number)
         parts = re.split(r"\D", digits)
         if len(parts) == 2:

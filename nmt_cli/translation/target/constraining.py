@@ -1,7 +1,7 @@
 """Constraints for the search: a term in its place, and the start that a user has typed."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache
 
 from nmt_cli.search.processors.constraint import Constraint, Path
 from nmt_cli.subwords import Subwords
@@ -21,9 +21,9 @@ class Constrainer:
         self._inflections = cache(self._find_inflections)
 
     def term(self, draft: Draft, kept: Kept, rivals: range) -> Start:
-        """The term takes the place of its `rivals`. What was typed or found before it stays.
+        """Force a term in place of its `rivals`. What was typed or found before them stays.
 
-        The token after them comes next, or the model would go on to translate the term again.
+        The token after them must come next, or the model would translate the term again.
         """
         subwords, tokens = self._subwords, draft.tokens
         start = draft.words[rivals.start][0] if draft.words[rivals.start :] else len(draft.text)
@@ -58,25 +58,22 @@ class Constrainer:
             return ids[:-1], Constraint((_exactly(ids[-1:]),))
         whole_words = subwords.encode_text(text.rpartition(" ")[0], "target")
         cut = min(max(len(whole_words), len(ids) - _HEALED), len(ids) - 1)
-        paths = [
-            (
-                *_exactly(ids[cut:at]),
-                frozenset(self._completions(ids[max(0, at - 1) : at], ids[at:])),
-            )
-            for at in range(cut, len(ids))
-        ]
-        return ids[:cut], Constraint((*(path for path in paths if path[-1]), _exactly(ids[cut:])))
+        paths = list[Path]()
+        for at in range(cut, len(ids)):
+            if longer := frozenset(self._completions(ids[max(0, at - 1) : at], ids[at:])):
+                paths.append((*_exactly(ids[cut:at]), longer))
+        return ids[:cut], Constraint((*paths, _exactly(ids[cut:])))
 
     def _completions(self, before: list[int], rest: list[int]) -> Iterator[int]:
         """Yield the tokens that spell `rest`, and perhaps more."""
-        decode, spelled = self._subwords.decode, self._subwords.all_letters
-        goal, letters = decode(before + rest), "".join(spelled[token] for token in rest)
-        longer = (token for token, each in enumerate(spelled) if each.startswith(letters))
-        return (
-            t
-            for t in longer
-            if letters and decode([*before, t]).startswith(goal) and t not in self._banned
-        )
+        subwords = self._subwords
+        goal = subwords.decode(before + rest)
+        letters = "".join(subwords.all_letters[token] for token in rest)
+        banned = {*subwords.banned, *subwords.masked, subwords.unk, subwords.eos}
+        for token, each in enumerate(subwords.all_letters):
+            is_longer = letters and each.startswith(letters) and token not in banned
+            if is_longer and subwords.decode([*before, token]).startswith(goal):
+                yield token
 
     def _find_inflections(self, token: int) -> frozenset[int]:
         """Find the tokens that differ from `token` in its last two letters at most."""
@@ -99,15 +96,6 @@ class Constrainer:
         ends, subwords = {word[-1:], word[-2:]} if word.isalpha() else (), self._subwords
         spelled = enumerate(subwords.all_letters)
         return frozenset(t for t, each in spelled if each in ends and subwords.is_ending(t))
-
-    @cached_property
-    def _banned(self) -> set[int]:
-        return {
-            *self._subwords.banned,
-            *self._subwords.masked,
-            self._subwords.unk,
-            self._subwords.eos,
-        }
 
 
 def _exactly(tokens: Iterable[int]) -> Path:

@@ -61,7 +61,7 @@ class Draft:
         return sum(bool(at) for each, at in pairs if each.forms == kept.forms)
 
     def matches(self, kept: Kept) -> Iterator[Range]:
-        """Yield the places of its forms: first as whole words, and then with an ending."""
+        """Yield the places of `kept`'s forms: first as whole words, and then with an ending."""
         if not kept.forms:
             return
         capital = self.part.source.text[kept.start].isupper()
@@ -90,12 +90,12 @@ class Draft:
         """The attention by word: [target words, source words]. `attention` must have been set."""
         assert self.attention is not None
         source, subwords = self.part.source.text, self.subwords
-        own = len(subwords.encode_text(source, "source"))  # The others are a prefix and the end.
+        own = len(subwords.encode_text(source, "source"))  # `ids` adds a prefix and the end.
         pieces = [subwords.source_pieces[token] for token in self.part.ids[-1 - own : -1]]
         members = membership(subwords, pieces, source, self.source_words)
         weights = word_weights(self.attention[:, -1 - own : -1], self.membership, members)
         for kept, at in zip(self.part.kept, self.found, strict=True):
-            if at and kept.span:  # A stand-in needs no guess.
+            if at and kept.span:  # A copied stand-in is aligned with itself alone.
                 row, column = self.words.index(at), self.source_words.index(kept[:2])
                 weights[row], weights[:, column] = 0, 0
                 weights[row, column] = 1
@@ -125,9 +125,9 @@ class Draft:
             return range(max(at, given), max(at, given))
         # More words than the term has in the source would include its article or preposition.
         first = last = int(shares.argmax())
-        most = (~(before | after)).sum() * (
-            4 if is_unspaced(self.text[self.words[first][0]]) else 1
-        )
+        most = (~(before | after)).sum()
+        if is_unspaced(self.text[self.words[first][0]]):  # Each character counts as a word.
+            most *= 4
         while last + 1 - first < most and last + 1 < len(shares) and shares[last + 1] > 2 * _RIVAL:
             last += 1
         while last + 1 - first < most and first and shares[first - 1] > 2 * _RIVAL:
