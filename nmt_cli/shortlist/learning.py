@@ -57,7 +57,7 @@ def coverage(shortlist: Shortlist, data: DataFolder) -> tuple[float, float]:
     banned, listed, lengths = set(subwords.banned), [], []
     for source, target in zip(*data.text("valid"), strict=True):
         ids = [token for token in subwords.encode(source) if token < len(shortlist.translations)]
-        own, wanted = set(shortlist.entries_for(ids).tolist()), subwords.encode(target, "target")
+        own, wanted = set(shortlist.tokens_for(ids).tolist()), subwords.encode(target, "target")
         listed += [token in common or token in own for token in wanted if token not in banned]
         lengths.append(len(common) + len(own))
     return sum(listed) / len(listed), sum(lengths) / len(lengths)

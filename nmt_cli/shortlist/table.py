@@ -30,7 +30,7 @@ class Shortlist:
         table = np.where(table < size, table, -1)
         return replace(self, common=self.common[self.common < size], translations=table)
 
-    def entries_for(self, source: Sequence[int]) -> NDArray[np.int32]:
+    def tokens_for(self, source: Sequence[int]) -> NDArray[np.int32]:
         """Return a sentence's own tokens, in order. None of them is a common one."""
         tokens = set(self.translations[list(source)].ravel().tolist())
         return np.array(sorted(token for token in tokens if token >= 0), np.int32)

@@ -68,7 +68,7 @@ def forward_table(loaded, shortlist=None):
         logits = torch.nn.functional.linear(state, model.output_weight, model.output_bias).double()
         scored = torch.arange(len(logits)) != IDS.masked[0]
         if shortlist:
-            listed = [*shortlist.common, *shortlist.entries_for(source)]
+            listed = [*shortlist.common, *shortlist.tokens_for(source)]
             scored = torch.isin(torch.arange(len(logits)), torch.tensor(listed))
         p = logits.where(scored, -torch.inf).softmax(0)
         return p.index_fill(0, torch.tensor(IDS.banned), 0).tolist()

@@ -33,7 +33,7 @@ def test_the_shortlist_finds_a_planted_dictionary():
     assert shortlist.common.tolist() == [subwords.eos]
     for word, translation in dictionary.items():
         (source, _), (target, _) = subwords.encode(word), subwords.encode(translation)
-        assert shortlist.entries_for([source]).tolist() == sorted([source, target])
+        assert shortlist.tokens_for([source]).tolist() == sorted([source, target])
 
 
 @pytest.mark.parametrize("precision", ["auto", "int8", "bf16"])

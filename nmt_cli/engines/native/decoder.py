@@ -10,8 +10,8 @@ import numpy as np
 
 from nmt_cli.engines.interface import Candidates, Floats, Forced, Indices, Ints, Pair
 from nmt_cli.engines.native import library
+from nmt_cli.engines.native.slots import Lists, Slots
 from nmt_cli.engines.native.workspace import Workspace
-from nmt_cli.engines.slots import Lists, Slots
 from nmt_cli.errors import DamagedError
 from nmt_cli.shortlist.table import Shortlist
 
@@ -49,7 +49,7 @@ class NativeDecoder:
         sentences, slots = self._slots.admit(lengths)
         _point(workspace.arguments.sources, self._slots.sources)
         if shortlist := self.program.shortlist:
-            self._shortlists.put(sentences, [shortlist.entries_for(source) for source in sources])
+            self._shortlists.put(sentences, [shortlist.tokens_for(source) for source in sources])
             table = self._shortlists.table[sentences]
             _check_ids([table.min(), table.max()], shape.vocab_size)
             _point(workspace.arguments.shortlists, self._shortlists)

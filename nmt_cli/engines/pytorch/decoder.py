@@ -36,7 +36,7 @@ class TorchDecoder:
         lengths = [len(source) for source in sources]
         if self.shortlist:
             lists = (
-                np.append(self.shortlist.common, self.shortlist.entries_for(s)) for s in sources
+                np.append(self.shortlist.common, self.shortlist.tokens_for(s)) for s in sources
             )
             self._listed += [torch.from_numpy(tokens).long() for tokens in lists]
         groups = len(self.ancestry.places) + len(sources)
