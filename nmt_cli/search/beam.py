@@ -12,26 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.engines.interface import Candidates, Decoder, Engine, Floats, Indices, Ints
-from nmt_cli.search.candidates import Proposer
+from nmt_cli.search.candidates import CandidateFinder
 from nmt_cli.search.processors.interface import NO_TOKEN, Extensions
 from nmt_cli.search.request import Finished, Request
 from nmt_cli.search.steering import Steering
 
 
 class _Beams(NamedTuple):
-    """What each row knows of its sentence, each [N]. Most steps leave all of it unchanged."""
+    """Each field is [N], and has the same value in all the rows of a sentence."""
 
-    sentence: Indices  # Its key in `Frontier.requests`, which rises along the rows.
-    first_step: Indices  # The step that chooses the first token after the prefix.
-    last_step: Indices  # The step at which it reaches its cap.
-    places: Indices  # The beam's width, less the hypotheses that have ended.
-
-
-class _Hypotheses(NamedTuple):
-    newest: Ints  # [N]: the token that the decoder reads next
-    history: Ints  # [N, T], as in `Extensions`
-    logprobs: Floats  # [N]
-    scores: Floats  # [N]: the log-probabilities plus the processors' bonuses
+    sentence: Indices  # This is a key of `Frontier.requests`. The rows are sorted by it.
+    first_step: Indices  # This step chooses the first token after the prefix.
+    last_step: Indices  # This step reaches the length cap.
+    places: Indices  # A beam has as many as its width, less the hypotheses that have ended.
 
 
 class Frontier:
@@ -40,15 +33,18 @@ class Frontier:
     def __init__(self, decoder: Decoder, engine: Engine) -> None:
         self.requests: dict[int, Request] = {}
         self._decoder, self._engine = decoder, engine
+        self._finder = CandidateFinder(decoder, engine)
+        self._steering = Steering()
         self._keys = count()
         self._step = 0
-        self._next_limit = 0  # No earlier step is in a prefix, at a first token or at a cap.
-        self._proposer = Proposer(decoder, engine)
-        self._steering = Steering()
-        self._observed = False
-        self._live = self._empty_hypotheses(0, 1)
         self._beams = _Beams(*np.zeros((4, 0), np.intp))
-        self._layout: tuple[Indices, Indices] | None = None  # `_best` keeps it until rows change.
+        self._newest: Ints = np.zeros(0, np.int32)  # [N]: the token that the decoder reads next
+        self._history: Ints = np.zeros((0, 1), np.int32)  # [N, T], as in `Extensions`
+        self._logprobs: Floats = np.zeros(0, np.float32)  # [N]
+        self._scores = self._logprobs  # [N]: the log-probabilities plus the processors' bonuses
+        # The last two only save time.
+        self._unbounded_until = 0  # Before this step, no prefix, start or cap bounds any row.
+        self._sort_plan: tuple[Indices, Indices] | None = None  # It lasts until `_beams` changes.
 
     def admit(self, requests: Sequence[Request]) -> None:
         """Give each request one row, which holds the empty hypothesis."""
@@ -60,83 +56,75 @@ class Frontier:
             self.requests[key] = request
             beams.append((key, first, first + request.cap - 1, request.beam))
         longest = self._step + 1 - min([self._step, *self._beams.first_step.tolist()])
-        old = self._live._replace(history=self._live.history[:, -longest:])
-        new = self._empty_hypotheses(len(requests), old.history.shape[1])
-        self._live = _Hypotheses._make(map(np.concatenate, zip(old, new, strict=True)))
-        self._steering.add_rows(len(requests))
+        history = self._history[:, -longest:]
+        empty = np.full((len(requests), history.shape[1]), NO_TOKEN, np.int32)
+        starts = np.full(len(requests), self._engine.bos, np.int32)
+        zeros = np.zeros(len(requests), np.float32)
         self._beams = _Beams(*np.concatenate([self._beams, np.array(beams).T], 1))
-        self._layout = None
-        self._proposer.serve(self.requests.values())
-        self._observed = any(request.observer for request in self.requests.values())
-        self._next_limit = self._step + 1
+        self._newest = np.concatenate([self._newest, starts])
+        self._history = np.concatenate([history, empty])
+        self._logprobs = np.concatenate([self._logprobs, zeros])
+        self._scores = np.concatenate([self._scores, zeros])
+        self._finder.prepare_for(self.requests.values())
+        self._unbounded_until, self._sort_plan = 0, None
 
     def step(self) -> list[Request]:
         """Take one step of every sentence's search. Return the requests that are now complete."""
         self._step += 1
-        # Extend every hypothesis by every token that could be among the best.
+        # 1. Extend every hypothesis by every token that could be among the best.
         tokens, logprobs, scores = self._extensions()
-        if self._observed:
-            self._show(tokens, logprobs, scores)
+        self._show_observers(tokens, logprobs, scores)
 
-        # Keep as many of a sentence's best extensions as its beam has places.
+        # 2. Keep as many of a sentence's best extensions as its beam has places.
         kept = self._best(scores)
-        parents = kept // scores.shape[1]
-        tokens, scores = tokens.take(kept), scores.take(kept)
-        logprobs = logprobs.take(kept) if self._steering.active else scores
-        if self._is_steady(tokens, scores):
-            self._advance(parents, tokens, logprobs, scores, is_steady=True)
-            return []
 
-        # A hypothesis that ends leaves the frontier, and takes its place with it.
-        possible, ends = scores > -inf, tokens == self._engine.eos
-        ended, live = possible & ends, possible & ~ends
-        self._finish(parents[ended], logprobs[ended])
-        parents = parents[live]
-        self._advance(parents, tokens[live], logprobs[live], scores[live], is_steady=False)
+        # 3. A hypothesis that ends leaves the frontier, and takes its place with it.
+        live = self._finish(kept, tokens, logprobs, scores)
 
-        # A sentence whose beam is empty is complete. Its caller ranks what it has finished.
-        return self._keep_rows(parents)
+        # 4. The others go on. A sentence that has none is complete, and its caller ranks it.
+        complete = self._keep_rows(live // tokens.shape[1])
+        self._newest = tokens.take(live)
+        self._logprobs, self._scores = logprobs.take(live), scores.take(live)
+        self._history = np.concatenate([self._history, self._newest[:, None]], 1)
+        self._steering.extend(self._newest)
+        return complete
 
     def drop(self, requests: Collection[Request]) -> list[Request]:
-        """Stop searching these requests, and return them."""
+        """Stop searching these requests. Return those that were still being searched."""
         keys = [key for key, request in self.requests.items() if request in requests]
         rows = np.flatnonzero(~np.isin(self._beams.sentence, keys))
-        self._live = _Hypotheses._make(array[rows] for array in self._live)
-        self._decoder.reorder(rows)
-        self._steering.reorder(rows)
+        self._newest = self._newest[rows]
+        self._logprobs, self._scores = self._logprobs[rows], self._scores[rows]
         return self._keep_rows(rows)
 
     def _extensions(self) -> tuple[Ints, Floats, Floats]:
         """Return the candidates, and the log-probability and score that each gives its row."""
-        live, steering = self._live, self._steering
-        if self._step >= self._next_limit:
-            found = self._candidates_at_limits()
+        if self._step < self._unbounded_until:
+            logprobs, tokens, whole = self._finder.find(self._newest, {}, self._steering.named())
         else:
-            found = self._proposer.propose(live.newest, {}, steering.named())
-        tokens, logprobs = found.tokens, found.logprobs
-        if not steering.active:
-            totals = logprobs + live.logprobs[:, None]
+            logprobs, tokens, whole = self._bounded_candidates()
+        if not self._steering.rows:
+            totals = logprobs + self._logprobs[:, None]
             return tokens, totals, totals
         bonuses, places = np.zeros(logprobs.shape, np.float32), self._beams.places
-        steering.rescore(
-            Extensions(live.history, places, tokens, logprobs, bonuses, found.distribution)
-        )
-        return tokens, logprobs + live.logprobs[:, None], logprobs + live.scores[:, None] + bonuses
+        self._steering.rescore(Extensions(self._history, places, tokens, logprobs, bonuses, whole))
+        scores = logprobs + self._scores[:, None] + bonuses
+        return tokens, logprobs + self._logprobs[:, None], scores
 
-    def _candidates_at_limits(self) -> Candidates:
-        """Handle the rows that are inside their prefix, at their first token or at their cap."""
+    def _bounded_candidates(self) -> Candidates:
+        """Make each row follow its prefix, go on at its first free token, and end at its cap."""
         beams, step = self._beams, self._step
         starting, capped = _rows(beams.first_step == step), _rows(beams.last_step == step)
         for row in starting:
-            self._live.history[row] = NO_TOKEN
-            self._steering.assign(row, self._request(row).processors)
+            self._history[row] = NO_TOKEN
+            self._steering.start(row, self._request(row).processors)
         for row in capped:
-            self._steering.assign(row, ())
+            self._steering.rows.pop(row, None)
         forced = {
             row: self._request(row).prefix[step - beams.first_step[row]]
             for row in _rows(beams.first_step > step)
         }
-        found = self._proposer.propose(self._live.newest, forced, self._steering.named())
+        found = self._finder.find(self._newest, forced, self._steering.named())
         for row in forced:  # A forced token is the only choice, and is counted apart.
             self._request(row).prefix_logprobs.append(found.logprobs.item(row, 0))
             found.logprobs[row, 0], found.logprobs[row, 1:] = 0, -inf
@@ -146,77 +134,65 @@ class Frontier:
                 found.distribution[row, self._engine.eos] = -inf
         for row in capped:
             found.logprobs[row, 1:] = -inf
-        self._next_limit = step + 1 if forced else min(beams.last_step.tolist())
+        self._unbounded_until = 0 if forced else min(beams.last_step.tolist())
         return found
 
-    def _show(self, tokens: Ints, logprobs: Floats, scores: Floats) -> None:
-        """Show each observer its sentence's rows."""
+    def _show_observers(self, tokens: Ints, logprobs: Floats, scores: Floats) -> None:
         beams = self._beams
         for key, request in self.requests.items():
-            rows = _rows((beams.sentence == key) & (beams.first_step <= self._step))
-            if request.observer and rows:
-                history, places = self._live.history[rows], beams.places.item(rows[0])
+            if not request.observer:
+                continue
+            if rows := _rows((beams.sentence == key) & (beams.first_step <= self._step)):
+                history, places = self._history[rows], beams.places.item(rows[0])
                 request.observer.observe(
                     history, tokens[rows], logprobs[rows], scores[rows], places
                 )
 
     def _best(self, scores: Floats) -> Indices:
         """Return the flat indices of each sentence's best extensions, one for each place."""
-        if not self._layout or len(self._layout[0]) != scores.size:
+        if not self._sort_plan or len(self._sort_plan[0]) != scores.size:
             sentence, width = self._beams.sentence, scores.shape[1]
             ends = sentence.searchsorted(sentence) * width + self._beams.places
-            (within,) = (np.arange(scores.size) < ends.repeat(width)).nonzero()
-            self._layout = sentence.repeat(width), within
-        sentences, within = self._layout
-        return np.lexsort((-scores.ravel(), sentences)).take(within)
+            (winning_ranks,) = (np.arange(scores.size) < ends.repeat(width)).nonzero()
+            self._sort_plan = sentence.repeat(width), winning_ranks
+        sentences, winning_ranks = self._sort_plan
+        return np.lexsort((-scores.ravel(), sentences)).take(winning_ranks)
 
-    def _is_steady(self, tokens: Ints, scores: Floats) -> bool:
-        """Say whether every sentence keeps its rows. On so few numbers, lists beat numpy."""
-        if len(tokens) != len(self._live.newest):
-            return False
-        return sum(scores.tolist()) > -inf and self._engine.eos not in tokens.tolist()
-
-    def _advance(
-        self, parents: Indices, tokens: Ints, logprobs: Floats, scores: Floats, is_steady: bool
-    ) -> None:
-        """Make these extensions the live hypotheses."""
-        history = self._live.history
-        if not is_steady or len(parents) > len(self.requests):  # Or each row continues itself.
-            history = history.take(parents, 0)
-            self._decoder.reorder(parents)
-            if self._steering.active or not is_steady:
-                self._steering.reorder(parents)
-        if self._steering.active:
-            self._steering.extend(tokens)
-        history = np.concatenate([history, tokens[:, None]], 1)
-        self._live = _Hypotheses(tokens, history, logprobs, scores)
-
-    def _finish(self, parents: Indices, logprobs: Floats) -> None:
-        """Record these rows as ended, and shrink their beams."""
-        if not len(parents):
-            return
-        for row, logprob in zip(parents.tolist(), logprobs.tolist(), strict=True):
+    def _finish(self, kept: Indices, tokens: Ints, logprobs: Floats, scores: Floats) -> Indices:
+        """Record the kept extensions that end, and shrink their beams. Return those that go on."""
+        eos, tokens, scores = self._engine.eos, tokens.take(kept), scores.take(kept)
+        if eos not in tokens.tolist() and sum(scores.tolist()) > -inf:
+            return kept  # Most steps end nothing, and lists tell that sooner than numpy does.
+        possible = scores > -inf
+        ended = kept[possible & (tokens == eos)]
+        parents = ended // logprobs.shape[1]
+        for row, logprob in zip(parents.tolist(), logprobs.take(ended).tolist(), strict=True):
             length = self._step - self._beams.first_step.item(row)
-            tokens = self._live.history[row, -length:].tolist()
-            self._request(row).finished.append(Finished([*tokens, self._engine.eos], logprob))
+            generated = self._history[row, -length:].tolist()
+            self._request(row).finished.append(Finished([*generated, eos], logprob))
         sentence, _, _, places = self._beams
-        ended = sentence[parents]
-        places -= ended.searchsorted(sentence, "right") - ended.searchsorted(sentence)
+        shrunk = sentence[parents]
+        places -= shrunk.searchsorted(sentence, "right") - shrunk.searchsorted(sentence)
+        self._sort_plan = None
+        return kept[possible & (tokens != eos)]
 
-    def _keep_rows(self, rows: Indices) -> list[Request]:
-        """Return the requests that are left with no row."""
-        self._beams = _Beams(*(array.take(rows) for array in self._beams))
-        self._layout = None
-        live = set(self._beams.sentence.tolist())
-        return [self.requests.pop(key) for key in list(self.requests) if key not in live]
+    def _keep_rows(self, parents: Indices) -> list[Request]:
+        """Make row n continue row `parents[n]`. Return the requests that are left with no row."""
+        before = self._beams.sentence.tolist()
+        if parents.tolist() == list(range(len(before))):
+            return []
+        self._decoder.reorder(parents)
+        self._steering.reorder(parents)
+        self._history = self._history.take(parents, 0)
+        after = self._beams.sentence.take(parents).tolist()
+        if after == before:
+            return []
+        self._beams = _Beams(*(array.take(parents) for array in self._beams))
+        self._sort_plan = None
+        return [self.requests.pop(key) for key in sorted(self.requests.keys() - after)]
 
     def _request(self, row: int) -> Request:
         return self.requests[self._beams.sentence.item(row)]
-
-    def _empty_hypotheses(self, rows: int, columns: int) -> _Hypotheses:
-        zeros = np.zeros(rows, np.float32)
-        history = np.full((rows, columns), NO_TOKEN, np.int32)
-        return _Hypotheses(np.full(rows, self._engine.bos, np.int32), history, zeros, zeros)
 
 
 def _rows(mask: NDArray[np.bool_]) -> list[int]:

@@ -3,30 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from threading import Event
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from nmt_cli.engines.interface import Floats, Forced, Ints, Pair
+from nmt_cli.engines.interface import Forced, Pair
 from nmt_cli.errors import NmtError
 from nmt_cli.search.processors.interface import Processor
+from nmt_cli.search.tracer import Tracer
 
 _FORCED_LOAD = 8  # Forcing works on all of a pair's tokens at once, so a batch takes fewer.
 
 
 class Finished(NamedTuple):
     tokens: list[int]  # They follow the prefix, and end with end-of-sentence.
-    logprob: float  # The model's own, whatever the processors have done.
-
-
-class Observer(Protocol):
-    extra_candidates: int  # How many extensions it wants to see beyond those that are kept.
-
-    def observe(
-        self, history: Ints, tokens: Ints, logprobs: Floats, scores: Floats, places: int
-    ) -> None:
-        """See a step after the prefix. The beam keeps the `places` extensions that score highest.
-
-        `history` and `tokens` are as in `Extensions`. The others count a whole hypothesis.
-        """
+    logprob: float  # It is the model's own, whatever the processors have done.
 
 
 @dataclass(eq=False)
@@ -39,14 +28,20 @@ class Request:
     prefix: Sequence[int] = ()  # Every hypothesis is forced to start with it.
     batch_size: int | None = None  # The most sentences in a batch that it joins.
     processors: Sequence[Processor] = ()
-    observer: Observer | None = None
+    observer: Tracer | None = None
 
     finished: list[Finished] = field(default_factory=list)  # They are not ranked.
     prefix_logprobs: list[float] = field(default_factory=list)
 
     @property
+    def candidates(self) -> int:
+        """Return how many of a hypothesis's most probable tokens the search must look at."""
+        spare = sum(processor.extra_candidates for processor in self.processors)
+        return self.beam + spare + (self.observer.extra_candidates if self.observer else 0)
+
+    @property
     def load(self) -> int:
-        """How much of `Capacity.tokens` it takes."""
+        """Return how much of `Capacity.tokens` this request takes."""
         return self.beam * max(len(self.source), len(self.prefix))
 
 

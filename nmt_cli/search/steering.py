@@ -7,56 +7,51 @@ from typing import Any
 from nmt_cli.engines.interface import Indices, Ints
 from nmt_cli.search.processors.interface import Extensions, Processor
 
+_States = dict[int, Any]  # The keys index a row's processors. A state of None is left out.
+
 
 class Steering:
     def __init__(self) -> None:
-        self.active = False  # Whether any row has been steered.
-        self._processors: list[Sequence[Processor]] = []  # By row.
-        self._states: list[dict[int, Any]] = []  # By row, then by processor. None is left out.
+        self.rows: dict[int, tuple[Sequence[Processor], _States]] = {}  # Unsteered rows are absent.
 
-    def add_rows(self, count: int) -> None:
-        self._processors += [()] * count
-        self._states += [{}] * count
-
-    def assign(self, row: int, processors: Sequence[Processor]) -> None:
-        """From now on, these steer the row and its descendants."""
-        self._processors[row] = processors
-        self._states[row] = _without_none({n: each.start() for n, each in enumerate(processors)})
-        self.active = self.active or bool(processors)
+    def start(self, row: int, processors: Sequence[Processor]) -> None:
+        """From now on, these processors steer the row and its descendants."""
+        if processors:
+            states = {n: processor.start() for n, processor in enumerate(processors)}
+            self.rows[row] = processors, _without_none(states)
 
     def named(self) -> dict[int, set[int]]:
         """Return the tokens that the processors name, for the rows that have any."""
         named: dict[int, set[int]] = {}
-        for row, states in enumerate(self._states if self.active else ()):
+        for row, (processors, states) in self.rows.items():
             for n, state in states.items():
-                if tokens := self._processors[row][n].named(state):
+                if tokens := processors[n].named(state):
                     named.setdefault(row, set()).update(tokens)
         return named
 
     def rescore(self, extensions: Extensions) -> None:
         """Call each processor once for each run of rows that has it, with views of those rows."""
-        for n, column in enumerate(zip_longest(*self._processors)):
+        every_row = [self.rows.get(row, ((), {})) for row in range(len(extensions.tokens))]
+        processors, states = zip(*every_row, strict=True)
+        for n, nth_processors in enumerate(zip_longest(*processors)):
             end = 0
-            for processor, run in groupby(column):
+            for processor, run in groupby(nth_processors):
                 rows = slice(end, end + len(list(run)))
                 end = rows.stop
                 if processor:
                     views: list[Any] = [x if x is None else x[rows] for x in extensions]
-                    processor.rescore(Extensions(*views), [s.get(n) for s in self._states[rows]])
+                    processor.rescore(Extensions(*views), [own.get(n) for own in states[rows]])
 
     def reorder(self, parents: Indices) -> None:
-        rows = parents.tolist()
-        self._processors = [self._processors[row] for row in rows]
-        self._states = [self._states[row] for row in rows]
-        self.active = any(self._processors)
+        if old := self.rows:
+            self.rows = {row: old[p] for row, p in enumerate(parents.tolist()) if p in old}
 
     def extend(self, tokens: Ints) -> None:
-        for row, states in enumerate(self._states):
+        for row, (processors, states) in self.rows.items():
             if states:
-                own, token = self._processors[row], tokens.item(row)
-                after = {n: own[n].after(state, token) for n, state in states.items()}
-                self._states[row] = _without_none(after)
+                after = {n: processors[n].after(states[n], tokens.item(row)) for n in states}
+                self.rows[row] = processors, _without_none(after)
 
 
-def _without_none(states: dict[int, Any]) -> dict[int, Any]:
+def _without_none(states: _States) -> _States:
     return {n: state for n, state in states.items() if state is not None}

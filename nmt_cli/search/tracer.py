@@ -24,6 +24,10 @@ class Tracer:
     def observe(
         self, history: Ints, tokens: Ints, logprobs: Floats, scores: Floats, places: int
     ) -> None:
+        """Record a step after the prefix, at which the beam keeps the `places` best extensions.
+
+        `history` and `tokens` are as in `Extensions`. The others count a whole hypothesis.
+        """
         parents = [row[row != NO_TOKEN].tolist() for row in history]
         best = np.argsort(-scores, axis=None, kind="stable")[: places + self.extra_candidates]
         extensions = [
