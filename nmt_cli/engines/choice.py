@@ -45,32 +45,13 @@ def make_engine(
     threads: int | None,
 ) -> Engine:
     """Use the native engine for int8 or fp32 on a CPU, if it is built, and otherwise torch."""
-    level = _native_level() if device == "cpu" and precision not in ("bf16", "fp16") else None
-    if not level:
-        return _torch_engine(loaded, device, precision, shortlist, threads)
-    if precision == "auto":
-        pays = level != "plain" and loaded.config.architecture.width >= _INT8_WIDTH
-        precision = "int8" if pays else "fp32"
-    kernels = library.load(level)
-    return NativeEngine(loaded, precision, shortlist, kernels, threads or default_threads())
+    if device == "cpu" and precision not in ("bf16", "fp16") and (level := _native_level()):
+        if precision == "auto":
+            int8_pays = level != "plain" and loaded.config.architecture.width >= _INT8_WIDTH
+            precision = "int8" if int8_pays else "fp32"
+        kernels = library.load(level)
+        return NativeEngine(loaded, precision, shortlist, kernels, threads or default_threads())
 
-
-def _native_level() -> str | None:
-    usable, forced = library.usable_levels(), os.environ.get("NMT_ENGINE")
-    if forced and forced not in (*usable, "torch"):
-        raise NmtError(
-            f"NMT_ENGINE is {forced!r}, and this machine runs {', '.join([*usable, 'torch'])}."
-        )
-    return None if forced == "torch" or not usable else forced or usable[-1]
-
-
-def _torch_engine(
-    loaded: Checkpoint,
-    device: str,
-    precision: str,
-    shortlist: Shortlist | None,
-    threads: int | None,
-) -> Engine:
     if precision == "int8":
         raise NmtError(
             f"{option('precision', 'int8')} needs the native engine. Build it by installing nmt "
@@ -90,6 +71,18 @@ def _torch_engine(
         if precision == "fp16" and loaded.config.architecture.overflows_fp16:
             precision = "fp32"
     return TorchEngine(loaded, precision, shortlist, where)
+
+
+def _native_level() -> str | None:
+    """Return the instruction set that the native engine should use, or None for torch."""
+    usable, forced = library.usable_levels(), os.environ.get("NMT_ENGINE")
+    if forced and forced not in (*usable, "torch"):
+        raise NmtError(
+            f"NMT_ENGINE is {forced!r}, and this machine runs {', '.join([*usable, 'torch'])}."
+        )
+    if forced == "torch" or not usable:
+        return None
+    return forced or usable[-1]
 
 
 def cpu_only(what: str) -> NmtError:

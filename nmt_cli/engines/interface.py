@@ -30,7 +30,7 @@ class Pair(NamedTuple):
 
 
 class Forced(NamedTuple):
-    """What the model makes of a known target of T tokens, given a source of S."""
+    """The results of forcing a target of T tokens, given a source of S."""
 
     logprobs: Floats  # [T]: each target token's log-probability
     best: Floats  # [T]: the highest log-probability of a token that is not banned
@@ -51,13 +51,13 @@ class Decoder(Protocol):
         """
 
     def reorder(self, parents: Indices) -> None:
-        """Row n continues row `parents[n]`. A sentence that is left with no row is let go.
+        """Row n continues row `parents[n]`. A sentence with no row leaves the batch.
 
-        Between two steps with no call of this, each row continues itself.
+        If this is not called between two steps, each row continues itself.
         """
 
     def pause(self) -> None:
-        """Lend its threads to other batches until its next step."""
+        """Lend this batch's threads to the others until its next step."""
 
     def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
         """Run whole pairs in one pass. The batch must be empty, and have no shortlist."""

@@ -174,7 +174,7 @@ class Frontier:
         shrunk = sentence[parents]
         places -= shrunk.searchsorted(sentence, "right") - shrunk.searchsorted(sentence)
         self._sort_plan = None
-        return kept[possible & (tokens != eos)]
+        return kept.compress(possible & (tokens != eos))
 
     def _keep_rows(self, parents: Indices) -> list[Request]:
         """Make row n continue row `parents[n]`. Return the requests that are left with no row."""

@@ -1,4 +1,4 @@
-"""A batch of known pairs, in the form in which a lane runs its batches."""
+"""A lane's worker for known pairs, as `Frontier` is its worker for searches."""
 
 from collections.abc import Collection, Sequence
 
@@ -7,7 +7,7 @@ from nmt_cli.search.request import ForceRequest
 
 
 class Forcer:
-    """Its one step completes every pair that it has admitted."""
+    """One step completes every pair that has been admitted."""
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
@@ -17,13 +17,12 @@ class Forcer:
         self.requests += requests
 
     def step(self) -> list[ForceRequest]:
-        attention = any(request.attention for request in self.requests)
-        results = self._decoder.force([r.pair for r in self.requests], attention, whole=False)
-        for request, forced in zip(self.requests, results, strict=True):
+        requests, self.requests = self.requests, []
+        attention = any(request.attention for request in requests)
+        results = self._decoder.force([r.pair for r in requests], attention, whole=False)
+        for request, forced in zip(requests, results, strict=True):
             request.forced = forced if request.attention else forced._replace(attention=None)
-        return self.drop(self.requests)
+        return requests
 
     def drop(self, requests: Collection[ForceRequest]) -> list[ForceRequest]:
-        dropped = [request for request in self.requests if request in requests]
-        self.requests = [request for request in self.requests if request not in dropped]
-        return dropped
+        return []  # A lane drops only after a step, and a step leaves nothing here.

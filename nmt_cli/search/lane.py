@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence, Sized
 from dataclasses import dataclass, field
+from operator import attrgetter
 from threading import Event, Lock, Thread, current_thread
 from typing import Generic, Protocol, TypeVar
 
@@ -17,12 +18,13 @@ from nmt_cli.errors import is_out_of_memory
 from nmt_cli.search.request import ForceRequest, Request, check_wanted
 
 _POLL_SECONDS = 0.2  # How often a caller reports progress, and sees whether it is cancelled.
+_LOAD = attrgetter("load")
 
 Work = TypeVar("Work", Request, ForceRequest)
 
 
 class Worker(Protocol[Work]):
-    """It holds a batch on a decoder. `step` and `drop` return the requests that have left it."""
+    """A worker holds a batch. `step` and `drop` return the requests that have left it."""
 
     @property
     def requests(self) -> Sized: ...
@@ -64,7 +66,7 @@ class Lane(Generic[Work]):
     ) -> None:
         if not requests:
             return
-        call = _Call(deque(sorted(requests, key=_load, reverse=True)), len(requests))
+        call = _Call(deque(sorted(requests, key=_LOAD, reverse=True)), len(requests))
         try:
             with self._lock:
                 self._queue.append(call)
@@ -87,19 +89,19 @@ class Lane(Generic[Work]):
 
     def run_here(self, requests: Sequence[Work], cancel: Event | None = None) -> None:
         """Work on the requests as one batch, on the caller's thread."""
+        check_wanted(cancel)
         with self._engine.decoder(self._shortlist) as decoder:
             worker = self._make_worker(decoder)
             worker.admit(requests)
             while worker.requests:
+                worker.step()
                 if cancel and cancel.is_set():
-                    worker.drop(requests)  # Raising here would cost the decoder its buffers.
-                else:
-                    worker.step()
+                    worker.drop(requests)  # The engine would discard a decoder that raised.
         check_wanted(cancel)
 
     def _start_streams(self) -> None:
         """Start a stream for each half batch that is pending. Smaller batches are slower."""
-        self._streams = set(filter(Thread.is_alive, self._streams))  # A fork leaves them behind.
+        self._streams = set(filter(Thread.is_alive, self._streams))  # None survives a fork.
         if not self._streams:
             self._capacity = self._engine.capacity()  # This undoes any halving.
         halves = 2 * self.pending // self._next_size()
@@ -122,7 +124,10 @@ class Lane(Generic[Work]):
                     return
 
     def _work(self, batch: dict[Work, _Call[Work]]) -> list[_Call[Work]]:
-        """Step until the batch is empty. Return the last requests' calls, still to complete."""
+        """Step until the batch is empty. Return the calls of the last requests to end.
+
+        Those are completed later, so that a caller who wakes finds the decoder free again.
+        """
         with self._lock:
             new = self._take(batch)
         with self._engine.decoder(self._shortlist) as decoder:
@@ -165,11 +170,12 @@ class Lane(Generic[Work]):
 
     def _next_size(self) -> int:
         """Return how many requests a batch may have if the next one joins it."""
-        request, (_, rows, tokens) = self._queue[0].waiting[0], self._capacity
+        request = self._queue[0].waiting[0]
+        _, rows, tokens = self._capacity
         return request.batch_size or max(1, min(rows // request.beam, tokens // request.load))
 
     def _recover(self, batch: dict[Work, _Call[Work]], error: BaseException) -> list[_Call[Work]]:
-        """Return the call of each request that is not to be tried again."""
+        """Handle a batch that raised. Return the call of each request that is not queued again."""
         if len(batch) > 1 and is_out_of_memory(error):
             return self._halve(batch)
         calls = set(batch.values())
@@ -186,10 +192,10 @@ class Lane(Generic[Work]):
 
     def _halve(self, batch: dict[Work, _Call[Work]]) -> list[_Call[Work]]:
         """Put a batch that ran out of memory back in the queue, and halve later ones."""
-        tokens = sum(map(_load, batch))
+        tokens = sum(map(_LOAD, batch))
         with self._lock:
             self._capacity = self._capacity._replace(tokens=min(self._capacity.tokens, tokens) // 2)
-            for request in sorted((r for r in batch if not batch[r].error), key=_load):
+            for request in sorted((r for r in batch if not batch[r].error), key=_LOAD):
                 if not batch[request].waiting:
                     self._queue.appendleft(batch[request])
                 batch[request].waiting.appendleft(request)
@@ -212,7 +218,3 @@ class Lane(Generic[Work]):
             call.remaining -= 1
             if not call.remaining:
                 call.done.set()
-
-
-def _load(request: Request | ForceRequest) -> int:
-    return request.load

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from nmt_cli.errors import NmtError, option
 
 MAX_BEAM = 256
-MAX_ALPHA = 10.0
+MAX_ALPHA = 10
 DEFAULT_ALPHA = {"average": 1.0, "wu": 0.6, "none": 0.0}
 _MAX_CAP = 1 << 31
 _MBR_TEMPERATURE = 0.5  # At 1, label smoothing puts a stray token into most samples.
@@ -30,10 +30,9 @@ class SearchOptions:
     repetition_penalty: float | None = None
 
     def __post_init__(self) -> None:
-        check_whole(beam=self.beam, nbest=self.nbest)
+        check_whole(beam=self.beam, nbest=self.nbest, seed=self.seed)
         check_whole(max_length=self.max_length or 0, batch_size=self.batch_size or 0)
-        if not 1 <= self.beam <= MAX_BEAM:
-            raise NmtError(f"{option('beam')} must be from 1 to {MAX_BEAM}, not {self.beam}.")
+        check_whole(mbr=self.mbr or 0, top_k=self.top_k or 0)
         self._check_ranges()
         if not self.sampler and not 1 <= self.nbest <= self.beam:
             raise NmtError(
@@ -49,16 +48,11 @@ class SearchOptions:
         if self.length_norm not in list(DEFAULT_ALPHA):
             kinds = ", ".join(DEFAULT_ALPHA)
             raise NmtError(f"{option('length_norm')} is one of {kinds}, not {self.length_norm!r}.")
-        if self.alpha is not None and not (
-            isinstance(self.alpha, Real) and 0 <= self.alpha <= MAX_ALPHA
-        ):
-            raise NmtError(
-                f"{option('alpha')} must be from 0 to {MAX_ALPHA:g}, not {self.alpha!r}."
-            )
 
     def _check_ranges(self) -> None:
-        check_whole(mbr=self.mbr or 0, top_k=self.top_k or 0, seed=self.seed)
         ranges = {
+            "beam": (1, MAX_BEAM),
+            "alpha": (0, MAX_ALPHA),
             "mbr": (1, MAX_BEAM),
             "temperature": (0.001, 100),
             "top_k": (1, _MAX_CAP),
@@ -99,7 +93,7 @@ class SearchOptions:
 
     @property
     def width(self) -> int:
-        """How many hypotheses a sentence's search ends with."""
+        """Return how many hypotheses a sentence's search ends with."""
         return self.mbr or (self.nbest if self.sample else self.beam)
 
     def cap(self, source_length: int) -> int:

@@ -17,12 +17,14 @@ from nmt_cli.search.lane import Lane, Work, Worker
 from nmt_cli.search.request import ForceRequest, Request
 
 SHORT_CALL = 16  # A short call has at most this many requests.
-_LONGEST_PAUSE = 3  # In lengths of the last step, so a long call keeps a quarter of the time.
+_LONGEST_PAUSE = 3  # A pause lasts at most this many steps, so that long calls never starve.
 
 OnProgress = Callable[[float], None]
 
 
 class _RightOfWay:
+    """Short calls hold it while they run, and the long calls' streams give way to them."""
+
     def __init__(self) -> None:
         self._changed, self._holders = Condition(), 0
 
@@ -95,7 +97,7 @@ class Scheduler:
         cancel: Event | None = None,
         attention: bool = False,
     ) -> list[Forced]:
-        """Return what the model makes of each known pair. This never uses a shortlist."""
+        """Run the model on each known pair. This never uses a shortlist."""
         requests = [ForceRequest(pair, attention) for pair in pairs]
         self._forcing.run(requests, on_progress, cancel)
         return [request.forced for request in requests]

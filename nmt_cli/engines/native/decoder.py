@@ -10,6 +10,7 @@ import numpy as np
 
 from nmt_cli.engines.interface import Candidates, Floats, Forced, Indices, Ints, Pair
 from nmt_cli.engines.native import library
+from nmt_cli.engines.native.program import Program
 from nmt_cli.engines.native.slots import Lists, Slots
 from nmt_cli.engines.native.workspace import Workspace
 from nmt_cli.errors import DamagedError
@@ -18,19 +19,19 @@ from nmt_cli.shortlist.table import Shortlist
 if TYPE_CHECKING:
     from nmt_cli.engines.native.engine import NativeEngine
 
-_ENCODED_AT_ONCE = 128  # The states of this many tokens stay in the cache.
+_ENCODED_AT_ONCE = 128  # The states of this many tokens stay in the processor's cache.
 _FORCED_AT_ONCE = 256  # This many target tokens share one reading of the weights.
-_WORTH_SHARING = 1 << 20  # Rows times the width squared. On less, threads only wait for each other.
+_WORTH_SHARING = 1 << 20  # Below this many rows times the width squared, one thread is faster.
 
 
-class DecoderProgram(NamedTuple):
-    calls: "ctypes.Array[library.Call]"
+class DecoderPlan(NamedTuple):
+    program: Program
     columns: Ints  # Each token's column in the output layer, or -1.
     shortlist: Shortlist | None
 
 
 class NativeDecoder:
-    program: DecoderProgram
+    plan: DecoderPlan  # The engine sets it for each batch.
 
     def __init__(self, engine: "NativeEngine") -> None:
         self._engine, self._shape = engine, engine.shape
@@ -47,12 +48,12 @@ class NativeDecoder:
         tokens = list(chain.from_iterable(sources))
         _check_ids(tokens, shape.source_vocab_size or shape.vocab_size)
         sentences, slots = self._slots.admit(lengths)
-        _point(workspace.arguments.sources, self._slots.sources)
-        if shortlist := self.program.shortlist:
+        _point_at(workspace.arguments.sources, self._slots.sources)
+        if shortlist := self.plan.shortlist:
             self._shortlists.put(sentences, [shortlist.tokens_for(source) for source in sources])
             table = self._shortlists.table[sentences]
             _check_ids([table.min(), table.max()], shape.vocab_size)
-            _point(workspace.arguments.shortlists, self._shortlists)
+            _point_at(workspace.arguments.shortlists, self._shortlists)
 
         positions, owners = _positions(lengths), sentences.repeat(lengths)
         self._share_threads(len(self._slots.lengths))
@@ -63,7 +64,8 @@ class NativeDecoder:
             workspace.run(self._engine.encoder)
 
     def step(self, tokens: Ints, named: Ints, k: int, *, whole: bool) -> Candidates:
-        slots, workspace, (rows, m) = self._slots, self.workspace, named.shape
+        slots, workspace = self._slots, self.workspace
+        rows, m = named.shape
         if not (rows and m and k > 0 and len(tokens) == len(slots.lengths) == rows):
             raise ValueError(f"{named.shape} tokens and k = {k} do not fit the batch.")
         _check_ids(tokens.tolist(), self._shape.vocab_size)
@@ -72,22 +74,22 @@ class NativeDecoder:
         workspace.reserve(rows, m, k, slots.targets.shape[1], slots.count)
         workspace.tokens[:], workspace.positions[:] = tokens, positions
         workspace.slots[:], workspace.sentences[:] = new, slots.sentences
-        workspace.named[:], workspace.candidates[:, :m] = self.program.columns.take(named), named
+        workspace.named[:], workspace.candidates[:, :m] = self.plan.columns.take(named), named
         self._targets.items, self._targets.stride = _address(slots.targets), slots.targets.shape[1]
-        distribution = workspace.distribution(whole and not self.program.shortlist)
-        workspace.run(self.program.calls)
+        distribution = workspace.distribution(whole and not self.plan.shortlist)
+        workspace.run(self.plan.program)
         return Candidates(workspace.logprobs, workspace.candidates, distribution=distribution)
 
     def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
         lengths = [len(pair.target) for pair in pairs]
-        if not all(lengths) or len(self._slots.lengths) or self.program.shortlist:
+        if not all(lengths) or len(self._slots.lengths) or self.plan.shortlist:
             raise ValueError("Forcing needs targets, an empty batch and no shortlist.")
         self.admit([pair.source for pair in pairs])  # In an empty batch, pair n is sentence n.
         parts: list[list[Forced]] = [[] for _ in pairs]
         for owners in self._load_targets([pair.target for pair in pairs]):
             found, distribution = self.workspace.logprobs, self.workspace.distribution(whole)
             longest = max(len(pair.source) for pair in pairs) if attention else 0
-            scores = self.workspace.run_forcing(self.program.calls, longest)
+            scores = self.workspace.run_forcing(self.plan.program, longest)
             for n in range(owners[0], owners[-1] + 1):
                 rows, columns = owners == n, len(pairs[n].source)
                 weights = _mean_attention(scores[:, rows, :, :columns]) if attention else None
@@ -97,7 +99,7 @@ class NativeDecoder:
         return list(map(_joined, parts))
 
     def _load_targets(self, targets: list[Sequence[int]]) -> Iterator[Indices]:
-        """Load the workspace with one group of tokens after another. Yield each row's target.
+        """Load the workspace with one group of tokens after another. Yield each row's pair.
 
         A token is a row, which attends to the slots of its target up to its own position.
         """
@@ -106,7 +108,7 @@ class NativeDecoder:
         outputs = list(chain.from_iterable(targets))
         _check_ids(outputs, self._shape.vocab_size)
         lists, slots = self._slots.admit(lengths)  # A target's slots are listed as a source's are.
-        _point(workspace.arguments.sources, self._slots.sources)
+        _point_at(workspace.arguments.sources, self._slots.sources)
         table = self._slots.sources.table[lists]
         self._targets.items, self._targets.stride = _address(table), table.shape[1]
         positions, owners = _positions(lengths), np.arange(len(targets)).repeat(lengths)
@@ -163,9 +165,9 @@ def _address(array: Ints) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
 
 
-def _point(theirs: library.Lists, ours: Lists) -> None:
-    theirs.items, theirs.lengths = _address(ours.table), _address(ours.lengths)
-    theirs.stride = ours.table.shape[1]
+def _point_at(argument: library.Lists, lists: Lists) -> None:
+    argument.items, argument.lengths = _address(lists.table), _address(lists.lengths)
+    argument.stride = lists.table.shape[1]
 
 
 def _groups(lengths: list[int]) -> Iterator[slice]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmt_cli.engines.interface import Capacity, Floats, Ints
 from nmt_cli.engines.native.cache import packed_weights
-from nmt_cli.engines.native.decoder import DecoderProgram, NativeDecoder
+from nmt_cli.engines.native.decoder import DecoderPlan, NativeDecoder
 from nmt_cli.engines.native.library import Library
 from nmt_cli.engines.native.memory import Arena
 from nmt_cli.engines.native.packing import Array, Sizes, padded, select_outputs
@@ -32,31 +32,28 @@ class NativeEngine:
         subwords, self.shape = loaded.subwords, loaded.config.architecture
         self.bos, self.eos, self.precision = subwords.bos, subwords.eos, precision
         self.banned: Sequence[int] = subwords.banned
-        self.library, self.int8, self.sizes = library, precision == "int8", Sizes(self.shape)
-        if (
-            self.int8
-            and max(self.sizes.width, self.sizes.feed_forward, self.sizes.attention) > _WIDEST
-        ):
+        self.library, self.int8 = library, precision == "int8"
+        sizes = Sizes(self.shape)
+        if self.int8 and max(sizes.width, sizes.feed_forward, sizes.attention) > _WIDEST:
             raise NmtError(f"The model is too wide for int8. Use {option('precision', 'fp32')}.")
         self._threads = threads
         self._weights = packed_weights(loaded, self.int8, library.short_sum_words)
-        self._programs: list[Program] = []
 
-        generated = np.arange(padded(size := self.shape.vocab_size), dtype=np.int32)
+        size = self.shape.vocab_size
+        generated = np.arange(padded(size), dtype=np.int32)
         bias = self._weights["output.vectors"][0]
         bias[size:] = bias[list(subwords.masked)] = -np.inf
         generated[size:] = generated[[*subwords.masked, *subwords.banned, self.eos]] = -1
-        encoder = self._program(self._weights)
-        encoder.encoder()
-        self.encoder = encoder.calls()
-        self._decoders = {False: self._decoder_program(self._weights, generated, np.arange(size))}
+        self.encoder = Program(self.shape, self._weights, self.int8)
+        self.encoder.add_encoder()
+        self._plans = {False: self._plan(self._weights, generated, np.arange(size))}
         if shortlist:
-            self._decoders[True] = self._listed_program(shortlist, generated, bias)
+            self._plans[True] = self._plan_with_shortlist(shortlist, generated, bias)
         self._busy: list[NativeDecoder] = []
         self._idle: list[NativeDecoder] = []  # They keep their buffers for the next batch.
 
     def capacity(self) -> Capacity:
-        """A batch's keys and values should fit the cache.
+        """A batch's keys and values should fit the processor's cache.
 
         Many streams of a narrow model get larger batches, or they would wait for Python's lock.
         """
@@ -74,7 +71,7 @@ class NativeEngine:
             decoder = self._idle.pop()
         except IndexError:
             decoder = NativeDecoder(self)
-        decoder.program = self._decoders[shortlist]
+        decoder.plan = self._plans[shortlist]
         self._busy.append(decoder)
         try:
             yield decoder
@@ -83,31 +80,27 @@ class NativeEngine:
             decoder.workspace.set_threads(1)
         self._idle.append(decoder)
 
-    def _listed_program(
+    def _plan_with_shortlist(
         self, shortlist: Shortlist, generated: Ints, bias: Floats
-    ) -> DecoderProgram:
+    ) -> DecoderPlan:
         common, names = shortlist.common, ("output.panels", "output.vectors")
         selected = select_outputs(self._weights[names[0]], self._weights[names[1]], common)
         layer = dict(zip(names, map(Arena().copy, selected), strict=True))
         layer["output.vectors"][0, len(common) :] = -np.inf
         listed = np.pad(generated[common], (0, -len(common) % 64), constant_values=-1)
-        program = self._decoder_program(self._weights | layer, listed, common, bias)
-        return program._replace(shortlist=shortlist)
+        plan = self._plan(self._weights | layer, listed, common, bias)
+        return plan._replace(shortlist=shortlist)
 
-    def _decoder_program(
+    def _plan(
         self,
         weights: dict[str, Array],
         generated: Ints,
         scored: Sequence[int] | Array,
         own_bias: Floats | None = None,
-    ) -> DecoderProgram:
+    ) -> DecoderPlan:
         """`scored` has each column's token. `generated` has -1 for those never proposed."""
-        program = self._program(weights)
-        program.decoder(generated, own_bias)
+        program = Program(self.shape, weights, self.int8)
+        program.add_decoder(generated, own_bias)
         columns = np.full(self.shape.vocab_size, -1, np.int32)
         columns[scored] = np.arange(len(scored))
-        return DecoderProgram(program.calls(), columns, None)
-
-    def _program(self, weights: dict[str, Array]) -> Program:
-        self._programs.append(Program(self.shape, weights, self.int8))
-        return self._programs[-1]
+        return DecoderPlan(program, columns, None)

@@ -1,6 +1,6 @@
 """A model's weights in the order, and the precision, in which the kernels read them.
 
-Every size is padded with zeros, so that no kernel has a remainder to treat: a head to a multiple
+Every size is padded with zeros, so that no kernel has to handle a remainder: a head to a multiple
 of 32, and the others to multiples of 64.
 """
 

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -30,11 +31,12 @@ class Program:
         self._calls: list[Call] = []
         self._arrays: list[Array] = []  # The calls hold only their addresses.
 
+    @cached_property
     def calls(self) -> "ctypes.Array[Call]":
         """Return the calls, which are valid only while this object lives."""
         return (Call * len(self._calls))(*self._calls)
 
-    def encoder(self) -> None:
+    def add_encoder(self) -> None:
         """The encoder leaves each decoder layer's keys and values in the source tokens' slots."""
         shape, attention = self._shape, self._sizes.attention
         table = "source_embedding" if shape.source_vocab_size else "embedding"
@@ -48,7 +50,7 @@ class Program:
             self._linear(name, STATES, self._sizes.width, WIDE, 2 * attention)
             self._store(layer, 2 * attention)
 
-    def decoder(self, tokens: Ints, own_bias: Floats | None) -> None:
+    def add_decoder(self, tokens: Ints, own_bias: Floats | None) -> None:
         """`tokens` are the output layer's. With `own_bias`, each sentence adds its shortlist."""
         shape, width = self._shape, self._sizes.width
         self._embed("embedding", shape.vocab_size)

@@ -75,7 +75,7 @@ class Slots:
     def _claim(self, count: int) -> Ints:
         """When the free slots run out, those that are on no list become free again."""
         if count > len(self._free):
-            spare = max(64, self.count // 16, 2 * len(self.lengths))  # These make it rare.
+            spare = max(64, self.count // 16, 2 * len(self.lengths))  # Spares make this rare.
             free = np.ones(self.count + count + spare, bool)
             free[0] = free[self.targets] = free[self.sources.table[self.sentences]] = False
             self._free = np.flatnonzero(free)[: count + spare].astype(np.int32)

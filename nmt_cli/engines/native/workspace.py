@@ -6,9 +6,10 @@ from threading import Thread
 import numpy as np
 
 from nmt_cli.engines.interface import Floats, Ints
-from nmt_cli.engines.native.library import BLOCK, LANES, SPARE_ROWS, Call, Library, Run
+from nmt_cli.engines.native.library import BLOCK, LANES, SPARE_ROWS, Library, Run
 from nmt_cli.engines.native.memory import aligned
 from nmt_cli.engines.native.packing import Array, Sizes, padded
+from nmt_cli.engines.native.program import Program
 from nmt_cli.model.architecture import Architecture
 
 _FIRST_POOL_BYTES = 1 << 26
@@ -70,10 +71,10 @@ class Workspace:
         self.arguments.distribution = flat.ctypes.data
         return flat.reshape(rows, -1)[:, :size]
 
-    def run(self, calls: "ctypes.Array[Call]") -> None:
-        self._library.run(calls, len(calls), self._pointer)
+    def run(self, program: Program) -> None:
+        self._library.run(program.calls, len(program.calls), self._pointer)
 
-    def run_forcing(self, calls: "ctypes.Array[Call]", longest: int) -> Floats:
+    def run_forcing(self, program: Program, longest: int) -> Floats:
         """Run on known targets. Return the attention scores for sources of up to this length.
 
         Their shape is [layers, rows, heads, longest or more]. With a length of 0, none is kept.
@@ -83,12 +84,12 @@ class Workspace:
         size = self._shape.decoder_layers, arguments.rows, arguments.heads, arguments.columns
         scores = np.empty(size, np.float32)
         arguments.scores = scores.ctypes.data
-        self.run(calls)
+        self.run(program)
         arguments.forcing, arguments.columns = False, 0
         return scores
 
     def set_threads(self, threads: int) -> None:
-        """Count the caller's thread. The others wait inside the library for chunks of work."""
+        """`threads` includes the caller's. The others wait inside the library for work."""
         if threads == self.arguments.threads:
             return
         self.arguments.dismissed = True
@@ -125,10 +126,9 @@ class Workspace:
             self._hold(name, np.zeros(2 * size, dtype))
         return self._arrays[name][:size]
 
-    def _hold(self, name: str, array: Array) -> Array:
+    def _hold(self, name: str, array: Array) -> None:
         self._arrays[name] = array
         setattr(self.arguments, name, array.ctypes.data)
-        return array
 
 
 def _sinusoids(positions: int, shape: Architecture) -> Floats:

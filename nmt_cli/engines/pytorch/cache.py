@@ -50,7 +50,7 @@ class Ancestry:
         self.source_lengths = np.zeros(0, np.intp)  # [G]
         self.groups = np.zeros(0, np.intp)  # [N]
         self.ranks = np.zeros(0, np.intp)  # [N], which number each group's rows from 0
-        # [N, C]: 1 in the column of a row's first token, 2 in its second's, and 0 in others'.
+        # [N, C]: 1 in the column of a row's first token, 2 in its second's, and 0 in the rest.
         self.depths: Ints = np.zeros((0, 0), np.int32)
 
     def admit(self, source_lengths: list[int]) -> Indices:
@@ -64,17 +64,16 @@ class Ancestry:
         self.depths = padded(self.depths, len(self.groups), self.depths.shape[1])
         return places
 
-    def reorder(self, parents: Indices) -> Indices:
-        """Return the group that each new one continues. The parts of a split one share a place."""
+    def reorder(self, parents: Indices) -> None:
+        """Regroup the rows. The parts of a split group share its place until `separate` runs."""
         groups = self.groups[parents]
         order = groups.argsort(kind="stable")
-        groups, back = groups[order], order.argsort()
+        groups, unsort = groups[order], order.argsort()
         ranks = (np.arange(len(groups)) - groups.searchsorted(groups)) % _GROUP_SIZE
-        continued: Indices = groups[ranks == 0]
-        self.groups, self.ranks = (np.cumsum(ranks == 0) - 1)[back], ranks[back]
+        continued = groups[ranks == 0]
+        self.groups, self.ranks = (np.cumsum(ranks == 0) - 1)[unsort], ranks[unsort]
         self.places, self.source_lengths = self.places[continued], self.source_lengths[continued]
         self.depths = self.depths[parents]
-        return continued
 
     def separate(self) -> tuple[Indices, Indices]:
         """Move groups that share a place to free ones. Return their old places and their new."""

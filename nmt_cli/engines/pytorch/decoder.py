@@ -25,20 +25,20 @@ from nmt_cli.shortlist.table import Shortlist
 class TorchDecoder:
     def __init__(self, network: Network) -> None:
         self.network = network
-        self.stream = Stream[StepShape](network.device, network.precision)
+        self.stream = Stream(network.device, network.precision)
         self.ancestry = Ancestry()
         self.sources, self.targets = Cache(network), Cache(network)
         self._sizes = 0, 0, 0  # The caches' places, source columns and target columns.
         self.shortlist: Shortlist | None = None
-        self._listed: list[Tensor] = []  # With a shortlist, each group's tokens.
+        self._unlisted = np.ones((0, len(network.weight)), bool)  # [N, V], with a shortlist
 
     def admit(self, sources: Sequence[Sequence[int]]) -> None:
         lengths = [len(source) for source in sources]
         if self.shortlist:
-            lists = (
-                np.append(self.shortlist.common, self.shortlist.tokens_for(s)) for s in sources
-            )
-            self._listed += [torch.from_numpy(tokens).long() for tokens in lists]
+            unlisted = np.ones((len(sources), len(self.network.weight)), bool)
+            for row, source in zip(unlisted, sources, strict=True):
+                row[self.shortlist.common] = row[self.shortlist.tokens_for(source)] = False
+            self._unlisted = np.concatenate([self._unlisted, unlisted])
         groups = len(self.ancestry.places) + len(sources)
         longest = int(self.ancestry.source_lengths.max(initial=max(lengths)))
         if groups > self._sizes[0] or longest > self._sizes[1]:
@@ -93,9 +93,9 @@ class TorchDecoder:
         )
 
     def reorder(self, parents: Indices) -> None:
-        continued = self.ancestry.reorder(parents)
+        self.ancestry.reorder(parents)
         if self.shortlist:
-            self._listed = [self._listed[group] for group in continued]
+            self._unlisted = self._unlisted[parents]
 
     def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
         layers: list[Tensor] = []
@@ -164,7 +164,9 @@ class TorchDecoder:
             [partial(extend, layer) for layer in self.targets.view],
         )
         logits = network.logits(states)
-        logprobs = (self._shortlisted(logits) if self.shortlist else logits).log_softmax(1)
+        if self.shortlist:  # Only a CPU has one, so no graph records this.
+            logits.masked_fill_(torch.from_numpy(self._unlisted), -math.inf)
+        logprobs = logits.log_softmax(1)
         of_named = logprobs.gather(1, named)
         distribution = [logprobs[:, : model.shape.vocab_size].clone()] if shape.whole else []
         # Tokens are banned after the softmax, so that the others keep the values of `force`.
@@ -172,10 +174,3 @@ class TorchDecoder:
         best, best_tokens = logprobs.topk(min(shape.k, logprobs.size(1)))
         # A float holds any token exactly, and one tensor takes one download.
         return [torch.cat([of_named, best, best_tokens.float()], 1), *distribution]
-
-    def _shortlisted(self, logits: Tensor) -> Tensor:
-        """Put -inf outside each row's shortlist. Only a CPU has shortlists."""
-        result = torch.full_like(logits, -math.inf)
-        for row, group in enumerate(self.ancestry.groups):
-            result[row, self._listed[group]] = logits[row, self._listed[group]]
-        return result

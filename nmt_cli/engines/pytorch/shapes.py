@@ -23,7 +23,8 @@ class StepShape(NamedTuple):
         return 800 + self.rows + self.places * self.width / 16 + cached_tokens / 64
 
 
-_SMALLEST = 64, 4, 1, 32, 64, 8, 8  # Fused attention needs a multiple of 16 columns.
+# These are the least of each size. Fused attention needs a multiple of 16 columns.
+_SMALLEST = 64, 4, 1, 32, 64, 8, 8
 
 
 def round_up(size: int, smallest: int = 1) -> int:

@@ -9,36 +9,36 @@ stream, so no two decoders share a stream, and a stream's graphs are destroyed t
 """
 
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from threading import Lock
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from nmt_cli.engines.interface import Floats, Ints
+from nmt_cli.engines.pytorch.shapes import StepShape
 from nmt_cli.model import hardware
 
-Key = TypeVar("Key", bound=Hashable)
 Step = Callable[[Tensor], Sequence[Tensor]]
 
 _POOLED_STREAMS = 32  # torch hands out this many streams for each GPU, in rotation.
 _turn = Lock()
-_graphs: dict[torch.cuda.Stream, list[torch.cuda.CUDAGraph]] = {}  # Its keys are in use.
+_graphs: dict[torch.cuda.Stream, list[torch.cuda.CUDAGraph]] = {}  # It has each claimed stream.
 _abandoned: list[torch.cuda.Stream] = []
 
 
 class _Captured(NamedTuple):
-    number: int  # In the stream's list of graphs.
+    number: int  # The graph's index in `_graphs[stream]`.
     inputs: Tensor
     outputs: Sequence[Tensor]
 
 
-class Stream(Generic[Key]):
+class Stream:
     def __init__(self, device: torch.device, precision: str) -> None:
         self.device, self.precision = device, precision
-        self.captured: dict[Key, _Captured] = {}
+        self.captured: dict[StepShape, _Captured] = {}
         self.cuda = _claim_stream(device)  # Without one, steps run eagerly.
         if self.cuda is not None:
             weakref.finalize(self, _abandon, self.cuda)
@@ -55,19 +55,19 @@ class Stream(Generic[Key]):
             with torch.inference_mode(), hardware.computing(self.device, self.precision):
                 yield
 
-    def run(self, key: Key, step: Step, array: Ints) -> Sequence[Tensor]:
+    def run(self, shape: StepShape, step: Step, array: Ints) -> Sequence[Tensor]:
         """Queue `step(array)`, during a turn. Running a step twice must do no harm."""
         inputs = hardware.send(torch.from_numpy(array), self.device)
         if self.cuda is None:
             return step(inputs)
         graphs = _graphs[self.cuda]
-        if key not in self.captured:
+        if shape not in self.captured:
             step(inputs)  # Libraries set themselves up on first use, which a graph cannot record.
             memory = graphs[0].pool() if graphs else None
             graphs.append(torch.cuda.CUDAGraph())
             with torch.cuda.graph(graphs[-1], memory, self.cuda, capture_error_mode="thread_local"):
-                self.captured[key] = _Captured(len(graphs) - 1, inputs, step(inputs))
-        captured = self.captured[key]
+                self.captured[shape] = _Captured(len(graphs) - 1, inputs, step(inputs))
+        captured = self.captured[shape]
         captured.inputs.copy_(inputs)
         graphs[captured.number].replay()
         return captured.outputs
@@ -93,7 +93,7 @@ def _claim_stream(device: torch.device) -> torch.cuda.Stream | None:
         for _ in range(_POOLED_STREAMS):
             stream = torch.cuda.Stream(device)
             if stream not in _graphs:
-                stream.wait_stream(torch.cuda.default_stream(device))  # It loads the weights.
+                stream.wait_stream(torch.cuda.default_stream(device))  # That one loads weights.
                 _graphs[stream] = []
                 return stream
     return None
@@ -109,7 +109,7 @@ def _taking_turn() -> Iterator[None]:
 
 
 def _abandon(*streams: torch.cuda.Stream) -> None:
-    """Free these streams now, or when the current turn ends. A collector may call it anywhere."""
+    """Free these streams now, or when the current turn ends. Any thread may call it anytime."""
     _abandoned.extend(streams)
     while _abandoned and _turn.acquire(blocking=False):
         try:

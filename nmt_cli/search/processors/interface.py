@@ -37,7 +37,7 @@ class Processor:
 
     A processor sees a hypothesis at each step after its forced prefix, except at the length cap.
     It may keep a state for each hypothesis. Children share their parent's state, so return a new
-    one in place of changing it. `named` and `after` are called only while the state is not None.
+    one and do not change it. `named` and `after` are called only while the state is not None.
     """
 
     extra_candidates = 0  # How many of a row's most probable tokens it may push out of the beam.

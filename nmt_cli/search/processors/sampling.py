@@ -12,7 +12,7 @@ from nmt_cli.search.processors.interface import NO_TOKEN, Extensions, Processor
 
 @dataclass(frozen=True)
 class Sampler(Processor):
-    """Replaces a row's candidates by its draw, so each place in the beam is a sample of its own.
+    """A sampler leaves a row only the token that it draws, so each place in a beam is a sample.
 
     It must be a request's last processor. It applies the temperature, then top-k, then top-p.
     """
