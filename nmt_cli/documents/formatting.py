@@ -1,18 +1,51 @@
-"""Guessing where a source's formatting belongs in a translation from the memory, which has none."""
+"""Putting a source's codes into a translation that a person wrote as plain text."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import takewhile
 
 from nmt_cli.text.pieces import Code, Piece, Role, joined
 from nmt_cli.text.words import word_ranges
+from nmt_cli.translation.source.spans import find_spans
 
-Word = tuple[str, Piece]  # With the space before it.
+_UNNAMED_PLACEHOLDER = re.compile(r"%[-+#.\d]*[a-zA-Z]")
+
+Word = tuple[str, Piece]  # The first item is the space before it.
+
+
+def spelled_out(text: str, codes: Sequence[Code]) -> list[Piece]:
+    """Put each of the codes where the text spells it, if it does."""
+    spellings = sorted({code.shown for code in codes if code.shown}, key=len, reverse=True)
+    if not spellings:
+        return [text]
+    unused = list(codes)
+    pieces: list[Piece] = [*re.split(f"({'|'.join(map(re.escape, spellings))})", text)]
+    for index in range(1, len(pieces), 2):
+        if code := next((code for code in unused if code.shown == pieces[index]), None):
+            pieces[index] = code
+            unused.remove(code)
+    return list(joined(pieces))
+
+
+def has_each_once(pieces: list[Piece], codes: Sequence[Code]) -> bool:
+    """Tell whether `spelled_out` has found every code, and no spelling of one is left over."""
+    texts = [piece for piece in pieces if isinstance(piece, str)]
+    is_left = any(code.shown in text for code in codes for text in texts)
+    return len(pieces) - len(texts) == len(codes) and not is_left
+
+
+def takes_same_arguments(source: str, target: str) -> bool:
+    """Tell whether a program can use a message's translation, in which its syntax is spelled."""
+    unnamed = _UNNAMED_PLACEHOLDER.findall(target)
+    if unnamed and unnamed != _UNNAMED_PLACEHOLDER.findall(source):
+        return False  # They take their arguments in turn, so they must keep their order.
+    return _syntax(target) == _syntax(source)
 
 
 def with_formatting(target: list[Piece], source: list[Piece]) -> list[Piece]:
-    """The codes keep their order, so they nest as they did."""
+    """Guess where the source's formatting belongs. It keeps its order, and so its nesting."""
     words, source_words = list(_words(target)), list[Piece]()
     codes = list[tuple[Code, int]]()  # Each with the number of source words before it.
     for _, word in _words(source):
@@ -39,6 +72,17 @@ def with_formatting(target: list[Piece], source: list[Piece]) -> list[Piece]:
     return list(joined(pieces))
 
 
+def _syntax(message: str) -> tuple[list[str], int, int]:
+    """Return what a translation must keep: placeholders, per cent signs and paired braces.
+
+    Placeholders may have got numbers. Of an ICU plural or select, only its argument counts.
+    """
+    message = re.sub(r"%\d+\$", "%", message)
+    spans = (message[start:end] for start, end in find_spans(message, ()))
+    placeholders = sorted(span.partition(",")[0] for span in spans if span[0] in "%{$")
+    return placeholders, message.count("%"), message.count("{") - message.count("}")
+
+
 def _words(pieces: list[Piece]) -> Iterator[Word]:
     space = ""
     for piece in pieces:
@@ -54,7 +98,7 @@ def _words(pieces: list[Piece]) -> Iterator[Word]:
 
 
 def _aligned(source: list[Piece], target: list[Piece]) -> Iterator[tuple[int, int]]:
-    """The range of target words for each source word.
+    """Yield the range of target words for each source word.
 
     What both sides share, such as names and punctuation, is matched. The rest goes in proportion.
     """

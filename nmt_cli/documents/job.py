@@ -1,43 +1,27 @@
-"""Translating files and folders."""
+"""Translating files and folders, and keeping their translations up to date."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from nmt_cli.documents import files
-from nmt_cli.documents.files import Name
-from nmt_cli.documents.formats import open_document
-from nmt_cli.documents.memory import Memory
-from nmt_cli.documents.review import PAGE_SUFFIXES, Flagged, as_csv, as_page, by_urgency
-from nmt_cli.documents.segments import Document, Recorder, Source
-from nmt_cli.documents.translating import BATCH, Translations
-from nmt_cli.errors import NmtError
+from nmt_cli.documents import pairing
+from nmt_cli.documents.report import Report
+from nmt_cli.documents.review.lists import ReviewList
+from nmt_cli.documents.review.rows import Flagged, by_urgency, rows_of
+from nmt_cli.documents.settings import Model, Settings
+from nmt_cli.documents.updating.direction import DirectionUpdate
+from nmt_cli.documents.updating.file import FileUpdate
+from nmt_cli.documents.updating.record import Records
+from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
-from nmt_cli.text.languages import Languages
-from nmt_cli.translation.glossary import Glossary
+from nmt_cli.text.languages import Languages, parse_directions
 
 if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
 
-_BATCH_BYTES = 20_000_000  # Of files that wait in memory for their translations.
-
-
-class Written(NamedTuple):
-    source: Path
-    output: Path
-    segments: int
-    from_memory: int
-    flagged: int
-
-
-@dataclass
-class Report:
-    written: list[Written] = field(default_factory=list)
-    failed: dict[Path, NmtError] = field(default_factory=dict)
-    skipped: list[Path] = field(default_factory=list)  # A folder's files in other formats.
-    flagged: list[Flagged] = field(default_factory=list)  # The worst first.
+Name = str | os.PathLike[str]
 
 
 def translate_document(
@@ -45,88 +29,114 @@ def translate_document(
     source_path: Name | Sequence[Name],
     output_path: Name,
     *,
+    langs: str | tuple[str, str] | None = None,
     memory: Name | None = None,
     review: Name | None = None,
     encoding: str = "utf-8",
+    force: bool = False,
+    check: bool = False,
     reporter: Reporter | None = None,
     **keywords: Any,
 ) -> Report:
-    """Translate a file, a folder, or a list of them. The keywords are those of `translate`.
+    """Translate a file, a folder, or a list of them. Other keywords are those of `translate`.
 
     One file that is bad raises NmtError. In a folder or a list, it is in the report's `failed`.
     """
-    sources = [source_path] if isinstance(source_path, str | os.PathLike) else source_path
-    languages, glossary = _languages(translator, keywords), keywords.get("glossary")
-    remembered = Memory(memory, languages, encoding) if memory else None
-    other_inputs: list[Name] = [*remembered.paths] if remembered else []
-    if isinstance(glossary, str | os.PathLike):
-        keywords["glossary"] = Glossary.load(glossary, languages, encoding)
-        other_inputs.append(glossary)
-    plan = files.plan(sources, output_path, review, other_inputs)
-    translations = Translations(translator, keywords, remembered, finds_close=bool(review))
-    job = _Queue(translations, Report(skipped=plan.skipped), reporter)
-    for path, output in plan.outputs.items():
-        job.add(path, output, languages, encoding)
-    job.finish()
-    report = job.report
+    names = [source_path] if isinstance(source_path, str | os.PathLike) else source_path
+    is_file = isinstance(keywords.get("glossary"), str | os.PathLike)
+    settings = Settings(
+        sources=list(map(Path, names)),
+        output=os.fspath(output_path),
+        memory=os.fspath(memory) if memory else None,
+        glossary=os.fspath(keywords.pop("glossary")) if is_file else None,
+        review=os.fspath(review) if review else None,
+        encoding=encoding,
+        force=force,
+        check=check,
+        keywords=keywords,
+    )
+    if isinstance(langs, str):
+        directions = parse_directions(langs)
+    else:
+        directions = [Languages(*(langs or translator.direction().languages))]
+    for direction in directions:
+        translator.direction(direction)
+    report = update(settings, directions, Model(lambda: translator, translator.identity), reporter)
     if isinstance(source_path, str | os.PathLike) and Path(source_path) in report.failed:
         raise report.failed[Path(source_path)]
-    report.flagged = by_urgency(report.flagged)
-    if review and report.written:
-        is_page, rows = Path(review).suffix.lower() in PAGE_SUFFIXES, report.flagged
-        files.write(Path(review), as_page(rows) if is_page else as_csv(rows, bool(memory)))
     return report
 
 
-class _Queue:
-    """Small files wait for one another, so that the model gets large batches."""
-
-    def __init__(
-        self, translations: Translations, report: Report, reporter: Reporter | None
-    ) -> None:
-        self._translations, self.report, self._reporter = translations, report, reporter
-        self._waiting: list[tuple[Path, Path, Document]] = []
-        self._bytes = 0
-
-    def add(self, path: Path, output: Path, languages: Languages, encoding: str) -> None:
-        try:
-            content = files.read(path)
-            document = open_document(Source(path, content, languages, encoding))
-            document.write(self._translations.ask)
-        except NmtError as error:
-            self.report.failed[path] = error
-            return
-        self._waiting.append((path, output, document))
-        self._bytes += len(content)
-        if len(self._translations.pending) >= BATCH or self._bytes >= _BATCH_BYTES:
-            self.finish()
-
-    def finish(self) -> None:
-        self._translations.run(self._advance if self._reporter else None)
-        for path, output, document in self._waiting:
-            try:
-                self._write(path, output, document)
-            except NmtError as error:
-                self.report.failed[path] = error
-        self._waiting, self._bytes = [], 0
-
-    def _advance(self, done: int, total: int) -> None:
-        assert self._reporter
-        self._reporter.progress("Translating", done, total, "segments")
-
-    def _write(self, path: Path, output: Path, document: Document) -> None:
-        recorder = Recorder(self._translations.get)
-        files.write(output, document.write(recorder))
-        segments = recorder.segments
-        flagged = [Flagged.of(path, each) for each in segments if each.flags]
-        total = sum(segment.passages for segment in segments)
-        from_memory = sum(segment.remembered for segment in segments)
-        self.report.written.append(Written(path, output, total, from_memory, len(flagged)))
-        self.report.flagged += flagged
+def update(
+    settings: Settings, directions: Sequence[Languages], model: Model, reporter: Reporter | None
+) -> Report:
+    """Bring every output up to date. With no `directions`, the model's default is taken."""
+    if settings.check and settings.force:
+        raise NmtError(f"{option('check', True)} writes nothing, so it cannot go with force.")
+    runs, records, report = settings.for_each(directions, model), Records(), Report()
+    names = dict.fromkeys(run.review for run in runs if run.review)
+    reviews = {name: ReviewList(Path(name), settings.force) for name in names}
+    plans = _plan(runs, list(reviews.values()), records)
+    try:
+        for run, found in zip(runs, plans, strict=True):
+            review, own = reviews.get(run.review or ""), Report()
+            direction = DirectionUpdate(run, model, found, records, own, reporter or Reporter())
+            direction.run(review.sheet.corrections if review else {})
+            report.add(own)
+            updates = [each for each in direction.updates.values() if each.recorded]
+            report.flagged += (rows := _rows(updates))
+            if review:
+                review.add(rows, [each.mode for each in updates])
+    finally:
+        for record in records.opened.values() if not settings.check else ():
+            record.save()
+    for review in reviews.values() if not settings.check else ():
+        review.write(has_memory=bool(settings.memory))
+        report.corrections_left += len(review.sheet.corrections)
+    report.flagged = by_urgency(report.flagged)
+    report.skipped = plans[0].skipped
+    return report
 
 
-def _languages(translator: "Translator", keywords: dict[str, Any]) -> Languages:
-    """As the caller names them, which may be with a region."""
-    langs = keywords.get("langs")
-    known = translator.direction(langs).languages
-    return Languages.parse(langs) if isinstance(langs, str) else Languages(*(langs or known))
+def _plan(runs: list[Settings], reviews: list[ReviewList], records: Records) -> list[pairing.Found]:
+    """Find each direction's files, and refuse a run that would write over what is not its own."""
+    ours = [*(Path(run.output) for run in runs), *(r.path for r in reviews if not r.is_foreign)]
+    is_output = partial(_is_output, {path.resolve() for path in ours}, records)
+    plans = [pairing.pair(run.sources, run.output, is_output) for run in runs]
+    pairings = [each for found in plans for each in found.pairings]
+    outputs: list[tuple[object, Path]] = [(each.source, each.output) for each in pairings]
+    outputs += [("the review list", review.path) for review in reviews]
+    inputs = [*(each.source for each in pairings), *(path for run in runs for path in run.inputs)]
+    pairing.check_outputs(outputs, inputs)
+    for review in reviews:
+        if review.is_foreign:
+            raise NmtError(
+                f"{review.path} exists, and is not a review list that nmt can update. "
+                f"Name another file, or replace it with {option('force', True)}."
+            )
+    return plans
+
+
+def _is_output(planned: set[Path], records: Records, path: Path, folder: Path) -> bool:
+    """Tell whether a path in a source folder is an output of this run, or of an earlier one.
+
+    A folder that holds nothing but outputs may be translated further, into a third language.
+    """
+    if (real := path.resolve()) in planned:
+        return True
+    if not (record := records.listing(real)):
+        return False
+    source, folder = record.locate(record.files[record.name(real)].source), folder.resolve()
+    return source.is_relative_to(folder) or folder in record.folder.parents
+
+
+def _rows(updates: list[FileUpdate]) -> list[Flagged]:
+    """List what is to be checked. A wording that has only moved to another file is not."""
+    outputs = [(update, update.recorded) for update in updates if update.recorded]
+    in_use = {(entry.source, entry.translation) for _, each in outputs for entry in each.entries}
+    return [
+        row
+        for update, output in outputs
+        for row in rows_of(output, update.places, update.pairing.source, update.pairing.output)
+        if row.id or (row.previous_source, row.previous_translation) not in in_use
+    ]

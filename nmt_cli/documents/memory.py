@@ -1,25 +1,26 @@
 """A translation memory: any corpus, for exact and close matches."""
 
 import os
-import re
 from functools import cached_property
 from typing import NamedTuple
 
 from nmt_cli.corpus.locate import locate
 from nmt_cli.corpus.reading.base import ReadOptions
 from nmt_cli.corpus.reading.bilingual import read_pairs
-from nmt_cli.documents.formatting import with_formatting
+from nmt_cli.documents.formatting import (
+    has_each_once,
+    spelled_out,
+    takes_same_arguments,
+    with_formatting,
+)
 from nmt_cli.documents.passages import Passage
 from nmt_cli.documents.segments import CloseMatch
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.text.normalization import normalize
-from nmt_cli.text.pieces import Code, Piece, Role, is_balanced, joined, shown
-from nmt_cli.translation.source.spans import find_spans
+from nmt_cli.text.pieces import Code, Piece, Role, is_balanced, shown
 
 CLOSE = 0.75  # The least share of characters that a close match has in common with its segment.
-
-_UNNAMED_PLACEHOLDER = re.compile(r"%[-+#.\d]*[a-zA-Z]")
 
 
 class ExactMatch(NamedTuple):
@@ -54,11 +55,8 @@ class Memory:
     def message(self, source: str) -> str | None:
         """A program's message with all its syntax, if it takes the same arguments."""
         target = self._targets.get(normalize(source))
-        if not target or _syntax(target) != _syntax(source):
+        if not target or not takes_same_arguments(source, target):
             return None
-        unnamed = _UNNAMED_PLACEHOLDER.findall(target)
-        if unnamed and unnamed != _UNNAMED_PLACEHOLDER.findall(source):
-            return None  # They take their arguments in turn, so they must keep their order.
         before, _, after = source.partition(source.strip())
         return before + target + after
 
@@ -80,27 +78,7 @@ class Memory:
 
     def _with_codes(self, source: str, codes: list[Code]) -> list[Piece] | None:
         """Its translation, if that spells out each of the codes once."""
-        spellings = sorted({code.shown for code in codes}, key=len, reverse=True)
-        if not (target := self._targets.get(normalize(source))) or not all(spellings):
+        if not (target := self._targets.get(normalize(source))):
             return None
-        if not codes:
-            return [target]
-        unused = list(codes)
-        pieces: list[Piece] = [*re.split(f"({'|'.join(map(re.escape, spellings))})", target)]
-        for index in range(1, len(pieces), 2):
-            if not (code := next((code for code in unused if code.shown == pieces[index]), None)):
-                return None
-            pieces[index] = code
-            unused.remove(code)
-        return None if unused else list(joined(pieces))
-
-
-def _syntax(message: str) -> tuple[list[str], int, int]:
-    """What a translation must keep: the placeholders, the per cent signs, and paired braces.
-
-    Placeholders may have got numbers. Of an ICU plural or select, only its argument counts.
-    """
-    message = re.sub(r"%\d+\$", "%", message)
-    spans = (message[start:end] for start, end in find_spans(message, ()))
-    placeholders = sorted(span.partition(",")[0] for span in spans if span[0] in "%{$")
-    return placeholders, message.count("%"), message.count("{") - message.count("}")
+        pieces = spelled_out(target, codes)
+        return pieces if has_each_once(pieces, codes) else None

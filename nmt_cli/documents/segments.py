@@ -1,12 +1,16 @@
-"""What a format and the translating side exchange: text with inline codes."""
+"""What a format and the translating side exchange: segments."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from nmt_cli.documents.languages import tag_of
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.pieces import Piece
+
+# A translation comes from one of these. "source" stands for a text that was copied.
+Origin = Literal["model", "memory", "source", "person"]
 
 
 class CloseMatch(NamedTuple):
@@ -19,15 +23,17 @@ class CloseMatch(NamedTuple):
 class Segment:
     """A paragraph, a message or the like, with its translation."""
 
-    place: str  # For the review list, such as "line 12".
+    place: str  # It tells a reviewer where to look, as "line 12" does.
     source: list[Piece]
     target: list[Piece] = field(default_factory=list)
     changed: bool = False  # If not, a format keeps the source's bytes.
     flags: list[str] = field(default_factory=list)
     matches: list[CloseMatch] = field(default_factory=list)
-    confidence: float = 0.0  # The mean log-probability of a token, where it is lowest.
-    passages: int = 0  # The number of its parts that were translated apart.
-    remembered: int = 0  # Of those, how many the memory had.
+    confidence: float = 0.0  # This is the lowest mean log-probability of its passages.
+    passages: int = 0  # This many parts of it were translated apart.
+    remembered: int = 0  # This many of those came from the memory.
+    corrected: bool = False  # A person has written it.
+    basis: list[str] = field(default_factory=list)  # These terms and matches bear on it.
 
 
 class Translate(Protocol):
@@ -49,6 +55,14 @@ class Recorder:
     def flags(self) -> list[str]:
         return [flag for segment in self.segments for flag in segment.flags]
 
+    @property
+    def origin(self) -> Origin:
+        if any(segment.passages > segment.remembered for segment in self.segments):
+            return "model"
+        if any(segment.corrected for segment in self.segments):
+            return "person"
+        return "memory" if any(segment.remembered for segment in self.segments) else "source"
+
 
 class Source(NamedTuple):
     """A file, and what the caller has said about it."""
@@ -56,14 +70,15 @@ class Source(NamedTuple):
     path: Path
     content: bytes
     languages: Languages
-    encoding: str = "utf-8"  # Where the file states none.
+    encoding: str = "utf-8"  # It holds unless the file states another.
+    known_texts: Sequence[str] = ()  # A translated file was written with these texts for its units.
 
     @property
     def language(self) -> str:
-        """The target's tag, if the model names it."""
+        """The target language's tag, or nothing if the model does not name its languages."""
         return tag_of(self.languages.target)
 
 
-class Document(Protocol):
-    def write(self, translate: Translate) -> bytes:
-        """Is called twice: to collect the segments, and again once they have been translated."""
+def untranslated(source: list[Piece], place: str, /, *, whole: bool = False) -> Segment:
+    """A `Translate` that changes nothing."""
+    return Segment(place, source, source)

@@ -9,8 +9,7 @@ from nmt_cli.corpus.formats.xml_elements import Element, parse_elements
 from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.decoding import choose_encoding, wrong_encoding, xml_encoding
-
-Edit = tuple[int, int, str]  # A range, and what takes its place.
+from nmt_cli.text.words import Edit
 
 _START_TAG = re.compile(rb"""<(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>""")
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s"'<>/=]++)\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s"'>]++)""")
@@ -34,6 +33,13 @@ class Text:
         if (at := self.text.find("\0")) >= 0:
             remedy = f"Remove it, or name an encoding such as {option('encoding', 'utf-16-le')}."
             raise self.fault(self.line(at), f"this has a NUL, which text does not. {remedy}")
+
+    @property
+    def size(self) -> int:
+        return len(self.text)
+
+    def cut(self, start: int, end: int) -> str:
+        return self.text[start:end]
 
     @cached_property
     def starts(self) -> list[int]:
@@ -69,8 +75,9 @@ class Text:
             (moved(start), moved(end), new.replace("\n", newline)) for start, end, new in edits
         )
         text = spliced(self._original, edits)
-        encoding = self.encoding if references or self.holds(text) else "utf-8"
-        return (self._bom + text).encode(encoding, "xmlcharrefreplace")
+        if not (references or self.holds(text)):
+            self.encoding = "utf-8"
+        return (self._bom + text).encode(self.encoding, "xmlcharrefreplace")
 
 
 class Xml:
@@ -79,6 +86,7 @@ class Xml:
     def __init__(self, source: Source, tags: Container[str]) -> None:
         self._text = Text(source, xml_encoding(source.content))
         self._data = self._text.text.encode()
+        self.size, self.encoding = len(self._data), self._text.encoding
         self.elements = list(parse_elements(source.path, [self._data], tags))
 
     def cut(self, start: int, end: int, edits: Iterable[Edit] = ()) -> str:

@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from nmt_cli.documents.memory import ExactMatch, Memory
 from nmt_cli.documents.passages import Passage, split
 from nmt_cli.documents.segments import CloseMatch, Segment
-from nmt_cli.text.normalization import check_unicode
+from nmt_cli.text.languages import Languages
+from nmt_cli.text.normalization import check_unicode, normalize
 from nmt_cli.text.pieces import Code, Piece, joined, shown, written
+from nmt_cli.translation.options import compile_patterns, load_glossary
 from nmt_cli.translation.source.sentences import gap_after
 
 if TYPE_CHECKING:
+    from nmt_cli.documents.memory import ExactMatch, Memory
     from nmt_cli.translation.pipeline import TranslatedPieces
     from nmt_cli.translation.translator import Translator
 
-BATCH = 5000  # Passages in one call.
+_BATCH = 5000  # One call of the translator gets this many passages at most.
 
 
 class Translations:
@@ -23,37 +25,48 @@ class Translations:
 
     def __init__(
         self,
-        translator: "Translator",
+        load: "Callable[[], Translator]",
+        languages: Languages,
         keywords: dict[str, Any],
-        memory: Memory | None = None,
+        memory: "Memory | None" = None,
         finds_close: bool = False,
     ) -> None:
-        self._translator, self._memory, self._finds_close = translator, memory, finds_close
-        self._keywords = keywords
-        self._language = translator.direction(keywords.get("langs")).languages.source
+        self._load, self._memory, self._finds_close = load, memory, finds_close
+        self._glossary = load_glossary(keywords.get("glossary"), languages)
+        self._protect = compile_patterns(keywords.get("protect", ()))
+        self._keywords = dict[str, Any](keywords, glossary=self._glossary, split_sentences=True)
+        self._language = languages.source
         self._results: dict[tuple[Piece, ...], TranslatedPieces] = {}
         self.pending: dict[tuple[Piece, ...], None] = {}
+
+    @property
+    def has_basis(self) -> bool:
+        """Whether anything but the model may bear on a translation."""
+        return bool(self._memory or self._glossary or self._protect)
+
+    def look_up(self, source: list[Piece], place: str, *, whole: bool = False) -> Segment:
+        """Count a segment's passages, and find what bears on them. It stays untranslated."""
+        return self._message(source, place) if whole else self._survey(source, place)[0]
 
     def ask(self, source: list[Piece], place: str, *, whole: bool = False) -> Segment:
         if whole:
             return self._message(source, place)
-        for part in self._parts(source):
-            if isinstance(part, Passage) and part.question not in self._results:
-                check_unicode(part.text())
-                if not self._exact(part):
-                    self.pending[part.question] = None
-        return Segment(place, source, source)
+        segment, unknown = self._survey(source, place)
+        for passage in unknown:
+            if passage.question not in self._results:
+                check_unicode(passage.text())
+                self.pending[passage.question] = None
+        return segment
 
-    def run(self, on_progress: Callable[[int, int], None] | None = None) -> None:
-        """`on_progress` gets the number of passages that are done, and of those known so far."""
-        total, questions = len(self._results) + len(self.pending), list(self.pending)
-        for start in range(0, len(questions), BATCH):
-            batch, keywords = questions[start : start + BATCH], dict(self._keywords)
-            keywords["split_sentences"] = True
-            if on_progress:
-                counts = len(self._results), len(batch), total
-                keywords["on_progress"] = partial(_advance, on_progress, *counts)
-            results = self._translator.translate_pieces(batch, **keywords)
+    def run(self, on_progress: Callable[[float], None] | None = None) -> None:
+        """Translate what has been asked for. `on_progress` gets the share that is done."""
+        questions = list(self.pending)
+        for start in range(0, len(questions), _BATCH):
+            batch = questions[start : start + _BATCH]
+            advance = on_progress and partial(
+                _advance, on_progress, start, len(batch), len(questions)
+            )
+            results = self._load().translate_pieces(batch, on_progress=advance, **self._keywords)
             self._results.update(zip(batch, results, strict=True))
         self.pending.clear()
 
@@ -74,7 +87,16 @@ class Translations:
         if not (self._memory and (target := self._memory.message(message := written(source)))):
             return Segment(place, source, source)
         flags = ["markup"] if "\n" in message.strip() else []  # A memory has no line breaks.
-        return Segment(place, source, [target], changed=True, flags=flags, passages=1, remembered=1)
+        return Segment(
+            place,
+            source,
+            [target],
+            changed=True,
+            flags=flags,
+            passages=1,
+            remembered=1,
+            basis=[target],
+        )
 
     def _parts(self, source: list[Piece]) -> Iterator[Passage | Piece]:
         """A passage is cut into sentences if the memory has one of them, or if it has codes.
@@ -90,13 +112,30 @@ class Translations:
                 sentences = list(part.sentences(self._language)) if self._memory else []
                 yield from sentences if any(map(self._exact, sentences)) else [part]
 
-    def _exact(self, part: Passage | Piece) -> ExactMatch | None:
+    def _exact(self, part: Passage | Piece) -> "ExactMatch | None":
         return self._memory.exact(part) if self._memory and isinstance(part, Passage) else None
 
-    def _target(self, passage: Passage, segment: Segment) -> list[Piece]:
+    def _survey(self, source: list[Piece], place: str) -> tuple[Segment, list[Passage]]:
+        """Return the untranslated segment, and those of its passages that the memory lacks."""
+        segment = Segment(place, source, source)
+        passages = (part for part in self._parts(source) if isinstance(part, Passage))
+        return segment, [passage for passage in passages if not self._note(passage, segment)]
+
+    def _note(self, passage: Passage, segment: Segment) -> "ExactMatch | None":
+        """Count a passage of a segment, and note what bears on it. Return its exact match."""
         segment.passages += 1
         if exact := self._exact(passage):
             segment.remembered += 1
+            segment.basis.append(shown(exact.pieces))
+        elif self.has_basis:
+            text = normalize(passage.text())
+            terms = self._glossary.find(text) if self._glossary else []
+            segment.basis += (f"{text[start:end]} {targets}" for start, end, targets in terms)
+            segment.basis += (found[0] for each in self._protect for found in each.finditer(text))
+        return exact
+
+    def _target(self, passage: Passage, segment: Segment) -> list[Piece]:
+        if exact := self._note(passage, segment):
             segment.flags += exact.flags
             segment.changed |= exact.pieces != passage.pieces
             return exact.pieces
@@ -114,7 +153,7 @@ class Translations:
         segment.changed = True
         return target
 
-    def _close_matches(self, memory: Memory, passage: Passage) -> list[CloseMatch]:
+    def _close_matches(self, memory: "Memory", passage: Passage) -> list[CloseMatch]:
         if whole := memory.closest(passage):
             return [whole]
         sentences = [s for s in passage.sentences(self._language) if isinstance(s, Passage)]
@@ -122,6 +161,6 @@ class Translations:
 
 
 def _advance(
-    on_progress: Callable[[int, int], None], before: int, size: int, total: int, share: float
+    on_progress: Callable[[float], None], done: int, size: int, total: int, share: float
 ) -> None:
-    on_progress(before + int(share * size), total)
+    on_progress((done + share * size) / total)

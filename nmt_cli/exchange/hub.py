@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from nmt_cli.errors import NmtError
-from nmt_cli.exchange.repository import HUB_ID, HUB_PREFIX
+from nmt_cli.exchange.repository import HUB_ID
 from nmt_cli.reporting import Reporter
 from nmt_cli.store.cache import cache_folder
+from nmt_cli.store.identity import HUB_PREFIX
 from nmt_cli.store.migration import MODEL_VERSION
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from nmt_cli.errors import DamagedError, NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import manifest
+from nmt_cli.store.identity import HUB_PREFIX
 
-HUB_PREFIX = "hf:"
 HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 CONFIG, TOKENIZER_CONFIG = "config.json", "tokenizer_config.json"
 MODEL_CARD = "README.md"

@@ -16,8 +16,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from nmt_cli.documents.files import translated_name
 from nmt_cli.documents.formats import SUFFIXES
+from nmt_cli.documents.pairing import translated_name
 from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError
 from nmt_cli.server import limits, schema

@@ -32,12 +32,12 @@ def translate_documents(
     model: Model, sources: list[Source], keywords: dict[str, Any]
 ) -> list[bytes]:
     documents = list(map(open_document, sources))
-    translations = Translations(model.translator, keywords)
+    translations = Translations(lambda: model.translator, model.langs, keywords)
     for document in documents:
-        document.write(translations.ask)
+        document.translated(translations.ask)
     _check_size([shown(pieces) for pieces in translations.pending], model.source)
     translations.run()
-    return [document.write(translations.get) for document in documents]
+    return [document.translated(translations.get) for document in documents]
 
 
 def translate_html(model: Model, texts: list[str], keywords: dict[str, Any]) -> list[Translated]:

@@ -195,7 +195,8 @@ def _refill(old: Path, aside: Path, target: Path) -> None:
 
 def _clear_up(target: Path) -> None:
     """Finish a replacement that was interrupted, and remove whatever else was staged."""
-    paths = [path for path, name in _leftovers(target.parent).items() if name == target.name]
+    found = _leftovers(target.parent, f".{target.name}.")
+    paths = [path for path, name in found.items() if name == target.name]
     for path in paths:
         # It is the only copy.
         if path.name.endswith(f".old{PARTIAL}") and not any(target.glob("*")):
@@ -205,10 +206,12 @@ def _clear_up(target: Path) -> None:
             remove(path)
 
 
-def _leftovers(folder: Path) -> dict[Path, str]:
+def _leftovers(folder: Path, start: str = ".") -> dict[Path, str]:
     """Map this module's hidden files in `folder` to the names of their destinations."""
-    matches = ((path, _LEFTOVER.fullmatch(path.name)) for path in folder.glob(f".*{PARTIAL}"))
-    return {path: match["name"] for path, match in matches if match}
+    # Each of a folder's thousands of outputs comes here, and glob takes several times as long.
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+    matches = (_LEFTOVER.fullmatch(name) for name in names if name.startswith(start))
+    return {folder / match[0]: match["name"] for match in matches if match}
 
 
 def _snapshot(path: Path) -> _Snapshot:

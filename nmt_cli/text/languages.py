@@ -43,6 +43,24 @@ class Languages(NamedTuple):
 UNNAMED = Languages("src", "tgt")
 
 
+def parse_directions(text: str) -> list[Languages]:
+    """Read one direction, or several from one source, as in en-de,en-fr.
+
+    A comma may also stand inside one direction, as in en-US,de. A region is then in capitals.
+    """
+    items = [item.strip().partition("-") for item in text.split(",")]
+    source, _, first = items[0]
+    if len(items) == 1 or not (first[:2].islower() and is_code(first)):
+        return [Languages.parse(text)]
+    if any(own != source or not re.fullmatch(r"[\w-]+", target) for own, _, target in items):
+        several = ",".join(f"{source}-{target or own}" for own, _, target in items)
+        raise NmtError(
+            f"{option('langs', text)} is ambiguous. Several directions share one source, as in "
+            f"{several}. A region is in capitals, as in {source}-{first.upper()},{items[1][0]}."
+        )
+    return [Languages(source, target) for _, _, target in items]
+
+
 @lru_cache(1024)
 def identify(spelling: str) -> "Language | None":
     """Return the language that a code, or a name in any language, stands for."""

@@ -12,6 +12,9 @@ class Flag(NamedTuple):
 
 
 FLAGS = {  # The worst comes first.
+    "source_changed": Flag("The source has changed since a person translated it"),
+    "replaced": Flag("It has taken the place of what a person wrote"),
+    "fuzzy": Flag("It is marked as fuzzy"),
     "length_cap": Flag("It was cut off", "Raise --max-length, or add --split-sentences."),
     "repetition": Flag("It repeats itself", "Try a wider --beam, or --split-sentences."),
     "omission": Flag("A sentence or clause may be missing", "Add --split-sentences."),
@@ -23,8 +26,13 @@ FLAGS = {  # The worst comes first.
     "low_confidence": Flag("The model is unsure", "Fine-tuning on such text may help."),
     "plural": Flag("The language needs more plural forms than the message has"),
     "close_match": Flag("The memory has a close match"),
+    "removed": Flag("A person wrote this, and its source is gone"),
 }
 
 
 def worst_first(flags: Iterable[str]) -> list[str]:
     return sorted(set(flags), key=list(FLAGS).index)
+
+
+def reason(flags: Iterable[str]) -> str:
+    return " ".join(f"{FLAGS[flag].meaning} ({flag})." for flag in worst_first(flags))

@@ -71,11 +71,11 @@ def make_options(
     if "protect" in text:
         text["protect"] = compile_patterns(keywords["protect"])
     if "glossary" in text:
-        text["glossary"] = _load_glossary(keywords["glossary"], languages)
+        text["glossary"] = load_glossary(keywords["glossary"], languages)
     return SearchOptions(beam, **search), TextOptions(**text)  # type: ignore[arg-type]
 
 
-def _load_glossary(source: GlossarySource, languages: Languages) -> Glossary | None:
+def load_glossary(source: GlossarySource, languages: Languages) -> Glossary | None:
     if source is None or isinstance(source, Glossary):
         return source
     if isinstance(source, str | os.PathLike):

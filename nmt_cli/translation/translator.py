@@ -19,6 +19,7 @@ from nmt_cli.search.request import check_wanted
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.shortlist.table import Shortlist, load_shortlist
 from nmt_cli.store import checkpoint
+from nmt_cli.store.identity import identify
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.pieces import Piece, written
@@ -68,6 +69,9 @@ class Translator:
         self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
         self._shortlist, self._repertoire = shortlist, Repertoire(self._subwords, self._config)
         self._constrainer = Constrainer(self._subwords)
+        self.identity: str | None = (
+            None  # The record of translated documents names the model by it.
+        )
         self._reload: Callable[[], Self] | None = None
 
     @classmethod
@@ -108,6 +112,7 @@ class Translator:
         precision = translator.precision if len(folders) == 1 else precision
         settings: dict[str, Any] = {"device": where, "precision": precision}
         settings |= {"shortlist": bool(shortlist), "threads": threads, "langs": langs}
+        translator.identity = identify(names)
         translator._reload = partial(cls.load, [path.resolve() for path in folders], **settings)
         return translator
 

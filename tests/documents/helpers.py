@@ -18,6 +18,8 @@ SAMPLES = Path(__file__).parent / "samples"
 class Fake:
     """Translates by a function, or by a table. What the table lacks comes back as it is."""
 
+    identity = "fake"
+
     def __init__(self, table=None, langs="en-de", flags=None):
         self.table, self.flags, self.calls = table or {}, flags or {}, []
         self.languages = Languages.parse(langs) if langs else UNNAMED
@@ -89,10 +91,10 @@ def saying(text):
 
 def translate_content(translator, name, content, encoding="utf-8"):
     document = open_document(Source(Path(name), content, translator.languages, encoding))
-    translations = Translations(translator, {})
-    document.write(translations.ask)
+    translations = Translations(lambda: translator, translator.languages, {})
+    document.translated(translations.ask)
     translations.run()
-    return document.write(translations.get)
+    return document.translated(translations.get)
 
 
 def translated(name, content=None, table=shout, langs="en-de", flags=None):

@@ -9,6 +9,7 @@ from lxml import etree
 from nmt_cli import NmtError
 from nmt_cli.cli.main import nmt as commands
 from nmt_cli.documents.job import translate_document
+from nmt_cli.documents.updating.record import RECORD
 from tests.documents.helpers import SAMPLES, Fake, shout
 from tests.helpers import nmt, refused
 
@@ -20,7 +21,7 @@ def write(files):
 
 
 def tree(folder):
-    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    paths = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != RECORD)
     return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}
 
 
@@ -39,7 +40,7 @@ def test_a_folder_keeps_its_tree_and_a_bad_file_stops_no_other():
         report = translate_document(translator := Fake(shout), "d", "d/de")
         assert tree("d/de") == {"a.md": "ONE", "e/b.txt": "ONE\n\nTWO"}
     assert (list(report.failed), report.skipped) == ([Path("d/bad.json")], [Path("d/c.png")])
-    assert translator.calls == [["one", "two"]]
+    assert translator.calls == []
     with pytest.raises(NmtError, match="this is not JSON"):
         translate_document(translator, "d/bad.json", "d/de")
 

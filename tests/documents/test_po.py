@@ -53,7 +53,7 @@ def test_what_a_catalogue_has_stays():
     result = translated(
         "a.po", header + done + half.format("") + 'msgstr[1] ""\n', flags={"Cats": ["term"]}
     )
-    note = "# nmt: A term was put in by force (term).\n"
+    note = "# nmt: From the model. A term was put in by force (term).\n"
     assert result == header + done + note + half.format("#, fuzzy\n") + 'msgstr[1] "CATS"\n'
 
 

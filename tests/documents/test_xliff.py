@@ -57,7 +57,7 @@ def test_a_reason_is_a_note_with_the_prefix_of_its_unit():
         unit = f"<x:unit>{notes}<x:segment>{source}</x:segment></x:unit>"
         root = etree.fromstring(translated("a.xlf", file.format(unit), flags=FLAGS))
         assert [child.tag for child in root[0][0]] == ["{urn:x}notes", "{urn:x}segment"]
-        assert [note.text for note in root[0][0][0]] == ["Hers"] * bool(notes) + [reason]
+        assert [note.text for note in root[0][0][0]] == ["Hers"] * bool(notes) + [reason, "model"]
 
 
 def test_only_the_empty_sentences_of_a_target_are_filled():

@@ -13,7 +13,7 @@ from nmt_cli.store import checkpoint, data_folder
 from nmt_cli.store.data_folder import DataFolder
 from tests.helpers import MICRO, ROOT, refused
 
-STORED = sorted((ROOT / "tests/stored").iterdir())
+STORED = sorted((ROOT / "tests/stored").glob("version-*"))
 MODEL_FILES = ["config.json", "model.safetensors", "bpe.codes", "bpe.vocab"]
 DATA_FILES = [
     "data.json",

@@ -11,7 +11,9 @@ from nmt_cli.store.migration import MODEL_VERSION
 from tests.helpers import ROOT, nmt
 
 
-@pytest.fixture(params=sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
+@pytest.fixture(
+    params=sorted((ROOT / "tests/stored").glob("version-*")), ids=lambda path: path.name
+)
 def expected(request, tmp_path):
     """What the release that wrote the folders printed for `nmt translate --format jsonl`."""
     shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)

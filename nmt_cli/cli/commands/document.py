@@ -1,12 +1,19 @@
 import time
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from nmt_cli.cli import options, translating
 from nmt_cli.cli.views.display import Display
-from nmt_cli.cli.views.documents import describe_report
+from nmt_cli.cli.views.documents import describe_check, describe_report
+from nmt_cli.text.languages import parse_directions
+from nmt_cli.translation.options import compile_patterns
+
+if TYPE_CHECKING:
+    from nmt_cli.translation.translator import Translator
 
 
 @click.command()
@@ -17,10 +24,15 @@ from nmt_cli.cli.views.documents import describe_report
     type=options.MAYBE_PATH,
     required=True,
     metavar="FILE_OR_FOLDER",
-    help="A name with no suffix is a folder.",
+    help="A name with no suffix is a folder. {lang} stands for the target language.",
 )
 @options.models
-@options.direction
+@click.option(
+    "--langs",
+    multiple=True,
+    metavar="SRC-TGT",
+    help="Such as en-de, or en-de,en-fr for several directions.  [default: the model's]",
+)
 @click.option(
     "--memory",
     type=options.MAYBE_PATH,
@@ -31,7 +43,11 @@ from nmt_cli.cli.views.documents import describe_report
     "--review",
     type=options.MAYBE_PATH,
     metavar="FILE",
-    help="List the segments to check, worst first, in a .csv or .html file.",
+    help="List the segments to check in a .html file, or in a .csv file that takes corrections.",
+)
+@click.option("--check", is_flag=True, help="Write nothing. List what is stale, and then exit 1.")
+@click.option(
+    "--force", is_flag=True, help="Translate afresh, and replace files that nmt did not write."
 )
 @translating.text
 @translating.search
@@ -40,35 +56,56 @@ from nmt_cli.cli.views.documents import describe_report
 def document(
     file: tuple[Path, ...],
     output: str,
+    langs: Sequence[str],
     memory: str | None,
     review: str | None,
+    check: bool,
+    force: bool,
+    glossary: str | None,
+    columns: str | None,
+    protect: Sequence[str],
+    raw: bool,
     encoding: str,
     **given: Any,
 ) -> None:
     """Translate each FILE, or each document in a folder, and keep its format.
 
+    A later run translates only what has changed, and keeps what people have corrected.
+
     A document is PO or POT, XLIFF, JSON, SRT or WebVTT, Markdown, HTML, Word or plain text.
     """
-    from nmt_cli.documents import files
-    from nmt_cli.documents.job import translate_document
+    from nmt_cli.documents.job import update
+    from nmt_cli.documents.settings import Model, Settings
+    from nmt_cli.store.identity import identify
 
-    files.plan(file, output, review, [given["glossary"], memory])  # Before the model is loaded.
-    keywords, text_keywords = translating.take_search(given), translating.take_text(given)
+    @cache
+    def load() -> "Translator":
+        translator = options.load_translator(**given, langs=directions[0] if directions else None)
+        for direction in directions:
+            translator.direction(direction)  # An unknown one is refused before any work.
+        return translator
+
+    directions = list(dict.fromkeys(each for text in langs for each in parse_directions(text)))
+    compile_patterns(protect)
+    settings = Settings(
+        sources=file,
+        output=output,
+        memory=memory,
+        glossary=glossary,
+        columns=columns.split(",") if columns else (),
+        review=review,
+        encoding=encoding,
+        force=force,
+        check=check,
+        keywords=translating.take_search(given) | {"protect": protect, "raw": raw},
+    )
+    start = time.monotonic()
     with Display() as display:
-        translator = options.load_translator(**given)
-        keywords |= text_keywords(translator, encoding) | {"langs": given["langs"]}
-        start = time.monotonic()
-        report = translate_document(
-            translator,
-            file,
-            output,
-            memory=memory,
-            review=review,
-            encoding=encoding,
-            reporter=display,
-            **keywords,
-        )
-    for line, style in describe_report(report, review, time.monotonic() - start):
+        report = update(settings, directions, Model(load, identify(given["model"])), display)
+    if check:
+        for line in describe_check(report):
+            click.echo(line)
+    for line, style in describe_report(report, review, check, time.monotonic() - start):
         display.say(line, style)
-    if report.failed:
+    if report.failed or report.stale:
         raise click.exceptions.Exit(1)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from nmt_cli.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt_cli.documents.segments import Document, Source
+    from nmt_cli.documents.segments import Source
+    from nmt_cli.documents.units import Document
 
-MAX_BYTES = 200_000_000  # Of a file, and of all that an archive holds.
-MAX_TEXT_BYTES = 50_000_000  # Of what is parsed, which takes many times that in memory.
-SUFFIXES = {  # Each with its module.
+MAX_BYTES = 200_000_000  # This limits a file, and all that an archive holds.
+MAX_TEXT_BYTES = 50_000_000  # This limits what is parsed, which takes far more in memory.
+SUFFIXES = {  # The values are the formats' modules.
     **dict.fromkeys((".po", ".pot"), "po"),
     **dict.fromkeys((".xlf", ".xliff"), "xliff"),
     **dict.fromkeys((".json", ".arb"), "json"),
@@ -24,12 +25,13 @@ SUFFIXES = {  # Each with its module.
 
 
 def has_structure(path: Path) -> bool:
-    """Whether its name is that of a document which translating line by line would break."""
+    """Tell whether a file's name is that of a document which translating by lines would break."""
     return SUFFIXES.get(path.suffix.lower(), "plain") != "plain"
 
 
-def open_document(source: "Source") -> "Document":
-    if not (module := SUFFIXES.get(source.path.suffix.lower())):
+def open_document(source: "Source", suffix: str = "") -> "Document":
+    """Read a file in the format of its own suffix, or of the one that is given."""
+    if not (module := SUFFIXES.get((suffix or source.path.suffix).lower())):
         raise NmtError(f"Cannot translate {source.path}: save it as one of {', '.join(SUFFIXES)}.")
     check_size(source.path, len(source.content), MAX_BYTES if module == "word" else MAX_TEXT_BYTES)
     document: Document = import_module(f"{__name__}.{module}").Document(source)

@@ -3,14 +3,16 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
 from nmt_cli.documents.languages import is_like, is_right_to_left
 from nmt_cli.documents.segments import Source, Translate
-from nmt_cli.documents.text import Edit, Text, with_attributes
+from nmt_cli.documents.text import Text, with_attributes
+from nmt_cli.documents.units import SplicedDocument, Unit, running_text
 from nmt_cli.text.decoding import declared_encoding
 from nmt_cli.text.markup import VOID, escape
 from nmt_cli.text.pieces import Code, Piece, Role, cut, written
@@ -32,6 +34,7 @@ _ENDED_BY = {
 }
 _READ = ("alt", "title", "placeholder", "label", "aria-label")
 _READ_META = re.compile("(?i)description|keywords|(og|twitter):(title|description|image:alt)")
+_BLANKS = " \t\n\f"
 _ENTITY = re.compile(r"&#?\w+;")
 _IN_TEXT = re.compile(  # A space that does not break, and a template's tags.
     r"(?P<SPACE>(?i:&(?:nbsp|#160|#xa0);)+)"
@@ -41,59 +44,77 @@ _IN_TEXT = re.compile(  # A space that does not break, and a template's tags.
 
 class Token(NamedTuple):
     start: int
-    kind: str  # start, end, text or other.
+    kind: str  # It is start, end, text or other.
     name: str = ""
     attributes: dict[str, str] = {}  # noqa: RUF012
 
 
-class Document:
+class Node(NamedTuple):
+    """A token that has been read in its place among the open elements."""
+
+    pieces: list[Piece]
+    tag: Token | None = None  # A start tag is here if its attributes may need translating.
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.tag) or any(isinstance(p, str) and p.strip() for p in self.pieces)
+
+
+class Document(SplicedDocument):
     def __init__(self, source: Source) -> None:
         declared = declared_encoding(source.content, _CHARSET)
         declared = "cp1252" if declared in ("ascii", "iso8859-1") else declared  # As browsers do.
-        self._text, self._source = Text(source, declared), source
-        self._tokens = tokens_of(self._text.text)
+        self._text = Text(source, declared)
+        super().__init__(self._text)
+        for start, end, unit in Reader(source).units(self._text.text, self._text.place):
+            self._add(start, end, unit)
 
-    def write(self, translate: Translate) -> bytes:
-        text, reader = self._text, Reader(self._source, translate)
-        return text.write(reader.edits(text.text, self._tokens, text.place), references=True)
+    def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
+        return self._text.write(self._edits(texts, gaps), references=True)
 
 
 class Reader:
-    """Makes pieces of tokens. It follows the open elements, some of which are not translated."""
+    """It makes pieces of tokens, and follows the open elements, as some are not translated."""
 
-    def __init__(self, source: Source, translate: Translate) -> None:
-        self._source, self._translate = source, translate
-        self._open = [("", False)]  # Each element's name, and whether it is kept as it is.
-        self._counts = Counter[str]()  # Of the open elements, by name.
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._open = [("", False)]  # Each element has its name, and whether it is kept as it is.
+        self._counts = Counter[str]()  # It counts the open elements by name.
 
-    def edits(self, text: str, tokens: list[Token], place: Callable[[int], str]) -> Iterator[Edit]:
-        """What lies between two blocks' tags is one segment."""
-        pieces, first, last = list[Piece](), 0, Token(len(text), "end")
-        for token, following in pairwise([*tokens, last, last]):
-            own = self.pieces(token, text[token.start : following.start], place(token.start))
-            if not (isinstance(code := own[0], Code) and code.role is Role.BLOCK):
-                pieces += own
+    def units(self, text: str, place: Callable[[int], str]) -> Iterator[tuple[int, int, Unit]]:
+        """Yield what lies between two blocks' tags, and each such tag that has words of its own."""
+
+        def unit(nodes: list[Node], start: int, end: int) -> tuple[int, int, Unit]:
+            old = text[start:end].strip(_BLANKS)
+            start = end - len(text[start:end].lstrip(_BLANKS))
+            translate = partial(self._translated, nodes, old, place(start))
+            return start, start + len(old), running_text(place(start), old, translate, "html")
+
+        nodes, first, last = list[Node](), 0, Token(len(text), "end")
+        for token, following in pairwise([*tokens_of(text), last, last]):
+            node = self.read(token, text[token.start : following.start])
+            if not (isinstance(code := node.pieces[0], Code) and code.role is Role.BLOCK):
+                nodes.append(node)
                 continue
-            if (old := text[first : token.start]).strip():
-                segment = self._translate(pieces, place(token.start - len(old.lstrip())))
-                if segment.changed:
-                    yield first, token.start, _written(segment.target, old)
-            if code.changed:
-                yield token.start, following.start, code.text
-            pieces, first = [], following.start
+            if any(each.has_words for each in nodes):
+                yield unit(nodes, first, token.start)
+            if node.tag:
+                yield unit([node], token.start, following.start)
+            nodes, first = [], following.start
 
     @property
     def is_kept(self) -> bool:
         return self._open[-1][1]
 
-    def pieces(self, token: Token, raw: str, place: str) -> list[Piece]:
-        name, is_kept, role, new = token.name, self.is_kept, Role.MARK, raw
+    def read(self, token: Token, raw: str) -> Node:
+        name, is_kept, role, tag = token.name, self.is_kept, Role.MARK, None
         if token.kind == "text" and not is_kept:
-            return [html.unescape(p) if isinstance(p, str) else p for p in cut(raw, _IN_TEXT)]
+            return Node([html.unescape(p) if isinstance(p, str) else p for p in cut(raw, _IN_TEXT)])
         if token.kind == "start":
             is_void = raw.endswith("/>") or bool(re.fullmatch(VOID, name))
             is_kept, role = self._start(token, is_void), Role.MARK if is_void else Role.OPENS
-            new = raw if is_kept and name != "textarea" else self._translated(token, raw, place)
+            has_words = _read_attributes(token) or "lang" in token.attributes or name == "html"
+            tag = token if has_words and (name == "textarea" or not is_kept) else None
         elif token.kind == "end":
             self._end(name)
             role = Role.CLOSES
@@ -101,14 +122,26 @@ class Reader:
             role = Role.BLOCK
         elif is_kept or name == "br":
             role = Role.WORD if is_kept else Role.BREAK
-        return [Code(role, new, name, raw, new != raw)]
+        return Node([Code.of(role, raw, name)], tag)
+
+    def pieces(self, node: Node, place: str, translate: Translate) -> list[Piece]:
+        """Return a node's pieces, with the attributes of its tag translated."""
+        if not (node.tag and isinstance(code := node.pieces[0], Code)):
+            return node.pieces
+        new = self._translated_tag(node.tag, code.text, place, translate)
+        return [code._replace(text=new, changed=new != code.text)]
+
+    def _translated(self, nodes: list[Node], old: str, place: str, translate: Translate) -> str:
+        pieces = [piece for node in nodes for piece in self.pieces(node, place, translate)]
+        segment = translate(pieces, place)
+        return _written(segment.target, old).strip(_BLANKS) if segment.changed else old
 
     @property
     def _is_in_formula(self) -> bool:
         return bool(self._counts["math"] or self._counts["svg"])
 
     def _start(self, token: Token, is_void: bool) -> bool:
-        """Opens the element, and tells whether it is kept as it is."""
+        """Open an element, and tell whether it is kept as it is."""
         while re.fullmatch(_ENDED_BY.get(self._open[-1][0], ""), token.name):
             self._end(self._open[-1][0])
         attribute = token.attributes.get
@@ -137,10 +170,10 @@ class Reader:
             if closed == name:
                 break
 
-    def _translated(self, token: Token, tag: str, place: str) -> str:
+    def _translated_tag(self, token: Token, tag: str, place: str, translate: Translate) -> str:
         attributes, new = token.attributes, dict[str, str]()
         for name in _read_attributes(token):
-            if (segment := self._translate([attributes[name]], place)).changed:
+            if (segment := translate([attributes[name]], place)).changed:
                 new[name] = written(segment.target, escape).replace('"', "&quot;")
         if ("lang" in attributes or token.name == "html") and (language := self._source.language):
             new |= {name: language for name in ("lang", "xml:lang") if name in attributes}
@@ -151,7 +184,7 @@ class Reader:
 
 
 def tokens_of(text: str) -> list[Token]:
-    """Each ends where the next starts. There is at least one."""
+    """Cut a text into one token or more. Each ends where the next starts."""
     text = text.replace("<![", "<! ") + "\n"  # Some versions raise an error for <![x]>.
     parser = _Parser(text)
     parser.feed(text)
@@ -197,7 +230,7 @@ def _written(pieces: list[Piece], old: str) -> str:
 
 
 def _read_attributes(token: Token) -> list[str]:
-    """Those of its attributes that people read."""
+    """Return the names of a tag's attributes that people read."""
     names, attribute = list(_READ), token.attributes.get
     if token.name == "meta" and _READ_META.fullmatch(
         attribute("name") or attribute("property", "")

@@ -46,7 +46,7 @@ def message_pieces(text: str, placeholders: str = "", escape: Escape = str) -> l
 def remembered(message: str, translate: Translate, place: str) -> str:
     """The memory's translation of the whole message, with all its syntax. Empty if it has none."""
     segment = translate([message], place, whole=True)
-    return written(segment.target) if segment.remembered else ""
+    return written(segment.target) if segment.changed else ""
 
 
 def in_order(segment: Segment, can_number: bool = False) -> list[Piece]:

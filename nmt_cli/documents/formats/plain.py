@@ -2,50 +2,70 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 from nmt_cli.documents.segments import Source, Translate
-from nmt_cli.documents.text import Edit, Text
+from nmt_cli.documents.text import Text
+from nmt_cli.documents.units import SplicedDocument, running_text
 from nmt_cli.text.pieces import cut, written
 from nmt_cli.text.words import has_letters
 from nmt_cli.translation.source.spans import MARKER
 
 _BLOCK = re.compile(r"(?m)^[^\S\n]*+\S.*(?:\n[^\S\n]*+\S.*)*")
 _ENDED = re.compile(r"""[.!?:…。！？]["'”’»)]*$""")
-_GAP = re.compile(r"(?<!\s)(?: *+\t| {3})\s*+")  # Between columns.
+_GAP = re.compile(r"(?<!\s)(?: *+\t| {3})\s*+")  # It separates columns.
 _CODES = re.compile(rf"(?P<BLOCK>^{MARKER.pattern}|{_GAP.pattern})")
-_WIDTHS = range(40, 133)  # To which text is wrapped.
+_WIDTHS = range(40, 133)  # People wrap text to these widths.
 
 
-class Document:
+class Document(SplicedDocument):
     def __init__(self, source: Source) -> None:
-        self._text = Text(source)
-        self._paragraphs = list(_paragraphs(self._text.text))
-
-    def write(self, translate: Translate) -> bytes:
-        edits = list[Edit]()
-        for start, lines in self._paragraphs:
-            text = " ".join(map(str.strip, lines))
-            segment = translate(list(cut(text, _CODES)), self._text.place(start))
-            if segment.changed:
-                end = start + len("\n".join(lines).rstrip())
-                edits.append((start, end, _wrapped(written(segment.target), lines)))
-        return self._text.write(edits)
+        super().__init__(text := Text(source))
+        for start, lines in _paragraphs(text.text, _KnownLines(source.known_texts)):
+            old, place = "\n".join(lines).rstrip(), text.place(start)
+            unit = running_text(place, old, partial(_translated, lines, place))
+            self._add(start, start + len(old), unit)
 
 
-def _paragraphs(text: str) -> Iterator[tuple[int, list[str]]]:
-    """Where each starts, and its lines."""
+class _KnownLines:
+    """How a translation's lines were written. Its words alone do not show that reliably."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        paragraphs = [[line.strip() for line in text.split("\n")] for text in texts]
+        self._firsts = {lines[0] for lines in paragraphs}
+        self._lasts = {lines[-1] for lines in paragraphs}
+        self._wrapped = {line for lines in paragraphs for line in lines[:-1]}
+
+    def wraps(self, line: str, following: str, guess: bool) -> bool:
+        if line.strip() in self._wrapped:
+            return True
+        if line.strip() in self._lasts or following.strip() in self._firsts:
+            return False
+        return guess and (bool(self._wrapped) or not self._firsts)
+
+
+def _translated(lines: list[str], place: str, translate: Translate) -> str:
+    segment = translate(list(cut(" ".join(map(str.strip, lines)), _CODES)), place)
+    return (
+        _wrapped(written(segment.target), lines) if segment.changed else "\n".join(lines).rstrip()
+    )
+
+
+def _paragraphs(text: str, known: _KnownLines) -> Iterator[tuple[int, list[str]]]:
+    """Yield where each paragraph starts, and its lines."""
     for block in _BLOCK.finditer(text):
         lines, start = block[0].split("\n"), block.start()
-        ends = [index for index, wraps in enumerate(_wraps(lines), 1) if not wraps]
+        wraps = map(known.wraps, lines, lines[1:], _wraps(lines))
+        ends = [index for index, goes_on in enumerate(wraps, 1) if not goes_on]
         for first, end in pairwise([0, *ends, len(lines)]):
             yield start, lines[first:end]
             start += sum(len(line) + 1 for line in lines[first:end])
 
 
 def _wraps(lines: list[str]) -> list[bool]:
-    """Whether each line goes on in the next. In a list of sentences or of titles, none does."""
+    """Guess whether each line goes on in the next. In a list of sentences or titles, none does."""
     width, full, inside = max(len(line.rstrip()) for line in lines), list[bool](), list[bool]()
     ended = [bool(_ENDED.search(line.rstrip())) for line in lines]
     for line, following, has_ended in zip(lines, map(str.lstrip, lines[1:]), ended, strict=False):

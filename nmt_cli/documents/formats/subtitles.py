@@ -7,10 +7,12 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, pairwise
 
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
+from nmt_cli.documents.units import SplicedDocument, running_text
 from nmt_cli.errors import NmtError
 from nmt_cli.text.pieces import Code, Piece, Role, cut, written
 from nmt_cli.text.words import UNSPACED, has_letters, pattern
@@ -57,32 +59,42 @@ class _Speech:
         return is_speech and not _ENDED.search(self.text)
 
 
-class Document:
+class Document(SplicedDocument):
     def __init__(self, source: Source) -> None:
         self._text, self._is_vtt = Text(source), source.path.suffix.lower() == ".vtt"
-        self._sentences: list[list[_Speech]] = []
+        super().__init__(self._text)
+        sentences = list[list[_Speech]]()
         cues = list((_VTT_CUE if self._is_vtt else _SRT_CUE).finditer(self._text.text))
         if not cues and self._text.text.strip() and not self._text.text.startswith("WEBVTT"):
             raise NmtError(f"{source.path} has no cue, such as {_EXAMPLE}.")
         if not self._is_vtt:
             self._check_gaps(cues)
         for speech in (speech for cue in cues for speech in self._speeches(cue)):
-            last = self._sentences[-1] if self._sentences else []
+            last = sentences[-1] if sentences else []
             if 0 < len(last) < _MOST_CUES and last[-1].goes_on_in(speech):
                 last.append(speech)
             else:
-                self._sentences.append([speech])
+                sentences.append([speech])
+        for speeches in sentences:
+            self._add_sentence(speeches)
 
-    def write(self, translate: Translate) -> bytes:
-        edits = []
-        for speeches in self._sentences:
-            source = [piece for speech in speeches for piece in (" ", *speech.pieces)][1:]
-            segment = translate(source, self._text.place(speeches[0].span[0]))
-            if segment.changed:
-                shares = _shared_out(_words(segment.target), [_width(s.text) for s in speeches])
-                for speech, words in zip(speeches, _with_tags_closed(shares), strict=True):
-                    edits.append((*speech.span, self._wrapped(words)))
-        return self._text.write(edits)
+    def _add_sentence(self, speeches: list[_Speech]) -> None:
+        """Each speech is a unit, so that cues may get new times and keep their translations."""
+        place = self._text.place(speeches[0].span[0])
+        texts = [self._text.cut(*speech.span) for speech in speeches]
+        sentence = " ".join(" ".join(texts).split())
+        for index, (speech, text) in enumerate(zip(speeches, texts, strict=True)):
+            translate = partial(self._share, speeches, index, place)
+            unit = running_text(place, text, translate, f"{index + 1} of {len(speeches)}")
+            self._add(*speech.span, unit._replace(source=sentence, continues=index > 0))
+
+    def _share(self, speeches: list[_Speech], index: int, place: str, translate: Translate) -> str:
+        """Return one speech's share of its sentence's translation."""
+        source = [piece for speech in speeches for piece in (" ", *speech.pieces)][1:]
+        if not (segment := translate(source, place)).changed:
+            return self._text.cut(*speeches[index].span)
+        shares = _shared_out(_words(segment.target), [_width(s.text) for s in speeches])
+        return self._wrapped(list(_with_tags_closed(shares))[index])
 
     def _check_gaps(self, cues: list[re.Match[str]]) -> None:
         """Between SRT's cues, a time belongs to a damaged cue, which would stay untranslated."""

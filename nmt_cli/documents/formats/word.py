@@ -5,17 +5,22 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import islice
 
 from nmt_cli.corpus.formats.xml_elements import Element
+from nmt_cli.documents import units
 from nmt_cli.documents.formats import MAX_BYTES, MAX_TEXT_BYTES, check_size
+from nmt_cli.documents.formats.office import Links, digest_of_assets, layout_of
 from nmt_cli.documents.languages import in_full, is_right_to_left
-from nmt_cli.documents.segments import Source, Translate
-from nmt_cli.documents.text import Edit, Xml
+from nmt_cli.documents.segments import Recorder, Segment, Source, Translate, untranslated
+from nmt_cli.documents.text import Xml
+from nmt_cli.documents.units import LostEditError, SplicedDocument, Unit, digest
 from nmt_cli.errors import NmtError
 from nmt_cli.text.markup import escape
 from nmt_cli.text.pieces import Code, Piece, Role, is_balanced, joined, shown
+from nmt_cli.text.words import Edit
 
 _PARTS = re.compile(r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml")
 _CONTAINER = re.compile("hyperlink|ins|moveTo|smartTag|customXml|dir|bdo|sdt|sdtContent")
@@ -27,19 +32,35 @@ _FORMAT = "format"  # The name of the codes that hold a run's properties.
 _FORMAT_ENDS = Code(Role.CLOSES, "", _FORMAT)
 
 
-class Document:
+class Document(units.Document):
+    """Its gaps stand for the layout, in a form that is the same whichever program has saved it."""
+
+    encoding = "utf-8"
+    takes_new_gaps = False
+
     def __init__(self, source: Source) -> None:
-        self._content, self._members = source.content, _unpacked(source)
-        self._parts: dict[str, _Part] = {}
-        for info, data in self._members:
-            if _PARTS.fullmatch(info.filename):
-                part = Source(source.path / info.filename, data, source.languages)
-                self._parts[info.filename] = _Part(part)
+        self._path, self._content, self._members = source.path, source.content, _unpacked(source)
+        files = {info.filename: data for info, data in self._members}
+        self._parts = {
+            name: _Part(
+                Source(source.path / name, files[name], source.languages), Links(name, files)
+            )
+            for name in sorted(filter(_PARTS.fullmatch, files))
+        }
         if not any(name.startswith("word/document") for name in self._parts):
             raise NmtError(f"{source.path} is an archive, but not a Word file. Save it as .docx.")
+        self.units = [unit for part in self._parts.values() for unit in part.units]
+        self.gaps = [digest_of_assets(files)]
+        for part in self._parts.values():
+            first, *others = map(layout_of, part.gaps)
+            self.gaps[-1:] = self.gaps[-1] + first, *others
 
-    def write(self, translate: Translate) -> bytes:
-        new = {name: data for name, part in self._parts.items() if (data := part.write(translate))}
+    def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
+        new, remaining = dict[str, bytes](), iter(texts)
+        for name, part in self._parts.items():
+            own = list(islice(remaining, len(part.units)))
+            if own != [unit.text for unit in part.units]:
+                new[name] = part.write(own, part.gaps)
         if not new:
             return self._content
         with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
@@ -66,34 +87,64 @@ def _unpacked(source: Source) -> list[tuple[zipfile.ZipInfo, bytes]]:
         ) from error
 
 
-class _Part:
+class _Part(SplicedDocument):
     """The body, a header, the footnotes or the like."""
 
-    def __init__(self, source: Source) -> None:
-        self._xml, self._name = Xml(source, {"p"}), source.path.stem
+    def __init__(self, source: Source, links: Links) -> None:
+        self._xml, self._links, name = Xml(source, {"p"}), links, source.path.stem
+        super().__init__(self._xml)
         paragraphs = self._xml.elements
         root = [paragraphs[0], *paragraphs[0].ancestors()][-1] if paragraphs else None
-        self._w = root.name.removesuffix(root.tag) if root else ""  # The namespace prefix.
+        self._w = root.name.removesuffix(root.tag) if root else ""  # This is the namespace prefix.
         self._mark = _language_mark(source.language, self._w)
+        part = "" if name == "document" else f"{name}, "
+        for number, outer in enumerate(paragraphs, 1):
+            for paragraph in self._paragraphs(outer):
+                self._add_paragraph(paragraph, f"{part}paragraph {number}")
 
-    def write(self, translate: Translate) -> bytes | None:
-        """None if nothing has changed."""
-        edits, part = list[Edit](), "" if self._name == "document" else f"{self._name}, "
-        for number, paragraph in enumerate(self._xml.elements, 1):
-            edits += self._edits(paragraph, translate, f"{part}paragraph {number}")
-        return self._xml.write(edits) if edits else None
+    def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
+        namespaces = set(re.findall(r"(?:<|xmlns:)(\w+)[:=]", self._xml.cut(0, self._xml.size)))
+        if not set(re.findall(r"<(\w+):", "".join(texts))) <= namespaces:
+            raise LostEditError("it has an object that the source lacks")
+        edits = self._edits(texts, gaps)
+        return self._xml.write(
+            (a, b, self._links.by_id(new, self._xml.cut(a, b))) for a, b, new in edits
+        )
 
-    def _edits(self, element: Element, translate: Translate, place: str) -> Iterator[Edit]:
-        """For the paragraphs in it. A run may hold more of them, in a text box."""
+    def _add_paragraph(self, paragraph: Element, place: str) -> None:
+        start, recorder = _content(paragraph)[0].start, Recorder(untranslated)
+        old = self._links.by_target(self._xml.cut(start, paragraph.end))
+
+        def translated(translate: Translate) -> str:
+            segment, usual = self._segment(paragraph, translate, place)
+            return (
+                self._links.by_target(self._runs(segment.target, usual)) if segment.changed else old
+            )
+
+        segment, usual = self._segment(paragraph, recorder, place)
+        words = " ".join(" ".join(shown(each.source) for each in recorder.segments).split())
+        runs = digest(layout_of(self._links.by_target(self._runs(segment.source, usual))))
+        self._add(start, paragraph.end, Unit(place, runs, words, old, words, translated, runs))
+
+    def _paragraphs(self, element: Element) -> Iterator[Element]:
+        """Yield the outermost paragraphs in an element that have any content."""
         if element.name != f"{self._w}p":
             for child in _children(element):
-                yield from self._edits(child, translate, place)
-        elif content := [child for child in _children(element) if child.tag != "pPr"]:
-            pieces = list(self._with_fields(list(self._pieces(content, translate, place))))
-            usual = _usual_format(pieces)
-            segment = translate(_without_format(pieces, usual), place)
+                yield from self._paragraphs(child)
+        elif _content(element):
+            yield element
+
+    def _segment(self, paragraph: Element, translate: Translate, place: str) -> tuple[Segment, str]:
+        """Translate a paragraph, and return its usual run properties too."""
+        pieces = list(self._with_fields(list(self._pieces(_content(paragraph), translate, place))))
+        usual = _usual_format(pieces)
+        return translate(_without_format(pieces, usual), place), usual
+
+    def _text_boxes(self, element: Element, translate: Translate, place: str) -> Iterator[Edit]:
+        for paragraph in self._paragraphs(element):
+            segment, usual = self._segment(paragraph, translate, place)
             if segment.changed:
-                yield content[0].start, element.end, self._runs(segment.target, usual)
+                yield _content(paragraph)[0].start, paragraph.end, self._runs(segment.target, usual)
 
     def _pieces(self, elements: list[Element], translate: Translate, place: str) -> Iterator[Piece]:
         xml = self._xml
@@ -130,9 +181,13 @@ class _Part:
                 yield child.text() if child.tag == "t" else "-"
                 yield _FORMAT_ENDS
             elif child.tag in _BREAKS:
-                yield Code(_BREAKS[child.tag], self._run(properties, xml.raw(child)), shown=" ")
+                yield Code(
+                    _BREAKS[child.tag],
+                    self._run(properties, xml.raw(child)),
+                    shown="\t" if "tab" in child.tag else "\n",
+                )
             elif child.tag not in _STALE:
-                edits = list(self._edits(child, translate, place))
+                edits = list(self._text_boxes(child, translate, place))
                 raw = self._run(properties, xml.cut(*xml.outer(child), edits))
                 name = child.attributes.get(f"{self._w}fldCharType", "")
                 yield Code(Role.MARK, raw, name, changed=bool(edits))
@@ -178,7 +233,7 @@ class _Part:
         return f"<{w}r>{properties and f'<{w}rPr>{properties}</{w}rPr>'}{content}</{w}r>"
 
     def _marked(self, properties: str) -> str:
-        """With the language, for the spelling checker. The schema fixes its place among them."""
+        """Add the language for the spelling checker, in the place that the schema gives it."""
         later = rf"<(?:{self._w}(?:eastAsianLayout|specVanish|oMath|rPrChange)\b|w14:)|\Z"
         return re.sub(later, lambda found: self._mark + found[0], properties, count=1)
 
@@ -187,8 +242,12 @@ def _children(element: Element) -> list[Element]:
     return [part for part in element.content if isinstance(part, Element)]
 
 
+def _content(paragraph: Element) -> list[Element]:
+    return [child for child in _children(paragraph) if child.tag != "pPr"]
+
+
 def _usual_format(pieces: list[Piece]) -> str:
-    """The run properties that most characters have. Those in a link do not count."""
+    """Return the run properties that most characters have, apart from those in links."""
     counts, properties, is_link = Counter[str](), "", False
     for piece in pieces:
         if isinstance(piece, str):

@@ -1,11 +1,14 @@
 """XLIFF 1.2 and 2. Segments with no translation get a target, in a state that asks for review."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Self
 
 from nmt_cli.corpus.formats.inline_codes import GAP, code_text
 from nmt_cli.corpus.formats.xliff import (
     UNTRANSLATED,
+    SegmentElements,
     inherited_attributes,
     original_data,
     segments_of,
@@ -14,59 +17,109 @@ from nmt_cli.corpus.formats.xml_elements import Element, root_tag
 from nmt_cli.documents.formats import icu
 from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
 from nmt_cli.documents.languages import is_like, tag_of
-from nmt_cli.documents.review import reason
-from nmt_cli.documents.segments import Recorder, Source, Translate
-from nmt_cli.documents.text import Edit, Xml, with_attributes
+from nmt_cli.documents.segments import Origin, Recorder, Source, Translate
+from nmt_cli.documents.text import Xml, with_attributes
+from nmt_cli.documents.units import SplicedDocument, Unit
 from nmt_cli.errors import NmtError
 from nmt_cli.text.markup import escape
 from nmt_cli.text.pieces import Code, Piece, Role, joined, written
+from nmt_cli.text.words import Edit
+from nmt_cli.translation.flags import reason
 
 _FINISHED = ("final", "signed-off", "reviewed")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # The id of an <x/> for half a pair.
-_STATE_1 = {"state": "needs-review-translation"}
-_STATE_2 = {"state": "translated", "subState": "nmt:needs-review"}
+_STATES_1: dict[Origin, dict[str, str]] = {
+    "model": {"state-qualifier": "mt-suggestion", "state": "needs-review-translation"},
+    "memory": {"state-qualifier": "tm-suggestion", "state": "needs-review-translation"},
+    "source": {"state": "needs-review-translation"},
+    "person": {"state": "translated"},
+}
+_UNREVIEWED_2 = {"state": "translated", "subState": "nmt:needs-review"}
 
 
-class Document:
+class Document(SplicedDocument):
+    is_catalogue = is_bilingual = True
+
     def __init__(self, source: Source) -> None:
         self._xml, self._language = Xml(source, {"trans-unit", "unit"}), source.language
+        super().__init__(self._xml)
         if not self._xml.elements and root_tag(source.content) != "xliff":
             raise NmtError(f"{source.path} is XML, but not XLIFF 1.2 or 2.")
-        self._headers: dict[Element, str] = {}  # Each with the attribute that it lacks.
+        self._headers: dict[Element, dict[str, str]] = {}  # Each needs these attributes.
+        language = self._language or "und"
         for unit in self._xml.elements:
             is_2 = unit.tag == "unit"
             names = ("srcLang", "trgLang") if is_2 else ("source-language", "target-language")
             for header in unit.ancestors():
                 if header.tag == ("xliff" if is_2 else "file") and header not in self._headers:
                     _check_languages(source, header, names)
-                    self._headers[header] = "" if header.attributes.get(names[1]) else names[1]
+                    lacking = {} if header.attributes.get(names[1]) else {names[1]: language}
+                    self._headers[header] = lacking
+            self._add(*self._xml.outer(unit), self._unit(unit))
 
-    def write(self, translate: Translate) -> bytes:
-        xml, language = self._xml, self._language or "und"
-        edits = [
-            self._set(header, {name: language}) for header, name in self._headers.items() if name
+    def follow(self, earlier: Self, added: Sequence[Unit], gone: Sequence[Unit]) -> None:
+        """The units of an earlier translation may use the namespaces of a translator's tool."""
+        theirs = (
+            item for header in earlier._headers for item in inherited_attributes(header).items()
+        )
+        namespaces = {name: escape(value) for name, value in theirs if name.startswith("xmlns:")}
+        for header, lacking in self._headers.items():
+            own = inherited_attributes(header)
+            lacking.update((name, value) for name, value in namespaces.items() if name not in own)
+
+    def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
+        headers = [self._set(header, values) for header, values in self._headers.items() if values]
+        return self._xml.write([*headers, *self._edits(texts, self.gaps)])
+
+    def _unit(self, unit: Element) -> Unit:
+        attribute, segments = inherited_attributes(unit).get, list(segments_of(unit))
+        is_open = attribute("translate") != "no" and attribute("approved") != "yes"
+        pending = [segment for segment in segments if is_open and _is_pending(*segment)]
+        if unit.tag == "unit":
+            sources, targets = [s.source for s in segments], [s.target for s in segments]
+        else:  # A translator's tool may cut the unit into segments of its own.
+            sources, targets = [*unit.children("source")], [unit.child("target")]
+        notes = [*unit.children("note", "notes", "alt-trans")]
+        state = [
+            attribute("approved", ""),
+            *(s.state for s in segments),
+            *(n.text() for n in notes),
         ]
-        for unit in xml.elements:
-            attributes = inherited_attributes(unit)
-            if attributes.get("translate") != "no" and attributes.get("approved") != "yes":
-                edits += self._filled(unit, translate)
-        return xml.write(edits)
+        files = (each.attributes for each in unit.ancestors() if each.tag == "file")
+        file = "".join(each.get("original") or each.get("id", "") for each in files)
+        return Unit(
+            place=f"unit {unit.attributes.get('id', '')}, line {unit.line}",
+            key=f"{file}#{unit.attributes.get('id', '')}",
+            source=" ".join(" ".join(map(_content, sources)).split()),
+            text=self._xml.raw(unit),
+            wording=" ".join(" ".join(map(_content, targets)).split()),
+            translate=partial(self._filled, unit, pending),
+            state=" ".join(" ".join(state).split()),
+            pending=bool(pending),
+        )
 
-    def _filled(self, unit: Element, translate: Translate) -> Iterator[Edit]:
+    def _filled(self, unit: Element, pending: list[SegmentElements], translate: Translate) -> str:
         recorder, edits, whole = Recorder(translate), list[Edit](), unit.child("target")
-        pending = [segment for segment in segments_of(unit) if _is_pending(*segment)]
         for source, target, _ in pending:
             if source.tag == "source":  # A target has the marks of the segmented source.
                 source = unit.child("seg-source") or source
-            edits += self._target(unit, source, target, self._translated(unit, source, recorder))
+            text = self._translated(unit, source, recorder)
+            edits += self._target(unit, source, target, text, recorder.origin)
         if whole and pending and pending[0].source.tag == "mrk":
-            edits.append(self._set(whole, _STATE_1))
-        note = [self._note(unit, reason(recorder.flags))] if recorder.flags else []
-        yield from note + edits if unit.tag == "unit" else edits + note
+            edits.append(self._set(whole, _STATES_1[recorder.origin]))
+        notes = {"nmt": reason(recorder.flags)} if recorder.flags else {}
+        if unit.tag == "unit" and recorder.origin in (
+            "model",
+            "memory",
+        ):  # Version 2 has no state-qualifier.
+            notes["nmt:origin"] = recorder.origin
+        note = [self._note(unit, notes)] if notes else []
+        edits = note + edits if unit.tag == "unit" else edits + note
+        return self._xml.cut(*self._xml.outer(unit), edits)
 
     def _translated(self, unit: Element, source: Element, translate: Translate) -> str:
-        """The content of its target."""
+        """Return the content of a segment's target."""
         place = f"unit {unit.attributes.get('id', '')}, line {unit.line}"
         parts = list(joined(self._pieces(source, original_data(unit))))
         texts = [part for part in parts if isinstance(part, str)]
@@ -84,14 +137,16 @@ class Document:
         return written(in_order(segment), escape)
 
     def _target(
-        self, unit: Element, source: Element, target: Element | None, text: str
+        self, unit: Element, source: Element, target: Element | None, text: str, origin: Origin
     ) -> Iterator[Edit]:
         xml, name = self._xml, _name(unit, "target")
         opening, closing = xml.tags(target) if target else (f"<{name}>", f"</{name}>")
         if unit.tag == "unit" and source.parent:
-            yield self._set(source.parent, _STATE_2)
+            yield self._set(
+                source.parent, _STATES_1[origin] if origin == "person" else _UNREVIEWED_2
+            )
         elif source.tag != "mrk":
-            opening = with_attributes(opening, _STATE_1)
+            opening = with_attributes(opening, _STATES_1[origin])
         if not target and (space := source.attributes.get("xml:space")) == "preserve":
             opening = with_attributes(opening, {"xml:space": space})
         if target:
@@ -100,13 +155,13 @@ class Document:
             _, end = xml.outer(source)
             yield end, end, xml.indent(source) + opening + text + closing
 
-    def _note(self, unit: Element, text: str) -> Edit:
+    def _note(self, unit: Element, texts: dict[str, str]) -> Edit:
         xml, name = self._xml, _name(unit, "note")
         if unit.tag == "trans-unit":
             last = unit.children("source", "seg-source", "target")[-1]
             _, at = xml.outer(last)
-            return at, at, f'{xml.indent(last)}<{name} from="nmt">{text}</{name}>'
-        note = f'<{name} category="nmt">{text}</{name}>'
+            return at, at, f'{xml.indent(last)}<{name} from="nmt">{texts["nmt"]}</{name}>'
+        note = "".join(f'<{name} category="{kind}">{text}</{name}>' for kind, text in texts.items())
         if (notes := unit.child("notes")) and (others := notes.children("note")):
             _, at = xml.outer(others[-1])
             return at, at, xml.indent(others[-1]) + note
@@ -142,6 +197,20 @@ class Document:
                 yield Code(role, raw, shown=text.replace(GAP, f"<{part.tag}/>"))
 
 
+def _content(element: Element | None) -> str:
+    """Spell an element's content in the same way, whichever tool has saved it."""
+    parts = list[str]()
+    for part in element.content if element else ():
+        if isinstance(part, str):
+            parts.append(part)
+        else:
+            values = "".join(
+                f' {name}="{value}"' for name, value in sorted(part.attributes.items())
+            )
+            parts.append(f"<{part.tag}{values}>{_content(part)}</{part.tag}>")
+    return "".join(parts)
+
+
 def _without_indents(text: str, parent: Element) -> str:
     if "\n" in text and inherited_attributes(parent).get("xml:space") != "preserve":
         return re.sub(r"(?<!\s)\s*\n[ \t]+", " ", text)
@@ -169,5 +238,5 @@ def _check_languages(source: Source, header: Element, names: tuple[str, str]) ->
 
 
 def _name(unit: Element, tag: str) -> str:
-    """With the unit's prefix, if it has one."""
+    """Give a tag the unit's namespace prefix, if it has one."""
     return unit.name.removesuffix(unit.tag) + tag

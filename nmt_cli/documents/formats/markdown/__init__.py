@@ -2,70 +2,113 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from functools import partial
+from itertools import accumulate, chain, pairwise
 from typing import Any
+
+from markdown_it.token import Token
 
 from nmt_cli.documents.formats import html
 from nmt_cli.documents.formats.markdown import front_matter
 from nmt_cli.documents.formats.markdown.inline import Inline
 from nmt_cli.documents.formats.markdown.parser import MAX_DEPTH, parser
 from nmt_cli.documents.segments import Source, Translate
-from nmt_cli.documents.text import Edit, Text
+from nmt_cli.documents.text import Text
+from nmt_cli.documents.units import SplicedDocument, Unit, running_text
+from nmt_cli.text.words import pattern
 
 _MAY_WRAP = re.compile(r" (?=[*_\"'„“«(]*(?:[^\W\d_]|`[^`]|\[[^^]|\d+ ))")  # No block starts there.
 _UNBROKEN = re.compile(r"(?<!`)(`++).*?\1|<[^<>]*>|\]\([^()]*\)|\$[^$]*\$|\{[^{}]*\}|\\ ")
 _LEAST_WIDTH = 40
 
 
-class Document:
+class Document(SplicedDocument):
     def __init__(self, source: Source) -> None:
         self._text, self._source = Text(source), source
-        body = front_matter.blanked(self._text.text)
-        self._lines, self._env = body.split("\n"), dict[str, Any]()
-        self._tokens = parser().parse(body, self._env)
-        for token in self._tokens:
+        super().__init__(self._text)
+        body, env = front_matter.blanked(self._text.text), dict[str, Any]()
+        self._lines, tokens = body.split("\n"), parser().parse(body, env)
+        for token in tokens:
             if token.map and token.level >= MAX_DEPTH - 1:
                 raise self._text.fault(token.map[0] + 1, f"it is nested over {MAX_DEPTH} deep.")
+        self._inline = Inline(source, env.get("references", {}))
+        self._anchors = Counter[str]()
+        for start, end, unit in chain(front_matter.units_of(self._text), self._units(tokens)):
+            self._add(start, end, unit)
 
-    def write(self, translate: Translate) -> bytes:
-        inline = Inline(self._source, self._env.get("references", {}), translate)
-        edits, column = list(front_matter.edits_of(self._text, translate)), 0
-        for index, token in enumerate(self._tokens):
+    def _units(self, tokens: list[Token]) -> Iterator[tuple[int, int, Unit]]:
+        column = 0
+        for index, token in enumerate(tokens):
             column = 0 if token.type == "tr_open" else column
             if token.type not in ("inline", "html_block") or not (token.map and token.content):
                 continue
-            line, parent = token.map[0], self._tokens[index - 1]
+            line, parent = token.map[0], tokens[index - 1]
             if token.type == "html_block":
-                edits += self._html(token.content.removesuffix("\n"), line, translate)
+                yield from self._html(token.content.removesuffix("\n"), line)
             elif parent.tag in ("td", "th"):
-                cell = token.content.replace("|", "\\|")
+                cell, place = token.content.replace("|", "\\|"), f"line {line + 1}"
                 column = self._lines[line].find(cell, column) + len(cell)
-                if new := inline.translated(token, f"line {line + 1}"):
-                    end = self._text.starts[line] + column
-                    edits.append((end - len(cell), end, new.replace("|", "\\|")))
-            elif parent.type in ("paragraph_open", "heading_open") and (
-                new := inline.translated(token, f"line {line + 1}", parent.markup)
-            ):
-                edits.append(self._paragraph(token.content, line, new))
-        return self._text.write(edits)
+                end = self._text.starts[line] + column
+                translate = partial(self._translated_cell, token, place)
+                yield end - len(cell), end, running_text(place, cell, translate, "cell")
+            elif parent.type in ("paragraph_open", "heading_open"):
+                yield self._paragraph(token, line, parent.markup)
 
-    def _paragraph(self, content: str, line: int, new: str) -> Edit:
-        """One that was wrapped is wrapped again, to its own width."""
-        block, lines = self._block(content, line), new.split("\n")
-        if content.count("\n") >= len(lines):
-            width = max(_LEAST_WIDTH, *(len(each.strip()) for each in content.split("\n")))
-            lines = [part for each in lines for part in _wrapped(each, width)]
-        return block.at(0), block.at(len(content)), f"\n{block.prefix}".join(lines)
+    def _translated_cell(self, token: Token, place: str, translate: Translate) -> str:
+        new = self._inline.translated(token, place, translate) or token.content
+        return new.replace("|", "\\|")
 
-    def _html(self, content: str, line: int, translate: Translate) -> Iterator[Edit]:
+    def _paragraph(self, token: Token, line: int, marker: str) -> tuple[int, int, Unit]:
+        """Make the unit of a paragraph or, if it has a `marker`, of a heading."""
+        content, place = token.content, f"line {line + 1}"
+        block = self._block(content, line)
+        start, end = block.at(0), block.at(len(content))
+
+        def translated(translate: Translate) -> str:
+            if not (new := self._inline.translated(token, place, translate, marker)):
+                return self._text.cut(start, end)
+            lines = new.split("\n")
+            if content.count("\n") >= len(lines):  # It was wrapped, and keeps its width.
+                width = max(_LEAST_WIDTH, *(len(each.strip()) for each in content.split("\n")))
+                lines = [part for each in lines for part in _wrapped(each, width)]
+            return f"\n{block.prefix}".join(lines)
+
+        unit = running_text(place, self._text.cut(start, end), translated)
+        words = " ".join(content.split())  # The lines of a quotation lose their > here.
+        unit = unit._replace(source=words, wording=words)
+        return (
+            start,
+            end,
+            unit._replace(key="heading", anchor=self._anchor(token)) if marker else unit,
+        )
+
+    def _anchor(self, heading: Token) -> str:
+        """Name a heading as GitHub does, unless it has a name such as {#install}."""
+        if own := re.search(r"\{ ?#([^\s{}]+)[^{}]*\}$", heading.content):
+            return own[1]
+        words = (t.content for t in heading.children or () if t.type.startswith(("text", "code")))
+        name = pattern(r"[^\w\- ]").sub("", "".join(words).lower()).replace(" ", "-")
+        earlier = self._anchors[name]
+        self._anchors[name] += 1
+        return f"{name}-{earlier}" if earlier else name
+
+    def _html(self, content: str, line: int) -> Iterator[tuple[int, int, Unit]]:
+        block = self._block(content, line)
+
         def place(position: int) -> str:
             return self._text.place(block.at(position))
 
-        block, reader = self._block(content, line), html.Reader(self._source, translate)
-        for start, end, new in reader.edits(content, html.tokens_of(content), place):
-            new = re.sub(r"\n[ \t]*", f"\n{block.prefix}", new) if block.prefix else new
-            yield block.at(start), block.at(end), new
+        def translated(unit: Unit, old: str, translate: Translate) -> str:
+            if (new := unit.translate(translate)) == unit.text:
+                return old
+            return re.sub(r"\n[ \t]*", f"\n{block.prefix}", new) if block.prefix else new
+
+        for first, last, unit in html.Reader(self._source).units(content, place):
+            start, end = block.at(first), block.at(last)
+            old = self._text.cut(start, end)
+            yield start, end, unit._replace(text=old, translate=partial(translated, unit, old))
 
     def _block(self, content: str, line: int) -> "_Block":
         end = line + content.count("\n") + 1
@@ -73,17 +116,17 @@ class Document:
 
 
 class _Block:
-    """Its content lacks what its lines start with in the file: indents, bullets and the like."""
+    """A block's content, which lacks the indents and bullets that its lines have in the file."""
 
     def __init__(self, content: list[str], lines: list[str], starts: list[int]) -> None:
         columns = [line.rfind(own.lstrip()) for own, line in zip(content, lines, strict=True)]
-        self.prefix = lines[1][: columns[1]] if len(lines) > 1 else ""  # For a line that is added.
+        self.prefix = lines[1][: columns[1]] if len(lines) > 1 else ""  # A new line starts with it.
         self._starts = list(accumulate((len(own) + 1 for own in content), initial=0))
         self._indents = [len(own) - len(own.lstrip()) for own in content]
         self._firsts = [start + column for start, column in zip(starts, columns, strict=True)]
 
     def at(self, position: int) -> int:
-        """Where a position of the content is in the file."""
+        """Return where a position of the content is in the file."""
         line = bisect_right(self._starts, position) - 1
         return self._firsts[line] + position - self._starts[line] - self._indents[line]
 

@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from nmt_cli.documents.segments import Translate
-from nmt_cli.documents.text import Edit, Text
+from nmt_cli.documents.text import Text
+from nmt_cli.documents.units import Unit, running_text
 from nmt_cli.text.pieces import written
 
 # It may be empty. After a rule and a blank line, only a key makes it front matter.
@@ -17,12 +19,12 @@ _NEEDS_NO_QUOTES = re.compile(r"(?i)(?!(yes|no|on|off|true|false|null)$)[^\W\d][
 
 
 def blanked(text: str) -> str:
-    """The text, with empty lines in place of its front matter."""
+    """Return the text with empty lines in place of its front matter."""
     found = _FRONT_MATTER.match(text)
     return "\n" * found[0].count("\n") + text[found.end() :] if found else text
 
 
-def edits_of(text: Text, translate: Translate) -> Iterator[Edit]:
+def units_of(text: Text) -> Iterator[tuple[int, int, Unit]]:
     if not (found := _FRONT_MATTER.match(text.text)) or found[1] != "---":
         return
     import yaml
@@ -36,8 +38,14 @@ def edits_of(text: Text, translate: Translate) -> Iterator[Edit]:
         old = found[2][value.start_mark.index : value.end_mark.index].rstrip()
         if key.value not in _KEYS or not value.tag.endswith(":str") or old.startswith("&"):
             continue
-        if (segment := translate([value.value], text.place(start))).changed:
-            new = written(segment.target).strip()
-            if value.style or not _NEEDS_NO_QUOTES.fullmatch(new):
-                new = json.dumps(new, ensure_ascii=False)
-            yield start, start + len(old), new
+        place = text.place(start)
+        translate = partial(_translated, value.value, old, bool(value.style), place)
+        yield start, start + len(old), running_text(place, old, translate, key.value)
+
+
+def _translated(value: str, old: str, is_quoted: bool, place: str, translate: Translate) -> str:
+    if not (segment := translate([value], place)).changed:
+        return old
+    new = written(segment.target).strip()
+    needs_quotes = is_quoted or not _NEEDS_NO_QUOTES.fullmatch(new)
+    return json.dumps(new, ensure_ascii=False) if needs_quotes else new

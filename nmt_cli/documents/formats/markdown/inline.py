@@ -9,7 +9,7 @@ from markdown_it.token import Token
 
 from nmt_cli.documents.formats import html
 from nmt_cli.documents.formats.markdown.parser import parser
-from nmt_cli.documents.segments import Segment, Source, Translate
+from nmt_cli.documents.segments import Source, Translate, untranslated
 from nmt_cli.text.pieces import Code, Piece, Role, joined, written
 
 _MAY_BE_SYNTAX = re.compile(r"[\\`*_\[\]<&~$#{|\n]|^[\W\d]")
@@ -20,15 +20,15 @@ _SYNTAX = re.compile(
 
 
 class Inline:
-    def __init__(self, source: Source, references: dict[str, Any], translate: Translate) -> None:
-        self._source, self._references, self._translate = source, references, translate
+    def __init__(self, source: Source, references: dict[str, Any]) -> None:
+        self._source, self._references = source, references
 
-    def translated(self, inline: Token, place: str, marker: str = "#") -> str:
-        """Empty if nothing has changed. Text is escaped only if the parser shows the need.
+    def translated(self, inline: Token, place: str, translate: Translate, marker: str = "#") -> str:
+        """Return the translation, or "" if nothing has changed. It is escaped only where need be.
 
         `marker` is that of its heading, or empty for a paragraph. A cell is read as a heading is.
         """
-        segment = self._translate(list(self._pieces(inline, place)), place)
+        segment = translate(list(self._pieces(inline, place, translate)), place)
         if not segment.changed:
             return ""
         pieces = _without_empty_emphasis(segment.target)
@@ -45,11 +45,11 @@ class Inline:
         tokens = parser().parse(block, {"references": ChainMap({}, self._references)})
         if len(tokens) != 3 or tokens[0].markup != marker:
             return False
-        again = Inline(self._source, {}, _untranslated)._pieces(tokens[1], "")
+        again = self._pieces(tokens[1], "", untranslated)
         return _outline(again) == _outline(pieces)
 
-    def _pieces(self, inline: Token, place: str) -> Iterator[Piece]:
-        reader, source = html.Reader(self._source, self._translate), inline.content
+    def _pieces(self, inline: Token, place: str, translate: Translate) -> Iterator[Piece]:
+        reader, source = html.Reader(self._source), inline.content
         for token in inline.children or ():
             start, end = token.meta.get("range", (0, 0))
             raw = source[start:end].replace("\n", " ")
@@ -68,13 +68,15 @@ class Inline:
                     yield Code.of(Role[token.info], token.content)
                 case "html_inline":
                     tag = token.content.replace("\n", " ")
-                    yield from reader.pieces(html.tokens_of(tag)[0], tag, place)
+                    yield from reader.pieces(
+                        reader.read(html.tokens_of(tag)[0], tag), place, translate
+                    )
                 case "link_open":
                     yield Code.of(Role.OPENS, "[", "link")
                 case "link_close":
                     yield Code.of(Role.CLOSES, token.meta["target"], "link")
                 case "image":
-                    new = self.translated(token, place)
+                    new = self.translated(token, place, translate)
                     text = f"![{new}{token.meta['target']}" if new else raw
                     yield Code(Role.MARK, text, shown=raw, changed=bool(new))
                 case _ if token.nesting:
@@ -82,10 +84,6 @@ class Inline:
                     yield Code.of(role, token.markup, token.tag)
                 case _:
                     yield Code.of(Role.WORD, raw)
-
-
-def _untranslated(source: list[Piece], place: str, *, whole: bool = False) -> Segment:
-    return Segment(place, source, source)
 
 
 def _without_empty_emphasis(pieces: list[Piece]) -> list[Piece]:
@@ -110,7 +108,7 @@ def _as_html(piece: Piece) -> Piece:
 
 
 def _outline(pieces: Iterable[Piece]) -> list[object]:
-    """What must be the same when a translation is read again."""
+    """Return what must be the same when a translation is read again."""
     bare = ("".join(p.split()) if isinstance(p, str) else p for p in pieces)
     return [p if isinstance(p, str) else (p.role, p.name, p.text.strip()) for p in joined(bare)]
 

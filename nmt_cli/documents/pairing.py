@@ -1,0 +1,116 @@
+"""Which files are translated, and where each one goes."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nmt_cli.documents.formats import SUFFIXES
+from nmt_cli.errors import NmtError, option
+
+
+class Pairing(NamedTuple):
+    source: Path
+    output: Path
+    source_root: Path  # This is the folder that was named, or the one that holds a named file.
+    output_root: Path
+
+
+class Found(NamedTuple):
+    pairings: list[Pairing]
+    skipped: list[Path]  # These are the folders' files in other formats.
+    output_root: Path
+
+
+def pair(sources: Sequence[Path], output: str, is_output: Callable[[Path, Path], bool]) -> Found:
+    """One folder's tree goes straight into `output`. Several keep their names there.
+
+    `is_output` tells whether a path in a source folder, which comes second, is to be passed over.
+    """
+    if not output.strip("-"):
+        raise NmtError(f"{option('output')} takes the name of a file or a folder.")
+    root = Path(output)
+    found = Found([], [], root)
+    is_folder = root.is_dir() or not root.suffix or output.endswith(("/", os.sep))
+    for source in sources:
+        if source.is_dir():
+            inner = root / source.resolve().name if len(sources) > 1 else root
+            for path in _walk(source, source, is_output):
+                if path.suffix.lower() in SUFFIXES:
+                    target = translated_name(inner / path.relative_to(source))
+                    found.pairings.append(Pairing(path, target, source, root))
+                else:
+                    found.skipped.append(path)
+        elif is_folder or len(sources) > 1:
+            target = translated_name(root / source.name)
+            found.pairings.append(Pairing(source, target, source.parent, root))
+        else:
+            _check_format(source, root)
+            return Found([Pairing(source, root, source.parent, root.parent)], [], root.parent)
+    if root.exists() and not root.is_dir():
+        raise NmtError(f"{root} is not a folder. Name one with {option('output')}.")
+    if not found.pairings:
+        raise NmtError(f"No file there is a document. Their names end in {', '.join(SUFFIXES)}.")
+    return found
+
+
+def check_outputs(outputs: Iterable[tuple[object, Path]], inputs: Iterable[Path]) -> None:
+    """Refuse to write over an input, or two things to one file. Each output has its origin."""
+    read, claimed = set(map(_identity, inputs)), dict[object, object]()
+    for origin, path in outputs:
+        if (identity := _identity(path)) in read:
+            raise NmtError(f"{path} is an input, and would be overwritten. Name another output.")
+        if claimed.setdefault(identity, origin) != origin:
+            raise NmtError(
+                f"{claimed[identity]} and {origin} would both be written to {path}. "
+                "Name another output for one of them."
+            )
+        if _belongs_to_a_model(path.resolve()):
+            raise NmtError(f"{path} is part of a model or data folder. Name another output.")
+        if path.exists() and not path.is_file():
+            raise NmtError(f"{path} is not a file. Name another output.")
+
+
+def translated_name(path: Path) -> Path:
+    """A translated template is a catalogue."""
+    return path.with_suffix(".po") if path.suffix.lower() == ".pot" else path
+
+
+def _walk(folder: Path, root: Path, is_output: Callable[[Path, Path], bool]) -> Iterator[Path]:
+    """Leave out hidden files, Word's lock files, links to folders and links that lead outside."""
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise NmtError(f"Cannot read {folder}: {error.strerror}.") from error
+    for path in paths:
+        if path.name.startswith((".", "~$")) or is_output(path, root):
+            continue
+        if path.is_symlink() and (
+            path.is_dir() or not path.resolve().is_relative_to(root.resolve())
+        ):
+            continue
+        yield from _walk(path, root, is_output) if path.is_dir() else [path]
+
+
+def _belongs_to_a_model(path: Path) -> bool:
+    if not any(path.with_name(name).exists() for name in ("config.json", "data.json")):
+        return False
+    from nmt_cli.store import checkpoint, data_folder  # They are slow to import.
+
+    return checkpoint.owns(path) or data_folder.owns(path)
+
+
+def _check_format(source: Path, output: Path) -> None:
+    suffixes = {source.suffix.lower(), output.suffix.lower()}
+    formats = {SUFFIXES[suffix] for suffix in suffixes if suffix in SUFFIXES}
+    if len(formats) > 1 or suffixes == {".srt", ".vtt"}:
+        raise NmtError(f"A document keeps its format, so {source} cannot become {output}.")
+
+
+def _identity(path: Path) -> object:
+    """Return what is the same for every name of one file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino

@@ -1,0 +1,66 @@
+"""The review list as a page, with sources and translations side by side."""
+
+import html
+import re
+from collections.abc import Sequence
+
+from rapidfuzz.distance import Indel
+
+from nmt_cli.documents.review.rows import Flagged
+from nmt_cli.translation.flags import FLAGS
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<title>To review</title>
+<style>
+:root {{ color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }}
+body {{ margin: 1.5rem }}
+table {{ border-collapse: collapse; table-layout: fixed; width: 100% }}
+th, td {{ border-top: 1px solid #8886; padding: .6rem; text-align: start; vertical-align: top }}
+td {{ overflow-wrap: anywhere; white-space: pre-wrap }}
+th:first-child {{ width: 14% }}
+th:last-child {{ width: 20% }}
+small, blockquote {{ display: block; opacity: .7 }}
+blockquote {{ border-inline-start: 3px solid #38c; margin: .5rem 0 0; padding: 0 .5rem }}
+</style>
+<h1>{count:,} to review</h1>
+<table>
+<tr><th>Place<th>Source<th>Translation<th>Reason</tr>
+{rows}</table>
+</html>
+"""
+
+
+def is_ours(content: bytes) -> bool:
+    return content.replace(b"\r\n", b"\n").startswith(_PAGE.partition("<style>")[0].encode())
+
+
+def write(rows: Sequence[Flagged]) -> bytes:
+    return _PAGE.format(count=len(rows), rows="".join(map(_row, rows))).encode(errors="replace")
+
+
+def _row(row: Flagged) -> str:
+    source, target = html.escape(row.source), html.escape(row.translation)
+    others = [(f"{percent}%", *sides) for percent, *sides in row.matches]
+    if row.previous_source or row.previous_translation:
+        others.insert(0, ("Before:", row.previous_source, row.previous_translation))
+    for label, given, translated in others:
+        source += f"<blockquote><b>{label}</b> {_with_changes(given, row.source)}</blockquote>"
+        target += f"<blockquote>{html.escape(translated)}</blockquote>" if translated else ""
+    place = f"{html.escape(str(row.file))}<small>{html.escape(row.place)}</small>"
+    place += f"<small>{html.escape(str(row.output))}</small>"
+    reasons = "<br>".join(f"{FLAGS[flag].meaning}." for flag in row.flags)
+    return f'<tr><td>{place}<td dir="auto">{source}<td dir="auto">{target}<td>{reasons}</tr>\n'
+
+
+def _with_changes(old: str, new: str) -> str:
+    """Write `old` as HTML, and mark the words that `new` does not have in their place."""
+    words, parts = re.findall(r"\w+|\W", old), list[str]()
+    for step in Indel.opcodes(words, re.findall(r"\w+|\W", new)):
+        text = html.escape("".join(words[step.src_start : step.src_end]))
+        parts.append(
+            f"<mark>{text}</mark>" if step.tag != "equal" and text.strip() and new else text
+        )
+    return "".join(parts)

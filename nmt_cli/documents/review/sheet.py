@@ -1,0 +1,120 @@
+"""The review list as a CSV file. A person may correct its translations in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from nmt_cli.documents.review.rows import Flagged
+from nmt_cli.documents.units import digest
+from nmt_cli.errors import NmtError
+from nmt_cli.text.decoding import decode, preview
+from nmt_cli.text.normalization import normalize
+from nmt_cli.translation.flags import reason
+
+Row = dict[str, str]  # The keys are the columns' titles.
+
+_FIRST = "file", "place", "source", "translation", "reason"
+_MATCH = "match", "memory source", "memory translation"
+_LAST = "previous source", "previous translation", "output", "id"
+_NOT_TAKEN = "This correction was not taken, as its segment has changed or is in another run."
+# A cell may start at any of these, as a spreadsheet that splits at ; or tabs ignores our quotes.
+_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+_FORMULA = r'(?=[ "\xa0]*+[=+\-@＝＋－＠])'
+
+
+class Sheet:
+    """It remembers what a person has written into the last list, so that none of it is lost."""
+
+    def __init__(self, rows: Sequence[Row] = ()) -> None:
+        self._rows = rows
+        self._notes = [title for title in (rows[0] if rows else ()) if _is_persons(title)]
+        corrected = [row for row in rows if _is_corrected(row)]
+        self.corrections = {_segment_id(row): row["translation"].strip() for row in corrected}
+
+    @classmethod
+    def read(cls, path: Path, content: bytes) -> "Sheet | None":
+        """Return None unless the file is a review list."""
+        start = preview(content[:2000])
+        header = re.search(
+            r'(?m)^(?=.*\btranslation\b)(?=.*\bid\b).*\bprevious source"?([,;\t])', start
+        )
+        if not header:
+            return None
+        try:
+            text = "".join(decode(iter([content]), str(path), "utf-8")).removeprefix("\ufeff")
+        except NmtError as error:
+            raise NmtError(f"{path} is no longer UTF-8. Save it again as CSV UTF-8.") from error
+        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        table = csv.reader(io.StringIO(text[header.start() :], newline=None), delimiter=header[1])
+        try:
+            titles, *lines = table
+        except csv.Error as error:
+            raise NmtError(f"{path}, line {table.line_num}: this is not CSV ({error}).") from error
+        titles += [""] * (max(map(len, lines), default=0) - len(titles))
+        titles = [title.strip() or f"column {n}" for n, title in enumerate(titles, 1)]
+        blank = dict.fromkeys(("translation", "id", *titles), "")
+        return cls(
+            [blank | dict(zip(titles, map(_unguarded, line), strict=False)) for line in lines]
+        )
+
+    def write(self, flagged: Sequence[Flagged], has_memory: bool) -> bytes:
+        """Corrections that are still in `corrections`, and notes in further columns, stay."""
+        old = {_segment_id(row): row for row in self._rows if row["id"]}
+        rows = [
+            old.pop(row.id, {}) | _cells(row) for row in flagged if row.id not in self.corrections
+        ]
+        rows[:0] = self._leftovers({row.id for row in flagged})
+        notes = [title for title in self._notes if any(row.get(title) for row in rows)]
+        titles = [*_FIRST, *(_MATCH if has_memory else ()), *_LAST, *notes]
+        file = io.StringIO()
+        table = csv.writer(file, quoting=csv.QUOTE_ALL)
+        table.writerow(map(_guarded, titles))
+        table.writerows([_guarded(row.get(title, "")) for title in titles] for row in rows)
+        return file.getvalue().encode("utf-8-sig", "replace")  # Excel needs the byte-order mark.
+
+    def _leftovers(self, listed: set[str]) -> Iterator[Row]:
+        for row in self._rows:
+            if _segment_id(row) in self.corrections:
+                yield row | {"reason": _NOT_TAKEN}
+            elif any(map(row.get, self._notes)) and not (row["id"] and _segment_id(row) in listed):
+                yield row | {"id": ""}
+            elif not row["id"] and row["translation"].strip():
+                yield row
+
+
+def _cells(row: Flagged) -> Row:
+    matches = [(f"{percent}%", *sides) for percent, *sides in row.matches]
+    cells = [str(row.file), row.place, row.source, row.translation, reason(row.flags)]
+    cells += ["\n".join(match[column] for match in matches) for column in range(len(_MATCH))]
+    cells += row.previous_source, row.previous_translation, str(row.output)
+    # The id ends in a digest of the translation, which shows whether a person has changed that.
+    cells.append(row.id and f"s{row.id}-{_check(row.translation)}")
+    return dict(zip(_FIRST + _MATCH + _LAST, cells, strict=True))
+
+
+def _segment_id(row: Row) -> str:
+    return row["id"].strip()[1:].partition("-")[0]
+
+
+def _is_corrected(row: Row) -> bool:
+    check, translation = row["id"].strip().partition("-")[2], row["translation"]
+    return bool(check and translation.strip()) and check != _check(translation)
+
+
+def _check(translation: str) -> str:
+    return digest(normalize(_unguarded(translation)))[:8]
+
+
+def _is_persons(title: str) -> bool:
+    return title not in _FIRST + _MATCH + _LAST
+
+
+def _guarded(cell: str) -> str:
+    """Put a ' before whatever could start a formula."""
+    return re.sub(_CELL_START + _FORMULA, "'", cell)
+
+
+def _unguarded(cell: str) -> str:
+    return re.sub(f"{_CELL_START}'{_FORMULA}", "", cell)

@@ -1,0 +1,194 @@
+"""Bringing the outputs of one direction up to date, a batch of files at a time."""
+
+import time
+from functools import cached_property
+from pathlib import Path
+
+from nmt_cli.documents.pairing import Found, Pairing
+from nmt_cli.documents.report import Report, Stale, Written
+from nmt_cli.documents.settings import Model, Settings
+from nmt_cli.documents.translating import Translations
+from nmt_cli.documents.updating import assets, orphans
+from nmt_cli.documents.updating.file import FileUpdate
+from nmt_cli.documents.updating.record import Entry, Output, Record, Records
+from nmt_cli.documents.updating.site import Site
+from nmt_cli.documents.updating.stamps import Stamp, Stamps
+from nmt_cli.reporting import Reporter
+from nmt_cli.text.languages import Languages
+
+_FIRST_BATCH = 64  # Passages wait for one another until there are this many.
+_BATCH_SECONDS = 2.0  # Later batches take about this long, which is what a stop can cost.
+_BATCH_BYTES = 20_000_000  # No more of the sources than this wait in memory.
+
+
+class DirectionUpdate:
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        found: Found,
+        records: Records,
+        report: Report,
+        reporter: Reporter,
+    ) -> None:
+        self._settings, self._model, self._found = settings, model, found
+        self._records, self._report, self._reporter = records, report, reporter
+        self._languages = settings.langs or self._default_languages()
+        self._site, self._stamps = Site(found.pairings, self._recorded), Stamps()
+        self._batch_size = _FIRST_BATCH
+        self.updates = dict[Pairing, FileUpdate]()  # It has every file that could be opened.
+
+    def run(self, corrections: dict[str, str]) -> None:
+        """`corrections` are the review list's. Those that are taken are removed from it."""
+        settings, report = self._settings, self._report
+        # Every edit is taken first, as a person's wording may be needed in another file.
+        changed, gone = list[FileUpdate](), list[FileUpdate]()
+        for pairing in self._found.pairings:
+            with report.attempt(pairing.source):
+                changed += self._open(pairing, corrections)
+        records = {update.record for update in self.updates.values()}
+        for pairing in orphans.find(records, self._found, settings.sources, self._languages):
+            with report.attempt(pairing.source):
+                gone.append(self._new_update(pairing))
+                gone[-1].take_edits(force=False)
+        finished = self._revise(changed, settings.force)
+        if finished and not settings.check:
+            finished += self._revise(self._with_broken_links(), force=False)
+        for orphan in gone:
+            with report.attempt(orphan.pairing.source):
+                orphans.remove(orphan, settings.check, report)
+        assets.copy_all(self._site, self._found, self._records, settings.check, report)
+        for update in finished if not settings.check else ():
+            stamp = Stamp(self._stamp(update), update.places)
+            self._stamps.of(update.record.path)[update.name] = stamp
+        self._stamps.save()
+
+    def _default_languages(self) -> Languages:
+        """The model is loaded for its direction, unless the record already has that."""
+        for output in filter(None, (self._recorded(each.output) for each in self._found.pairings)):
+            if self._model.identity in (None, output.model):
+                return Languages.parse(output.languages)
+        return self._model.load().direction().languages
+
+    @cached_property
+    def _translations(self) -> Translations:
+        return self._settings.translations(self._model, self._languages)
+
+    def _record(self, output: Path) -> Record:
+        return self._records.listing(output) or self._records.at(self._found.output_root)
+
+    def _recorded(self, output: Path) -> Output | None:
+        return self._record(output).output(output)
+
+    def _stamp(self, update: FileUpdate) -> str:
+        model = self._model.identity or update.output.model
+        return update.stamp(f"{self._settings.digest} {self._languages} {model}")
+
+    def _new_update(self, pairing: Pairing) -> FileUpdate:
+        record, encoding = self._record(pairing.output), self._settings.encoding
+        self.updates[pairing] = FileUpdate(pairing, record, self._languages, encoding)
+        return self.updates[pairing]
+
+    def _open(self, pairing: Pairing, corrections: dict[str, str]) -> list[FileUpdate]:
+        """Put a file's edits on record. Return its update, unless it is known to be up to date."""
+        update, settings = self._new_update(pairing), self._settings
+        update.take_corrections(corrections)
+        stamp = self._stamps.of(update.record.path).get(update.name)
+        if stamp and not settings.force and stamp.digest == self._stamp(update):
+            update.places = stamp.places
+            self._report.unchanged.append(pairing.output)
+            return []
+        try:
+            update.take_edits(settings.force)
+        finally:  # The review list is about to lose its corrections, even if this file fails.
+            if update.is_recorded and not settings.check:
+                update.save()
+        return [update]
+
+    def _revise(self, updates: list[FileUpdate], force: bool) -> list[FileUpdate]:
+        """Write each file as soon as its batch is translated. Return those that did not fail."""
+        if not updates:
+            return []
+        translations, reusable = self._translations, self._reusable_entries()
+        finished, waiting = list[FileUpdate](), list[FileUpdate]()
+        size = 0
+        for number, update in enumerate(updates, 1):
+            with self._report.attempt(update.pairing.source):
+                own = reusable.get(update.pairing.source.suffix, {})
+                size += update.plan(translations, self._model.identity, own, force)
+                waiting.append(update)
+            is_full = len(translations.pending) >= self._batch_size or size >= _BATCH_BYTES
+            if is_full or number == len(updates):
+                self._translate(range(number - len(waiting), number), len(updates))
+                for each in waiting:
+                    with self._report.attempt(each.pairing.source):
+                        self._finish(each)
+                        finished.append(each)
+                waiting, size = [], 0
+        return finished
+
+    def _reusable_entries(self) -> dict[str, dict[str, Entry]]:
+        """Collect what a unit may take from another file: by that file's suffix, then identity."""
+        reusable = dict[str, dict[str, Entry]]()
+        for update in self.updates.values():
+            output, own = update.output, reusable.setdefault(update.pairing.source.suffix, {})
+            for entry in [*(former.entry for former in output.formers), *output.entries]:
+                if entry.is_persons:
+                    own[entry.identity] = entry
+                elif self._model.identity in (None, output.model):
+                    own.setdefault(entry.identity, entry)
+        return reusable
+
+    def _translate(self, batch: range, files: int) -> None:
+        """Translate what the files of this batch have asked for."""
+
+        def advance(share: float) -> None:
+            task = f"Translating into {self._languages.target}"
+            if len(batch) == files:
+                self._reporter.progress(task, int(share * count), count, "segments")
+            else:
+                self._reporter.progress(task, batch.start + int(share * len(batch)), files, "files")
+
+        if (count := len(self._translations.pending)) and not self._settings.check:
+            self._model.load()
+            start = time.monotonic()
+            self._translations.run(advance)
+            speed = count / max(time.monotonic() - start, 1e-3)
+            self._batch_size = min(int(speed * _BATCH_SECONDS), 4 * self._batch_size)
+        self._translations.pending.clear()
+
+    def _finish(self, update: FileUpdate) -> None:
+        (source, output, *_), counts, report = update.pairing, update.counts, self._report
+        relink = self._site.relinker(update.pairing)
+        if self._settings.check:
+            if (
+                counts.missing
+                or counts.stale
+                or update.render(self._translations, relink) is not None
+            ):
+                report.stale.append(Stale(output, output.exists(), counts.missing, counts.stale))
+            else:
+                report.unchanged.append(output)
+            return
+        update.save(content := update.render(self._translations, relink))
+        self._site.forget_headings()
+        if content is None:
+            report.unchanged.append(output)
+        else:
+            flagged = sum(len(entry.doubts) for entry in update.output.entries)
+            report.written.append(
+                Written(source, output, counts.segments, counts.from_memory, flagged)
+            )
+
+    def _with_broken_links(self) -> list[FileUpdate]:
+        """Open again the outputs that link to headings which have got new names since."""
+        broken = list[FileUpdate]()
+        for pairing in self._found.pairings:
+            if pairing.source in self._report.failed:
+                continue
+            text = (self.updates[pairing].content or b"").decode(errors="replace")
+            if "#" in text and self._site.relinker(pairing)(text) != text:
+                with self._report.attempt(pairing.source):
+                    self._new_update(pairing).take_edits(force=False)
+                    broken.append(self.updates[pairing])
+        return broken

@@ -1,0 +1,122 @@
+"""Finding what people have done to an output since it was written, and putting that on record."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from nmt_cli.documents.units import Document, Unit, digest
+from nmt_cli.documents.updating import layout, matching
+from nmt_cli.documents.updating.record import Doubt, Entry, Former, Output, identity
+
+
+@dataclass
+class Edited:
+    """An output as it is now, with what its entries cannot hold."""
+
+    document: Document
+    units: dict[int, Unit] = field(default_factory=dict)  # The keys are the entries' ids.
+    added: list[Unit] = field(default_factory=list)  # These have no entry.
+    unfinished: dict[str, Unit] = field(default_factory=dict)  # The keys are their identities.
+    changes: list[layout.Change] = field(default_factory=list)
+
+
+def take_edits(output: Output, document: Document) -> Edited:
+    """Give each entry the text that its unit has now, and mark those that a person has changed."""
+    matches, edited = _trace(output.entries, document), Edited(document)
+    if not document.is_catalogue:
+        edited.changes = layout.find_changes(output, document, matches)
+    for index, unit in enumerate(document.units):
+        entry = output.entries[matches[index]] if index in matches else None
+        if document.is_bilingual and unit.pending:
+            edited.unfinished[identity(unit.key, unit.source)] = unit
+            if not unit.wording:
+                continue
+        if entry:
+            _take_edit(entry, unit, output)
+        elif document.is_bilingual:
+            output.entries.append(entry := adopted(unit, unit.source))
+        else:
+            edited.added.append(unit)
+            continue
+        edited.units[id(entry)] = unit
+    return edited
+
+
+def take_written(output: Output, written: Document, gaps: list[str]) -> None:
+    """Describe the entries as the new output reads back, which is how a later run will see it."""
+    entries = output.entries
+    if len(written.units) == len(entries) and not written.is_catalogue:
+        matches, gaps = {index: index for index in range(len(entries))}, written.gaps
+    else:
+        matches = _trace(entries, written)
+    for index, unit in enumerate(written.units):
+        if index in matches:
+            describe(entries[matches[index]], unit)
+    *before, output.last_gap = map(layout.gap_digest, gaps)
+    for entry, gap in zip(entries, before, strict=True):
+        entry.gap = gap
+
+
+def adopted(unit: Unit, source: str) -> Entry:
+    """Make the entry for a translation of `source` that nmt did not write."""
+    entry = Entry(source, "", "person", unit.key)
+    describe(entry, unit)
+    return entry
+
+
+def describe(entry: Entry, unit: Unit) -> None:
+    """Make an entry say what its unit has in the output."""
+    entry.translation, entry.state = unit.wording, _state(unit)
+    entry.spelling = None if unit.text == unit.wording else unit.text
+    if unit.anchor:
+        entry.anchors = list(dict.fromkeys([unit.anchor, *entry.anchors]))
+    if unit.fuzzy_source is not None:
+        flag = "source_changed" if unit.fuzzy_source else "fuzzy"
+        entry.doubts = [Doubt(unit.source, unit.wording, [flag], previous=unit.fuzzy_source)]
+
+
+def retire(
+    output: Output, entries: Iterable[Entry], successor: str = "", settled: bool = False
+) -> None:
+    """Keep on record those of the entries that are a person's work."""
+    for entry in entries:
+        if entry.is_persons:
+            entry.gap, entry.doubts = "", []
+            output.formers.append(Former(entry, successor, settled))
+
+
+def settle(output: Output, successor: str) -> None:
+    """Stop listing the wordings that a unit has replaced, as a person has now dealt with it."""
+    for former in output.formers:
+        former.settled |= former.successor == successor
+
+
+def retire_correction(output: Output, source: str, wording: str) -> None:
+    """Keep a correction that could not be written. Its key is no unit's, so it never comes back."""
+    retire(output, [Entry(source, wording, "person", key="(review list)")])
+
+
+def _trace(entries: list[Entry], document: Document) -> matching.Matches:
+    units = document.units
+    if document.is_bilingual:
+        return matching.equal(
+            [(e.key, e.source) for e in entries], [(u.key, u.source) for u in units]
+        )
+    if document.is_catalogue:
+        return matching.equal([entry.key for entry in entries], [unit.key for unit in units])
+    old, new = [entry.translation for entry in entries], [unit.wording for unit in units]
+    return matching.with_changed(matching.equal(old, new), old, new, by_place=True)
+
+
+def _take_edit(entry: Entry, unit: Unit, output: Output) -> None:
+    if (unit.wording, _state(unit)) != (entry.translation, entry.state):
+        # If a segment was corrected both in the output and in the review list, the output wins.
+        for source, wording in entry.corrections.items():
+            if wording not in unit.wording:
+                retire_correction(output, source, wording)
+        entry.by, entry.doubts, entry.corrections, entry.basis = "person", [], {}, ""
+        settle(output, entry.identity)
+    describe(entry, unit)
+
+
+def _state(unit: Unit) -> str:
+    return "" if unit.state in ("", unit.wording) else digest(unit.state)[:8]

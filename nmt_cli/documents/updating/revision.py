@@ -1,0 +1,199 @@
+"""Deciding, for each unit of a source, whether its translation stays or is made again."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+
+from nmt_cli.documents.segments import Recorder, Segment, Translate
+from nmt_cli.documents.translating import Translations
+from nmt_cli.documents.units import Document, Unit, digest
+from nmt_cli.documents.updating import matching
+from nmt_cli.documents.updating.corrections import Corrector
+from nmt_cli.documents.updating.edits import Edited, adopted, retire, retire_correction, settle
+from nmt_cli.documents.updating.record import Doubt, Entry, Output, identity
+from nmt_cli.text.pieces import shown
+from nmt_cli.translation.flags import worst_first
+
+
+@dataclass
+class Counts:
+    segments: int = 0  # This many were translated in this run.
+    from_memory: int = 0
+    missing: int = 0  # This many units had no translation.
+    stale: int = 0  # This many had one that was out of date.
+
+
+class Revision:
+    """It changes `output`, the record's part for one file, to fit a new version of the source."""
+
+    def __init__(
+        self,
+        output: Output,
+        source: Document,
+        edited: Edited | None,
+        elsewhere: Mapping[str, Entry],
+    ) -> None:
+        """`elsewhere` has the entries of all outputs by their identities, as text may move."""
+        self._output, self._source, self._old = output, source, output.entries
+        self._unfinished = edited.unfinished if edited else {}
+        self._todo = dict[int, Unit]()  # These are translated anew. The keys are their indices.
+        self.counts = Counts()
+        added = self._adopt(edited.added if edited and source.is_catalogue else [])
+        self.kept = self._unchanged()
+        self.places = self._with_changed(self.kept)
+        kept = set(self.kept.values())
+        gone = [entry for index, entry in enumerate(self._old) if index not in kept]
+        if edited and source.is_catalogue:
+            worth_keeping = (id(entry) for entry in gone if entry.by in ("person", "source"))
+            units = [edited.units[key] for key in worth_keeping if key in edited.units]
+            source.follow(edited.document, added, units)
+        self._identities = [identity(unit.key, unit.source) for unit in source.units]
+        self._retire_gone()
+        self._entries = [self._find_entry(index, elsewhere) for index in range(len(source.units))]
+
+    def plan(self, translations: Translations, is_new_model: bool, force: bool) -> None:
+        """Choose the units to translate, and ask for their segments."""
+        for sentence in self._sentences():
+            entries = [self._entries[index] for index in sentence]
+            unit, first = self._source.units[sentence[0]], entries[0]
+            unfinished = self._unfinished.get(self._identities[sentence[0]])
+            if force or (unfinished and not unfinished.wording):
+                for index, entry in zip(sentence, entries, strict=True):
+                    retire(self._output, filter(None, [entry]), self._identities[index])
+                    self._entries[index] = None
+            elif first and all(entries) and not (first.corrections or unfinished):
+                is_persons = any(entry and entry.by == "person" for entry in entries)
+                if is_persons or not _is_stale(first, unit, translations, is_new_model):
+                    continue
+            for index in sentence:
+                own = self._source.units[index]
+                if first and first.corrections and own.retranslate and not force:
+                    own = own._replace(translate=own.retranslate)
+                self._todo[index] = unfinished if unfinished and not force else own
+            recorder = Recorder(self._translate(sentence[0], translations.ask))
+            self._todo[sentence[0]].translate(recorder)
+            if recorder.origin != "source" and (first or sentence[0] in self.places):
+                self.counts.stale += 1
+            elif recorder.origin != "source":
+                self.counts.missing += 1
+
+    def finish(self, translations: Translations) -> None:
+        """Give the output its new entries, once the segments have been translated."""
+        entries = list[Entry]()
+        replaced = {former.successor for former in self._output.formers if not former.settled}
+        for sentence in self._sentences():
+            translate = self._translate(sentence[0], translations.get)
+            for index in sentence:
+                unit, entry = self._source.units[index], self._entries[index]
+                if index in self._todo or not entry:
+                    entry = self._translated(index, translate, self._identities[index] in replaced)
+                entry.key, entry.continues = unit.key, unit.continues
+                if unit.anchor:
+                    earlier = self._old[self.places[index]].anchors if index in self.places else []
+                    entry.anchors = list(dict.fromkeys([*earlier, unit.anchor]))
+                entries.append(entry)
+            for source, wording in translate.unused.items():
+                retire_correction(self._output, source, wording)
+        distinct = {(f.entry.identity, f.entry.text): f for f in self._output.formers}
+        self._output.formers = list(distinct.values())
+        self._output.entries = entries
+
+    def _adopt(self, added: list[Unit]) -> list[Unit]:
+        """Take a catalogue's translations that have no entry. Return those with no source."""
+        sources = {unit.key: unit.source for unit in self._source.units}
+        known = [unit for unit in added if unit.key in sources and unit.wording.strip()]
+        self._old = [*self._old, *(adopted(unit, sources[unit.key]) for unit in known)]
+        return [unit for unit in added if unit.key not in sources]
+
+    def _unchanged(self) -> matching.Matches:
+        old, units = self._old, self._source.units
+        kept = matching.equal([(e.key, e.source) for e in old], [(u.key, u.source) for u in units])
+        if self._source.is_catalogue and not self._source.is_bilingual:  # A key may get a new name.
+            kept = matching.with_moved(kept, [e.source for e in old], [u.source for u in units])
+        return kept
+
+    def _with_changed(self, kept: matching.Matches) -> matching.Matches:
+        """Add the units that have taken the place of an entry with another source."""
+        old, units, is_catalogue = self._old, self._source.units, self._source.is_catalogue
+        if is_catalogue:  # A PO file's keys are its contexts, which many messages share.
+            uses = Counter(unit.key for unit in units)
+            keys = [unit.key if unit.key and uses[unit.key] == 1 else None for unit in units]
+            kept = matching.with_moved(kept, [entry.key for entry in old], keys)
+        sources = [entry.source for entry in old], [unit.source for unit in units]
+        return matching.with_changed(kept, *sources, by_place=not is_catalogue)
+
+    def _retire_gone(self) -> None:
+        """Keep people's translations of changed sources on record, each with its successor."""
+        kept, live = set(self.kept.values()), set(self._identities)
+        successors = {old: self._identities[new] for new, old in self.places.items()}
+        followed = {entry.identity: successors.get(n, "") for n, entry in enumerate(self._old)}
+        for former in self._output.formers:
+            if former.successor not in live:
+                former.successor = followed.get(former.successor, "")
+        for index, entry in enumerate(self._old):
+            if index not in kept:
+                retire(self._output, [entry], successors.get(index, ""))
+        self._returning = {former.entry.identity: former for former in self._output.formers}
+
+    def _find_entry(self, index: int, elsewhere: Mapping[str, Entry]) -> Entry | None:
+        if index in self.kept:
+            return self._old[self.kept[index]]
+        if former := self._returning.pop(self._identities[index], None):
+            self._output.formers.remove(former)
+            return former.entry
+        return deepcopy(elsewhere.get(self._identities[index]))
+
+    def _sentences(self) -> Iterator[range]:
+        """Yield the indices of the units that are translated together, which is mostly one."""
+        units = self._source.units
+        starts = [index for index, unit in enumerate(units) if not unit.continues]
+        return map(range, starts, [*starts[1:], len(units)])
+
+    def _translate(self, index: int, translate: Translate) -> Corrector:
+        entry = self._entries[index]
+        return Corrector(entry.corrections if entry else {}, translate)
+
+    def _translated(self, index: int, translate: Translate, has_former: bool) -> Entry:
+        unit, old, recorder = self._todo[index], self._entries[index], Recorder(translate)
+        text, segments = unit.translate(recorder), recorder.segments
+        entry = Entry(unit.source, text, recorder.origin, basis=_basis(segments))
+        if any(segment.corrected for segment in segments):
+            entry.by = "person"
+            settle(self._output, self._identities[index])
+            retire(self._output, [old] if old and old.by == "person" else [], settled=True)
+        elif old and old.by == "person" and not self._unfinished.get(old.identity):
+            old.corrections = {}  # None of them could be used.
+            return old
+        elif old and old.by == "person":
+            entry.by = "person"
+        if not unit.continues:
+            self.counts.segments += sum(segment.passages for segment in segments)
+            self.counts.from_memory += sum(segment.remembered for segment in segments)
+            doubtful = (s for s in segments if s.flags or (has_former and s.passages))
+            entry.doubts = list(map(_doubt, doubtful))
+        return entry
+
+
+def _is_stale(entry: Entry, unit: Unit, translations: Translations, is_new_model: bool) -> bool:
+    if not unit.pending:  # The source has its own translation, which may have changed.
+        return True
+    if entry.by == "source":
+        return False
+    if entry.by == "model" and is_new_model:
+        return True
+    recorder = Recorder(translations.look_up)
+    if translations.has_basis:
+        unit.translate(recorder)
+    return _basis(recorder.segments) != entry.basis
+
+
+def _basis(segments: list[Segment]) -> str:
+    basis = [each for segment in segments for each in segment.basis]
+    return digest("\0".join(basis))[:8] if basis else ""
+
+
+def _doubt(segment: Segment) -> Doubt:
+    source, target = (shown(side).strip() for side in (segment.source, segment.target))
+    confidence = round(segment.confidence, 2)
+    return Doubt(source, target, worst_first(segment.flags), confidence, segment.matches)
