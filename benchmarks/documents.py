@@ -84,12 +84,18 @@ class Timed:
 
     def __init__(self, translator: Translator) -> None:
         self._translator, self.direction, self.seconds = translator, translator.direction, 0.0
+        self.identity = translator.identity
 
     def translate_pieces(self, passages: Any, **keywords: Any) -> Any:
         start = time.process_time()
         results = self._translator.translate_pieces(passages, **keywords)
         self.seconds += time.process_time() - start
         return results
+
+
+def translate_anew(translator: Any, path: Path) -> None:
+    with tempfile.TemporaryDirectory() as output:
+        translate_document(translator, path, output)
 
 
 def main() -> None:
@@ -113,7 +119,7 @@ def main() -> None:
             for size, own, used in (("large", large, timed), ("small", large[::10], translator)):
                 content, path = DOCUMENTS[name](own), Path(folder, f"{size}-{name}")
                 path.write_bytes(content.encode() if isinstance(content, str) else content)
-                works.append(partial(translate_document, used, path, Path(folder, "out")))
+                works.append(partial(translate_anew, used, path))
             works[-1]()  # It imports the format's libraries.
             rounds = [list(map(seconds, works)) for _ in range(given.repeats)]
             as_lines, whole, tenth = map(min, zip(*rounds, strict=True))

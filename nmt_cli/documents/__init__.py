@@ -1,6 +1,7 @@
-"""Whole documents. Each format hands out its segments, and splices their translations back in.
+"""Whole documents, and keeping their translations up to date.
 
-A segment is a list of pieces: text, and inline codes for all that is not text (`segments`). It is
-cut into passages (`passages`), which the memory or the model translates (`translating`). `job` goes
-through a document twice, so that the model gets large batches: to collect, and then to write.
+A format (`formats`) cuts a file into `units`, and writes it back with their translations. To
+translate a unit, it hands out `segments` of pieces, which are cut into `passages` for the memory or
+the model (`translating`). It does so twice, so that the model gets large batches: to ask, and then
+to write. `job` runs it all, and `updating` decides which units need it.
 """

@@ -72,7 +72,7 @@ def update(
 ) -> Report:
     """Bring every output up to date. With no `directions`, the model's default is taken."""
     if settings.check and settings.force:
-        raise NmtError(f"{option('check', True)} writes nothing, so it cannot go with force.")
+        raise NmtError(f"{option('check', True)} cannot go with {option('force', True)}.")
     runs, records, report = settings.for_each(directions, model), Records(), Report()
     names = dict.fromkeys(run.review for run in runs if run.review)
     reviews = {name: ReviewList(Path(name), settings.force) for name in names}
@@ -92,6 +92,7 @@ def update(
             record.save()
     for review in reviews.values() if not settings.check else ():
         review.write(has_memory=bool(settings.memory))
+        report.reviews.append(review.path)
         report.corrections_left += len(review.sheet.corrections)
     report.flagged = by_urgency(report.flagged)
     report.skipped = plans[0].skipped

@@ -38,7 +38,8 @@ class Report:
     orphaned: list[Path] = field(default_factory=list)  # So have theirs, but people edited them.
     stale: list[Stale] = field(default_factory=list)  # Only a check has any.
     flagged: list[Flagged] = field(default_factory=list)  # The worst comes first.
-    corrections_left: int = 0  # This many of the review list's could not be taken.
+    reviews: list[Path] = field(default_factory=list)
+    corrections_left: int = 0  # This many in the review lists could not be taken.
 
     @contextmanager
     def attempt(self, source: Path) -> Iterator[None]:

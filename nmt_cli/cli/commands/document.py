@@ -105,7 +105,7 @@ def document(
     if check:
         for line in describe_check(report):
             click.echo(line)
-    for line, style in describe_report(report, review, check, time.monotonic() - start):
+    for line, style in describe_report(report, check, time.monotonic() - start):
         display.say(line, style)
     if report.failed or report.stale:
         raise click.exceptions.Exit(1)

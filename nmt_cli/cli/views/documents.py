@@ -23,9 +23,7 @@ def describe_check(report: "Report") -> Iterator[str]:
         yield printable(f"{file.output}: {state}")
 
 
-def describe_report(
-    report: "Report", review: str | None, is_check: bool, seconds: float
-) -> Iterator[Line]:
+def describe_report(report: "Report", is_check: bool, seconds: float) -> Iterator[Line]:
     if is_check and report.stale:
         yield f"{_counted(len(report.stale), 'file')} to update: run it without --check.", "red"
     yield from _written(report, seconds)
@@ -38,7 +36,7 @@ def describe_report(
             "yellow",
         )
     if not is_check:
-        yield from _to_check(report, review)
+        yield from _to_check(report)
     for error in report.failed.values():
         for message in str(error).split("\n"):
             yield f"Error: {message}", "red"
@@ -48,7 +46,9 @@ def _written(report: "Report", seconds: float) -> Iterator[Line]:
     written = report.written
     width = max((len(str(file.output)) for file in written[:_FILES]), default=0)
     for file in written[:_FILES]:
-        counts = [_counted(file.segments, "segment") if file.segments else "nothing to translate"]
+        counts = [
+            _counted(file.segments, "segment") if file.segments else "nothing new to translate"
+        ]
         if file.from_memory:
             counts.append(f"{file.from_memory:,} from the memory")
         if file.flagged:
@@ -69,7 +69,8 @@ def _written(report: "Report", seconds: float) -> Iterator[Line]:
         yield f"Did not translate {others} in other formats, such as {report.skipped[0]}.", ""
 
 
-def _to_check(report: "Report", review: str | None) -> Iterator[Line]:
+def _to_check(report: "Report") -> Iterator[Line]:
+    review = " and ".join(map(str, report.reviews))
     if report.flagged:
         where = f"See {review}." if review else "--review FILE.csv or FILE.html lists them."
         yield f"Check {_counted(len(report.flagged), 'segment')}. {where}", "yellow"
