@@ -40,9 +40,13 @@ class Request:
         return self.beam + spare + (self.observer.extra_candidates if self.observer else 0)
 
     @property
+    def length(self) -> int:
+        return max(len(self.source), len(self.prefix))
+
+    @property
     def load(self) -> int:
         """Return how much of `Capacity.tokens` this request takes."""
-        return self.beam * max(len(self.source), len(self.prefix))
+        return self.beam * self.length
 
 
 @dataclass(eq=False)
@@ -57,8 +61,12 @@ class ForceRequest:
     beam = 1
 
     @property
+    def length(self) -> int:
+        return max(map(len, self.pair))
+
+    @property
     def load(self) -> int:
-        return _FORCED_LOAD * max(map(len, self.pair))
+        return _FORCED_LOAD * self.length
 
 
 class CancelledError(NmtError):

@@ -16,7 +16,10 @@ from nmt_cli.search.forcing import Forcer
 from nmt_cli.search.lane import Lane, Work, Worker
 from nmt_cli.search.request import ForceRequest, Request
 
-SHORT_CALL = 16  # A short call has at most this many requests.
+# A short call is at most 16 sentences of 32 tokens at beam 5, or as much work in fewer sentences.
+_SHORT_REQUESTS = 16
+_SHORT_LOAD = _SHORT_REQUESTS * 32 * 5
+_SHORT_LENGTH = 128  # A longer sentence would hold up the others in its batch.
 _LONGEST_PAUSE = 3  # A pause lasts at most this many steps, so that long calls never starve.
 
 OnProgress = Callable[[float], None]
@@ -61,7 +64,7 @@ class _Lanes(Generic[Work]):
     def run(
         self, requests: Sequence[Work], on_progress: OnProgress | None, cancel: Event | None
     ) -> None:
-        if len(requests) > SHORT_CALL:
+        if not _is_short(requests):
             return self._long.run(requests, on_progress, cancel)
         with _right_of_way.held():
             if len(requests) != 1 or self._short.pending or not self._alone.acquire(blocking=False):
@@ -72,6 +75,14 @@ class _Lanes(Generic[Work]):
                 self._alone.release()
         if on_progress:
             on_progress(1.0)
+
+
+def _is_short(requests: Sequence[Work]) -> bool:
+    return (
+        len(requests) <= _SHORT_REQUESTS
+        and sum(request.load for request in requests) <= _SHORT_LOAD
+        and all(request.length <= _SHORT_LENGTH for request in requests)
+    )
 
 
 class Scheduler:

@@ -127,6 +127,46 @@ def test_a_long_call_pauses_for_a_short_one(monkeypatch):
     assert steps[first:last].count({1}) <= 1  # The step that it had begun.
 
 
+@pytest.mark.parametrize(
+    ("kind", "count", "length", "beam"),
+    [
+        ("source", 1, 200, 1),
+        ("source", 12, 100, 5),
+        ("source", 1, 20, 200),
+        ("prefix", 2, 200, 1),
+        ("forced source", 2, 200, 1),
+        ("forced target", 1, 200, 1),
+        ("forced target", 12, 100, 1),
+    ],
+)
+def test_a_short_call_waits_for_no_step_of_a_call_with_many_tokens(kind, count, length, beam):
+    """The long call's first step lasts until the short call returns, and has no right of way."""
+
+    def step(rows):
+        if rows[0][0][0] == 1:
+            running.set()
+            holders.append(scheduler._right_of_way._holders)
+            assert returned.wait(20)
+
+    def call(token, count, length, beam):
+        long, short = (token,) * length, (token,)
+        if kind.startswith("forced"):
+            pair = Pair(long, short) if kind == "forced source" else Pair(short, long)
+            return queue.force([pair] * count)
+        source, prefix = (long, ()) if kind == "source" else (short, long)
+        return queue.run([Request(source, 2, beam, prefix) for _ in range(count)])
+
+    running, returned, holders = Event(), Event(), []
+    queue = Scheduler(TableEngine(endless, on_step=step))
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(call, 1, count, length, beam)
+        running.wait()
+        call(2, 2, 1, 1)
+        returned.set()
+        other.result()
+    assert holders[0] == 0
+
+
 def test_short_calls_cannot_starve_a_long_one():
     beside_an_endless_call(1, long := [Request((2,), cap=5) for _ in range(20)])
     assert all(request.finished for request in long)
