@@ -3,26 +3,24 @@
 import gettext
 from functools import cache
 
-from langcodes import Language, standardize_tag, tag_is_valid
+from langcodes import Language
 
-from nmt_cli.text.languages import UNNAMED, base_code, likeness
+from nmt_cli.text.languages import base_code, identify, is_group, likeness, stated_script
+from nmt_cli.text.languages import tag_of as tag_of
 
 COUNTS = range(200)  # Enough to meet every plural form but that for millions.
 
 
-@cache
-def tag_of(code: str) -> str:
-    """Such as pt-BR. Empty if the model does not name its language."""
-    return standardize_tag(code) if code not in UNNAMED and tag_is_valid(code) else ""
-
-
 def is_like(one: str, other: str) -> bool:
-    """Whether they are one language, in any region."""
-    return bool(likeness(base_code(one), base_code(other)))
+    """Tell whether they are one language in one script, in any region. A group has any language."""
+    if is_group(other):
+        return True
+    scripts = {stated_script(language) for language in map(identify, (one, other)) if language}
+    return bool(likeness(base_code(one), base_code(other))) and len(scripts - {None}) < 2
 
 
 def in_full(tag: str) -> Language:
-    """With its likely script and region."""
+    """Return the language with its likely script and region."""
     return Language.get(tag).maximize()
 
 

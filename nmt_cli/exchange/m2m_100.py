@@ -24,7 +24,8 @@ DEFAULTS: Config = {
     "eos_token_id": 2,
 }
 _SENTENCEPIECE, _VOCABULARY = "sentencepiece.bpe.model", "vocab.json"
-_TAG = re.compile(r"__([\w-]+)__|([a-z]{3}_[A-Z][a-z]{3})")  # It matches __de__ and deu_Latn.
+# It matches __de__ and deu_Latn, and not the vocabularies' runs of underscores.
+_TAG = re.compile(r"__([^\W\d_][\w-]*)__|([a-z]{3}_[A-Z][a-z]{3})")
 _FAIRSEQ_IDS = {"<s>": 0, "<pad>": 1, "</s>": 2, "<unk>": 3}
 # No file of M2M-100 gives the ids of its tags. They follow the vocabulary in these orders.
 _LANGUAGES = {

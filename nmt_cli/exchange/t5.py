@@ -24,9 +24,9 @@ DEFAULTS: Config = {
     "eos_token_id": 1,
 }
 _SENTENCEPIECE = "spiece.model"
-# It matches sentinels and MADLAD's tags.
-_CONTROL = re.compile(rf"{SPACE}?<(extra_id_\d+|2[\w-]+)>")
-_LANGUAGE_TAG = re.compile(r"<2([a-z]{2,3}([_-]\w+)?)>")
+# It matches sentinels and MADLAD's tags. Tags such as <2Latn> and <2en_xx_simple> are no language.
+_CONTROL = re.compile(rf"{SPACE}?<(extra_id_\d+|2([^\W\d][\w-]*)?)>")
+_LANGUAGE_TAG = re.compile(r"<2([a-z]{2,3}([_-][A-Z][a-z]{3})?([_-][A-Z]{2})?)>")
 _TASK = re.compile(r"translation_(\w+)_to_(\w+)")
 
 _SHARED, _OUTPUT = "shared.weight", "lm_head.weight"

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from nmt_cli.errors import NmtError
 from nmt_cli.server.schema import Language
-from nmt_cli.subwords.directions import spelling_among
-from nmt_cli.text.languages import Languages, identify, short_code
+from nmt_cli.text.languages import Languages, base_code, identify, is_group, spelling_among, tag_of
 from nmt_cli.translation.translator import Translator
 
 _LIBRETRANSLATE_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}  # Older clients send these.
@@ -48,6 +47,10 @@ class Models:
             return self._by_source[known][into]
         if source == target and _among(source, self.languages):
             return None
+        for group in filter(is_group, self._by_source):  # OPUS-MT's mul takes any source.
+            if tag_of(source) and (into := _among(target, self._by_source[group])):
+                model = self._by_source[group][into]
+                return model._replace(langs=Languages(base_code(source), model.langs.target))
         if not known:
             raise NmtError(f"{source} is not supported. source may be {_list(self._by_source)}.")
         targets = _list(self._by_source[known])
@@ -67,17 +70,9 @@ class Models:
 
 def _tags(codes: Iterable[str]) -> dict[str, str]:
     """Map a model's codes to the API's tags. Codes that would share a tag stay as they are."""
-    tags = {code: _usual_tag(code) for code in set(codes)}
+    tags = {code: tag_of(code) or code for code in set(codes)}
     counts = Counter(tags.values())
     return {code: tag if counts[tag] == 1 else code for code, tag in tags.items()}
-
-
-def _usual_tag(code: str) -> str:
-    """Return de for deu_Latn, and zh-Hant for zho_Hant."""
-    if not ((language := identify(code)) and language.is_valid()):
-        return code
-    tag = language.simplify_script()
-    return "-".join(filter(None, [short_code(code) or tag.language, tag.script, tag.territory]))
 
 
 def _name(code: str) -> str:
@@ -87,7 +82,7 @@ def _name(code: str) -> str:
 def _among(spelling: str, codes: Iterable[str]) -> str | None:
     if spelling in codes:
         return spelling
-    return spelling_among(_LIBRETRANSLATE_CODES.get(spelling, spelling), list(codes))
+    return spelling_among(_LIBRETRANSLATE_CODES.get(spelling, spelling), codes)
 
 
 def _list(codes: Iterable[str]) -> str:

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self, TypedDict
 
 from nmt_cli.errors import NmtError, option
-from nmt_cli.text.languages import UNNAMED, Languages, identify, likeness
+from nmt_cli.text.languages import (
+    UNNAMED,
+    Languages,
+    identify,
+    likeness,
+    spelling_among,
+    suitability,
+)
 
 _SHOWN = 5  # A message names at most this many directions.
 
@@ -98,7 +105,7 @@ class Directions:
             if (source := spelling_among(wanted.source, group.sources or wanted[:1]))
             and (target := spelling_among(wanted.target, group.targets))
         ]
-        return max(found, key=lambda d: sum(map(likeness, d.languages, wanted)), default=None)
+        return max(found, key=lambda d: list(map(suitability, wanted, d.languages)), default=None)
 
     def pick(self, wanted: Languages | None) -> Direction:
         """Return `wanted`. Without it, return the default direction or the only one."""
@@ -138,19 +145,6 @@ def only_direction(wanted: Languages | None, named: Languages) -> Direction:
     return Direction(wanted if wanted and named == UNNAMED else named)
 
 
-def spelling_among(language: str, codes: Sequence[str]) -> str | None:
-    """Find the code that stands for `language`: zho_Hans for zh, and zho_Hant for zh-TW."""
-
-    def rank(code: str) -> tuple[int, bool, bool]:
-        ours, theirs = identify(language), identify(code)
-        if not (ours and theirs):
-            return likeness(language, code), False, False
-        same_script = ours.maximize().script == theirs.maximize().script
-        return likeness(language, code), same_script, not theirs.territory
-
-    return max((code for code in codes if likeness(language, code)), key=rank, default=None)
-
-
 def _closeness(language: str, code: str) -> float:
     """Score the same language highest, then a related one, then a similar spelling."""
     from difflib import SequenceMatcher
@@ -158,7 +152,7 @@ def _closeness(language: str, code: str) -> float:
     if likeness(language, code):
         return 3
     ours, theirs = identify(language), identify(code)
-    related = ours and theirs and ours.distance(theirs) < 25  # For example, nb is related to no.
+    related = ours and theirs and ours.distance(theirs) < 25  # For example, da is related to nb.
     spellings = [code, (theirs and theirs.language) or code]
     return bool(related) + max(
         SequenceMatcher(None, language.lower(), spelling.lower()).ratio() for spelling in spellings

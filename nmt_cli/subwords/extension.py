@@ -10,10 +10,10 @@ from itertools import chain, islice
 
 from nmt_cli.reporting import Reporter
 from nmt_cli.subwords.base import LANGUAGE_TAG, Lossless, Subwords
-from nmt_cli.subwords.directions import Direction, Directions, Group, spelling_among
+from nmt_cli.subwords.directions import Direction, Directions, Group
 from nmt_cli.subwords.marian import check_codes
 from nmt_cli.subwords.published import Imported
-from nmt_cli.text.languages import UNNAMED, Languages, identify
+from nmt_cli.text.languages import UNNAMED, Languages, identify, is_group, spelling_among
 
 _SIDES = ("source", "target")
 _SAMPLE, _MOST_UNKNOWN = 1000, 0.01  # Warn if, in this many pairs, a larger share is unknown.
@@ -113,7 +113,7 @@ def _survey(subwords: Imported, pairs: Iterable[Sequence[str]]) -> tuple[dict[st
 def _with_default(
     subwords: Subwords, directions: Directions, wanted: Languages, reporter: Reporter
 ) -> Directions:
-    if subwords.language_codes and not _names_one_language(wanted.target):
+    if subwords.language_codes and (wanted.target in UNNAMED or is_group(wanted.target)):
         return directions
     if wanted == UNNAMED:
         return replace(directions, default=directions.pick(None))
@@ -123,10 +123,6 @@ def _with_default(
     reporter.note(f"Adding the direction {wanted}, which the model lacks.")
     group = Group(new.languages[:1], new.languages[1:], new.source_prefix, new.target_prefix)
     return Directions((*directions.groups, group), new)
-
-
-def _names_one_language(code: str) -> bool:
-    return code not in (*UNNAMED, "mul") and identify(code) is not None
 
 
 def _new_direction(subwords: Subwords, groups: Sequence[Group], wanted: Languages) -> Direction:

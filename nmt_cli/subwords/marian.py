@@ -18,10 +18,10 @@ from nmt_cli.subwords.directions import (
     only_direction,
 )
 from nmt_cli.subwords.published import Imported, Segmenter, Vocabulary
-from nmt_cli.text.languages import Languages, likeness, short_code
+from nmt_cli.text.languages import UNNAMED, Languages, is_group, likeness
 
 VOCABULARY = "marian.json"
-LANGUAGE_CODE = re.compile(r">>[^\s<>]+<<")
+LANGUAGE_CODE = re.compile(r">>[^\W\d_][^\s<>]*<<")  # A piece such as >>...<< is text.
 
 
 class Marian(Imported):
@@ -59,9 +59,8 @@ class Marian(Imported):
     def direction(self, wanted: Languages | None, named: Languages) -> Direction:
         if not wanted:  # With no default, each source brings its own code.
             return self.directions.default or Direction(named)
-        # OPUS-MT names groups of languages too, such as mul and ROMANCE. Those take any.
-        source, target = (
-            theirs if likeness(ours, theirs) or short_code(theirs) else ours
+        source, target = (  # A group, such as mul or ROMANCE, takes any language.
+            ours if theirs in UNNAMED or is_group(theirs) else theirs
             for ours, theirs in zip(wanted, named, strict=True)
         )
         if not self.language_codes:

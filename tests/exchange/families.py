@@ -8,6 +8,7 @@ import torch
 
 LENGTH = 10  # Of a translation: a random model does not end by itself.
 NLLB_CODES = ["arb_Arab", "deu_Latn", "eng_Latn", "fra_Latn", "nob_Latn", "zho_Hans", "zho_Hant"]
+NO_LANGUAGES = ["<2>", "<2translate>", "<2Latn>", "<2CA>", "<2en_xx_simple>", "<2zxx_xx_dtynoise>"]
 TASKS = {
     f"translation_en_to_{code}": {"prefix": f"translate English to {name}: "}
     for code, name in (("de", "German"), ("fr", "French"))
@@ -30,6 +31,8 @@ def _sentencepiece(corpus, path, **options):
         *[task["prefix"] for task in TASKS.values()] * 9,
         *["< / > _ 2 0 x"] * 9,
     ]
+    if "model_type" in options or "byte_fallback" in options:
+        lines += ["x________"] * 400  # Multilingual vocabularies have runs of underscores.
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(lines),
@@ -65,7 +68,7 @@ def _t5(folder, corpus, kind):
         ids |= {"byte_fallback": True, "vocab_size": 400, "user_defined_symbols": ["▁<extra_id_0>"]}
     if kind == "madlad":
         ids |= {"unk_id": 0, "pad_id": -1, "bos_id": 1, "eos_id": 2}
-        ids |= {"user_defined_symbols": ["<2de>", "<2fr>", "<2zh_Hant>", "<2translate>"]}
+        ids |= {"user_defined_symbols": ["<2de>", "<2fr>", "<2zh_Hant>", *NO_LANGUAGES]}
         config |= {"pad_token_id": 1, "eos_token_id": 2}
     pieces = _sentencepiece(corpus, folder / "spiece.model", **ids)
     config["vocab_size"] = len(pieces) + 110

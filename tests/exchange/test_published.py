@@ -46,6 +46,8 @@ def test_t5_small_has_transformers_ids_logits_and_translations(tmp_path, monkeyp
 
     folder = locate(f"hf:{MODEL}", Reporter())
     subwords = checkpoint.subwords_of(folder, checkpoint.load_config(folder))
+    special = {*subwords.banned, subwords.unk, subwords.eos}
+    assert special == {*tokenizer.all_special_ids, *range(len(tokenizer), len(subwords))}
     direction = subwords.directions.pick(Languages("en", "de"))
     sources = [subwords.encode(line, "source", direction) for line in LINES]
     assert sources == tokenizer([PROMPT + line for line in LINES]).input_ids

@@ -153,8 +153,10 @@ def test_languages_have_their_usual_tags_and_are_found_in_any_spelling():
         "deu_Latn": ["de", "DE", "de-AT"],
         "pt_BR": ["pt-BR", "pb", "pt"],
         "tgt": ["tgt"],
-        "aka_Latn": ["aka_Latn", "ak"],  # NLLB has both, and the usual tag of each is ak.
-        "twi_Latn": ["twi_Latn"],
+        "aka_Latn": ["ak", "aka_Latn"],
+        "twi_Latn": ["tw", "twi_Latn"],
+        "ara": ["ara", "ar"],  # OPUS-MT has both, and the usual tag of each is ar.
+        "arb": ["arb"],
     }
     directions = [Languages("eng_Latn", code) for code in spelled] + [Languages("de", "en")]
     models = Models([SimpleNamespace(directions=directions)])

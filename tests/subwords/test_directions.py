@@ -24,6 +24,7 @@ MADLAD = Directions((Group((), ("de", "fr", "fr_CA"), ("▁", "<2{target}>")),))
         ("français", "fra_Latn"),
         ("ar", "arb_Arab"),
         ("fa", "pes_Arab"),
+        ("no", "nob_Latn"),
         ("pt-BR", "por_Latn"),
         ("tl", "tgl_Latn"),
         ("zh", "zho_Hans"),
@@ -46,7 +47,7 @@ def test_a_group_with_no_sources_takes_any():
     [
         (T5, ("es", "fr"), "en-fr"),
         (T5, ("de", "en"), "en-de"),
-        (NLLB, ("en", "no"), "eng_Latn-nob_Latn"),
+        (NLLB, ("en", "nn"), "eng_Latn-nob_Latn"),
         (NLLB, ("en", "frx"), "eng_Latn-fra_Latn"),
     ],
 )
