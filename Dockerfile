@@ -2,10 +2,8 @@
 FROM python:3.13-slim AS build
 WORKDIR /source
 COPY . .
-# pip cannot leave out one dependency, so this copy of the project loses its line for torch.
-RUN sed -i '/^    "torch>=/d' pyproject.toml \
-    && python -m venv /opt/nmt \
-    && /opt/nmt/bin/pip install --no-cache-dir ".[serve]"
+RUN python -m venv /opt/nmt \
+    && NMT_WITHOUT_TORCH=1 /opt/nmt/bin/pip install --no-cache-dir ".[serve]"
 
 FROM python:3.13-slim
 COPY --from=build /opt/nmt /opt/nmt

@@ -1,14 +1,14 @@
 """Export for CTranslate2, through its own description of a Transformer."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nmt_cli.errors import NmtError, option
+from nmt_cli.errors import option
 from nmt_cli.exchange.huggingface import write_tokenizer
 from nmt_cli.model.architecture import Architecture, Weights
+from nmt_cli.model.packages import require
 from nmt_cli.store.checkpoint import Checkpoint
 
 _ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}
@@ -17,10 +17,7 @@ _NEVER = -1e4  # This bias bans a token, as CTranslate2's models have no such li
 
 
 def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> None:
-    if find_spec("ctranslate2") is None:
-        raise NmtError(
-            f"{option('to', 'ctranslate2')} needs an extra package: pip install ctranslate2"
-        )
+    require("ctranslate2", option("to", "ctranslate2"))
     from ctranslate2.specs import Activation, TransformerSpec
 
     shape, subwords = model.config.architecture, model.subwords
@@ -60,7 +57,8 @@ def export(model: Checkpoint, folder: Path, precision: str, positions: int) -> N
 def _set_stack(stack: Any, name: str, shape: Architecture, weights: Weights, length: int) -> None:
     stack.scale_embeddings = shape.scale_embedding
     if shape.sinusoids != "none":
-        import torch  # CTranslate2's specifications import it anyway.
+        require("torch", option("to", "ctranslate2"))
+        import torch
 
         from nmt_cli.model.transformer import sinusoids
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from nmt_cli.errors import DamagedError
 from nmt_cli.exchange.repository import REMEDY, Repository
 from nmt_cli.model.architecture import Architecture, Weights
+from nmt_cli.model.packages import require
 from nmt_cli.reporting import Reporter
 from nmt_cli.store.tensor_file import TensorFile
 
@@ -127,6 +128,7 @@ def _weight_files(repository: Repository) -> list[str]:
 
 
 def _pickle(path: Path) -> Weights:
+    require("torch", f"Reading {path.name}")
     import torch
 
     def read(tensor: torch.Tensor) -> Array:

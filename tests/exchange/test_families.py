@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from nmt_cli.text.normalization import normalize
 from tests.exchange import families, marian
 from tests.exchange.families import LENGTH, PROMPTS
 from tests.exchange.test_import import edit, nothing_imported, same_weights
-from tests.helpers import nmt, our_logits, translations
+from tests.helpers import nmt, our_logits, refused, translations
 
 ODD = ["A dog 🦊🦊 ﬁnds m²", " The\u00a0 cafe\u0301 "]
 UNTAGGED = {"additional_special_tokens": [], "added_tokens_decoder": {}}
@@ -151,6 +152,27 @@ def test_control_tokens_in_the_text_stay_text(built, kind):
     prefix = len(subwords.encode("")) - 1
     for text in [*controls, " ".join(controls), "".join(controls)]:
         assert not set(subwords.encode(text)[prefix:-1]) & {subwords.eos, *subwords.banned}
+
+
+@pytest.mark.parametrize("kind", ["m2m100", "nllb", "madlad"])
+def test_only_language_tags_are_taken_for_languages(built, kind):
+    from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES
+
+    codes = {"nllb": families.NLLB_CODES, "madlad": ["de", "fr", "zh_Hant"]}
+    subwords = checkpoint.load(built(kind)[1]).subwords
+    (group,) = subwords.directions.groups
+    assert sorted(group.targets) == sorted(codes.get(kind, FAIRSEQ_LANGUAGE_CODES["m2m100"]))
+    ids = subwords.encode("x________", "target")
+    assert subwords.pieces.index("________") in ids
+    assert subwords.decode(ids) == "x________"
+
+
+def test_without_torch_a_pickle_and_training_give_the_remedy(built, monkeypatch):
+    theirs = copy_of(built, "t5")
+    (theirs / "model.safetensors").rename(theirs / "pytorch_model.bin")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "pytorch_model.bin needs torch" in nothing_imported(theirs)
+    assert refused("train").endswith("needs torch, which is not installed: pip install torch\n")
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 from nmt_cli.cli import options
 from nmt_cli.cli.options import POSITIVE, Real
 from nmt_cli.model.architecture import SIZES
+from nmt_cli.model.packages import require
 from nmt_cli.training.plan.presets import METRICS, PRESETS
 
 _FRACTION = Real(0, 1, max_open=True)
@@ -118,6 +119,7 @@ def train(model: Path, compile_layers: bool | None, **given: Any) -> None:
     The options from --max-steps on override the preset's values.
     """
     started = time.monotonic()  # Importing torch counts against the budget.
+    require("torch", "Training")
     from nmt_cli.cli.views.folder import describe_model
     from nmt_cli.cli.views.training import TrainingView
     from nmt_cli.exchange.hub import locate

@@ -1,16 +1,9 @@
 """A copy of the metrics for TensorBoard, which is an optional package."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
-from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import MetricsRow
 from nmt_cli.store.metrics_log import TENSORBOARD
-
-
-def require_tensorboard() -> None:
-    if find_spec("tensorboard") is None:
-        raise NmtError(f"{option('tensorboard')} needs an extra package: pip install tensorboard")
 
 
 class TensorBoardLog:

@@ -10,6 +10,7 @@ import torch
 from nmt_cli.errors import NmtError, option
 from nmt_cli.model import hardware
 from nmt_cli.model.architecture import Architecture
+from nmt_cli.model.packages import require
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Reporter, WeightsInfo
 from nmt_cli.store import checkpoint
@@ -25,7 +26,6 @@ from nmt_cli.training.run.loop import prepare_learner, run_updates
 from nmt_cli.training.run.monitor import Monitor
 from nmt_cli.training.run.restore import check_folders, find_start, last_checkpoint
 from nmt_cli.training.run.saving import Saver
-from nmt_cli.training.run.tensorboard_log import require_tensorboard
 from nmt_cli.training.run.validation import Validator
 from nmt_cli.training.update.batches import Batches
 from nmt_cli.training.update.learner import Learner
@@ -56,7 +56,7 @@ def run_leader(
     """`joining` connects the ranks. It is entered once the job is known to be sound."""
     data, folder = DataFolder(job.data), RunFolder(job.model)
     if job.tensorboard:
-        require_tensorboard()
+        require("tensorboard", option("tensorboard"))
     check_folders(job)
     with folder.locked():
         cores = torch.get_num_threads() * group.size
