@@ -1,17 +1,22 @@
 import shlex
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 import torch
 
 from nmt_cli import Translator
-from nmt_cli.reporting import Reporter
+from nmt_cli.reporting import Reporter, ValidationResult
 from nmt_cli.store import checkpoint
 from nmt_cli.store.data_folder import DataFolder
 from nmt_cli.store.metrics_log import read_validations
 from nmt_cli.training.plan.job import TrainingJob, make_plan
+from nmt_cli.training.run import validation
+from nmt_cli.training.run.spawn_ranks import train
 from nmt_cli.training.run.train import build_learner
+from nmt_cli.training.run.validation import Validator
+from nmt_cli.training.update.learner import Learner
 from tests.exchange import marian
 from tests.helpers import nmt, refused
 from tests.training.forked import Forked
@@ -59,9 +64,41 @@ def test_a_model_that_only_gets_worse_is_kept_as_it_was(corpus, model):
     prepare(corpus, model)
     ruinous = ["--learning-rate", 0.5, "--warmup", 1, "--max-steps", 5]
     result = nmt("train", "--init", model, *CPU, *ruinous)
-    assert "kept as it was given" in result.stderr
+    assert "kept as it was given. It stopped at update 5" in result.stderr
+    assert "Raise --max-steps" in result.stderr
+    longer = nmt("train", "--init", model, *CPU, *ruinous, "--max-steps", 50)
+    assert "kept as it was given. Try a lower --learning-rate" in longer.stderr
     torch.testing.assert_close(weights("tuned"), weights(model), atol=0, rtol=0)
     assert checkpoint.load_config(Path("tuned")).max_source_length >= 64
+
+
+@pytest.mark.parametrize(("minutes", "pairs"), [(8, 16), (30, 45), (100, 60)])
+def test_updates_get_most_of_a_budget_however_slow_validation_is(
+    corpus, model, monkeypatch, minutes, pairs
+):
+    """A pair takes 2 s to validate, so all 60, twice, would take half of the shortest budget."""
+    clock, regularize = [0.0], Learner.regularize
+
+    def validate(validator, _, size, info):
+        clock[0] += 2 * size
+        figures = {"valid_pairs": size, "valid_checksum": validator.checksum(size)}
+        return ValidationResult(step=info.step, valid_loss=1.0, valid_bleu=1.0, **figures), []
+
+    def update(*arguments):
+        clock[0] += 2 * minutes
+        regularize(*arguments)
+
+    sets = corpus / "train", "--valid", corpus / "test"
+    nmt("preprocess", *sets, "--langs", "en-de", "--reuse", model)
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(validation, "_FEWEST_PAIRS", (16, 16))
+    monkeypatch.setattr(Validator, "__call__", validate)
+    monkeypatch.setattr(Learner, "regularize", update)
+    job = TrainingJob(Path("nmt-data"), Path("tuned"), max_minutes=minutes, init=model, started=0)
+    outcome = train(job, Reporter())
+    assert outcome.step * 2 * minutes > 0.75 * 60 * minutes
+    assert clock[0] <= 62 * minutes  # The last update is not cut short.
+    assert {row.valid_pairs for row in validations()} == {pairs}
 
 
 def test_every_tensor_of_an_import_learns(corpus, variant):

@@ -32,7 +32,8 @@ REPORT_SECONDS = 5
 SAVE_SECONDS = 600  # A crash costs at most this much work.
 MAX_SKIPPED_IN_A_ROW = 20
 MIN_VALIDATIONS = 5
-VALIDATION_TIME = 0.1  # Validations may take this share of a fine-tuning budget.
+VALIDATION_TIME = 0.1  # Validations, with their saves, may take this share of a budget.
+FEW_UPDATES = 50  # Fine-tuning is not expected to gain by fewer.
 ASSUMED_STEPS = 10_000  # A run with no limit sizes its validations for this many steps.
 
 
@@ -124,12 +125,22 @@ class Monitor:
         if (best := self.folder.best()) and best.step == 0:
             self.reporter.warn(
                 "Fine-tuning did not validate any better, so the model is kept as it was given. "
-                f"Try a lower {option('learning_rate')}, or more text."
+                + self._advice()
             )
 
+    def _advice(self) -> str:
+        if self.state.step >= FEW_UPDATES:
+            return f"Try a lower {option('learning_rate')}, or more text."
+        limit = "max_minutes" if self.limits.by_steps() < 1 else "max_steps"
+        limit = "patience" if self.limits.out_of_patience() else limit
+        return (
+            f"It stopped at update {self.state.step}, which is too soon to learn much. "
+            f"Raise {option(limit)} to go on."
+        )
+
     def _planned_validations(self) -> int:
-        """Fine-tuning validates on the whole set, so under a time budget it does so less often."""
-        if not (self.plan.init_checksum and self.plan.max_minutes and self.state.closing_seconds):
+        """Validate less often if it would take too much of a time budget."""
+        if not (self.plan.max_minutes and self.state.closing_seconds):
             return MIN_VALIDATIONS
         affordable = VALIDATION_TIME * 60 * self.plan.max_minutes / self.state.closing_seconds
         return min(MIN_VALIDATIONS, max(1, int(affordable)))
@@ -187,18 +198,24 @@ class Monitor:
         """Return the snapshot that was validated, so that saving needs no second copy."""
         self._report()
         state, model = self.state, self.saver.snapshot()
-        if self.plan.init_checksum:  # A sample could hide that the model has become worse.
-            planned_tokens = math.inf
-        elif self.plan.open_ended:
-            planned_tokens = ASSUMED_STEPS * self.recipe.batch_tokens
+        if self.plan.max_minutes and not state.step:  # The last validation takes the other half.
+            seconds = VALIDATION_TIME / 2 * 60 * self.plan.max_minutes
+            loss = self.selector.validate_within(model, seconds).valid_loss
         else:
-            planned_tokens = state.tokens / self.progress
-        loss = self.selector.validate(model, planned_tokens).valid_loss
+            loss = self.selector.validate(model, self._planned_tokens()).valid_loss
         if self.limits.has_no_end() and self.limits.end_if_level(loss):
             self.reporter.note(
                 f"Validation has stopped improving: cooling down until step {state.last_step:,}."
             )
         return model
+
+    def _planned_tokens(self) -> float:
+        """Estimate the whole run's tokens, which set the size of validation's sample."""
+        if self.plan.init_checksum and not self.plan.max_minutes:
+            return math.inf  # A sample could hide that the model has become worse.
+        if self.plan.open_ended:
+            return ASSUMED_STEPS * self.recipe.batch_tokens
+        return self.state.tokens / self.progress
 
     def _save(self, model: Checkpoint, resumable: bool = True) -> None:
         self._report()

@@ -1,5 +1,6 @@
 """Choosing the best model by validation, among checkpoints and their average."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -24,17 +25,37 @@ class ModelSelector:
     on_validation: Callable[[ValidationResult, list[Sample]], None]
     reporter: Reporter
 
+    def validate_within(self, model: Checkpoint, seconds: float) -> ValidationResult:
+        """Make a run's first validation, on a sample that grows until it takes about `seconds`."""
+        state, total = self.state, len(self.validator.pairs)
+        size = self.validator.pairs_within(0)
+        while True:
+            state.valid_pairs, start = size, time.monotonic()
+            validation = self._score(model, WeightsInfo(step=state.step))
+            size = min(total, int(size * seconds / max(time.monotonic() - start, 1e-6)))
+            if size < min(total, 2 * state.valid_pairs) or state.valid_pairs == total:
+                break
+        self._note_sample()
+        return self._record(*validation)
+
     def validate(self, model: Checkpoint, planned_tokens: float) -> ValidationResult:
         state = self.state
         size = self.validator.pairs_within(VALIDATION_SHARE * planned_tokens)
-        total = len(self.validator.pairs)
         # The sample grows if the run is extended.
-        if size > 2 * state.valid_pairs or size == total:
+        if size > 2 * state.valid_pairs or size == len(self.validator.pairs):
             state.valid_pairs = size
-            if size < total:
-                self.reporter.note(f"To save time, validating on {size:,} of {total:,} pairs.")
+            self._note_sample()
         self._keep_scores_comparable()
-        state.latest, samples = self._score(model, WeightsInfo(step=state.step))
+        return self._record(*self._score(model, WeightsInfo(step=state.step)))
+
+    def _note_sample(self) -> None:
+        size, total = self.state.valid_pairs, len(self.validator.pairs)
+        if size < total:
+            self.reporter.note(f"To save time, validating on {size:,} of {total:,} pairs.")
+
+    def _record(self, result: ValidationResult, samples: list[Sample]) -> ValidationResult:
+        state = self.state
+        state.latest = result
         self.on_validation(state.latest, samples)
         if quality(state.latest) > quality(state.best):
             state.best, state.stale = state.latest, 0

@@ -85,7 +85,8 @@ class Validator:
         metric = self.metric
         if metric == "auto":
             fallback = "chrf" if size >= _ENOUGH_PAIRS else "loss"
-            metric = "bleu" if bleu >= LEAST_BLEU else fallback
+            is_small_sample = size < min(_ENOUGH_PAIRS, len(self.pairs))
+            metric = "bleu" if bleu >= LEAST_BLEU and not is_small_sample else fallback
         result = ValidationResult(
             step=info.step,
             averaged=info.averaged,
