@@ -4,11 +4,12 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from numpy.typing import NDArray
 
 from nmt_cli.errors import DamagedError, option
 from nmt_cli.model.architecture import Architecture, Weights
@@ -20,6 +21,7 @@ from nmt_cli.text.languages import Languages
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+ADJUSTMENT = "adjustment.safetensors"
 SHORTLIST = "shortlist.safetensors"
 _MISFIT = f"its tensors do not fit the architecture in {CONFIG}"
 _REMEDY = "Copy the model again, or use another, such as one in its checkpoints."
@@ -60,6 +62,9 @@ class Checkpoint:
     config: ModelConfig
     weights: Weights
     subwords: Subwords
+    # Training's loss added this to the logits, so true probabilities need it too. Translating
+    # leaves it out, which favours rare tokens.
+    adjustment: NDArray[Any] | None = None
 
 
 def owns(path: Path) -> bool:
@@ -75,7 +80,21 @@ def save(folder: Path, checkpoint: Checkpoint, facts: Mapping[str, Any]) -> None
         with writer.staged(folder / name) as path:
             path.write_bytes(content)
     save_config(folder, checkpoint.config)
+    save_adjustment(folder, checkpoint.adjustment)
     save_tensors(folder / WEIGHTS, checkpoint.weights, facts)
+
+
+def save_adjustment(folder: Path, adjustment: NDArray[Any] | None) -> None:
+    if adjustment is None:
+        (folder / ADJUSTMENT).unlink(missing_ok=True)
+    else:
+        save_tensors(folder / ADJUSTMENT, {"adjustment": adjustment}, {})
+
+
+def _load_adjustment(folder: Path, vocab_size: int) -> NDArray[Any] | None:
+    if not (folder / ADJUSTMENT).exists():
+        return None
+    return load_tensors(folder / ADJUSTMENT, {"adjustment": (vocab_size,)})["adjustment"]
 
 
 def save_config(folder: Path, config: ModelConfig) -> None:
@@ -111,7 +130,7 @@ def subwords_of(folder: Path, config: ModelConfig) -> Subwords:
 def load(folder: Path) -> Checkpoint:
     """Read the whole model into memory, in the number types that were stored."""
     with open_lazily(folder) as model:
-        return Checkpoint(model.config, dict(model.weights), model.subwords)
+        return replace(model, weights=dict(model.weights))
 
 
 @contextmanager
@@ -123,13 +142,14 @@ def open_lazily(folder: Path) -> Iterator[Checkpoint]:
             f"{folder} has no {WEIGHTS}.", f"If it is training, it has not saved yet. {_REMEDY}"
         )
     subwords = subwords_of(folder, config)
+    adjustment = _load_adjustment(folder, config.architecture.vocab_size)
     with TensorFile(folder / WEIGHTS, _REMEDY) as weights:
         with manifest.reading(weights.path, _REMEDY):
             if weights.shapes != config.architecture.shapes():
                 raise ValueError(_MISFIT)
             if not weights.checksums:
                 migration.check_weights_without_checksums(weights)
-        yield Checkpoint(config, weights, subwords)
+        yield Checkpoint(config, weights, subwords, adjustment)
 
 
 def weights_checksum(model: Path) -> str:

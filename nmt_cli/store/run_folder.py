@@ -12,11 +12,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
 from nmt_cli.errors import NmtError, option
 from nmt_cli.model.architecture import Weights
 from nmt_cli.reporting import ValidationResult, WeightsInfo
 from nmt_cli.store import checkpoint, writer
-from nmt_cli.store.checkpoint import CONFIG, SHORTLIST, WEIGHTS, Checkpoint
+from nmt_cli.store.checkpoint import ADJUSTMENT, CONFIG, SHORTLIST, WEIGHTS, Checkpoint
 from nmt_cli.store.metrics_log import METRICS, TENSORBOARD, our_event_files
 from nmt_cli.store.weights_info import as_json, quality, read_weights_info
 from nmt_cli.subwords import FILE_NAMES, file_names
@@ -26,7 +28,7 @@ TRAINER = "trainer.safetensors"
 AVERAGE = "average"
 RESUMABLE = 3  # This many checkpoints keep the trainer's state.
 
-_MODEL_FILES = (TRAINER, WEIGHTS, SHORTLIST, *FILE_NAMES, CONFIG)
+_MODEL_FILES = (TRAINER, WEIGHTS, ADJUSTMENT, SHORTLIST, *FILE_NAMES, CONFIG)
 _STEP = re.compile(r"step-(0|[1-9][0-9]*)")
 _DAMAGED = re.compile(r"step-[0-9]+\.damaged(-[0-9]+)?")
 _TRAINING_LOCK, _PRUNING_LOCK = ".nmt-train.lock", ".nmt-prune.lock"
@@ -133,12 +135,14 @@ class RunFolder:
             else:
                 _delete_model(path)
 
-    def upgrade(self) -> None:
-        """Rewrite the configs of the checkpoints and the average in today's format version."""
-        for folder in [*self.checkpoints().values(), self.path / AVERAGE]:
+    def upgrade(self, adjustment: NDArray[Any] | None) -> None:
+        """Rewrite the run's models in today's format version, which stores the logit adjustment."""
+        for folder in [self.path.resolve(), *self.checkpoints().values(), self.path / AVERAGE]:
             if not folder.is_symlink():
                 with suppress(NmtError):  # It is missing, damaged or read-only.
                     checkpoint.save_config(folder, checkpoint.load_config(folder))
+                    if adjustment is not None and not (folder / ADJUSTMENT).exists():
+                        checkpoint.save_adjustment(folder, adjustment)
 
     def to_average(self, every: int, count: int) -> list[Path]:
         """Return the newest checkpoint and the regular ones before it, `count` in all.
@@ -191,7 +195,7 @@ def _our_files(folder: Path) -> list[Path]:
 
 
 def _model_files(subwords: str) -> list[str]:
-    return [TRAINER, WEIGHTS, SHORTLIST, *file_names(subwords), CONFIG]
+    return [TRAINER, WEIGHTS, ADJUSTMENT, SHORTLIST, *file_names(subwords), CONFIG]
 
 
 def _write_model(

@@ -36,7 +36,9 @@ def grown(model: Checkpoint, subwords: Subwords) -> Checkpoint:
         weights[name] = np.concatenate([table, rows])
     shape = grown_shape(model.config.architecture, subwords)
     config = replace(model.config, architecture=shape, subwords=subwords.describe())
-    return Checkpoint(config, weights, subwords)
+    if (adjustment := model.adjustment) is not None:  # A new token counts as the rarest.
+        adjustment = np.pad(adjustment, (0, shape.vocab_size - len(adjustment)), "minimum")
+    return Checkpoint(config, weights, subwords, adjustment)
 
 
 def grown_shape(shape: Architecture, subwords: Subwords) -> Architecture:

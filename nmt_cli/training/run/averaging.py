@@ -21,15 +21,20 @@ def average(folders: Sequence[Path]) -> Checkpoint:
     """Average models of one shape. Only the first may have tokens that the others lack."""
     with checkpoint.open_lazily(folders[0]) as first:
         sums = {name: array.astype(np.float32) for name, array in first.weights.items()}
+    adjustments = [first.adjustment]
     for folder in folders[1:]:
-        with checkpoint.open_lazily(folder) as model:
-            same = model.config.architecture == first.config.architecture
-            for name, array in (model if same else grown(model, first.subwords)).weights.items():
+        with checkpoint.open_lazily(folder) as stored:
+            same = stored.config.architecture == first.config.architecture
+            model = stored if same else grown(stored, first.subwords)
+            adjustments.append(model.adjustment)
+            for name, array in model.weights.items():
                 sums[name] += array
     for array in sums.values():
         array /= len(folders)
     config = replace(first.config, penalties={})  # They were fitted to other weights.
-    return Checkpoint(config, sums, first.subwords)
+    present = [each for each in adjustments if each is not None]
+    adjustment = np.sum(present, axis=0) / len(folders) if present else None
+    return Checkpoint(config, sums, first.subwords, adjustment)
 
 
 def write_average(folders: Sequence[Path], output: Path, reporter: Reporter) -> None:

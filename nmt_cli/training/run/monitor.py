@@ -2,8 +2,11 @@
 
 import math
 import time
+from dataclasses import replace
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from nmt_cli.errors import option
@@ -46,7 +49,9 @@ class Monitor:
         validator: Validator,
         state: RunState,
         reporter: Reporter,
+        given_adjustment: NDArray[Any] | None,
     ) -> None:
+        """`given_adjustment` is the logit adjustment of the model that is fine-tuned."""
         self.plan, self.recipe, self.state, self.reporter = plan, plan.recipe, state, reporter
         self.saver, self.folder, self.learner = saver, saver.folder, saver.learner
         self.log = MetricsLog(job.model, state.step, reporter)
@@ -62,7 +67,7 @@ class Monitor:
             self.folder.save_if_best(saver.snapshot(), state.weights_info)
         self._open_window()
         if plan.init_checksum and not state.latest:  # The model given is the one to beat.
-            self._validate_and_save()
+            self._validate_and_save(replace(saver.snapshot(), adjustment=given_adjustment))
 
     def after_update(
         self, loss: Tensor, tokens: int, finite: Tensor, rate: float, seconds: float
@@ -89,7 +94,7 @@ class Monitor:
             # Validate at the first checkpoint, so that the folder always holds a usable model.
             or (regular and not state.latest)
         ):
-            self._validate_and_save()
+            self._validate_and_save(self.saver.snapshot())
         elif now - self.saved_at > SAVE_SECONDS:
             self._save(self.saver.snapshot())
         elif regular:
@@ -113,7 +118,9 @@ class Monitor:
         elif self.limits.by_steps() < 1:
             state.spent_minutes = max(spent, self.plan.max_minutes or 0.0)
         if not state.validated:
-            self._save(self._validate())
+            model = self.saver.snapshot()
+            self._validate(model)
+            self._save(model)
         elif state.spent_minutes != spent:
             self._save(self.saver.snapshot())
         self.saver.wait()
@@ -186,18 +193,17 @@ class Monitor:
             self.board.append(row)
         self.reporter.metrics(row)
 
-    def _validate_and_save(self) -> None:
+    def _validate_and_save(self, model: Checkpoint) -> None:
         start = time.monotonic()
-        model = self._validate()
+        self._validate(model)
         self.state.closing_seconds = time.monotonic() - start  # The checkpoint stores it.
         self._save(model)
         self.state.closing_seconds = time.monotonic() - start + self.saver.background_seconds
         self.progress = self.limits.progress()
 
-    def _validate(self) -> Checkpoint:
-        """Return the snapshot that was validated, so that saving needs no second copy."""
+    def _validate(self, model: Checkpoint) -> None:
         self._report()
-        state, model = self.state, self.saver.snapshot()
+        state = self.state
         if self.plan.max_minutes and not state.step:  # The last validation takes the other half.
             seconds = VALIDATION_TIME / 2 * 60 * self.plan.max_minutes
             loss = self.selector.validate_within(model, seconds).valid_loss
@@ -207,7 +213,6 @@ class Monitor:
             self.reporter.note(
                 f"Validation has stopped improving: cooling down until step {state.last_step:,}."
             )
-        return model
 
     def _planned_tokens(self) -> float:
         """Estimate the whole run's tokens, which set the size of validation's sample."""

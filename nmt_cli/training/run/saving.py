@@ -37,7 +37,9 @@ class Saver:
         """Return the current model. On a CPU it shares the weights, until the next update."""
         self.wait()
         weights = self._on_host(self.learner.model.state_dict())
-        return Checkpoint(self.config, weights, self.learner.batches.subwords)
+        return Checkpoint(
+            self.config, weights, self.learner.batches.subwords, self.learner.adjustment
+        )
 
     def save(self, model: Checkpoint, state: RunState, resumable: bool) -> None:
         """`model` is a snapshot. A checkpoint that is not `resumable` serves only the average."""

@@ -2,10 +2,13 @@
 
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from threading import Event
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from nmt_cli.errors import NmtError, option
 from nmt_cli.model import hardware
@@ -66,9 +69,9 @@ def run_leader(
         config = model_config(plan, data, learner, given)
         validator = Validator(data, learner, reporter)
         state = _resume(folder, learner, reporter) if resuming else RunState()
+        given_adjustment = None
         if job.init and not resuming:
-            subwords = learner.batches.subwords
-            learner.model.load_weights(grown(checkpoint.load(job.init), subwords).weights)
+            given_adjustment = _load_initial(job.init, learner)
         _announce(job, plan, learner, group.size, reporter)
         with closing(Saver(folder, config, learner)) as saver:
             with joining:
@@ -81,11 +84,11 @@ def run_leader(
                 folder.sweep()
                 if resuming:
                     folder.rewind(state.step)
-                    folder.upgrade()
+                    folder.upgrade(learner.adjustment)
                 else:
                     folder.delete_run()
                 checkpoint.save_config(job.model, config)
-                monitor = Monitor(job, plan, saver, validator, state, reporter)
+                monitor = Monitor(job, plan, saver, validator, state, reporter, given_adjustment)
                 if resuming and given:
                     _announce_resuming(monitor, given.training, reporter)
                 finished = run_updates(plan, learner, group, state.step, monitor, stop)
@@ -170,6 +173,13 @@ def _source_shares(learner: Learner, data: DataFolder) -> SourceShares:
     given = len(direction.source_prefix) if direction else 0
     sentences = np.split(tokens, lengths.cumsum()[:-1])
     return source_shares(subwords, [ids[given:-1].tolist() for ids in sentences])
+
+
+def _load_initial(init: Path, learner: Learner) -> NDArray[Any] | None:
+    """Load the weights to fine-tune, and return the logit adjustment that goes with them."""
+    model = grown(checkpoint.load(init), learner.batches.subwords)
+    learner.model.load_weights(model.weights)
+    return model.adjustment
 
 
 def _resume(folder: RunFolder, learner: Learner, reporter: Reporter) -> RunState:

@@ -49,10 +49,10 @@ class Learner:
         self._masked = torch.tensor(batches.subwords.masked, dtype=torch.int64, device=self.device)
         self._droppable = torch.ones(len(batches.subwords), dtype=torch.bool, device=self.device)
         self._droppable[batches.subwords.steering] = False
-        self._adjustment = self._sampler = None
+        self._adjustment = self._sampler = self.adjustment = None
         if recipe.logit_adjustment:
-            prior = log_prior(batches.target, len(model.embedding))
-            self._adjustment = recipe.logit_adjustment * prior.to(self.device)
+            adjustment = recipe.logit_adjustment * log_prior(batches.target, len(model.embedding))
+            self.adjustment, self._adjustment = adjustment.numpy(), adjustment.to(self.device)
         if recipe.negatives:
             self._sampler = NegativeSampler(batches.target, len(model.embedding), recipe.negatives)
 
