@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from nmt_cli.documents import pairing
 from nmt_cli.documents.report import Report
+from nmt_cli.documents.review import page
 from nmt_cli.documents.review.lists import ReviewList
 from nmt_cli.documents.review.rows import Flagged, by_urgency, rows_of
 from nmt_cli.documents.settings import Model, Settings
 from nmt_cli.documents.updating.direction import DirectionUpdate
 from nmt_cli.documents.updating.file import FileUpdate
-from nmt_cli.documents.updating.record import Records
+from nmt_cli.documents.updating.record import Records, has_record
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.text.languages import Languages, parse_directions
@@ -84,16 +85,19 @@ def update(
             direction.run(review.sheet.corrections if review else {})
             report.add(own)
             updates = [each for each in direction.updates.values() if each.recorded]
-            report.flagged += (rows := _rows(updates))
+            rows = _rows(updates)
+            report.flagged += rows
             if review:
                 review.add(rows, [each.mode for each in updates])
     finally:
-        for record in records.opened.values() if not settings.check else ():
-            record.save()
-    for review in reviews.values() if not settings.check else ():
-        review.write(has_memory=bool(settings.memory))
-        report.reviews.append(review.path)
-        report.corrections_left += len(review.sheet.corrections)
+        if not settings.check:
+            for record in records.opened.values():
+                record.save()
+    if not settings.check:
+        for review in reviews.values():
+            review.write(has_memory=bool(settings.memory))
+            report.reviews.append(review.path)
+            report.corrections_left += len(review.sheet.corrections)
     report.flagged = by_urgency(report.flagged)
     report.skipped = plans[0].skipped
     return report
@@ -123,11 +127,15 @@ def _is_output(planned: set[Path], records: Records, path: Path, folder: Path) -
 
     A folder that holds nothing but outputs may be translated further, into a third language.
     """
-    if (real := path.resolve()) in planned:
+    real, folder = Path(os.path.realpath(path)), folder.resolve()
+    if real in planned or page.is_ours_at(real):
         return True
+    if has_record(real):  # An earlier run may have translated the source folder into it.
+        record = records.at(real)
+        return any(record.locate(f.source) == folder / name for name, f in record.files.items())
     if not (record := records.listing(real)):
         return False
-    source, folder = record.locate(record.files[record.name(real)].source), folder.resolve()
+    source = record.locate(record.files[record.name(real)].source)
     return source.is_relative_to(folder) or folder in record.folder.parents
 
 

@@ -83,13 +83,15 @@ def _walk(folder: Path, root: Path, is_output: Callable[[Path, Path], bool]) -> 
     except OSError as error:
         raise NmtError(f"Cannot read {folder}: {error.strerror}.") from error
     for path in paths:
+        if path.is_symlink() and not _is_file_in(root, path):
+            continue
         if path.name.startswith((".", "~$")) or is_output(path, root):
             continue
-        if path.is_symlink() and (
-            path.is_dir() or not path.resolve().is_relative_to(root.resolve())
-        ):
-            continue
         yield from _walk(path, root, is_output) if path.is_dir() else [path]
+
+
+def _is_file_in(folder: Path, link: Path) -> bool:
+    return link.is_file() and link.resolve().is_relative_to(folder.resolve())
 
 
 def _belongs_to_a_model(path: Path) -> bool:

@@ -23,8 +23,8 @@ class Stale(NamedTuple):
 
     output: Path
     exists: bool
-    missing: int
-    stale: int
+    missing: int = 0
+    stale: int = 0
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Report:
     skipped: list[Path] = field(default_factory=list)  # These are in other formats.
     copied: list[Path] = field(default_factory=list)
     removed: list[Path] = field(default_factory=list)  # Their sources have gone.
-    orphaned: list[Path] = field(default_factory=list)  # So have theirs, but people edited them.
+    orphaned: list[Path] = field(default_factory=list)  # These stay, as people have edited them.
     stale: list[Stale] = field(default_factory=list)  # Only a check has any.
     flagged: list[Flagged] = field(default_factory=list)  # The worst comes first.
     reviews: list[Path] = field(default_factory=list)
@@ -53,7 +53,8 @@ class Report:
         """Take in the report of one direction, in which a file may have been written twice."""
         written = {file.output: file for file in reversed(other.written)}
         self.written += reversed(written.values())
-        self.unchanged += (path for path in dict.fromkeys(other.unchanged) if path not in written)
+        changed = written.keys() | {file.output for file in other.stale}
+        self.unchanged += (path for path in dict.fromkeys(other.unchanged) if path not in changed)
         for source, error in other.failed.items():
             earlier = self.failed.get(source, error)
             is_same = str(earlier) == str(error)

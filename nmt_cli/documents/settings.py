@@ -42,20 +42,16 @@ class Settings:
 
     def for_each(self, directions: Sequence[Languages], model: Model) -> list[Self]:
         """Return the settings of each direction, with its target language in place of {lang}."""
-        names = {
-            name: getattr(self, name) or "" for name in ("output", "memory", "glossary", "review")
-        }
-        names = {name: path for name, path in names.items() if LANG in path}
-        if len(directions) > 1 and "output" not in names:
+        paths = {key: getattr(self, key) for key in ("output", "memory", "glossary", "review")}
+        templates = {key: path for key, path in paths.items() if LANG in (path or "")}
+        if len(directions) > 1 and "output" not in templates:
             example = option("output", os.path.join(self.output, LANG))  # noqa: PTH118
             raise NmtError(f"Each direction needs its own output. Name it as in {example}.")
-        if names and not directions:
+        if templates and not directions:
             directions = [model.load().direction().languages]
         settings = []
         for langs in directions:
-            paths: dict[str, Any] = {
-                n: path.replace(LANG, langs.target) for n, path in names.items()
-            }
+            paths = {key: path.replace(LANG, langs.target) for key, path in templates.items()}
             settings.append(replace(self, langs=langs, **paths))
         return settings or [self]
 

@@ -41,6 +41,11 @@ class Unit(NamedTuple):
     continues: bool = False  # It shares its sentence with the unit before it, as cues may.
     anchor: str = ""  # Links reach a heading by this name.
 
+    @property
+    def is_fuzzy(self) -> bool:
+        """A PO message's state starts with its fuzzy mark, whoever has set that."""
+        return self.state.partition("\n")[0] == "fuzzy"
+
 
 class Document(ABC):
     is_catalogue: ClassVar[bool] = False  # Its units are found by key, and not by their order.

@@ -13,7 +13,8 @@ from nmt_cli.errors import NmtError, option
 
 class ReviewList:
     def __init__(self, path: Path, force: bool) -> None:
-        self.path, self._is_page = path, path.suffix.lower() in (".html", ".htm")
+        self.path = path
+        self._is_page = path.suffix.lower() in page.SUFFIXES
         if not (self._is_page or path.suffix.lower() == ".csv"):
             raise NmtError(f"{option('review')} takes a name that ends in .csv or .html.")
         self._rows, self._modes = list[Flagged](), list[int]()

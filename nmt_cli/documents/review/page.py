@@ -3,12 +3,15 @@
 import html
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from rapidfuzz.distance import Indel
 
 from nmt_cli.documents.review.rows import Flagged
 from nmt_cli.translation.flags import FLAGS
 
+SUFFIXES = ".html", ".htm"
 _PAGE = """<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -35,6 +38,13 @@ blockquote {{ border-inline-start: 3px solid #38c; margin: .5rem 0 0; padding: 0
 
 def is_ours(content: bytes) -> bool:
     return content.replace(b"\r\n", b"\n").startswith(_PAGE.partition("<style>")[0].encode())
+
+
+def is_ours_at(path: Path) -> bool:
+    if path.suffix.lower() in SUFFIXES and path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            return is_ours(file.read(len(_PAGE)))
+    return False
 
 
 def write(rows: Sequence[Flagged]) -> bytes:

@@ -28,19 +28,26 @@ class Flagged(NamedTuple):
     previous_translation: str = ""
 
 
+def unit_id(output: Output, entry: Entry) -> str:
+    return digest(f"{output.path}\0{output.languages}\0{entry.identity}")
+
+
+def unit_id_of(segment_id: str) -> str:
+    return segment_id.partition(".")[0]
+
+
 def doubts_of(output: Output) -> Iterator[tuple[str, int, Doubt]]:
     """Yield each segment to check, with its id and the index of its entry."""
-    replaced = {former.successor for former in output.formers if not former.settled}
-    seen = Counter[str]()
+    successors, seen = output.successors, Counter[tuple[str, str]]()
     for index, entry in enumerate(output.entries):
         doubts = entry.doubts
-        if not doubts and not entry.continues and replaced and entry.identity in replaced:
+        if successors and not (doubts or entry.continues) and entry.identity in successors:
             doubts = [Doubt(entry.source, entry.translation, [])]
         for doubt in doubts:
-            seen[
-                name := f"{output.path}\0{output.languages}\0{entry.identity}\0{doubt.source}"
-            ] += 1
-            yield digest(f"{name}\0{seen[name]}"), index, doubt
+            unit = unit_id(output, entry)
+            seen[unit, doubt.source] += 1  # A file may have the same text twice.
+            segment = digest(f"{doubt.source} {seen[unit, doubt.source]}")[:8]
+            yield f"{unit}.{segment}", index, doubt
 
 
 def rows_of(output: Output, places: Sequence[str], source: Path, path: Path) -> Iterator[Flagged]:

@@ -29,7 +29,7 @@ class Sheet:
 
     def __init__(self, rows: Sequence[Row] = ()) -> None:
         self._rows = rows
-        self._notes = [title for title in (rows[0] if rows else ()) if _is_persons(title)]
+        self._notes = [title for title in (rows[0] if rows else ()) if _is_note(title)]
         corrected = [row for row in rows if _is_corrected(row)]
         self.corrections = {_segment_id(row): row["translation"].strip() for row in corrected}
 
@@ -62,10 +62,11 @@ class Sheet:
     def write(self, flagged: Sequence[Flagged], has_memory: bool) -> bytes:
         """Corrections that are still in `corrections`, and notes in further columns, stay."""
         old = {_segment_id(row): row for row in self._rows if row["id"]}
-        rows = [
-            old.pop(row.id, {}) | _cells(row) for row in flagged if row.id not in self.corrections
-        ]
-        rows[:0] = self._leftovers({row.id for row in flagged})
+        rows = list(self._leftovers({row.id for row in flagged}))
+        for row in flagged:
+            if row.id not in self.corrections:  # Otherwise it is among the leftovers.
+                with_notes = old.get(row.id, {})
+                rows.append(with_notes | _cells(row))
         notes = [title for title in self._notes if any(row.get(title) for row in rows)]
         titles = [*_FIRST, *(_MATCH if has_memory else ()), *_LAST, *notes]
         file = io.StringIO()
@@ -75,13 +76,16 @@ class Sheet:
         return file.getvalue().encode("utf-8-sig", "replace")  # Excel needs the byte-order mark.
 
     def _leftovers(self, listed: set[str]) -> Iterator[Row]:
+        """Yield the old rows with a person's words that no new row will have."""
         for row in self._rows:
+            has_notes = any(map(row.get, self._notes))
             if _segment_id(row) in self.corrections:
                 yield row | {"reason": _NOT_TAKEN}
-            elif any(map(row.get, self._notes)) and not (row["id"] and _segment_id(row) in listed):
+            elif not row["id"]:
+                if has_notes or row["translation"].strip():
+                    yield row
+            elif has_notes and _segment_id(row) not in listed:
                 yield row | {"id": ""}
-            elif not row["id"] and row["translation"].strip():
-                yield row
 
 
 def _cells(row: Flagged) -> Row:
@@ -89,8 +93,9 @@ def _cells(row: Flagged) -> Row:
     cells = [str(row.file), row.place, row.source, row.translation, reason(row.flags)]
     cells += ["\n".join(match[column] for match in matches) for column in range(len(_MATCH))]
     cells += row.previous_source, row.previous_translation, str(row.output)
-    # The id ends in a digest of the translation, which shows whether a person has changed that.
-    cells.append(row.id and f"s{row.id}-{_check(row.translation)}")
+    # The s keeps a spreadsheet from reading the id as a number. The digest of the translation at
+    # its end shows whether a person has changed that.
+    cells.append(row.id and f"s{row.id}-{_checksum(row.translation)}")
     return dict(zip(_FIRST + _MATCH + _LAST, cells, strict=True))
 
 
@@ -100,14 +105,14 @@ def _segment_id(row: Row) -> str:
 
 def _is_corrected(row: Row) -> bool:
     check, translation = row["id"].strip().partition("-")[2], row["translation"]
-    return bool(check and translation.strip()) and check != _check(translation)
+    return bool(check and translation.strip()) and check != _checksum(translation)
 
 
-def _check(translation: str) -> str:
+def _checksum(translation: str) -> str:
     return digest(normalize(_unguarded(translation)))[:8]
 
 
-def _is_persons(title: str) -> bool:
+def _is_note(title: str) -> bool:
     return title not in _FIRST + _MATCH + _LAST
 
 

@@ -31,7 +31,7 @@ def _copy(pairing: Pairing, record: Record, only_check: bool, report: Report) ->
     if (content := files.read(source, None)) == old:
         return
     if only_check:
-        report.stale.append(Stale(path, old is not None, 0, 0))
+        report.stale.append(Stale(path, exists=old is not None))
     else:
         copy = Copy(record.name(path), record.name(source), digest(content))
         record.write(copy, content, old, source.stat().st_mode)

@@ -34,7 +34,8 @@ class DirectionUpdate:
         self._settings, self._model, self._found = settings, model, found
         self._records, self._report, self._reporter = records, report, reporter
         self._languages = settings.langs or self._default_languages()
-        self._site, self._stamps = Site(found.pairings, self._recorded), Stamps()
+        self._site = Site(found.pairings, self._recorded)
+        self._stamps = Stamps()
         self._batch_size = _FIRST_BATCH
         self.updates = dict[Pairing, FileUpdate]()  # It has every file that could be opened.
 
@@ -52,8 +53,7 @@ class DirectionUpdate:
                 gone.append(self._new_update(pairing))
                 gone[-1].take_edits(force=False)
         finished = self._revise(changed, settings.force)
-        if finished and not settings.check:
-            finished += self._revise(self._with_broken_links(), force=False)
+        finished += self._revise(self._with_broken_links(), force=False)
         for orphan in gone:
             with report.attempt(orphan.pairing.source):
                 orphans.remove(orphan, settings.check, report)
@@ -131,6 +131,8 @@ class DirectionUpdate:
         """Collect what a unit may take from another file: by that file's suffix, then identity."""
         reusable = dict[str, dict[str, Entry]]()
         for update in self.updates.values():
+            if update.output.languages != str(self._languages):
+                continue
             output, own = update.output, reusable.setdefault(update.pairing.source.suffix, {})
             for entry in [*(former.entry for former in output.formers), *output.entries]:
                 if entry.is_persons:
@@ -158,19 +160,18 @@ class DirectionUpdate:
         self._translations.pending.clear()
 
     def _finish(self, update: FileUpdate) -> None:
-        (source, output, *_), counts, report = update.pairing, update.counts, self._report
+        source, output = update.pairing.source, update.pairing.output
+        counts, report = update.counts, self._report
         relink = self._site.relinker(update.pairing)
         if self._settings.check:
-            if (
-                counts.missing
-                or counts.stale
-                or update.render(self._translations, relink) is not None
-            ):
+            is_stale = counts.missing or counts.stale
+            if is_stale or update.render(self._translations, relink) is not None:
                 report.stale.append(Stale(output, output.exists(), counts.missing, counts.stale))
             else:
                 report.unchanged.append(output)
             return
-        update.save(content := update.render(self._translations, relink))
+        content = update.render(self._translations, relink)
+        update.save(content)
         self._site.forget_headings()
         if content is None:
             report.unchanged.append(output)
@@ -181,13 +182,17 @@ class DirectionUpdate:
             )
 
     def _with_broken_links(self) -> list[FileUpdate]:
-        """Open again the outputs that link to headings which have got new names since."""
-        broken = list[FileUpdate]()
+        """Open again the outputs whose links are out of date, as when a heading has a new name.
+
+        Following every output's links also finds the pictures that have yet to be copied.
+        """
+        broken, stale = list[FileUpdate](), {file.output for file in self._report.stale}
         for pairing in self._found.pairings:
-            if pairing.source in self._report.failed:
+            if pairing.source in self._report.failed or pairing.output in stale:
                 continue
-            text = (self.updates[pairing].content or b"").decode(errors="replace")
-            if "#" in text and self._site.relinker(pairing)(text) != text:
+            update = self.updates[pairing]
+            text = (update.content or b"").decode(update.output.encoding, "replace")
+            if self._site.relinker(pairing)(text) != text:
                 with self._report.attempt(pairing.source):
                     self._new_update(pairing).take_edits(force=False)
                     broken.append(self.updates[pairing])

@@ -13,9 +13,9 @@ class Edited:
     """An output as it is now, with what its entries cannot hold."""
 
     document: Document
-    units: dict[int, Unit] = field(default_factory=dict)  # The keys are the entries' ids.
+    units: dict[int, Unit] = field(default_factory=dict)  # Each is under `id(entry)`.
     added: list[Unit] = field(default_factory=list)  # These have no entry.
-    unfinished: dict[str, Unit] = field(default_factory=dict)  # The keys are their identities.
+    unfinished: dict[str, Unit] = field(default_factory=dict)  # Each is under its identity.
     changes: list[layout.Change] = field(default_factory=list)
 
 
@@ -24,19 +24,27 @@ def take_edits(output: Output, document: Document) -> Edited:
     matches, edited = _trace(output.entries, document), Edited(document)
     if not document.is_catalogue:
         edited.changes = layout.find_changes(output, document, matches)
+    recorded = {entry.translation for entry in output.entries}
     for index, unit in enumerate(document.units):
-        entry = output.entries[matches[index]] if index in matches else None
         if document.is_bilingual and unit.pending:
+            if unit.wording == unit.source:  # Tools fill an untranslated target with its source.
+                unit = unit._replace(wording="")
             edited.unfinished[identity(unit.key, unit.source)] = unit
             if not unit.wording:
                 continue
-        if entry:
+        if index in matches:
+            entry = output.entries[matches[index]]
             _take_edit(entry, unit, output)
-        elif document.is_bilingual:
-            output.entries.append(entry := adopted(unit, unit.source))
-        else:
+        elif not document.is_bilingual:
             edited.added.append(unit)
             continue
+        elif unit.is_fuzzy and unit.wording in recorded:
+            continue  # msgmerge has copied the translation of another source.
+        else:
+            entry = adopted(unit, unit.source)
+            if recorded and unit.is_fuzzy and not entry.doubts:
+                entry.doubts = [Doubt(unit.source, unit.wording, ["fuzzy"])]
+            output.entries.append(entry)
         edited.units[id(entry)] = unit
     return edited
 
@@ -82,6 +90,22 @@ def retire(
         if entry.is_persons:
             entry.gap, entry.doubts = "", []
             output.formers.append(Former(entry, successor, settled))
+
+
+def retire_overwritten(output: Output, edited: Edited) -> None:
+    """Keep the wording of a unit that was marked as untranslated, if it has now been replaced."""
+    for entry in output.entries if edited.unfinished else ():
+        unit = edited.unfinished.get(entry.identity)
+        if unit and not set(unit.wording.split()) <= set(entry.translation.split()):
+            retire(output, [adopted(unit, unit.source)], entry.identity)
+
+
+def retire_language(output: Output) -> None:
+    """Empty an output that gets another language. New keys keep its wordings from coming back."""
+    retire(output, output.entries, settled=True)
+    output.entries = []
+    for former in output.formers:
+        former.entry.key += f" ({output.languages})"
 
 
 def settle(output: Output, successor: str) -> None:

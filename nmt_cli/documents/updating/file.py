@@ -8,12 +8,12 @@ import msgspec
 from nmt_cli.documents import files
 from nmt_cli.documents.formats import open_document
 from nmt_cli.documents.pairing import Pairing
-from nmt_cli.documents.review.rows import doubts_of
+from nmt_cli.documents.review.rows import doubts_of, unit_id, unit_id_of
 from nmt_cli.documents.segments import Source
 from nmt_cli.documents.translating import Translations
 from nmt_cli.documents.units import Document, LostEditError, digest, interleaved
 from nmt_cli.documents.updating import edits, layout
-from nmt_cli.documents.updating.record import Entry, Output, Record
+from nmt_cli.documents.updating.record import Copy, Entry, Output, Record
 from nmt_cli.documents.updating.revision import Revision
 from nmt_cli.documents.updating.site import Relink
 from nmt_cli.errors import NmtError, option
@@ -35,11 +35,11 @@ class FileUpdate:
         self.content = files.read(pairing.output) if pairing.output.exists() else None
         self.mode = pairing.source.stat().st_mode if pairing.source.exists() else 0o666
         self.is_recorded = self.recorded is not None
-        self.output = _copy(
-            self.recorded or Output(self.name, "", str(languages), encoding=encoding)
-        )
-        self.places, self._source_digest = list[str](), ""
+        blank = Output(self.name, "", str(languages), encoding=encoding)
+        self.output = _copy(self.recorded or blank)
+        self.places = list[str]()
         self.edited: edits.Edited | None = None
+        self._source_digest = ""
 
     @property
     def recorded(self) -> Output | None:
@@ -49,55 +49,45 @@ class FileUpdate:
     def stamp(self, settings: str) -> str:
         """Return a digest of all that decides whether the output is up to date."""
         source = self._source_digest or digest(files.read(self.pairing.source))
-        output = self.content is not None and digest(self.content)
-        return digest(
-            f"{settings} {self.mode} {source} {output} {digest(msgspec.json.encode(self.output))}"
-        )
+        content = None if self.content is None else digest(self.content)
+        recorded = digest(msgspec.json.encode(self.output))
+        return digest(f"{settings} {self.mode} {source} {content} {recorded}")
 
     def take_corrections(self, corrections: dict[str, str]) -> None:
         """Move the review list's corrections for this file from `corrections` to their entries."""
-        for key, index, doubt in doubts_of(self.output) if corrections else ():
+        if not corrections:
+            return
+        for key, index, doubt in doubts_of(self.output):
             if key in corrections:
                 self.output.entries[index].corrections[doubt.source] = corrections.pop(key)
-        # A run may have been stopped after it took a correction, and before it wrote the list.
-        persons = {normalize(e.translation) for e in self.output.entries if e.by == "person"}
-        for key in [key for key, wording in corrections.items() if normalize(wording) in persons]:
-            del corrections[key]
+        # A run may have been stopped after it wrote a correction, and before it wrote the list.
+        persons = {unit_id(self.output, e): e for e in self.output.entries if e.by == "person"}
+        for key in [key for key in corrections if unit_id_of(key) in persons]:
+            if normalize(corrections[key]) == normalize(persons[unit_id_of(key)].translation):
+                del corrections[key]
 
     def take_edits(self, force: bool) -> None:
-        path, output = self.pairing.output, self.output
+        """Put on record what people have done to the output. Refuse one that is not ours."""
+        output = self.output
         is_other_language = Languages.parse(output.languages).target != self._languages.target
-        if self.is_recorded and is_other_language and self.content and not force:
-            raise NmtError(f"{path} is a translation for {output.languages}. {_replace_it()}")
-        if path.is_symlink() and not (self.is_recorded or force):
-            raise NmtError(f"{path} is a link to a file that nmt did not write. {_replace_it()}")
-        try:
-            texts = [entry.text for entry in output.entries]
-            document = (
-                self._open(path, self.content, output.encoding, texts) if self.content else None
-            )
-        except NmtError:
-            if not force:
-                raise
-            whole = (self.content or b"").decode(errors="replace")
-            edits.retire(output, [Entry("", whole, "person")], settled=True)
-            document = None
-        if document and not (document.is_catalogue or self.is_recorded or force):
-            raise NmtError(f"{path} exists, and nmt has no record of writing it. {_replace_it()}")
-        self.edited = edits.take_edits(output, document) if document else None
+        if not force:
+            if is_other_language and self.content:
+                raise self._refusal(f"is a translation for {output.languages}")
+            if self.pairing.output.is_symlink() and not self.is_recorded:
+                raise self._refusal("is a link to a file that nmt did not write")
+        if document := self._open_output(force):
+            if not (document.is_catalogue or self.is_recorded or force):
+                raise self._refusal("exists, and nmt has no record of writing it")
+            self.edited = edits.take_edits(output, document)
         if self.edited and force:
             added = (edits.adopted(unit, "") for unit in self.edited.added)
             edits.retire(output, added, settled=not self.is_recorded)
-            self.edited.added, self.edited.changes = [], []
+            self.edited = edits.Edited(self.edited.document, self.edited.units)
         if is_other_language:
-            edits.retire(output, output.entries, settled=True)
-            for former in output.formers:
-                former.entry.key += f" ({output.languages})"  # So it never comes back by itself.
-            output.entries, self.edited = [], None
-        output.source, output.languages = (
-            self.record.name(self.pairing.source),
-            str(self._languages),
-        )
+            edits.retire_language(output)
+            self.edited = None
+        output.source = self.record.name(self.pairing.source)
+        output.languages = str(self._languages)
 
     def plan(
         self,
@@ -111,45 +101,32 @@ class FileUpdate:
         content = files.read(self.pairing.source)
         self._source_digest = digest(content)
         self._source = self._open(self.pairing.source, content, self._encoding)
-        self._old_gaps = [*(entry.gap for entry in output.entries), output.last_gap]
+        self._old_gaps = output.gaps
         self._revision = Revision(output, self._source, self.edited, elsewhere)
         is_new_model = bool(model and output.model) and model != output.model
         self._revision.plan(translations, is_new_model, force)
-        output.model, self.counts = model or output.model, self._revision.counts
+        output.model = model or output.model
+        self.counts = self._revision.counts
         return len(content)
 
     def render(self, translations: Translations, relink: Relink) -> bytes | None:
         """Return the output's new content, or None if it stays as it is."""
         source, edited, revision = self._source, self.edited, self._revision
         del self._source, self._revision  # A run holds every file's update until it ends.
-        self.edited, self.places = None, [unit.place for unit in source.units]
+        self.edited = None
+        self.places = [unit.place for unit in source.units]
         revision.finish(translations)
-        texts = [relink(entry.text) for entry in self.output.entries]
-        gaps = list(map(relink, source.gaps))
         try:
-            content = source.write(texts, gaps)
-            written = self._open(self.pairing.output, content, source.encoding, texts)
-            edits.take_written(self.output, written, gaps)
-            if edited and source.is_catalogue:
-                if not self._changes_catalogue(edited, written):
-                    return None
-            elif edited:
-                merged = layout.merge(edited.changes, texts, gaps, revision.kept, revision.places)
-                texts, gaps = (list(map(relink, each)) for each in merged)
-                if "".join(interleaved(gaps, texts)) == edited.document.text:
-                    return None
-                if edited.changes and not source.takes_new_gaps:
-                    raise LostEditError(
-                        "its paragraphs, pictures or layout differ from the source's"
-                    )
-                content = source.write(texts, gaps) if edited.changes else content
+            content = self._rendered(source, edited, revision, relink)
         except LostEditError as error:
             raise NmtError(
                 f"{self.pairing.output} was left as it is, because {error}. To update it, move it "
                 "away and run this again: its sentences are on record. Then redo its other edits."
             ) from error
+        if content is None or content == self.content:
+            return None
         self.output.encoding = source.encoding
-        return content
+        return _with_line_ends_of(self.content, content) if edited and self.content else content
 
     def save(self, content: bytes | None = None) -> None:
         """Write the output, if it has new content, and what the record is to say of it."""
@@ -161,17 +138,50 @@ class FileUpdate:
         for path in (self.pairing.output, self.record.path):
             files.restrict(path, self.mode)
 
-    def _changes_catalogue(self, edited: edits.Edited, written: Document) -> bool:
+    def _rendered(
+        self, source: Document, edited: edits.Edited | None, revision: Revision, relink: Relink
+    ) -> bytes | None:
+        texts = [relink(entry.text) for entry in self.output.entries]
+        gaps = list(map(relink, source.gaps))
+        content = source.write(texts, gaps)
+        written = self._open(self.pairing.output, content, source.encoding, texts)
+        edits.take_written(self.output, written, gaps)
+        if not edited:
+            return content
+        if source.is_catalogue:
+            edits.retire_overwritten(self.output, edited)
+            keys = {unit.key for unit in written.units}
+            lost = (edits.adopted(unit, "") for unit in edited.added if unit.key not in keys)
+            edits.retire(self.output, lost)
+            return content if self._changes_catalogue(edited.document, written) else None
+        merged = layout.merge(edited.changes, texts, gaps, revision.kept, revision.places)
+        texts, gaps = (list(map(relink, each)) for each in merged)
+        if "".join(interleaved(gaps, texts)) == edited.document.text:
+            return None
+        if edited.changes and not source.takes_new_gaps:
+            raise LostEditError("its paragraphs, pictures or layout differ from the source's")
+        return source.write(texts, gaps) if edited.changes else content
+
+    def _changes_catalogue(self, old: Document, new: Document) -> bool:
         """A catalogue that only has another order or layout than its source is left that way."""
-        keys = {unit.key for unit in written.units}
-        lost = (edits.adopted(unit, "") for unit in edited.added if unit.key not in keys)
-        edits.retire(self.output, lost)
-        old, new = (
-            sorted((u.key, u.source, u.text) for u in each.units)
-            for each in (edited.document, written)
-        )
-        gaps = [*(entry.gap for entry in self.output.entries), self.output.last_gap]
-        return old != new or (self.is_recorded and gaps != self._old_gaps)
+        before, after = (sorted((u.key, u.source, u.text) for u in d.units) for d in (old, new))
+        return before != after or (self.is_recorded and self.output.gaps != self._old_gaps)
+
+    def _open_output(self, force: bool) -> Document | None:
+        """Return None if the output has nothing to keep, or is unreadable and may be replaced."""
+        known = self.record.files.get(self.name)
+        # An earlier run may have copied the untranslated source here, for a link to lead to.
+        if not self.content or (isinstance(known, Copy) and known.digest == digest(self.content)):
+            return None
+        texts = [entry.text for entry in self.output.entries]
+        try:
+            return self._open(self.pairing.output, self.content, self.output.encoding, texts)
+        except NmtError:
+            if not force:
+                raise
+        whole = Entry("", self.content.decode(errors="replace"), "person")
+        edits.retire(self.output, [whole], settled=True)
+        return None
 
     def _open(
         self, path: Path, content: bytes, encoding: str, known_texts: Sequence[str] = ()
@@ -180,10 +190,22 @@ class FileUpdate:
         source = Source(path, content, self._languages, encoding, known_texts)
         return open_document(source, self.pairing.source.suffix)
 
+    def _refusal(self, cause: str) -> NmtError:
+        remedy = f"Name another output, or replace it with {option('force', True)}."
+        return NmtError(f"{self.pairing.output} {cause}. {remedy}")
 
-def _replace_it() -> str:
-    return f"Name another output, or replace it with {option('force', True)}."
+
+def _with_line_ends_of(old: bytes, new: bytes) -> bytes:
+    """Keep the line ends that an editor has given to a whole text file."""
+    if b"\0" in new or b"\n" not in old:  # Word files and UTF-16 have NULs.
+        return new
+    if b"\r" not in old:
+        return new.replace(b"\r\n", b"\n")
+    if old.count(b"\r\n") == old.count(b"\n") and b"\r" not in new:
+        return new.replace(b"\n", b"\r\n")
+    return new
 
 
 def _copy(output: Output) -> Output:
+    """This is many times faster than `deepcopy`."""
     return msgspec.msgpack.decode(msgspec.msgpack.encode(output), type=Output)

@@ -24,19 +24,19 @@ class Change(NamedTuple):
     old: list[Item]
     new: list[str | int]  # An item is a text, or the index of a unit that has been moved here.
     place: str
+    is_last: bool  # It reaches to the end of the file.
 
 
 def find_changes(written: Output, edited: Document, matches: Matches) -> list[Change]:
     """`matches` gives, for each unit of the edited output, the entry that it was."""
-    gaps = [*(entry.gap for entry in written.entries), written.last_gap]
-    base = _items(gaps, range(len(written.entries)))
+    base = _items(written.gaps, range(len(written.entries)))
     now = _items(map(gap_digest, edited.gaps), map(matches.get, range(len(edited.units))))
     texts = interleaved(edited.gaps, [unit.text for unit in edited.units])
     changes = []
     for start, end, first, last in _differences(base, now):
         new = [item if isinstance(item := now[n], int) else texts[n] for n in range(first, last)]
         place = edited.units[min(first // 2, len(edited.units) - 1)].place if edited.units else ""
-        changes.append(Change(start, base[start:end], new, place or "its start"))
+        changes.append(Change(start, base[start:end], new, place or "its start", end == len(base)))
     return changes
 
 
@@ -54,11 +54,13 @@ def merge(
     merged, changed = list(chunks), set[int]()
     for change in changes:
         units = {item for item in change.old if isinstance(item, int)}
-        if units and not change.new and units.isdisjoint(positions):
+        if units and not change.new and positions.keys().isdisjoint(units):
             continue  # The source has lost what the person had deleted.
         moved = {item for item in change.new if isinstance(item, int)}
         start = _find(change, items, positions) if moved <= positions.keys() else None
         if start is None or not changed.isdisjoint(range(start, start + len(change.old))):
+            if _is_only_spacing(change):
+                continue
             raise LostEditError(
                 f"it was edited near {change.place}, where its source has changed too"
             )
@@ -82,14 +84,26 @@ def _find(change: Change, items: list[Item], positions: dict[int, int]) -> int |
     """Find a change's place by the unit before it or the one after, if its own items are intact."""
     start, end = change.start, change.start + len(change.old)
     before, after = start // 2 - 1, end // 2
-    anchors = [(before, start - (2 * before + 1)), (after, start - (2 * after + 1))]
-    for unit, offset in anchors if start % 2 == 0 else reversed(anchors):
-        position = -1 if unit < 0 else positions.get(unit)
-        if position is not None and position + offset >= 0:
-            at = position + offset
-            if at <= len(items) and items[at : at + len(change.old)] == change.old:
-                return at
+    neighbours = [before, after] if start % 2 == 0 else [after, before]
+    for unit in neighbours:
+        if unit < 0:
+            at = start
+        elif unit == after and change.is_last:
+            at = len(items) - len(change.old)
+        elif unit in positions:
+            at = start + positions[unit] - (2 * unit + 1)  # It has moved as far as the unit has.
+        else:
+            continue
+        if 0 <= at <= len(items) and items[at : at + len(change.old)] == change.old:
+            return at
     return None
+
+
+def _is_only_spacing(change: Change) -> bool:
+    """Editors add and remove blank lines by themselves, which is no reason to stop an update."""
+    blank = {gap_digest("\n" * count) for count in range(4)}
+    is_blank = all(isinstance(item, str) and not item.strip() for item in change.new)
+    return is_blank and blank.issuperset(change.old)
 
 
 def _items(gaps: Iterable[str], units: Iterable[int | None]) -> list[Item]:

@@ -22,11 +22,8 @@ def find(
         for name in sorted(record.files.keys() - planned):
             output = record.files[name]
             source, path = record.locate(output.source), record.locate(name)
-            if (
-                not isinstance(output, Output)
-                or output.languages != str(languages)
-                or source.exists()
-            ):
+            is_ours = isinstance(output, Output) and output.languages == str(languages)
+            if not is_ours or source.exists():
                 continue
             if any(map(source.is_relative_to, folders)) and path.is_relative_to(real_root):
                 yield Pairing(source, root / path.relative_to(real_root), source.parent, root)
@@ -40,7 +37,8 @@ def remove(orphan: FileUpdate, only_check: bool, report: Report) -> None:
         if not only_check:
             orphan.save()
     elif only_check:
-        report.stale += [Stale(path, True, 0, 0)] if path.exists() else []
+        if path.exists():
+            report.stale.append(Stale(path, exists=True))
     else:
         if path.exists():
             with writer.writing(path):

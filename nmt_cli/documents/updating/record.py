@@ -85,6 +85,15 @@ class Output(Struct, tag="output", omit_defaults=True):
     entries: list[Entry] = []
     formers: list[Former] = []
 
+    @property
+    def gaps(self) -> list[str]:
+        return [*(entry.gap for entry in self.entries), self.last_gap]
+
+    @property
+    def successors(self) -> set[str]:
+        """The identities of the units that replace a wording which a person has yet to look at."""
+        return {former.successor for former in self.formers if not former.settled}
+
 
 class Copy(Struct, tag="copy"):
     """A picture or the like, which was copied because a translated file points to it."""
@@ -151,7 +160,7 @@ class Record:
                 journal.unlink()
 
     def _announce(self, change: _Change, mode: int) -> _Change:
-        """The record holds the text of every source, so it is as private as the most private."""
+        """Append a change to the journal, which is no more readable than any source in it."""
         journal = self.folder / JOURNAL
         with writer.writing(journal):
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -186,9 +195,8 @@ class Record:
         header, *lines = files.read(self.path, None).removeprefix(b"\xef\xbb\xbf").split(b"\n")
         number, output = 1, None
         try:
-            if (
-                version := msgspec.json.decode(header, type=_Header).format_version
-            ) > FORMAT_VERSION:
+            version = msgspec.json.decode(header, type=_Header).format_version
+            if version > FORMAT_VERSION:
                 raise NmtError(
                     f"{self.path} has format version {version}, and this nmt reads up to version "
                     f"{FORMAT_VERSION}. Upgrade nmt to open it."
@@ -236,9 +244,12 @@ class Records:
         return self.opened[real]
 
     def _find_above(self, folder: Path) -> list[Record]:
-        has_one = os.access(folder / RECORD, os.R_OK) or os.access(folder / JOURNAL, os.R_OK)
         higher = self._above(folder.parent) if folder.parent != folder else []
-        return [self.at(folder), *higher] if has_one else higher
+        return [self.at(folder), *higher] if has_record(folder) else higher
+
+
+def has_record(folder: Path) -> bool:
+    return os.access(folder / RECORD, os.R_OK) or os.access(folder / JOURNAL, os.R_OK)
 
 
 def identity(key: str, source: str) -> str:

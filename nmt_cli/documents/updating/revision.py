@@ -40,8 +40,8 @@ class Revision:
         self._todo = dict[int, Unit]()  # These are translated anew. The keys are their indices.
         self.counts = Counts()
         added = self._adopt(edited.added if edited and source.is_catalogue else [])
-        self.kept = self._unchanged()
-        self.places = self._with_changed(self.kept)
+        self.kept = self._unchanged()  # It maps a unit to the old entry that has its source.
+        self.places = self._with_changed(self.kept)  # It also has the units whose source changed.
         kept = set(self.kept.values())
         gone = [entry for index, entry in enumerate(self._old) if index not in kept]
         if edited and source.is_catalogue:
@@ -50,50 +50,44 @@ class Revision:
             source.follow(edited.document, added, units)
         self._identities = [identity(unit.key, unit.source) for unit in source.units]
         self._retire_gone()
-        self._entries = [self._find_entry(index, elsewhere) for index in range(len(source.units))]
+        self._entries = self._find_entries(elsewhere)
 
     def plan(self, translations: Translations, is_new_model: bool, force: bool) -> None:
         """Choose the units to translate, and ask for their segments."""
         for sentence in self._sentences():
-            entries = [self._entries[index] for index in sentence]
-            unit, first = self._source.units[sentence[0]], entries[0]
-            unfinished = self._unfinished.get(self._identities[sentence[0]])
+            first = sentence[0]
+            unfinished = self._unfinished.get(self._identities[first])
             if force or (unfinished and not unfinished.wording):
-                for index, entry in zip(sentence, entries, strict=True):
-                    retire(self._output, filter(None, [entry]), self._identities[index])
-                    self._entries[index] = None
-            elif first and all(entries) and not (first.corrections or unfinished):
-                is_persons = any(entry and entry.by == "person" for entry in entries)
-                if is_persons or not _is_stale(first, unit, translations, is_new_model):
-                    continue
+                self._discard(sentence)
+            elif not unfinished and self._stays(sentence, translations, is_new_model):
+                continue
             for index in sentence:
-                own = self._source.units[index]
-                if first and first.corrections and own.retranslate and not force:
-                    own = own._replace(translate=own.retranslate)
-                self._todo[index] = unfinished if unfinished and not force else own
-            recorder = Recorder(self._translate(sentence[0], translations.ask))
-            self._todo[sentence[0]].translate(recorder)
-            if recorder.origin != "source" and (first or sentence[0] in self.places):
+                self._todo[index] = unfinished or self._unit_to_translate(index)
+            recorder = Recorder(self._corrector(first, translations.ask))
+            self._todo[first].translate(recorder)
+            if recorder.origin == "source":  # It has nothing to translate.
+                continue
+            if self._entries[first] or first in self.places:
                 self.counts.stale += 1
-            elif recorder.origin != "source":
+            else:
                 self.counts.missing += 1
 
     def finish(self, translations: Translations) -> None:
         """Give the output its new entries, once the segments have been translated."""
-        entries = list[Entry]()
-        replaced = {former.successor for former in self._output.formers if not former.settled}
+        entries, successors = list[Entry](), self._output.successors
         for sentence in self._sentences():
-            translate = self._translate(sentence[0], translations.get)
+            corrector = self._corrector(sentence[0], translations.get)
             for index in sentence:
                 unit, entry = self._source.units[index], self._entries[index]
                 if index in self._todo or not entry:
-                    entry = self._translated(index, translate, self._identities[index] in replaced)
+                    has_former = self._identities[index] in successors
+                    entry = self._translated(index, corrector, has_former)
                 entry.key, entry.continues = unit.key, unit.continues
                 if unit.anchor:
                     earlier = self._old[self.places[index]].anchors if index in self.places else []
                     entry.anchors = list(dict.fromkeys([*earlier, unit.anchor]))
                 entries.append(entry)
-            for source, wording in translate.unused.items():
+            for source, wording in corrector.unused.items():
                 retire_correction(self._output, source, wording)
         distinct = {(f.entry.identity, f.entry.text): f for f in self._output.formers}
         self._output.formers = list(distinct.values())
@@ -134,15 +128,21 @@ class Revision:
         for index, entry in enumerate(self._old):
             if index not in kept:
                 retire(self._output, [entry], successors.get(index, ""))
-        self._returning = {former.entry.identity: former for former in self._output.formers}
 
-    def _find_entry(self, index: int, elsewhere: Mapping[str, Entry]) -> Entry | None:
-        if index in self.kept:
-            return self._old[self.kept[index]]
-        if former := self._returning.pop(self._identities[index], None):
-            self._output.formers.remove(former)
-            return former.entry
-        return deepcopy(elsewhere.get(self._identities[index]))
+    def _find_entries(self, elsewhere: Mapping[str, Entry]) -> list[Entry | None]:
+        """Give each unit its old entry, a person's former one, or one from another place."""
+        formers = {former.entry.identity: former for former in self._output.formers}
+        entries, returned = list[Entry | None](), set[int]()
+        for index, name in enumerate(self._identities):
+            if index in self.kept:
+                entries.append(self._old[self.kept[index]])
+            elif former := formers.pop(name, None):
+                entries.append(former.entry)
+                returned.add(id(former))
+            else:
+                entries.append(deepcopy(elsewhere.get(name)))
+        self._output.formers = [f for f in self._output.formers if id(f) not in returned]
+        return entries
 
     def _sentences(self) -> Iterator[range]:
         """Yield the indices of the units that are translated together, which is mostly one."""
@@ -150,7 +150,29 @@ class Revision:
         starts = [index for index, unit in enumerate(units) if not unit.continues]
         return map(range, starts, [*starts[1:], len(units)])
 
-    def _translate(self, index: int, translate: Translate) -> Corrector:
+    def _stays(self, sentence: range, translations: Translations, is_new_model: bool) -> bool:
+        entries = [entry for index in sentence if (entry := self._entries[index])]
+        if len(entries) < len(sentence) or entries[0].corrections:
+            return False
+        if any(entry.by == "person" for entry in entries):
+            return True
+        unit = self._source.units[sentence[0]]
+        return not _is_stale(entries[0], unit, translations, is_new_model)
+
+    def _discard(self, sentence: range) -> None:
+        for index in sentence:
+            if entry := self._entries[index]:
+                retire(self._output, [entry], self._identities[index])
+            self._entries[index] = None
+
+    def _unit_to_translate(self, index: int) -> Unit:
+        """A correction also replaces a translation that the source file has."""
+        unit, entry = self._source.units[index], self._entries[index]
+        if entry and entry.corrections and unit.retranslate:
+            return unit._replace(translate=unit.retranslate)
+        return unit
+
+    def _corrector(self, index: int, translate: Translate) -> Corrector:
         entry = self._entries[index]
         return Corrector(entry.corrections if entry else {}, translate)
 
@@ -158,15 +180,18 @@ class Revision:
         unit, old, recorder = self._todo[index], self._entries[index], Recorder(translate)
         text, segments = unit.translate(recorder), recorder.segments
         entry = Entry(unit.source, text, recorder.origin, basis=_basis(segments))
-        if any(segment.corrected for segment in segments):
+        is_corrected = any(segment.corrected for segment in segments)
+        if is_corrected:
             entry.by = "person"
             settle(self._output, self._identities[index])
-            retire(self._output, [old] if old and old.by == "person" else [], settled=True)
-        elif old and old.by == "person" and not self._unfinished.get(old.identity):
-            old.corrections = {}  # None of them could be used.
-            return old
-        elif old and old.by == "person":
-            entry.by = "person"
+        if old and old.by == "person":
+            if is_corrected:
+                retire(self._output, [old], settled=True)
+            elif old.identity in self._unfinished:  # Only its empty forms have been translated.
+                entry.by = "person"
+            else:  # None of its corrections could be used.
+                old.corrections = {}
+                return old
         if not unit.continues:
             self.counts.segments += sum(segment.passages for segment in segments)
             self.counts.from_memory += sum(segment.remembered for segment in segments)

@@ -190,3 +190,33 @@ def test_a_catalogue_that_a_person_has_broken_is_left_alone():
     run(force=True)
     assert read("de/a.json") == '{"a": "ONE"}'
     assert "eins" in read("de/.nmt-record.jsonl")
+
+
+@pytest.mark.parametrize("wording", [None, "Dateien bleiben 30 Tage."])
+@pytest.mark.parametrize("is_on_record", [False, True])
+def test_a_translation_that_msgmerge_has_guessed_does_not_pass_unseen(wording, is_on_record):
+    write("en/a.pot", 'msgid "Files stay for 30 days."\nmsgstr ""\n')
+    run()
+    if wording:
+        edit("de/a.po", "FILES STAY FOR 30 DAYS.", wording)
+    if is_on_record:
+        run()
+    edit("en/a.pot", "30", "60")
+    subprocess.run(["msgmerge", "-qU", "de/a.po", "en/a.pot"], check=True)
+    assert "30" in messages()["", "Files stay for 60 days."].target
+    run()
+    if not wording or is_on_record:
+        assert messages()["", "Files stay for 60 days."].target == "FILES STAY FOR 60 DAYS."
+    if wording:
+        (row,) = rows()
+        assert wording in (row["translation"], row["previous translation"])
+
+
+@pytest.mark.parametrize(("target", "listed"), [("Jawohl", ["Jawohl"]), ("Yes", [])])
+def test_a_target_whose_state_is_new_is_replaced_and_a_wording_is_listed(target, listed):
+    file = "<xliff><trans-unit id='1'><source>Yes</source>{}</trans-unit></xliff>".format
+    write("en/a.xlf", file(""))
+    write("de/a.xlf", file(f"<target state='new'>{target}</target>"))
+    assert run().asked == ["Yes"]
+    assert [row["previous translation"] for row in rows()] == listed
+    assert run(model="another").asked == ([] if listed else ["Yes"])

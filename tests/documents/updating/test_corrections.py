@@ -128,3 +128,29 @@ def test_a_damaged_list_gives_a_message_or_is_read():
         )
         with suppress(NmtError):
             assert not doubted().failed
+
+
+def test_a_correction_is_taken_though_another_file_has_its_wording():
+    write("en/a.md", "Cancel")
+    write("en/b.md", "Abort")
+    doubted()
+    write("de/a.md", "Abbrechen")
+    doubted()
+    correct({"Abort": "Abbrechen"})
+    returned = read("review.csv")
+    for _ in range(2):  # The second time, the list is as a stopped run leaves it.
+        write("review.csv", returned)
+        assert doubted().corrections_left == 0
+        assert read("de/b.md") == "Abbrechen"
+
+
+def test_two_directions_share_a_record_and_a_list():
+    write("en.json", '{"a": "Stop"}')
+    both = {"source": "en.json", "output": "{lang}.json", "langs": "en-de,en-fr"}
+    doubted(**both)
+    save_rows([row | {"translation": f"Halt {row['output']}"} for row in rows()])
+    doubted(**both)
+    assert [read(f"{lang}.json") for lang in ("de", "fr")] == [
+        '{"a": "Halt de.json"}',
+        '{"a": "Halt fr.json"}',
+    ]

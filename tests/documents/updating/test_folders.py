@@ -35,6 +35,47 @@ def test_outputs_are_never_inputs():
     assert names("next") == ["a.md"]
 
 
+def test_another_runs_folder_and_review_page_are_no_inputs():
+    write("docs/a.md", "one")
+    run("docs", "docs/de", review="docs/de.html")
+    write("docs/de/impressum.md", "Nur hier.")
+    run("docs", "docs/fr")
+    assert names("docs/fr") == ["a.md"]
+
+
+def test_a_file_in_another_language_lends_no_translations():
+    write("en/a.md", "one")
+    run()
+    write("de/a.md", "Eins")
+    run()
+    write("en/b.md", "one")
+    assert "is a translation for en-de" in str(run(langs="en-fr").failed)
+    assert read("de/b.md") == "ONE"
+
+
+def test_a_page_that_was_copied_for_a_link_is_translated_later():
+    write("en/a.md", "[b](b.md) [c](c.json)")
+    write("en/b.md", "two")
+    write("en/c.json", '["three"]')
+    run("en/a.md")
+    assert read("de/b.md") == "two"
+    assert not run().failed
+    assert (read("de/b.md"), read("de/c.json")) == ("TWO", '["THREE"]')
+
+
+def test_links_are_mended_though_their_page_has_not_changed():
+    write("en/a.md", "![](late.png) [b](b.md#use)")
+    write("en/b.md", "# Use")
+    run()
+    write("en/late.png", "picture")
+    write("de/b.md", "# Benutzung")
+    run("en/b.md")
+    assert [each.output.name for each in run(check=True).stale] == ["a.md", "late.png"]
+    run()
+    assert read("de/a.md").endswith("(b.md#benutzung)")
+    assert read("de/late.png") == "picture"
+
+
 def test_a_file_that_nmt_did_not_write_is_replaced_only_by_force():
     write("n/a.md", "one")
     write("n/sub/a.md", "Mine.")

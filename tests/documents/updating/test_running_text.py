@@ -245,3 +245,31 @@ def test_a_word_file_with_its_own_layout_is_left_alone(change):
     save_word("en/a.docx", ["One came late.", "Two left."])
     assert "was left as it is" in str(run().failed)
     assert Path("de/a.docx").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("edited", "expected"),
+    [
+        ("Eins\r\n\r\nTWO\r\n", "Eins\r\n\r\nTWO\r\n\r\nTHREE\r\n"),
+        ("Eins\n\nTWO", "Eins\n\nTWO\n\nTHREE"),
+    ],
+    ids=["other line ends", "no last line end"],
+)
+def test_what_an_editor_does_by_itself_stays_and_stops_no_update(edited, expected):
+    write("en/a.md", "one\n\ntwo\n")
+    run()
+    write("de/a.md", edited)
+    write("en/a.md", "one\n\ntwo\n\nthree\n")
+    assert not run().failed
+    assert read("de/a.md") == expected
+
+
+def test_a_source_that_becomes_empty_is_up_to_date_after_one_run(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null")
+    write("en/a.md", "one\n")
+    run()
+    write("de/a.md", "Eins\n")
+    write("en/a.md", "")
+    assert not run().failed
+    assert (read("de/a.md"), rows()[0]["previous translation"]) == ("", "Eins")
+    assert run(check=True).stale == run().written == []
