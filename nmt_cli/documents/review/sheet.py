@@ -18,6 +18,8 @@ Row = dict[str, str]  # The keys are the columns' titles.
 _FIRST = "file", "place", "source", "translation", "reason"
 _MATCH = "match", "memory source", "memory translation"
 _LAST = "previous source", "previous translation", "output", "id"
+# The group is the delimiter, which a spreadsheet chooses by its locale.
+_HEADER = re.compile(r'(?im)^(?=.*\btranslation\b)(?=.*\bid\b).*\bprevious source[ "]*([,;\t])')
 _NOT_TAKEN = "This correction was not taken, as its segment has changed or is in another run."
 # A cell may start at any of these, as a spreadsheet that splits at ; or tabs ignores our quotes.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
@@ -36,10 +38,7 @@ class Sheet:
     @classmethod
     def read(cls, path: Path, content: bytes) -> "Sheet | None":
         """Return None unless the file is a review list."""
-        start = preview(content[:2000])
-        header = re.search(
-            r'(?m)^(?=.*\btranslation\b)(?=.*\bid\b).*\bprevious source"?([,;\t])', start
-        )
+        header = _HEADER.search(preview(content[:2000]))
         if not header:
             return None
         try:
@@ -54,6 +53,7 @@ class Sheet:
             raise NmtError(f"{path}, line {table.line_num}: this is not CSV ({error}).") from error
         titles += [""] * (max(map(len, lines), default=0) - len(titles))
         titles = [title.strip() or f"column {n}" for n, title in enumerate(titles, 1)]
+        titles = [title if _is_note(title) else title.lower() for title in titles]
         blank = dict.fromkeys(("translation", "id", *titles), "")
         return cls(
             [blank | dict(zip(titles, map(_unguarded, line), strict=False)) for line in lines]
@@ -113,7 +113,7 @@ def _checksum(translation: str) -> str:
 
 
 def _is_note(title: str) -> bool:
-    return title not in _FIRST + _MATCH + _LAST
+    return title.lower() not in _FIRST + _MATCH + _LAST
 
 
 def _guarded(cell: str) -> str:

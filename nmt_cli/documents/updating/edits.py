@@ -1,6 +1,6 @@
 """Finding what people have done to an output since it was written, and putting that on record."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
 from nmt_cli.documents.units import Document, Unit, digest
@@ -25,6 +25,7 @@ def take_edits(output: Output, document: Document) -> Edited:
     if not document.is_catalogue:
         edited.changes = layout.find_changes(output, document, matches)
     recorded = {entry.translation for entry in output.entries}
+    revised = set[str]()
     for index, unit in enumerate(document.units):
         if document.is_bilingual and unit.pending:
             if unit.wording == unit.source:  # Tools fill an untranslated target with its source.
@@ -34,7 +35,10 @@ def take_edits(output: Output, document: Document) -> Edited:
                 continue
         if index in matches:
             entry = output.entries[matches[index]]
-            _take_edit(entry, unit, output)
+            if (unit.wording, _state(unit)) != (entry.translation, entry.state):
+                _mark_as_persons(entry, unit, output)
+                revised.add(entry.identity)
+            describe(entry, unit)
         elif not document.is_bilingual:
             edited.added.append(unit)
             continue
@@ -46,6 +50,7 @@ def take_edits(output: Output, document: Document) -> Edited:
                 entry.doubts = [Doubt(unit.source, unit.wording, ["fuzzy"])]
             output.entries.append(entry)
         edited.units[id(entry)] = unit
+    settle(output, revised)
     return edited
 
 
@@ -108,10 +113,10 @@ def retire_language(output: Output) -> None:
         former.entry.key += f" ({output.languages})"
 
 
-def settle(output: Output, successor: str) -> None:
-    """Stop listing the wordings that a unit has replaced, as a person has now dealt with it."""
+def settle(output: Output, successors: Container[str]) -> None:
+    """Stop listing the wordings that these units replaced, as a person has now dealt with them."""
     for former in output.formers:
-        former.settled |= former.successor == successor
+        former.settled |= former.successor in successors
 
 
 def retire_correction(output: Output, source: str, wording: str) -> None:
@@ -128,18 +133,17 @@ def _trace(entries: list[Entry], document: Document) -> matching.Matches:
     if document.is_catalogue:
         return matching.equal([entry.key for entry in entries], [unit.key for unit in units])
     old, new = [entry.translation for entry in entries], [unit.wording for unit in units]
-    return matching.with_changed(matching.equal(old, new), old, new, by_place=True)
+    matches = matching.with_changed(matching.equal(old, new), old, new, by_place=True)
+    return matching.without_parts(matches, old, new)
 
 
-def _take_edit(entry: Entry, unit: Unit, output: Output) -> None:
-    if (unit.wording, _state(unit)) != (entry.translation, entry.state):
-        # If a segment was corrected both in the output and in the review list, the output wins.
-        for source, wording in entry.corrections.items():
-            if wording not in unit.wording:
-                retire_correction(output, source, wording)
-        entry.by, entry.doubts, entry.corrections, entry.basis = "person", [], {}, ""
-        settle(output, entry.identity)
-    describe(entry, unit)
+def _mark_as_persons(entry: Entry, unit: Unit, output: Output) -> None:
+    # If a segment was corrected both in the output and in the review list, the output wins.
+    for source, wording in entry.corrections.items():
+        if wording not in unit.wording:
+            retire_correction(output, source, wording)
+    entry.by = "person"
+    entry.doubts, entry.corrections, entry.basis = [], {}, ""
 
 
 def _state(unit: Unit) -> str:

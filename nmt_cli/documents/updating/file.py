@@ -141,11 +141,16 @@ class FileUpdate:
     def _rendered(
         self, source: Document, edited: edits.Edited | None, revision: Revision, relink: Relink
     ) -> bytes | None:
-        texts = [relink(entry.text) for entry in self.output.entries]
         gaps = list(map(relink, source.gaps))
-        content = source.write(texts, gaps)
-        written = self._open(self.pairing.output, content, source.encoding, texts)
-        edits.take_written(self.output, written, gaps)
+        # A translation may partly read back as a gap, as a dash at the start of a cue does. Then
+        # it is written once more without that part, which is what the next run would do.
+        for _ in range(2):
+            texts = [relink(entry.text) for entry in self.output.entries]
+            content = source.write(texts, gaps)
+            written = self._open(self.pairing.output, content, source.encoding, texts)
+            edits.take_written(self.output, written, gaps)
+            if source.is_catalogue or written.gaps == gaps:
+                break
         if not edited:
             return content
         if source.is_catalogue:

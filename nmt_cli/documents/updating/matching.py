@@ -4,7 +4,7 @@ Each result maps indices of the new list to indices of the old, and no old item 
 """
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from itertools import pairwise
 from math import inf
 
@@ -13,13 +13,14 @@ from rapidfuzz.process import extract
 
 _ALIKE = 0.6  # Texts with this share of their characters in common may be versions of one text.
 _SAME_PLACE = 0.25  # A text elsewhere must be this much more alike than the one in the same place.
+_REJOINED = 0.75  # Two texts in a row that are this much like one text may be its two parts.
 _WINDOW = 300  # A text is compared with this many others on each side of where it would be.
 
 Matches = dict[int, int]
 
 
 def equal(old: Sequence[Hashable], new: Sequence[Hashable]) -> Matches:
-    """Match equal items. Of several that are alike, each gets the one with its own neighbours."""
+    """Match equal items. An item that is there several times is told apart by its neighbours."""
     matches = {
         block.b + n: block.a + n
         for block in Levenshtein.opcodes(*numbered(old, new)).as_matching_blocks()
@@ -69,11 +70,32 @@ def with_changed(
     return matches
 
 
+def without_parts(matches: Matches, old: Sequence[str], new: Sequence[str]) -> Matches:
+    """Drop the matches of which one side is only a part of the other, as it was split or joined."""
+    taken = set(matches.values())
+    return {
+        index: n
+        for index, n in matches.items()
+        if not (_is_part(old[n], new, index, matches) or _is_part(new[index], old, n, taken))
+    }
+
+
 def numbered(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[list[int], list[int]]:
     """Give equal items one number. rapidfuzz would compare other items by their hashes alone."""
     numbers = dict[Hashable, int]()
     ours, theirs = ([numbers.setdefault(x, len(numbers)) for x in items] for items in (old, new))
     return ours, theirs
+
+
+def _is_part(whole: str, texts: Sequence[str], index: int, matched: Container[int]) -> bool:
+    """Tell whether a text is more like `whole` together with an unmatched neighbour than alone."""
+    for other in (index - 1, index + 1):
+        if 0 <= other < len(texts) and other not in matched:
+            both = " ".join(texts[min(index, other) : max(index, other) + 1])
+            alone = Indel.normalized_similarity(whole, texts[index])
+            if Indel.normalized_similarity(whole, both) > max(alone, _REJOINED):
+                return True
+    return False
 
 
 def _in_same_places(matches: Matches, olds: int, news: int) -> Iterator[tuple[int, int]]:

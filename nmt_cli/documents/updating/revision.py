@@ -38,6 +38,7 @@ class Revision:
         self._output, self._source, self._old = output, source, output.entries
         self._unfinished = edited.unfinished if edited else {}
         self._todo = dict[int, Unit]()  # These are translated anew. The keys are their indices.
+        self._corrected = set[str]()  # It has the identities of the units that took a correction.
         self.counts = Counts()
         added = self._adopt(edited.added if edited and source.is_catalogue else [])
         self.kept = self._unchanged()  # It maps a unit to the old entry that has its source.
@@ -89,6 +90,7 @@ class Revision:
                 entries.append(entry)
             for source, wording in corrector.unused.items():
                 retire_correction(self._output, source, wording)
+        settle(self._output, self._corrected)
         distinct = {(f.entry.identity, f.entry.text): f for f in self._output.formers}
         self._output.formers = list(distinct.values())
         self._output.entries = entries
@@ -183,7 +185,7 @@ class Revision:
         is_corrected = any(segment.corrected for segment in segments)
         if is_corrected:
             entry.by = "person"
-            settle(self._output, self._identities[index])
+            self._corrected.add(self._identities[index])
         if old and old.by == "person":
             if is_corrected:
                 retire(self._output, [old], settled=True)

@@ -154,3 +154,12 @@ def test_two_directions_share_a_record_and_a_list():
         '{"a": "Halt de.json"}',
         '{"a": "Halt fr.json"}',
     ]
+
+
+def test_the_titles_may_get_capitals_and_spaces():
+    write("en/a.md", "one")
+    doubted()
+    correct({"one": "eins"})
+    save_rows([{f" {title.title()} ": cell for title, cell in row.items()} for row in rows()])
+    doubted()
+    assert read("de/a.md") == "eins"

@@ -273,3 +273,27 @@ def test_a_source_that_becomes_empty_is_up_to_date_after_one_run(monkeypatch):
     assert not run().failed
     assert (read("de/a.md"), rows()[0]["previous translation"]) == ("", "Eins")
     assert run(check=True).stale == run().written == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("LONG. IT", "lang.\n\nIT"), ("TWO PARTS.\n\n", "zwei PARTS. ")],
+    ids=["split", "joined"],
+)
+def test_a_split_or_joined_paragraph_is_never_half_updated(old, new):
+    write("en/a.md", "Start\n\nThis one is long. It has two parts.\n\nThe next is short.\n\nEnd\n")
+    run()
+    edit("de/a.md", old, new)
+    expected = read("de/a.md").replace("START", "BEGIN")
+    edit("en/a.md", "Start", "Begin")
+    assert not run().failed
+    edit("en/a.md", "two", "three")
+    assert "was left as it is" in str(run().failed)
+    assert read("de/a.md") == expected
+
+
+def test_a_translation_that_starts_like_a_new_speaker_is_written_once(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null")
+    write("en/a.srt", LAYOUTS["a.srt"](["Hello."]))
+    run(table={"Hello.": "- Hallo."})
+    assert run(check=True).stale == []
