@@ -106,7 +106,7 @@ def update(
 def _plan(runs: list[Settings], reviews: list[ReviewList], records: Records) -> list[pairing.Found]:
     """Find each direction's files, and refuse a run that would write over what is not its own."""
     ours = [*(Path(run.output) for run in runs), *(r.path for r in reviews if not r.is_foreign)]
-    is_output = partial(_is_output, {path.resolve() for path in ours}, records)
+    is_output = partial(_is_output, {Path(os.path.realpath(path)) for path in ours}, records)
     plans = [pairing.pair(run.sources, run.output, is_output) for run in runs]
     pairings = [each for found in plans for each in found.pairings]
     outputs: list[tuple[object, Path]] = [(each.source, each.output) for each in pairings]

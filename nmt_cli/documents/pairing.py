@@ -65,7 +65,7 @@ def check_outputs(outputs: Iterable[tuple[object, Path]], inputs: Iterable[Path]
                 f"{claimed[identity]} and {origin} would both be written to {path}. "
                 "Name another output for one of them."
             )
-        if _belongs_to_a_model(path.resolve()):
+        if _belongs_to_a_model(Path(os.path.realpath(path))):
             raise NmtError(f"{path} is part of a model or data folder. Name another output.")
         if path.exists() and not path.is_file():
             raise NmtError(f"{path} is not a file. Name another output.")

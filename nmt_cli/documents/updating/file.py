@@ -1,5 +1,6 @@
 """Bringing one output up to date."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -32,6 +33,8 @@ class FileUpdate:
     ) -> None:
         self.pairing, self.record, self.name = pairing, record, record.name(pairing.output)
         self._languages, self._encoding = languages, encoding
+        if re.search("[\ud800-\udfff]", self.name + record.name(pairing.source)):
+            raise NmtError(f"The name of {pairing.source} or its output is not UTF-8. Rename it.")
         self.content = files.read(pairing.output) if pairing.output.exists() else None
         self.mode = pairing.source.stat().st_mode if pairing.source.exists() else 0o666
         self.is_recorded = self.recorded is not None
@@ -142,6 +145,8 @@ class FileUpdate:
         self, source: Document, edited: edits.Edited | None, revision: Revision, relink: Relink
     ) -> bytes | None:
         gaps = list(map(relink, source.gaps))
+        if edited and revision.changes_nothing and self._has_same_layout(edited, gaps, relink):
+            return None
         # A translation may partly read back as a gap, as a dash at the start of a cue does. Then
         # it is written once more without that part, which is what the next run would do.
         for _ in range(2):
@@ -166,6 +171,12 @@ class FileUpdate:
         if edited.changes and not source.takes_new_gaps:
             raise LostEditError("its paragraphs, pictures or layout differ from the source's")
         return source.write(texts, gaps) if edited.changes else content
+
+    def _has_same_layout(self, edited: edits.Edited, gaps: list[str], relink: Relink) -> bool:
+        """Tell whether running text has its gaps as they were written, and links that work."""
+        if edited.document.is_catalogue or list(map(layout.gap_digest, gaps)) != self._old_gaps:
+            return False
+        return relink(edited.document.text) == edited.document.text
 
     def _changes_catalogue(self, old: Document, new: Document) -> bool:
         """A catalogue that only has another order or layout than its source is left that way."""

@@ -53,6 +53,12 @@ class Revision:
         self._retire_gone()
         self._entries = self._find_entries(elsewhere)
 
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether the source has the units that it had, in their order, and each one stays."""
+        unmoved = {index: index for index in range(len(self._old))}
+        return not self._todo and len(self._entries) == len(unmoved) and self.kept == unmoved
+
     def plan(self, translations: Translations, is_new_model: bool, force: bool) -> None:
         """Choose the units to translate, and ask for their segments."""
         for sentence in self._sentences():

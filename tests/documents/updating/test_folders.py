@@ -1,5 +1,6 @@
 """Folders of outputs: their record, their links, and runs that are stopped."""
 
+import os
 import random
 import shutil
 import subprocess
@@ -97,6 +98,16 @@ def test_links_lead_neither_in_nor_out():
     Path("de/a.json").symlink_to("../pay.json")
     assert "is a link" in str(run().failed)
     assert (read("pay.json"), names("de")) == ("{}", ["a.json", "b.md"])
+
+
+def test_a_name_that_is_not_utf8_or_a_link_to_itself_stops_no_other_file():
+    for name in (os.fsdecode(b"caf\xe9.md"), "loop.md", "sound.md"):
+        write(f"en/{name}", "one")
+    Path("de").mkdir()
+    Path("de/loop.md").symlink_to("loop.md")
+    bad_name, loop = map(str, run().failed.values())
+    assert "is not UTF-8" in bad_name and "is a link" in loop
+    assert read("de/sound.md") == "ONE"
 
 
 def test_nothing_is_more_readable_than_its_source():

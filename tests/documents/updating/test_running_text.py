@@ -232,8 +232,9 @@ def test_a_word_link_keeps_its_target_when_its_id_changes():
         lambda document: document.add_paragraph("Nur hier."),
         lambda document: setattr(document.paragraphs[0], "alignment", WD_ALIGN_PARAGRAPH.RIGHT),
         lambda document: setattr(document.styles["Normal"].font, "name", "Fraktur"),
+        lambda document: document.add_comment(document.paragraphs[0].runs[0], "Warum?"),
     ],
-    ids=["a paragraph", "an alignment", "a style"],
+    ids=["a paragraph", "an alignment", "a style", "a comment"],
 )
 def test_a_word_file_with_its_own_layout_is_left_alone(change):
     save_word("en/a.docx", ["One came.", "Two left."])
