@@ -131,8 +131,8 @@ def _is_output(planned: set[Path], records: Records, path: Path, folder: Path) -
     if real in planned or page.is_ours_at(real):
         return True
     if has_record(real):  # An earlier run may have translated the source folder into it.
-        record = records.at(real)
-        return any(record.locate(f.source) == folder / name for name, f in record.files.items())
+        own = records.at(real)
+        return any(own.locate(file.source) == folder / name for name, file in own.files.items())
     if not (record := records.listing(real)):
         return False
     source = record.locate(record.files[record.name(real)].source)
