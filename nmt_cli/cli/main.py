@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from nmt_cli.cli.views.display import printable
+from nmt_cli.cli.views.display import one_line
 from nmt_cli.errors import NmtError, is_out_of_memory, option_spelling
 
 INTERRUPTED = 130
@@ -35,9 +35,16 @@ COMMANDS = {
 }
 
 
+class _Context(click.Context):
+    def get_help(self) -> str:
+        """The help shows the defaults from nmt.toml, which may be any file's name."""
+        return "\n".join(map(one_line, super().get_help().split("\n")))
+
+
 def load_command(name: str) -> click.Command:
     name = "import_" if name == "import" else name
     command: click.Command = getattr(import_module(f"nmt_cli.cli.commands.{name}"), name)
+    command.context_class = _Context
     return command
 
 
@@ -53,12 +60,12 @@ def _one_message() -> Iterator[None]:
         yield
     except BrokenPipeError:  # click ends quietly on this, as `| head` needs.
         raise
+    except (click.MissingParameter, click.exceptions.NoArgsIsHelpError):
+        raise  # These have several lines, and none of the user's text.
     except (NmtError, OSError) as error:
-        raise click.ClickException(printable(str(error))) from error
+        raise click.ClickException(one_line(str(error))) from error
     except click.UsageError as error:
-        if (message := printable(error.format_message())) == error.format_message():
-            raise
-        raise click.UsageError(message, error.ctx) from error
+        raise click.UsageError(one_line(error.format_message()), error.ctx) from error
     except KeyboardInterrupt:
         raise click.exceptions.Exit(INTERRUPTED) from None
     except (RuntimeError, MemoryError) as error:

@@ -64,7 +64,8 @@ class ErrorLog:
         try:
             await self.app(scope, receive, send)
         except Exception as error:  # No reply has begun, as none is streamed.
-            where = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-            self.reporter.warn(f"a request failed with {type(error).__name__}:\n{where}")
+            self.reporter.warn(f"a request failed with {type(error).__name__}:")
+            for line in "".join(traceback.format_tb(error.__traceback__)).splitlines():
+                self.reporter.note(line)
             reply = error_reply(500, "The server failed on this request. Its log says where.")
             await reply(scope, receive, send)

@@ -1,12 +1,23 @@
+import json
 import os
+import re
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from nmt_cli.cli.main import COMMANDS
+from nmt_cli.cli.main import nmt as commands
+from nmt_cli.cli.views import display
 from tests.helpers import ROOT, nmt, refused, spawn
 
-ESCAPE = "\x1b]0;title\x07\x9b2J"
+ESCAPE = "\x1b]0;title\x07\x9b2J\nFake\r\u202e\u2066\u2028"
+
+
+def assert_is_text(output):
+    assert "title" in output
+    assert "\nFake" not in output
+    assert not set(output) & set("\x1b\x07\x9b\r\u202e\u2066\u2028")
 
 
 @pytest.mark.parametrize(
@@ -24,9 +35,39 @@ ESCAPE = "\x1b]0;title\x07\x9b2J"
     ],
 )
 def test_no_error_passes_a_terminal_escape_through(arguments):
-    message = refused(*arguments)
-    assert "title" in message
-    assert not set(message) & set("\x1b\x07\x9b")
+    assert_is_text(refused(*arguments))
+
+
+def test_a_files_name_stays_text_in_reports_warnings_and_results():
+    Path(ESCAPE).write_text("".join(f"Word {n} a b\tc\n" for n in range(40)))
+    assert_is_text(nmt("preprocess", ESCAPE, ESCAPE, "--data", f"{ESCAPE}-data").stderr)
+    command = "bleu", ESCAPE, "--num-refs", 1, "--hyp", ESCAPE
+    assert_is_text(nmt(*command, "--hyp", ESCAPE).stdout)
+    result = nmt(*command, "--format", "jsonl")
+    assert_is_text(result.stderr)
+    assert_is_text(result.stdout)
+    assert json.loads(result.stdout)["system"] == ESCAPE
+
+
+def test_a_configured_name_stays_text_in_the_help():
+    Path("nmt.toml").write_text(f"[preprocess]\ndata = {json.dumps(ESCAPE)}\n")
+    assert_is_text(nmt("preprocess", "--help").stdout)
+
+
+@pytest.mark.parametrize("interactive", ["0", "1"])
+def test_a_files_name_stays_text_in_progress(interactive, capsys, monkeypatch):
+    monkeypatch.setattr(display, "LOG_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    for name in ("TTY_COMPATIBLE", "TTY_INTERACTIVE"):
+        monkeypatch.setenv(name, interactive)
+    with display.Display() as shown:
+        shown.progress(ESCAPE, 1, 2, "files")
+    assert_is_text(re.sub(r"\r|\x1b\[[?\d;]*\w", "", capsys.readouterr().err))
+
+
+def test_clicks_own_messages_keep_their_lines():
+    assert "Choose from:\n" in refused("export", "-o", "out")
+    assert "\nCommands:\n" in CliRunner().invoke(commands).output
 
 
 def test_the_help_lists_every_command_and_each_has_its_own():

@@ -108,4 +108,4 @@ def backtranslate(
             display.say("Interrupted. To resume, run the same command again, without --force.")
             raise
     following = shlex.join(["nmt", "preprocess", "CORPUS", "--synthetic", str(output)])
-    display.say(f"{output} has {pairs:,} pairs for {langs}. Next: {following}")
+    display.note(f"{output} has {pairs:,} pairs for {langs}. Next: {following}")

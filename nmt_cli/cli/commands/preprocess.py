@@ -139,11 +139,12 @@ def preprocess(
             display.note(_direction_note(languages))
         info, findings = prepare(corpora, data, settings, force, display)
     report = describe_findings(findings, data / DROPPED, display.console.width)
-    display.say("\n".join([*report, *describe_data(info)]))
+    for line in [*report, *describe_data(info)]:
+        display.note(line)
     command = ["nmt", "train", *([] if data == Path("nmt-data") else ["--data", str(data)])]
     if reuse:
         command += ["--init", str(reuse), "--model", f"{reuse.resolve().name}-tuned"]
-    display.say(f"Wrote {data}. Next: {shlex.join(command)}")
+    display.note(f"Wrote {data}. Next: {shlex.join(command)}")
 
 
 def _direction_note(languages: Languages) -> str:

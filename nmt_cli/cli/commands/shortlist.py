@@ -42,7 +42,7 @@ def shortlist(data: Path, model: Path, common: int, translations: int) -> None:
     learned = learn_shortlist(folder, common, translations).within(config.subwords["size"])
     share, length = coverage(learned, folder)
     save_shortlist(model, config, learned)
-    display.say(
+    display.note(
         f"Wrote {model / checkpoint.SHORTLIST}. A validation sentence gets {length:,.0f} of "
         f"{config.architecture.vocab_size:,} tokens, which cover {share:.1%} of its reference."
     )

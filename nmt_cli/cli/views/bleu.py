@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from nmt_cli.cli.views.display import json_line, printable
+from nmt_cli.cli.views.display import json_line, one_line
 from nmt_cli.evaluation.metrics import Evaluation
 from nmt_cli.evaluation.significance import RESAMPLES, Comparison, Estimate
 
@@ -94,7 +94,7 @@ def _print_comparison(names: Sequence[str], result: Comparison) -> None:
     baseline = result.systems[0]
     for name, system in zip(names, result.systems, strict=True):
         cells = (cell for metric in titles for cell in _cells(system[metric], baseline[metric]))
-        table.add_row(Text(printable(name)), *cells)
+        table.add_row(Text(one_line(name)), *cells)
     # In a file, a system stays on one line however long its name is.
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
     click.echo(f"\n* differs from the baseline at p < {_SIGNIFICANT}")

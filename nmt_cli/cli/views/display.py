@@ -18,6 +18,8 @@ if TYPE_CHECKING:  # rich is slow to import, so each function imports it when it
 
 LOG_SECONDS = 30
 _FORCE_TERMINAL = ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE")  # rich reads these.
+# These are the control characters, Unicode's line breaks, and those that change the direction.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
@@ -25,12 +27,18 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
+def one_line(message: str) -> str:
+    """Spell out control characters, so a file's name can neither fake a line nor reorder one."""
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), message)
+
+
 def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
 def json_line(record: object) -> str:
-    return json.dumps(record, ensure_ascii=False)
+    line = json.dumps(record, ensure_ascii=False)
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
 def bar_line(label: str, share: float | None, figures: str) -> "Table":
@@ -40,7 +48,7 @@ def bar_line(label: str, share: float | None, figures: str) -> "Table":
 
     line = Table.grid(padding=(0, 1))
     bar = ProgressBar(total=None if share is None else 1, completed=share or 0, width=24)
-    line.add_row(Text(label, "bold"), bar, Text(figures))
+    line.add_row(Text(one_line(label), "bold"), bar, Text(figures))
     return line
 
 
@@ -65,16 +73,17 @@ class Display(Reporter):
         return Console(file=sys.stderr, markup=False, highlight=False, emoji=False)
 
     def say(self, message: str, style: str = "") -> None:
+        message = "\n".join(map(one_line, message.split("\n")))
         if "console" in vars(self) or (style and _may_be_terminal()):
-            self.console.print(printable(message), style=style, soft_wrap=True)
+            self.console.print(message, style=style, soft_wrap=True)
         else:
-            print(printable(message), file=sys.stderr, flush=True)
+            print(message, file=sys.stderr, flush=True)
 
     def note(self, message: str) -> None:
-        self.say(message)
+        self.say(one_line(message))
 
     def warn(self, message: str) -> None:
-        self.say(f"Warning: {message}", "yellow")
+        self.say(f"Warning: {one_line(message)}", "yellow")
 
     def progress(self, task: str, done: int, total: int | None, unit: str) -> None:
         now = time.monotonic()
@@ -114,7 +123,7 @@ class Display(Reporter):
     def _log(self, line: str, urgent: bool = False) -> None:
         if self.bars and (urgent or time.monotonic() - self._logged >= LOG_SECONDS):
             self._logged = time.monotonic()
-            self.say(line)
+            self.note(line)
 
 
 def _may_be_terminal() -> bool:
