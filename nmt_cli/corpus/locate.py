@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from nmt_cli.corpus.prefixes import codes_of, find_side, find_single, is_file, l
 from nmt_cli.corpus.reading.base import BilingualFile, Corpus, FilePair, ReadOptions, paths_of
 from nmt_cli.corpus.reading.bilingual import open_file
 from nmt_cli.corpus.reading.identify import TABLE_SUFFIXES, holds_both_sides
-from nmt_cli.corpus.reading.labels import ask_direction
+from nmt_cli.corpus.reading.labels import SEVERAL_DIRECTIONS, ask_direction
 from nmt_cli.corpus.reading.table import NoTableError
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import (
@@ -92,7 +93,9 @@ def locate(
             f"No file has the columns {' and '.join(options.columns)}. {option('columns')} takes "
             "a table's titles, its column numbers from 1, or the keys of JSON lines."
         )
-    warnings = list(_warnings(every, None if multilingual else languages))
+    if not multilingual:
+        _require_one_direction(every)
+    warnings = list(_warnings(every, multilingual))
     if multilingual:
         training, validation, testing = _in_one_spelling([training, validation, testing])
     return Corpora(training, validation, testing, warnings)
@@ -109,34 +112,53 @@ def _in_one_spelling(splits: list[list[Located]]) -> list[list[Located]]:
     return [[*map(respelled, split)] for split in splits]
 
 
-def _warnings(corpora: list[Located], languages: Languages | None) -> Iterator[str]:
+def _require_one_direction(corpora: list[Located]) -> None:
+    known = [(each, _direction(each)) for each in corpora if _direction(each) != UNNAMED]
+    for (first, one), (second, other) in combinations(known, 2):
+        if not all(map(likeness, one, other)):
+            raise NmtError(
+                f"{_names(first.corpus)}: {one}, but {_names(second.corpus)}: {other}. To train "
+                f"one model on several directions, add {option('multilingual', True)}. "
+                "Otherwise leave one out, or correct its name."
+            )
+
+
+def _direction(located: Located) -> Languages:
+    """Return the direction of the pairs as they will be read. A single file is turned round."""
+    corpus, read_as, _ = located
+    named = _named_languages(corpus)
+    if not named or (isinstance(corpus, BilingualFile) and fits(named, read_as)):
+        return read_as
+    return named
+
+
+def _warnings(corpora: list[Located], multilingual: bool) -> Iterator[str]:
     """Point out names that do not fit the languages. The name may be what is wrong."""
     for corpus, read_as, synthetic in corpora:
-        names = " and ".join(map(name_of, paths_of(corpus)))
+        names, named = _names(corpus), _named_languages(corpus)
         if isinstance(corpus, BilingualFile):
-            named = corpus.named_languages
             if synthetic and (own := direction_of(corpus.path)) and are_reversed(own, read_as):
                 yield (
                     f"{names}: named as {own}, but read as {read_as}, so a model may have written "
                     f"its targets. To train {own} on it, add {option('multilingual', True)}."
                 )
-        else:
-            named = _languages_in_names(corpus)
-            if all(map(Path.is_file, corpus)) and corpus.source.samefile(corpus.target):
-                yield f"{names} are one file, so the model will learn to copy."
-        if named and languages == UNNAMED:
-            languages = named
-        if named and languages and not fits(named, languages):
-            yield (
-                f"{names}: named as {named}, but read as {languages}. If it is in other "
-                f"languages, leave it out or add {option('multilingual', True)}."
-            )
+        elif all(map(Path.is_file, corpus)) and corpus.source.samefile(corpus.target):
+            yield f"{names} are one file, so the model will learn to copy."
+        if named and not (multilingual or read_as == UNNAMED or fits(named, read_as)):
+            yield f"{names}: named as {named}, but read as {read_as}. Check {option('langs')}."
 
 
-def _languages_in_names(files: FilePair) -> Languages | None:
-    source, target = (language_of(path) or "" for path in files)
+def _names(corpus: Corpus) -> str:
+    return " and ".join(map(name_of, paths_of(corpus)))
+
+
+def _named_languages(corpus: Corpus) -> Languages | None:
+    if isinstance(corpus, BilingualFile):
+        return corpus.named_languages
+    source, target = (language_of(path) or "" for path in corpus)
     if not (is_code(source) and is_code(target)):
-        return None
+        is_by_role = (source, target) == UNNAMED  # As in train.es-bzd.src.
+        return prefixes.direction_in(str(corpus.source)) if is_by_role else None
     source, target = short_code(source) or source, short_code(target) or target
     return Languages(source, target) if source != target else None
 
@@ -208,8 +230,8 @@ def _open_multilingual(named: _Argument, options: ReadOptions) -> Located:
         return located._replace(languages=default)
     if located.languages == UNNAMED:
         raise NmtError(
-            f"{' and '.join(map(name_of, paths_of(located.corpus)))}: the languages are not "
-            f"clear. With {option('multilingual', True)}, name each corpus for its direction, "
+            f"{_names(located.corpus)}: the languages are not clear. With "
+            f"{option('multilingual', True)}, name each corpus for its direction, "
             "as in train.es-bzd.tsv, or train.es-bzd.es and train.es-bzd.bzd."
         )
     return located
@@ -244,6 +266,11 @@ def _resolve(named: _Argument, languages: Languages, options: ReadOptions) -> Co
                 return FilePair(source, target)
         if path := find_single(named):
             return open_file(path, options)
+        if len(found := codes_of(named)) > 1:
+            raise NmtError(
+                f"Found {named}.* in {', '.join(found)}, and not in {languages.source} and "
+                f"{languages.target}. Check {option('langs')}. {SEVERAL_DIRECTIONS}"
+            )
         looked = " and ".join(f"{named}.{code}" for code in languages)
         raise NmtError(
             f"{named} is neither a file nor a prefix of {looked}. A corpus is two line-aligned "
@@ -256,6 +283,6 @@ def _resolve(named: _Argument, languages: Languages, options: ReadOptions) -> Co
     if are_reversed(Languages(*(language_of(path) or "" for path in named)), languages):
         raise NmtError(
             f"{named.source} and {named.target} are the wrong way round for {languages}. "
-            f"Name the source first, or change {option('langs')}."
+            f"Name the source first, or change {option('langs')}. {SEVERAL_DIRECTIONS}"
         )
     return named

@@ -530,25 +530,6 @@ def test_held_out_sets_named_like_the_training_file(middle):
     assert found.test[0].corpus.path.name == f"test.{middle}.tsv"
 
 
-@pytest.mark.parametrize("other", ["b.en-fr.tsv", "b.en,b.fr"])
-def test_a_corpus_named_for_other_languages_is_warned_of(other):
-    for name in ("a.en-de.tsv", "c.de-en.tsv", *other.split(",")):
-        saved(name, tsv(PAIRS))
-    (warning,) = located("a.en-de.tsv", other, "c.de-en.tsv").warnings
-    assert "named as en-fr, but read as en-de" in warning
-
-
-def test_rare_languages_are_not_joined_in_silence():
-    names = [f"train.es-{rare}.{code}" for rare in ("bzd", "shp") for code in ("es", rare)]
-    for name in (*names, "b.src", "b.tgt"):
-        saved(name, "One\n")
-    (warning,) = located(*names, "b.src", "b.tgt").warnings
-    assert "train.es-shp.shp: named as es-shp, but read as es-bzd" in warning
-    for name in ("a.es-bzd.tsv", "a.es-shp.tsv"):
-        saved(name, tsv(PAIRS))
-    assert "named as es-shp" in located("a.es-bzd.tsv", "a.es-shp.tsv").warnings[0]
-
-
 def test_one_file_is_not_both_sides_in_silence():
     for name in ("train.es-bzd.es", "train.es-bzd.bzd"):
         saved(name, "One\n")

@@ -1,6 +1,7 @@
-"""How corpora get their directions with --multilingual, and what --synthetic keeps out."""
+"""How corpora get their directions, with --multilingual or not, and what --synthetic keeps out."""
 
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -79,6 +80,48 @@ def test_with_no_arguments_every_direction_in_the_folder_is_taken():
     found = located()
     directions = [[str(c.languages) for c in own] for own in (found.train, found.valid, found.test)]
     assert directions == [["es-bzd", "es-shp"], ["es-bzd"], ["es-shp"]]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "a.en-de.tsv b.en-fr.tsv",
+        "a.en-de.tsv b.en b.fr",
+        "a.en-de.tsv --valid b.en,b.fr",
+        "a.en-de.tsv --synthetic b.en-fr.tsv",
+        "a.en a.de b.de b.en",
+        "a.es-bzd.tsv b.es-shp.tsv",
+        "a.es a.bzd b.es b.shp",
+        "a.en-de.src a.en-de.tgt b.de-en.src b.de-en.tgt",
+        "plain.tsv a.en-de.tsv b.de-en.tsv",
+        "a.en a.de prefix",
+        "a.en a.de french.tsv",
+        "a.en a.de french.tmx",
+        "a.en a.de french.xlf",
+    ],
+)
+def test_corpora_in_different_directions_are_refused(arguments):
+    for name in re.findall(r"\w+\.[-.\w]+", arguments):
+        saved(name, tsv(NUMBERS))
+    write("prefix", NUMBERS, ("en", "fr"))
+    saved("french.tsv", tsv([("en", "fr"), *NUMBERS]))
+    saved("french.tmx", tmx(NUMBERS, ("en", "fr")))
+    saved("french.xlf", xliff1(NUMBERS, ("en", "fr")))
+    assert "--multilingual" in refused("preprocess", *arguments.split())
+    assert not Path("nmt-data").exists()
+
+
+def test_a_reversed_or_unnamed_corpus_is_joined():
+    names = [saved(name, tsv(PAIRS)).name for name in ("a.en-de.tsv", "b.deu-eng.tsv", "c.tsv")]
+    found = locate(names, [], [], ReadOptions())
+    pairs = [pair[1:] for each in found.train for pair in read_pairs(each.corpus)]
+    assert (pairs, found.warnings) == (PAIRS + SWAPPED + PAIRS, [])
+
+
+def test_a_name_that_langs_overrules_gets_a_warning():
+    saved("a.en-fr.tsv", tsv(PAIRS))
+    (warning,) = locate(["a.en-fr.tsv"], [], [], ReadOptions(Languages("en", "de"))).warnings
+    assert "named as en-fr, but read as en-de" in warning
 
 
 def test_a_direction_that_is_left_with_too_little_is_named():

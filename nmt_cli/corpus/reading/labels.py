@@ -17,6 +17,7 @@ from nmt_cli.text.languages import (
 from nmt_cli.text.lines import name_of
 
 LONGEST_TITLE = 40
+SEVERAL_DIRECTIONS = "To train on several directions, use nmt preprocess --multilingual."
 _ROLES = (
     "source|src|original|input|front|terms?",
     "target|tgt|trg|translation|reference|output|back",
@@ -143,7 +144,8 @@ def orient(
 def missing_languages(labels: Sequence[str], languages: Languages, path: Path) -> NmtError:
     return NmtError(
         f"{name_of(path)} has no pairs of {languages.source} and {languages.target}: it has "
-        f"{listed(labels)}. Name two of those with {option('langs')} or {option('columns')}."
+        f"{listed(labels)}. Name two of those with {option('langs')} or {option('columns')}. "
+        f"{SEVERAL_DIRECTIONS}"
     )
 
 

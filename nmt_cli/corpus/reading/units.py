@@ -78,5 +78,6 @@ def _pairs(
     if not paired:
         raise NmtError(
             f"{name_of(path)} has no pairs of {languages.source} and {languages.target}: it has "
-            f"{labels.listed(list(others))}. Leave it out, or change {option('langs')}."
+            f"{labels.listed(list(others))}. Leave it out, or change {option('langs')}. "
+            f"{labels.SEVERAL_DIRECTIONS}"
         )
