@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,9 @@ from nmt_cli.cli.views.display import Display, printable
 from nmt_cli.errors import NmtError
 from nmt_cli.store import writer
 from nmt_cli.text.lines import STDIN, name_of
+
+# A spreadsheet would run a cell that starts like this. A signed number is safe.
+_FORMULA = r'(?=[\s"]*+[=+\-@＝＋－＠])(?![-+][\d.,]++\Z)'
 
 
 def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
@@ -74,6 +78,14 @@ def open_output(output: Path | None, display: Display) -> Iterator[TextIO]:
             display.note(f"Writing {output}, as configured. For standard output, add -o -")
         with writer.text_file(output, keep) as file:
             yield file
+
+
+def csv_row(cells: Sequence[str]) -> str:
+    """Quote every cell, and put an apostrophe before what a spreadsheet would run."""
+    # A spreadsheet that splits at semicolons sees only the first cell's quotation marks.
+    start = r"(?:^|(?<=;))" if len(cells) > 1 else "^"
+    texts = (re.sub(start + _FORMULA, "'", cell).replace('"', '""') for cell in cells)
+    return ",".join(f'"{text}"' for text in texts)
 
 
 def _regular_file(file: Path | int) -> os.stat_result | None:

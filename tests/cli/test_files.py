@@ -1,6 +1,8 @@
 """What commands read and write, and what they leave alone."""
 
+import csv
 import gzip
+import json
 import os
 import shutil
 from contextlib import contextmanager
@@ -8,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from nmt_cli.cli.streams import csv_row
+from tests.corpus.writers import PAIRS, po, saved, sheet, xliff1, zipped
 from tests.helpers import nmt, refused
 
 TEXT = ["The dog sees a cat.", "Yes, the king & the girl."]
@@ -21,14 +25,14 @@ def write(name, lines):
 @contextmanager
 def redirected(descriptor, path, mode):
     """As a shell would do it, with < or >>."""
-    saved = os.dup(descriptor)
+    original = os.dup(descriptor)
     with Path(path).open(mode) as file:
         os.dup2(file.fileno(), descriptor)
     try:
         yield
     finally:
-        os.dup2(saved, descriptor)
-        os.close(saved)
+        os.dup2(original, descriptor)
+        os.close(original)
 
 
 def test_the_output_file_is_replaced_only_by_a_whole_translation(model):
@@ -123,6 +127,99 @@ def test_translate_and_score_read_test_sets_and_tables_as_their_text(model):
         for name in (plain, table, write("in.sgm", sgml), write("in.xml", [*xml, "</dataset>"]))
     }
     assert len(results) == 1
+
+
+DOCUMENTS = {
+    "app.po": po(PAIRS),
+    "app.xlf": xliff1(PAIRS),
+    "en.json": json.dumps({"title": "A dog."}, indent=2),
+    "film.srt": "1\r\n00:00:01,000 --> 00:00:02,000\r\nA dog.\r\n",
+    "film.vtt": "WEBVTT\n\n00:01.000 --> 00:02.000\nA dog.\n",
+    "page.html": "<!DOCTYPE html>\n<p>A dog.",
+    "page.htm": '<html lang="en">\n<p>A dog.',
+    "guide.docx": zipped({"word/document.xml": "A dog."}),
+}
+
+
+@pytest.mark.parametrize("name", [*DOCUMENTS, "README.MD", "notes.md.gz"])
+def test_translate_refuses_a_document_before_it_loads_the_model(name):
+    assert f"nmt document {name} -o" in refused("translate", saved(name, "A dog.\n"), "-o", "out")
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_translate_refuses_a_document_through_a_pipe(name, model):
+    with redirected(0, saved("piped", DOCUMENTS[name]), "r"):
+        assert "nmt document FILE" in refused("translate", "-m", model)
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+def test_translate_refuses_a_table_through_a_pipe(separator, model):
+    with redirected(0, saved("piped", sheet(enumerate(TEXT), separator)), "r"):
+        assert "several columns" in refused("translate", "-m", model)
+
+
+def test_a_table_is_refused_even_if_its_rows_come_one_by_one(model, monkeypatch):
+    monkeypatch.setattr("nmt_cli.text.lines._BLOCK_BYTES", 3)
+    assert "several columns" in refused(
+        "translate", write("in", ["a\tb"] * 2), "-o", "out", "-m", model
+    )
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["A dog\tsees."],
+        ["\tA dog.", "\tA\tcat.", "A king.\t"],
+        ["Yes, a dog.", "No, a cat."],
+        ["1,000 dogs", "2,000 cats"],
+        ["dog&amp;cat", "cat&amp;dog"],
+        ["{name} sees a dog.", "<b>A cat.</b>"],
+    ],
+    ids=["one-line", "indented", "commas", "numbers", "entities", "codes"],
+)
+def test_translate_takes_prose_that_resembles_a_table(lines, model):
+    with redirected(0, write("piped", lines), "r"):
+        assert nmt("translate", "--greedy", "-m", model).stdout.count("\n") == len(lines)
+
+
+@pytest.mark.parametrize("options", [[], ["--nbest", 2, "--alignment"]], ids=["best", "columns"])
+def test_a_csv_output_has_the_cells_of_the_plain_output(options, model):
+    command = "translate", write("in", [*TEXT, "", 'A "dog", a cat.']), "-m", model, *options
+    command += "--protect", '".*",'
+    expected = [line.split("\t") for line in nmt(*command).stdout.splitlines()]
+    assert '"dog",' in str(expected)
+    nmt(*command, "-o", "out.csv")
+    with Path("out.csv").open(encoding="utf-8", newline="") as file:
+        assert list(csv.reader(file, strict=True)) == expected
+    assert "does not write CSV" in refused(*command, "-o", "out.csv", "--format", "jsonl")
+
+
+def test_no_translation_becomes_a_formula(model):
+    lines = ["=1+2", "@A1", "+A1", "-1-A1", "-5", "1; -1-1"]
+    nmt("translate", write("in", lines), "-o", "out.csv", "--protect", ".+", "-m", model)
+    cells = [cell for (cell,) in csv.reader(Path("out.csv").read_text().splitlines())]
+    assert cells == ["'=1+2", "'@A1", "'+A1", "'-1-A1", "-5", "1; -1-1"]
+    (cells,) = csv.reader([csv_row(["1", "a;=1+2"])], delimiter=";")
+    assert not any(cell.startswith("=") for cell in cells)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "mac-roman"])
+def test_a_macintosh_csv_is_the_same_glossary_and_memory(encoding, model):
+    rows = [("en", "de"), ("dog", "Köter"), ("Yes, the\nking.", "Jawohl, König.")]
+    saved("clean.csv", sheet(rows))
+    saved("mac.csv", sheet(rows).replace("\r\n", "\r").encode(encoding))
+    write("in.txt", [TEXT[0], "", "Yes, the king."])
+    results = []
+    for name, used in ("clean.csv", "utf-8"), ("mac.csv", encoding):
+        options = "-m", model, "--encoding", used
+        nmt("document", "in.txt", "-o", f"{name}.txt", "--memory", name, *options)
+        terms = nmt("translate", "in.txt", "--glossary", name, *options).stdout
+        results.append((terms, Path(f"{name}.txt").read_text(encoding=used)))
+    assert results[0] == results[1]
+    assert "Köter" in results[0][0]
+    assert "Jawohl, König." in results[0][1]
 
 
 def test_a_damaged_shortlist_blocks_only_what_would_use_it(model, data):

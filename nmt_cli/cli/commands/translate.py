@@ -1,8 +1,7 @@
 import os
-import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,16 +9,15 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from nmt_cli.cli import options, streams, translating
+from nmt_cli.cli import inputs, options, streams, translating
 from nmt_cli.cli.views.display import Display, json_line, printable
 from nmt_cli.cli.views.flags import Summary, meaning
-from nmt_cli.corpus.reading import monolingual
-from nmt_cli.documents.formats import has_structure
-from nmt_cli.errors import LineError
-from nmt_cli.text.lines import STDIN, count_lines, name_of, read_bytes, split_lines
+from nmt_cli.corpus.reading.monolingual import count_lines
+from nmt_cli.errors import LineError, NmtError
+from nmt_cli.text.lines import STDIN, name_of, suffix_of
 from nmt_cli.text.markup import MARKUPS
 from nmt_cli.text.normalization import normalize
-from nmt_cli.translation.results import Hypothesis, Translation
+from nmt_cli.translation.results import Translation
 
 if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
@@ -69,20 +67,24 @@ def translate(
     At a terminal with no input, it is a prompt.
     """
     streams.check_output(output, [input, *map(Path, filter(None, [given["glossary"]]))])
+    inputs.check_name(input)
+    is_csv = output is not None and suffix_of(output) == ".csv"
+    if is_csv and output_format == "jsonl":
+        raise NmtError(f"--format jsonl does not write CSV. Name another file than {output}.")
     given["nbest"] = nbest or 1
     keywords, text_keywords = translating.take_search(given), translating.take_text(given)
     keywords |= {"split_sentences": split_sentences, "markup": markup, "alignment": alignment}
-    render = partial(_render, output_format=output_format, nbest=nbest is not None)
     on_screen = output in (None, STDIN) and sys.stdout.isatty()
     with Display(bars=not (on_screen or trace)) as display:
         streams.warn_of_unused_input(display, input=input)
-        if has_structure(input):
-            remedy = shlex.join(["nmt", "document", str(input), "-o", "FOLDER"])
-            display.warn(f"{input} is a document, which this would break. Use: {remedy}")
         translator = options.load_translator(**given)
         keywords |= text_keywords(translator, encoding)
         drawn = alignment and on_screen and output_format == "text"
-        render = partial(render, links=alignment and not drawn)
+        if output_format == "jsonl":
+            render = partial(_as_json, links=alignment)
+        else:
+            row = streams.csv_row if is_csv else "\t".join
+            render = partial(_as_rows, row=row, nbest=bool(nbest), links=alignment and not drawn)
         session = _Session(
             translator, keywords, trace, drawn, render, on_screen, display, Summary()
         )
@@ -101,13 +103,6 @@ def translate(
         )
     for line in session.summary.lines(lines, split_sentences):
         display.say(line, "yellow")
-
-
-def _read(input: Path, encoding: str) -> tuple[int | None, Iterator[list[str]]]:
-    """Estimate the number of lines, and read them in blocks. A document's markup is not read."""
-    if has_structure(input) and input.suffix.lower() != ".docx":
-        return count_lines(input), split_lines(read_bytes(input), input, encoding)
-    return monolingual.count_lines(input), monolingual.raw_blocks(input, encoding)
 
 
 @dataclass(frozen=True)
@@ -129,7 +124,9 @@ class _Session:
         def advance(share: float) -> None:
             self.display.progress("Translating", done + int(share * len(block)), total, "lines")
 
-        (total, blocks), done, tokens = _read(input, encoding), 0, 0
+        total = count_lines(input)
+        blocks = inputs.read_blocks(input, encoding)
+        done = tokens = 0
         for block in ([line] for lines in blocks for line in lines) if self.trace else blocks:
             advance(0)
             try:
@@ -200,17 +197,23 @@ class _Session:
             self.display.console.print(alignment_view(result, self.display.console.width))
 
 
-def _render(result: Translation, number: int, output_format: str, nbest: bool, links: bool) -> str:
-    if output_format == "jsonl":
-        # An alignment counts the characters of the line as it was given.
-        source = result.source if links else normalize(result.source)
-        fields = ({k: v for k, v in vars(h).items() if v is not None} for h in result.hypotheses)
-        return json_line({"source": source, "hypotheses": [*fields], "flags": result.flags}) + "\n"
+def _as_json(result: Translation, _number: int, links: bool) -> str:
+    # An alignment counts the characters of the line as it was given.
+    line = result.source if links else normalize(result.source)
+    fields = [{k: v for k, v in vars(h).items() if v is not None} for h in result.hypotheses]
+    return json_line({"source": line, "hypotheses": fields, "flags": result.flags}) + "\n"
 
-    def text(hypothesis: Hypothesis) -> str:
-        pairs = " ".join("{}:{}-{}:{}".format(*link) for link in hypothesis.alignment or ())
-        return f"{hypothesis.text}\t{pairs}\n" if links else f"{hypothesis.text}\n"
 
-    if nbest:
-        return "".join(f"{number}\t{h.score:.4f}\t{text(h)}" for h in result.hypotheses)
-    return text(result.hypotheses[0])
+def _as_rows(
+    result: Translation, number: int, row: Callable[[Sequence[str]], str], nbest: bool, links: bool
+) -> str:
+    text = ""
+    for hypothesis in result.hypotheses if nbest else result.hypotheses[:1]:
+        cells = [str(number), f"{hypothesis.score:.4f}"] if nbest else []
+        cells.append(hypothesis.text)
+        if links:
+            cells.append(
+                " ".join("{}:{}-{}:{}".format(*each) for each in hypothesis.alignment or ())
+            )
+        text += row(cells) + "\n"
+    return text

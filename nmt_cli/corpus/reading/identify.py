@@ -52,6 +52,7 @@ _SIGNATURES = {
     rb"PAR1\x15": Format.PARQUET,
 }
 _PO_START = r'(#[^\r\n]*+[\r\n]|\s)*+msg(id|ctxt) "(?s:.*?)[\r\n]msgstr'
+USE_DOCUMENT = "To translate a document, use: nmt document FILE -o FOLDER"
 _UNPACK = "Unpack it first"
 _UNREADABLE = {
     rb"\x1f\x8b\x08": "gzip data. End its name in .gz, or unpack it first",
@@ -122,6 +123,6 @@ def _format_of(path: Path, start: bytes) -> Format:
     if root and (declared or suffix_of(path) in _MARKUP_SUFFIXES):
         raise NmtError(
             f"Cannot read {name_of(path)}: it is markup that starts with <{root}>, and not TMX, "
-            "XLIFF or a WMT test set. Save its sentences as .txt, one on each line."
+            f"XLIFF or a WMT test set. Save its sentences as .txt, one on each line. {USE_DOCUMENT}"
         )
     return Format.TEXT

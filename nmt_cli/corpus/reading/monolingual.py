@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
-from nmt_cli.corpus.reading.identify import Format, format_on_disk, identify
+from nmt_cli.corpus.reading.identify import USE_DOCUMENT, Format, format_on_disk, identify
 from nmt_cli.errors import NmtError
 from nmt_cli.text import lines
 from nmt_cli.text.lines import STDIN, align, name_of, split_lines, suffix_of
@@ -17,7 +17,7 @@ from nmt_cli.text.normalization import normalize
 Side = Literal["source", "target"]  # Which one to take from WMT's XML, which may hold both.
 
 _BLOCK_SEGMENTS = 2000
-_SEVERAL_COLUMNS = "a table with several columns"
+_DOCUMENTS = (Format.PO, Format.XLIFF, Format.JSONL, Format.ZIP)  # A Word file is a zip archive.
 
 
 def read_blocks(path: Path, encoding: str = "utf-8", side: Side = "source") -> Iterator[list[str]]:
@@ -66,7 +66,7 @@ def raw_blocks(path: Path, encoding: str, side: Side = "source") -> Iterator[lis
     blocks = text_blocks(path, found, content, encoding)
     if found == Format.TABLE and (first := next(blocks, None)):
         if has_tab_columns(first):
-            raise _not_one_language(path, _SEVERAL_COLUMNS)
+            raise several_columns(path)
         return chain([first], blocks)
     return blocks
 
@@ -76,7 +76,11 @@ def text_blocks(
 ) -> Iterator[list[str]]:
     """Yield the unnormalised lines of an identified file, or its cells if it is a CSV."""
     if found not in (Format.TEXT, Format.TABLE):
-        raise _not_one_language(path, found.value)
+        remedy = USE_DOCUMENT if found in _DOCUMENTS else ""
+        raise NmtError(
+            f"{name_of(path)} is {found.value}, where the text of one language is wanted. "
+            f"Save that as .txt, one sentence on each line. {remedy}".rstrip()
+        )
     blocks = split_lines(content, path, encoding)
     if suffix_of(path) == ".csv":
         return _in_blocks(_csv_cells(path, chain.from_iterable(blocks)))
@@ -105,14 +109,14 @@ def _csv_cells(path: Path, lines: Iterator[str]) -> Iterator[str]:
     for _, cells in rows.naming_file(rows.quoted_rows(lines, separator), path):
         columns_with_text.update(place for place, cell in enumerate(cells) if cell.strip())
         if len(columns_with_text) > 1:
-            raise _not_one_language(path, _SEVERAL_COLUMNS)
+            raise several_columns(path)
         yield "".join(cells)
 
 
-def _not_one_language(path: Path, what: str) -> NmtError:
+def several_columns(path: Path) -> NmtError:
     return NmtError(
-        f"{name_of(path)} is {what}, where the text of one language is wanted. "
-        "Save that as .txt, one sentence on each line."
+        f"{name_of(path)} is a table with several columns, where the text of one language is "
+        "wanted. Save one column alone, or take it from between tabs, as in: cut -f 2 FILE"
     )
 
 
