@@ -2,16 +2,19 @@
 
 import re
 import secrets
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from threading import Event, Thread
 
 from starlette.exceptions import HTTPException
 
+from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
+from nmt_cli.store.writer import locked
 
 _TOKEN = re.compile("nmt-[0-9a-f]{32}")
 _SWEEP_SECONDS = 10
@@ -62,8 +65,8 @@ def open_downloads(folder: Path | None) -> Iterator[Downloads]:
         while not stopped.wait(_SWEEP_SECONDS):
             downloads.sweep()
 
-    with TemporaryDirectory(prefix="nmt-") as own:
-        (folder := folder or Path(own)).mkdir(parents=True, exist_ok=True)
+    with _temporary_folder() as own:
+        (folder := folder or own).mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()  # A folder that cannot be written fails now.
         downloads, stopped = Downloads(folder), Event()
         Thread(target=sweep, name="nmt-sweeper").start()
@@ -71,3 +74,21 @@ def open_downloads(folder: Path | None) -> Iterator[Downloads]:
             yield downloads
         finally:
             stopped.set()
+
+
+@contextmanager
+def _temporary_folder() -> Iterator[Path]:
+    """Yield a private folder, and remove those of servers that were killed.
+
+    A server holds a lock beside its folder, which the system releases however the server ends.
+    """
+    for lock in Path(gettempdir()).glob("nmt-downloads-*.lock"):
+        with suppress(NmtError, OSError), locked(lock, if_busy="Its server is running."):
+            shutil.rmtree(lock.with_suffix(""))
+    folder = Path(gettempdir(), f"nmt-downloads-{secrets.token_hex(8)}")
+    with locked(folder.with_suffix(".lock")):
+        folder.mkdir(0o700)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)

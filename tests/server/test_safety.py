@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -13,6 +14,7 @@ import requests
 
 from nmt_cli import Translator
 from nmt_cli.server import limits
+from nmt_cli.server.downloads import open_downloads
 from tests.helpers import nmt, refused
 from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE, Site, wait_for
 
@@ -191,6 +193,26 @@ def test_the_command_needs_no_torch_logs_no_secret_and_finishes_on_sigterm(model
             process.kill()
         lines = r"([-\d]+ [:\d]+ ([24]00 /translate|403 /health) \d+ ms\n){4}"
         assert re.fullmatch(lines, process.stderr.read())
+
+
+def test_the_next_start_removes_the_files_of_a_killed_server_only(tmp_path, monkeypatch):
+    def stored():
+        return sorted(path.read_bytes() for path in tmp_path.glob("*/nmt-*"))
+
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    script = """import os
+from nmt_cli.server.downloads import open_downloads
+with open_downloads(None) as downloads:
+    downloads.add(b"killed")
+    os.kill(os.getpid(), 9)"""
+    with open_downloads(None) as running:
+        running.add(b"running")
+        assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == -9
+        assert stored() == [b"killed", b"running"]
+        with open_downloads(None):
+            assert stored() == [b"running"]
+    assert not list(tmp_path.iterdir())
 
 
 def test_listening_widely_without_keys_gives_a_warning(model, monkeypatch):
