@@ -21,11 +21,12 @@ from nmt_cli.documents.pairing import translated_name
 from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError
 from nmt_cli.server import limits, schema
-from nmt_cli.server.bodies import file_reply, json_reply, read_fields, read_upload, validate
+from nmt_cli.server.bodies import file_reply, json_reply, read_fields, validate
 from nmt_cli.server.downloads import Downloads
 from nmt_cli.server.models import Model, Models
 from nmt_cli.server.monitoring import Metrics
 from nmt_cli.server.texts import Translated, translate_documents, translate_html, translate_plain
+from nmt_cli.server.uploads import check_upload
 from nmt_cli.translation.flags import FLAGS
 
 
@@ -137,7 +138,8 @@ class Api:
         if not asked.download:
             self.downloads.check_room()
         given = PureWindowsPath(upload.filename or "")  # This splits at both kinds of slash.
-        name, content = given.name, read_upload(upload)
+        name, content = given.name, upload.file.read()
+        check_upload(content)
         if model:
             source = Source(Path(name), content, model.langs, asked.encoding)
             (content,) = translate_documents(model, [source], self._keywords(model, asked, cancel))

@@ -1,14 +1,9 @@
 """Reads a request's fields from JSON, a form or the query, and writes replies."""
 
-from contextlib import suppress
-from io import BytesIO
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote
-from zipfile import BadZipFile, ZipFile
 
 import msgspec
-from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -43,19 +38,6 @@ def validate(fields: dict[str, Any], kind: type[Body]) -> Body:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:
         raise NmtError(f"Invalid request: {error}.") from None
-
-
-def read_upload(upload: UploadFile) -> bytes:
-    """A Word file is a zip archive, so its unzipped size is checked too."""
-    content = upload.file.read()
-    with (
-        suppress(BadZipFile, NotImplementedError, ValueError),
-        ZipFile(BytesIO(content)) as archive,
-    ):
-        if sum(member.file_size for member in archive.infolist()) > limits.UNZIPPED_BYTES:
-            most = limits.UNZIPPED_BYTES >> 20
-            raise HTTPException(413, f"Unzipped, the file is over the limit of {most} MiB.")
-    return content
 
 
 def json_reply(body: object, status: int = 200) -> Response:

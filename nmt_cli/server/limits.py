@@ -4,6 +4,7 @@ HEADER_BYTES = 128 << 10  # This includes the query.
 BODY_BYTES = 4 << 20
 FILE_BYTES = 10 << 20  # This counts the whole body of an upload.
 UNZIPPED_BYTES = 50 << 20
+CODES = 200_000  # A parser needs up to 2 KB for each tag, line or other markup of a file.
 BODY_SECONDS = 60  # A body must arrive within this time.
 CHARACTERS = 500_000
 FILE_CHARACTERS = 2_000_000  # A passage that a file repeats counts once.

@@ -81,6 +81,29 @@ def test_a_bad_file_is_told_its_fault(site, monkeypatch):
     assert "`file`" in site.post("translate_file", json=EN_DE | {"file": "a.txt"}).json()["error"]
 
 
+@pytest.mark.parametrize(
+    ("name", "part"),
+    [
+        ("a.html", "<b>a</b>"),
+        ("a.xlf", "<x/>"),
+        ("a.md", "*a* "),
+        ("a.txt", "a\r\r"),
+        ("a.json", "1,"),
+        ("a.po", "%s "),
+        ("a.docx", "<w:p/>"),
+    ],
+)
+def test_a_file_with_too_much_markup_is_refused_before_it_is_parsed(site, name, part, monkeypatch):
+    monkeypatch.delattr("nmt_cli.server.texts.open_document")
+    content = part * 1_000_000
+    if name == "a.docx":
+        with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
+            archive.writestr("word/document.xml", content)
+        content = packed.getvalue()
+    reply = site.upload(name, content)
+    assert (reply.status_code, "200,000 tags" in reply.json()["error"]) == (413, True)
+
+
 def test_a_large_or_slow_body_is_refused_before_it_has_arrived(site, monkeypatch):
     for path, size in ("/translate", 4), ("/translate_file", 10):
         status, message = answer(site.begin(b"", path, Content_Length=str((size << 20) + 1)))
