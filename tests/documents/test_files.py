@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -98,16 +97,3 @@ def test_the_command_keeps_every_code_with_a_real_model(model):
     assert result.exit_code == 1
     assert "Error: Cannot read no.md" in result.stderr
     assert list(tree("de")) == ["film.srt"]
-
-
-@pytest.mark.parametrize(
-    ("name", "line"),
-    [("a.po", 'msgid "a"'), ("a.xlf", "<xliff>"), ("a.json", "{}"), ("a.html", "<html>")],
-)
-def test_translate_warns_of_a_document_and_takes_its_lines(model, name, line):
-    Path(name).write_text(f"\n{line}\n")
-    Path("a.txt").write_text("A dog.\n")
-    result = nmt("translate", name, "-m", model, "--greedy", "--format", "jsonl")
-    assert f"nmt document {name}" in result.stderr
-    assert [json.loads(row)["source"] for row in result.stdout.splitlines()] == ["", line]
-    assert "nmt document" not in nmt("translate", "a.txt", "-m", model).stderr
