@@ -1,4 +1,4 @@
-"""Translating the texts or the file of a request. Line breaks and indentation stay."""
+"""Translates the texts or the file of a request. Line breaks and indentation stay."""
 
 import re
 from collections.abc import Iterator
@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from nmt_cli.documents.formats import open_document
 from nmt_cli.documents.segments import Source
 from nmt_cli.documents.translating import Translations
+from nmt_cli.documents.units import Document
 from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
+from nmt_cli.server.cancelling import while_wanted
 from nmt_cli.server.models import Model
 from nmt_cli.server.schema import Sentence, TextRequest
 from nmt_cli.text import markup
@@ -31,13 +33,19 @@ class Translated(NamedTuple):
 def translate_documents(
     model: Model, sources: list[Source], keywords: dict[str, Any]
 ) -> list[bytes]:
-    documents = list(map(open_document, sources))
     translations = Translations(lambda: model.translator, model.langs, keywords)
-    for document in documents:
-        document.translated(translations.ask)
-    _check_size([shown(pieces) for pieces in translations.pending], model.source)
+
+    def read() -> list[Document]:
+        documents = list(map(open_document, sources))
+        for document in documents:
+            document.translated(translations.ask)
+        _check_size([shown(pieces) for pieces in translations.pending], model.source)
+        return documents
+
+    cancel = keywords["cancel"]
+    documents = while_wanted(read, cancel)
     translations.run()
-    return [document.translated(translations.get) for document in documents]
+    return while_wanted(lambda: [each.translated(translations.get) for each in documents], cancel)
 
 
 def translate_html(model: Model, texts: list[str], keywords: dict[str, Any]) -> list[Translated]:

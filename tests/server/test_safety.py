@@ -5,7 +5,9 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from io import BytesIO
+from operator import attrgetter
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -13,7 +15,7 @@ import pytest
 import requests
 
 from nmt_cli import Translator
-from nmt_cli.server import limits
+from nmt_cli.server import limits, texts
 from nmt_cli.server.downloads import open_downloads
 from tests.helpers import nmt, refused
 from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE, Site, wait_for
@@ -154,6 +156,28 @@ def test_a_caller_who_hangs_up_stops_costing(site, stalled, sources):
     stalled.set()
     assert answer(staying) == (200, KATZE)
     wait_for(lambda: sum(" 499 " in line for line in site.log[logged:]) == 3)
+
+
+@pytest.mark.parametrize("stage", ["open_document", "Translations.ask", "Translations.get"])
+def test_work_on_a_file_stops_with_its_caller(site, stage, monkeypatch):
+    work, started, ended = attrgetter(stage)(texts), threading.Event(), threading.Event()
+
+    def endless(*arguments, **keywords):
+        started.set()
+        while not ended.wait(0.001):
+            work(*arguments, **keywords)
+
+    monkeypatch.setattr(f"nmt_cli.server.texts.{stage}", endless)
+    file = {"file": ("a.html", f"<p>{DOG}")}
+    form = requests.Request("POST", site.url, files=file, data=EN_DE).prepare()
+    logged = len(site.log)
+    connection = site.begin(form.body, "/translate_file", Content_Type=form.headers["Content-Type"])
+    try:
+        assert started.wait(60)
+        connection.close()
+        wait_for(lambda: " 499 " in "".join(site.log[logged:]))
+    finally:
+        ended.set()
 
 
 def test_other_host_names_and_origins_are_refused_unless_allowed(site, serve):
