@@ -24,7 +24,11 @@ _TAG = (
     r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>=]++|=){0,400}+>"""
     r"|<!--(?:(?!<!--).)*?-->|<!\[CDATA\[(?:(?!<!\[CDATA\[).)*?\]\]>|<[!?][^<>]*+>"
 )
-_UNTRANSLATED = r"""(?i)\stranslate=["']?no\b|\bnotranslate\b|\smtype=.protected"""
+_UNTRANSLATED = re.compile(r"""(?i)\stranslate=["']?no\b|\bnotranslate\b|\smtype=.protected""")
+_ICON = (
+    r"""(?i)<(?:mat|md|v)-icon\b|\sclass=(?:["'][^"']*)?(?<![\w-])"""
+    r"(?:material-(?:icons|symbols)|google-(?:symbols|material-icons))"
+)
 
 # What these elements hold is code, and stands for a word of the sentence.
 _CODE = {"xml": {"ph"}, "html": {"code", "kbd", "samp", "var", "math", "svg"}}
@@ -50,7 +54,9 @@ def read(line: str, markup: str) -> list[Piece]:
 def write(piece: Piece, markup: str) -> str:
     if isinstance(piece, Code):
         return piece.text
-    return piece if markup == "none" or isinstance(piece, Copied) else escape(piece)
+    if markup == "none" or isinstance(piece, Copied):
+        return piece
+    return escape(piece).replace("{", "&#123;")  # Text must not become a template's code.
 
 
 def escape(text: str) -> str:
@@ -58,9 +64,9 @@ def escape(text: str) -> str:
     return html.escape(pattern(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]").sub("", text), False)
 
 
-def is_untranslated(tag: str) -> bool:
-    """Tell whether an opening tag's attributes say that its content is not to be translated."""
-    return bool(pattern(_UNTRANSLATED).search(tag))
+def is_icon(tag: str) -> bool:
+    """Tell whether an HTML start tag's content is a name that an icon font draws as a picture."""
+    return bool(pattern(_ICON).search(tag))
 
 
 def _tags(line: str, markup: str) -> Iterator[tuple[int, Code]]:
@@ -77,11 +83,12 @@ def _tags(line: str, markup: str) -> Iterator[tuple[int, Code]]:
         is_block = markup != "xml" and bool(re.fullmatch(BLOCK, name))
         if index in closers:
             role, closer = Role.OPENS, tags[closers[index]]
-            if markup != "none" and (name in _CODE[markup] or is_untranslated(tag[0])):
+            is_hidden = name in _HIDDEN.get(markup, ()) or (markup == "html" and is_icon(tag[0]))
+            if is_hidden and end < closer.start():
+                role, end = _role_alone(line, start, closer.end()), closer.end()
+            elif markup != "none" and (name in _CODE[markup] or _UNTRANSLATED.search(tag[0])):
                 role, end = Role.WORD, closer.end()
                 content = line[tag.end() : closer.start()] if name == "ph" else ""
-            elif name in _HIDDEN.get(markup, ()) and end < closer.start():
-                role, end = _role_alone(line, start, closer.end()), closer.end()
         elif index in closing:
             role = Role.CLOSES
         elif name == "br":

@@ -87,10 +87,10 @@ def test_no_text_makes_a_fault_or_bad_offsets(any_model):
         ("html", f'{LINE} <b translate="no">dog</b>', 'den Ball. <b translate="no">dog</b>'),
         ("html", "Today the old d&#111;g sees the&nbsp;ball.", "Hund den&nbsp;Ball."),
         ("html", f"{LINE} <button>7</button> {LINE}", "Ball. <button>7</button> Heute"),
-        ("xml", "The dog sees <g>www.a.com/b</g>&amp;", "www.a.com/b&amp;"),
+        ("xml", "The dog sees <g>www.a.com/b</g>&amp;", "<g>www.a.com/b</g>&amp;"),
         ("none", "The dog sees {n, select, a {<b>#</b> c}}.", "{n, select, a {<b>#</b> c}}"),
         ("html", f"{LINE}<br>{LINE}", "den Ball.<br>Heute sieht der alte Hund den Ball."),
-        ("xml", "<g>{na</g><i>me}</i>", "<g>{name}</g>"),
+        ("xml", "<g>{na</g><i>me}</i>", "<g>{na</g><i>me}</i>"),
     ],
 )
 def test_tags_follow_their_words(translator, markup, source, expected):

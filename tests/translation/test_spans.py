@@ -19,6 +19,22 @@ SPANS = [
     *("${HOME}", "$USER", "{n, plural, one {# a} other {# b}}", "<%= y %>", "</s>", "<unk>"),
     *("https://example.com/a_(b)?c=1&d=2#e", "www.example.org/ü", "example.org/path"),
     *("o.b+c@mail.example.org", "🐕", "👩🏽‍🔬", "🇩🇪", "❤️", "7️⃣", "&amp;", "\ufffc"),
+    *(
+        "%L1",
+        "%n",
+        "%{x}",
+        "%count%",
+        "%1%",
+        "%0:s",
+        "%,d",
+        "%Y",
+        "$1",
+        "@name@",
+        "[X6X]",
+        "$t(a.b)",
+    ),
+    *("``a *b* c``", "`make`", ":ref:`a-b`", ":py:func:`a`", "`Name`_", "|name|", "[#a]_"),
+    *("__init__", "[code]a b[/code]", "<https://example.com>", "@:a.b", r"a\_b"),
 ]
 
 
@@ -34,6 +50,22 @@ def test_a_span_is_found_with_nothing_around_it(span, around):
 )
 def test_prose_has_no_spans(line):
     assert find_spans(line, []) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "spans"),
+    [
+        ("Showing :first-:last of :total", [":first", ":last", ":total"]),
+        ("Note:this, at 10:30, is it :D", []),
+        ("Move $2 to $1.", ["$2", "$1"]),
+        ("It is $2, $1.50 or $1 million.", []),
+        ("%dx%d, %ld%%", ["%d", "%d", "%ld", "%%"]),
+        ("Got ~a, in ~5 days", ["~a"]),
+        ("``A quote'' and `one' or `two', a | b | c", []),
+    ],
+)
+def test_a_placeholder_is_told_from_prose_by_what_is_around_it(line, spans):
+    assert [line[start:end] for start, end in find_spans(line, [])] == spans
 
 
 @pytest.mark.parametrize("options", [{"beam": 1}, {"nbest": 3, "max_length": 5}])

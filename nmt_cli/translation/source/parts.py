@@ -3,10 +3,16 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from nmt_cli.text.pieces import Piece, written
+from nmt_cli.text.pieces import Copied, Piece, written
 from nmt_cli.text.words import Range
 from nmt_cli.translation.source.tags import Tag
 from nmt_cli.translation.source.tracked import Tracked
+
+
+class Stretch(Copied):
+    """An empty piece of a span that tags cut. The pieces after it stood at `origin` in the line."""
+
+    origin: Range
 
 
 class Kept(NamedTuple):

@@ -1,25 +1,39 @@
 """Taking out of a line what the model must not see. One PLACEHOLDER stands where a span was."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from nmt_cli.text.pieces import Code, Copied, Piece, Role, written
-from nmt_cli.text.words import INVISIBLE, PLACEHOLDER, Edit, has_letters, upper, word_ranges
+from nmt_cli.text.words import (
+    INVISIBLE,
+    PLACEHOLDER,
+    UNSPACED,
+    Edit,
+    Range,
+    has_letters,
+    pattern,
+    upper,
+    word_ranges,
+)
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import TextOptions
+from nmt_cli.translation.source.parts import Stretch
 from nmt_cli.translation.source.repertoire import Repertoire
-from nmt_cli.translation.source.spans import MARKER, find_spans
-from nmt_cli.translation.source.tags import TaggedLine
+from nmt_cli.translation.source.spans import MARKER, find_spans, merged
+from nmt_cli.translation.source.tags import Tag, TaggedLine
+from nmt_cli.translation.source.touching import PROSE_WORD, Touching
 from nmt_cli.translation.source.tracked import Tracked
 
 _TYPOGRAPHY = {
     **dict.fromkeys("‘’‚‛‹›", "'"),
     **dict.fromkeys("“”„‟«»", '"'),
     **dict.fromkeys("‐‑‒–—―−", "-"),
-    "…": "...",
 }
+_BETWEEN_ITEMS = "/"  # Of the separators tried, this one best keeps a model from merging items.
+_FOOTNOTE = rf"(?<={PROSE_WORD}[.,;:!?]?)[⁰¹²³⁴-⁹]+"
 
 
 class Span(NamedTuple):
@@ -51,12 +65,17 @@ class Protected:
         self._options, self._repertoire, self._language = options, repertoire, language
         self._has_prefix = has_prefix
         self.line = TaggedLine(pieces)
+        if not (options.raw or has_prefix):
+            self.line.take_light_markup(options.protect)
         self.text = Tracked.of(self.line.text).edited(self.line.edits)
         self.capitals = False
         self.spans: dict[int, Span] = {}  # The key is where a span starts in the line.
         self.terms: list[Term] = []
         self.tags = set(self.line.tags.values())
-        self._take_spans()
+        if self.tags:
+            self._take_spans_among_tags()
+        else:
+            self._take_spans()
         if not (options.raw or self.text.text.isascii()):
             self.text = self.text.sub(INVISIBLE, lambda _: "")
         self.text = self.text.normalized()
@@ -65,10 +84,12 @@ class Protected:
             self.text, self.capitals = cased, cased is not self.text
         if options.glossary:
             self._find_terms(options.glossary)
-        if not (options.raw or repertoire.reads(self.text.text.replace(PLACEHOLDER, " ").strip())):
+        if not (options.raw or repertoire.keeps(self.text.text.replace(PLACEHOLDER, " ").strip())):
             self._take_unspellable()
         if len(self.spans) > 1 and not has_prefix:
             self._join_spans()
+        if self.tags:
+            self._record_words()
 
     def spans_in(self, text: Tracked) -> Iterator[tuple[int, Span]]:
         """Yield each span and its index. With `raw`, a line may have a PLACEHOLDER of its own."""
@@ -76,11 +97,44 @@ class Protected:
             if span := self.spans.get(text.starts[match.start()]):
                 yield match.start(), span
 
-    def _take_spans(self) -> None:
+    def _take_spans_among_tags(self) -> None:
+        """Also keep notation whole, set footnotes' marks aside, and part touching items."""
+        touching = Touching(self.text, self.tags, self._repertoire)
+        self._take_spans(touching.notation)
+        edits = list[Edit]()
+        for note in filter(self._is_outside_spans, touching.notes):
+            if note in self.tags:  # Otherwise it lies in another note.
+                self.tags.difference_update(self.line.within(note.start, note.end) or ())
+                pieces = tuple(self.line.cut(note.start, note.end))
+                tag = self.line.alone(pieces, note.start, note.end)
+                self.tags.add(tag)
+                start, end = self.text.at(note.start), self.text.at(note.end)
+                edits.append((start, end, " " if tag.separates else ""))
+        items = [tag.start for tag in touching.items if self._is_outside_spans(tag)]
+        texts = [tag.start for tag in touching.texts if self._is_outside_spans(tag)]
+        self.text = self.text.edited(edits).inserted(f" {PLACEHOLDER} ", items).inserted(" ", texts)
+        self.spans |= dict.fromkeys(items, Span(("",), "markup", _BETWEEN_ITEMS))
+        self.line.breaks = sorted(self.line.breaks + texts)
+
+    def _is_outside_spans(self, tag: Tag) -> bool:
+        edges = ((self.text.at(position), position) for position in (tag.start, tag.end))
+        return all(not at or self.text.ends[at - 1] <= position for at, position in edges)
+
+    def _record_words(self) -> None:
+        """Give the innermost pairs their words, which they keep if the translation has none."""
+        pairs = sorted((tag for tag in self.tags if tag.closing), key=lambda tag: tag.start)
+        for tag, following in zip_longest(pairs, pairs[1:]):
+            if not (following and following.start < tag.end):
+                inner = self.text.cut(self.text.at(tag.start), self.text.at(tag.end))
+                tag.words = inner.text.replace(PLACEHOLDER, "").strip()
+
+    def _take_spans(self, notation: Sequence[Range] = ()) -> None:
         """Replace the codes that are words, the protected spans, and the escapes outside those."""
         escapes, hidden = dict[int, Code](), list[Edit]()
-        for start, code in self.line.codes.items():
-            at = self.text.at(start)
+        for start, _, _ in self.line.edits:
+            if start in self.line.tags:
+                continue
+            code, at = self.line.codes[start], self.text.at(start)
             if code.role is Role.WORD:
                 self.spans[start] = Span((code,))
                 if code.block:  # No other span goes on across it.
@@ -91,7 +145,10 @@ class Protected:
                     hidden.append((at, at + 1, " "))
         text = self.text.edited(hidden).text
         edits = list[Edit]()
-        for start, end in () if self._options.raw else find_spans(text, self._options.protect):
+        found = [] if self._options.raw else find_spans(text, self._options.protect)
+        if not self._options.raw and self._options.markup != "none":  # Any other { is escaped.
+            found += (brace.span() for brace in re.finditer(r"\{+", text))
+        for start, end in merged([*found, *notation]):
             edits.append(self._take_span(start, end))
             for at in range(start, end):
                 escapes.pop(at, None)
@@ -100,10 +157,23 @@ class Protected:
 
     def _take_span(self, start: int, end: int) -> Edit:
         first, last = self.text.origin(start, end)
-        if tags := self.line.within(first, last):  # As in {n, plural, one {<b>#</b>}}.
+        tags = self.line.within(first, last)
+        if tags is None:  # As in m<sup>2</sup>, whose closing tag lies outside the span.
+            return self._placeholder(start, end, Span(tuple(self._stretches(start, end))))
+        if tags:  # As in {n, plural, one {<b>#</b>}}.
             self.tags.difference_update(tags)
             return self._placeholder(start, end, Span(tuple(self.line.cut(first, last))))
         return self._placeholder(start, end, Span(tuple(self._restored(start, end))))
+
+    def _stretches(self, start: int, end: int) -> Iterator[Piece]:
+        """Yield a span's pieces, and mark where tags cut it, so that they can be put back there."""
+        text = self.text
+        cuts = [at for at in range(start + 1, end) if text.ends[at - 1] < text.starts[at]]
+        for first, last in pairwise([start, *cuts, end]):
+            stretch = Stretch()
+            stretch.origin = text.origin(first, last)
+            yield stretch
+            yield from self._restored(first, last)
 
     def _take_escape(self, at: int, code: Code) -> Edit:
         character = code.shown
@@ -111,7 +181,7 @@ class Protected:
         in_word = before.isalpha() and after.isalpha()
         if character.isalnum() or (in_word and character in "'’\xad"):
             return at, at + 1, character  # It is translated with its word.
-        if character.isprintable() and character != " " and self._repertoire.reads(character):
+        if character.isprintable() and character != " " and self._repertoire.keeps(character):
             return self._placeholder(at, at + 1, Span((code,), "markup", character))
         return self._set_aside(at, at + 1, code, "markup", character.isspace())
 
@@ -125,7 +195,7 @@ class Protected:
             if PLACEHOLDER in source:
                 continue
             writable = tuple(filter(self._repertoire.writes, targets))
-            if writable and self._repertoire.reads(source):
+            if writable and self._repertoire.keeps(source):
                 self.terms.append(Term(*self.text.origin(start, end), writable))
                 if source != self.text.text[start:end]:  # The &amp; of R&amp;D is the term's.
                     edits.append((start, end, source))
@@ -135,27 +205,41 @@ class Protected:
 
     def _take_unspellable(self) -> None:
         """Make a span of each word that the model cannot read, and set such symbols aside."""
-        edits, reads = list[Edit](), self._repertoire.reads
+        edits, reads, keeps = list[Edit](), self._repertoire.reads, self._repertoire.keeps
+        is_unspaced = any(map(reads, pattern(UNSPACED).findall(self.text.text)))
         marker_end = marker.end() if (marker := MARKER.match(self.text.text)) else 0
-        for start, end in word_ranges(self.text.text):
+        raised = pattern(_FOOTNOTE).finditer(self.text.text)
+        notes = {note.span() for note in raised if not keeps(note[0])}
+        for start, end in word_ranges(self.text.text, notes):
             word = self.text.text[start:end]
-            if start < marker_end or word.startswith(PLACEHOLDER) or reads(word):
+            if start < marker_end or word.startswith(PLACEHOLDER) or keeps(word):
                 continue
-            if word in _TYPOGRAPHY and reads(_TYPOGRAPHY[word]):
-                edits.append((start, end, _TYPOGRAPHY[word]))
-            elif word[0].isalnum() or self._has_prefix:
-                text = upper(word, self._language) if self.capitals else word
-                edits.append(self._placeholder(start, end, Span((text,), like=word)))
+            plain = _TYPOGRAPHY.get(word) or unicodedata.normalize("NFKC", word)
+            if (word in _TYPOGRAPHY or _is_variant(word, is_unspaced)) and reads(plain):
+                edits.append((start, end, plain))
+            elif word == "…" and keeps(plain):
+                edits.append(self._placeholder(start, end, Span((word,), "markup", plain)))
+            elif (word[0].isalnum() and (start, end) not in notes) or self._has_prefix:
+                edits.append(self._take_word(start, end))
             else:
                 edits.append(self._set_aside(start, end, word, "protected"))
         self.text = self.text.edited(edits).normalized()
+
+    def _take_word(self, start: int, end: int) -> Edit:
+        word = self.text.text[start:end]
+        pieces: tuple[Piece, ...] = (upper(word, self._language) if self.capitals else word,)
+        if self.line.within(*self.text.origin(start, end)) != [] and not self.capitals:
+            pieces = tuple(self._stretches(start, end))
+        return self._placeholder(start, end, Span(pieces, like=word))
 
     def _join_spans(self) -> None:
         """Give neighbouring spans one placeholder, unless a tag or a word lies between them."""
         text, groups = self.text, list[list[int]]()  # A group is its first and its last index.
         for (one, span), (other, following) in pairwise(self.spans_in(text)):
             between = self.line.text[text.ends[one] : text.starts[other]]
-            if span.flag == following.flag == "protected" and re.fullmatch(r"\s*|[/:._-]", between):
+            is_whole = not any(isinstance(each.pieces[0], Stretch) for each in (span, following))
+            are_alike = is_whole and span.flag == following.flag == "protected"
+            if are_alike and re.fullmatch(r"\s*|[/:._-]", between):
                 if groups and groups[-1][1] == one:
                     groups[-1][1] = other
                 else:
@@ -191,3 +275,14 @@ class Protected:
                 yield code
             else:
                 yield Copied(character)
+
+
+def _is_variant(word: str, is_unspaced: bool) -> bool:
+    """Tell whether normalising changes only a word's look, as with a ligature, and not its sense.
+
+    In a line of Chinese or Japanese, wide digits and punctuation are the ordinary ones.
+    """
+    kinds = ("<super>", "<sub>", "<fraction>", "<circle>", "<square>")
+    if any(unicodedata.decomposition(character).startswith(kinds) for character in word):
+        return False
+    return bool(pattern(r"\P{So}+" if is_unspaced else r"[\p{L}\p{M}]{2,}").fullmatch(word))

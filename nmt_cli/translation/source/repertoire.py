@@ -16,6 +16,7 @@ LIKE_A_WORD = 4  # A stand-in with fewer letters, such as `in` for `ìn`, could 
 
 _TRAINED_SHARE = 0.02  # A model has not learned a kind of source that is rarer than this.
 _CACHED = 256  # This many texts are cached, since several checks in a row encode the same line.
+_CACHED_CHARACTERS = 1 << 14
 _STAND_INS = "XYZQWKJHGFDB"  # These leave out letters that are often words, such as A, I and V.
 
 
@@ -48,6 +49,7 @@ class Repertoire:
         self._subwords = subwords
         self._recorded = config.training.sources
         self.ids = lru_cache(_CACHED)(partial(subwords.encode_text, side="source"))
+        self._alters = lru_cache(_CACHED_CHARACTERS)(self._alters_character)
 
     @cached_property
     def reads_letterless(self) -> bool:
@@ -56,6 +58,11 @@ class Repertoire:
 
     def reads(self, text: str) -> bool:
         return self._unknown.isdisjoint(self.ids(text))
+
+    def keeps(self, text: str) -> bool:
+        """Tell whether the model reads the text as it is, and not normalised, as m2 for m²."""
+        is_plain = text.isascii() and text.isprintable()  # No normalising changes such text.
+        return self.reads(text) and (is_plain or not any(map(self._alters, set(text))))
 
     def writes(self, text: str) -> bool:
         """Tell whether target tokens spell the text exactly. Bytes count: a search forces them."""
@@ -85,6 +92,15 @@ class Repertoire:
         if len(self.ids(cased.text)) >= len(self.ids(text.text)):
             return text
         return cased.sub(r"(?<=(?:^|[.!?] )[^\w\ufffc]{0,9})\p{Ll}", capitalized)
+
+    def _alters_character(self, character: str) -> bool:
+        subwords = self._subwords
+        is_spacing = character == " " or unicodedata.category(character) == "Cf"
+        if isinstance(subwords, Lossless) or is_spacing:
+            return False
+        ids = subwords.encode_text(character, "source")
+        spelled = "".join(subwords.letters(subwords.source_pieces[i]) for i in ids)
+        return subwords.byte_ids.isdisjoint(ids) and spelled.casefold() != character.casefold()
 
     @cached_property
     def _unknown(self) -> frozenset[int]:

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from nmt_cli.text.markup import ENTITY, PLAIN_TAG
-from nmt_cli.text.words import UNSPACED, Range, pattern
+from nmt_cli.text.words import PLACEHOLDER, UNSPACED, Range, pattern
+from nmt_cli.translation.source.light_markup import PROSE_ROLE, ROLE
+
+Patterns = Sequence["regex.Pattern[str] | re.Pattern[str]"]
 
 _ITEM_NUMBER = r"\d{1,3}(?:\.\d{1,3})*"
 MARKER = re.compile(  # It starts an item of a list.
@@ -19,14 +22,37 @@ EMOJI = (
     r"|[©®™]\ufe0f|[#*0-9]\ufe0f?\u20e3)\X"
 )
 PRINTF = (  # After a digit, % is the per cent sign.
-    r"(?<!\d)%(?:%|[A-Z_]{2,40}%|(?:\d{1,2}\$|\([\w.-]{1,80}\)|<\w{1,80}>)?[-+#0']{0,3}"
-    r"(?:\d{1,3}|\*)?(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLqjzt])?[sdiufFeEgGxXocparnvqS@]|L?\d{1,2}\b)"
+    r"(?<!\d)%(?:%|[A-Z_]{2,40}%|(?:[A-Za-z_]\w{2,40}|\d{1,2})%(?![\w%])"
+    r"|(?:\d{1,2}[$:]|\([\w.-]{1,80}\)|<\w{1,80}>)?[-+#0',]{0,3}(?:\d{1,3}|\*)?"
+    r"(?:\.(?:\d{1,3}|\*))?(?:hh|ll|[hlLqjzt])?[sdiufFeEgGxXocparnvqS@]|L?\d{1,2}\b|t?[A-Za-z]\b)"
 )
 BRACES = r"[$#%]?\{(?:[^{}]{1,200}+|\{(?:[^{}]{1,200}+|\{[^{}]{0,200}+\}){0,9}+\}){0,40}+\}"
-_TEMPLATE = (
-    r"(?<![A-Za-z0-9$])\$(?:[A-Za-z_][A-Za-z0-9_]*+\$?|\(\w{1,80}\))|<%[^%]{0,200}+%>|\[\[\w+\]\]"
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
+_APART = r"(?<![A-Za-z0-9_$])"
+_NO_SUM = r"(?![A-Za-z\d]|[.,]\d|[ -]\w+illion)"
+_FIRST = rf"\$1{_NO_SUM}"
+_PLACEHOLDERS = (
+    PLACEHOLDER,
+    BRACES,
+    PRINTF,
+    rf"(?<![A-Za-z0-9$])\$(?:t\([^()]{{1,200}}+\)|{_NAME}\$?|\(\w{{1,80}}\))",  # Shells, i18next
+    # $2 is a sum of money, unless the text has $1 too.
+    rf"{_APART}\$(?:1|[2-9](?:(?<={_FIRST}.{{0,200}})|(?=.{{0,200}}{_FIRST}))){_NO_SUM}",
+    r"<%[^%]{0,200}+%>|\[\[\w+\]\]|\[X\d+X\]",  # ERB, wikis, Weblate
+    rf"(?<![^\s(\[\"'“„«/-]):(?=\w\w){_NAME}(?![\w:]*`)",  # Laravel
+    rf"{_APART}(?:@{_NAME}@|@(?:\.\w++)?:[\w.]*\w|__[A-Za-z]\w{{0,80}}__)",  # Autoconf, Vue
+    r"(?<!\S)~[ADSads]\b",  # Lisp and Scheme
 )
-_ESCAPE = r"\\(?<!\w:\\|\\\w+\\)[nt]"  # Not in a Windows path.
+_LIGHT_MARKUP = (  # These hold no prose. Those that do are tags.
+    r"(?<!`)``(?![\s`]).{1,500}?(?<!\s)``(?!`)",
+    rf"(?!{PROSE_ROLE}){ROLE}`[^`]{{1,500}}+(?<! <[^<]*>)`",
+    r"(?<![A-Za-z0-9`\\]|\w:)`(?!\s)[^`]{1,500}+(?<!\s)`(?:(?<!>`)__?)?(?![`_])",
+    r"(?<![A-Za-z0-9|])\|\w[\w.-]{0,80}+\|_{0,2}(?![A-Za-z0-9|])|\[[#*\w-]{1,40}\]_(?!\w)",
+    r"(?i:\[code\].{1,500}?\[/code\]|\[img\].{1,500}?\[/img\])|\[/\w{1,20}\]",
+    r"<(?:https?://|[\w.+-]{1,64}@)[^\s<>]{1,500}+>|(?<= )-->(?= )",
+    rf"{_APART}[A-Za-z0-9]{{1,40}}+(?:\\_[A-Za-z0-9]++)+",
+)
+_ESCAPE = r"\\(?<!\w:\\|\\\w+\\)[nt*_`|]"  # Not in a Windows path.
 _IN_URL = r"(?!&(?:lt|gt|quot|nbsp);)[^\s<>\"“”„«»()\[\]\u3000-\u303f\uff00-\uffef]"
 _URL = (
     r"(?<![A-Za-z0-9.-])(?i:[a-z][a-z0-9+]{1,15}://|www\.|mailto:"
@@ -36,16 +62,18 @@ _URL = (
 )
 _LOCAL = r"[\p{Latin}\d_.+-]"
 _EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)+"
-_SPAN = "|".join([_URL, _EMAIL, BRACES, _TEMPLATE, PRINTF, _ESCAPE, PLAIN_TAG, EMOJI, "\ufffc"])
+_SPAN = "|".join([_URL, _EMAIL, *_LIGHT_MARKUP, *_PLACEHOLDERS, _ESCAPE, PLAIN_TAG, EMOJI])
 # Every span has a match of this pattern, which rules out most lines far more quickly.
-_HINT = re.compile(r"[%{$<\\@/\[&©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.")
-_COUNT = r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W+|#"
+_HINT = re.compile(r"[%{$<>\\@/\[&`|~_©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.|:\w")
+_COUNT = (
+    r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W*|#|\p{N}+"
+)
 
 
-def find_spans(text: str, protect: Sequence["regex.Pattern[str] | re.Pattern[str]"]) -> list[Range]:
+def find_spans(text: str, protect: Patterns) -> list[Range]:
     """Find the spans, and join those that overlap. No span ends inside an entity."""
     patterns = [*protect, pattern(_SPAN), pattern(ENTITY)] if _HINT.search(text) else protect
-    return _merged(m.span() for each in patterns for m in each.finditer(text) if m[0].strip())
+    return merged(m.span() for each in patterns for m in each.finditer(text) if m[0].strip())
 
 
 def is_count(span: str) -> bool:
@@ -53,11 +81,12 @@ def is_count(span: str) -> bool:
     return bool(pattern(_COUNT).fullmatch(span))
 
 
-def _merged(ranges: Iterable[Range]) -> list[Range]:
-    merged = list[Range]()
+def merged(ranges: Iterable[Range]) -> list[Range]:
+    """Sort ranges, and join those that overlap."""
+    joined = list[Range]()
     for start, end in sorted(ranges):
-        if merged and start < merged[-1][1]:
-            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        if joined and start < joined[-1][1]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
         else:
-            merged.append((start, end))
-    return merged
+            joined.append((start, end))
+    return joined

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from nmt_cli.text.pieces import SEPARATORS, Code, Copied, Piece, Role, partners
-from nmt_cli.text.words import PLACEHOLDER, Edit, stands_for_space
+from nmt_cli.text.words import PLACEHOLDER, Edit, Range, stands_for_space
+from nmt_cli.translation.source.light_markup import IN_DELIMITER, find_pairs
+from nmt_cli.translation.source.spans import Patterns, find_spans
+from nmt_cli.translation.source.tracked import Tracked
 
 _STOPS = tuple(".!?。！？")
 _MAX_DEPTH = 100  # Deeper tags keep their order, but are placed one by one.
@@ -19,12 +22,14 @@ class Tag:
     pieces: Sequence[Piece]  # Those of a pair are only its opening code.
     start: int
     end: int  # A pair ends after its closing code.
-    closing: Code | None = None
+    closing: Sequence[Piece] = ()
     children: "list[Tag]" = field(default_factory=list)
     flag: str = "markup"  # The line gets this flag if the tag's place is a guess.
     spaces: tuple[bool, bool] = (False, False)  # Whether a space precedes it, and follows it.
     separates: bool = False  # It stands in place of a space, as <br> does.
     size: int = 0  # A pair has this many characters between its codes.
+    words: str = ""  # A pair with no pair inside has this text, apart from its spans.
+    follows: "Tag | None" = None  # No space goes between that pair and this one.
 
 
 class TaggedLine:
@@ -50,11 +55,25 @@ class TaggedLine:
         separates = stands_for_space(self.text, start, end)
         return Tag(pieces, start, end, flag=flag, spaces=spaces, separates=separates)
 
-    def within(self, start: int, end: int) -> list[Tag]:
-        """Return the tags in a range, or none if it holds only half of a pair."""
-        edits = self.edits[bisect_left(self.edits, (start,)) : bisect_left(self.edits, (end,))]
+    def within(self, start: int, end: int) -> list[Tag] | None:
+        """Return the tags in a range, or None if it holds only half of a pair."""
+        edits = self.edits[self._edits_in(start, end)]
         tags = [self.tags[at] for at, _, _ in edits if at in self.tags]
-        return tags if all(start <= tag.start and tag.end <= end for tag in tags) else []
+        return tags if all(start <= tag.start and tag.end <= end for tag in tags) else None
+
+    def take_light_markup(self, protect: Patterns) -> None:
+        """Make a tag of each pair such as **this**, unless it lies in a span or crosses a tag."""
+        text = Tracked.of(self.text).edited(map(self._spelled, self.edits))
+        pairs = sorted(find_pairs(text.text))
+        spans = find_spans(text.text, protect) if pairs else []
+        span_ends = {at: end for start, end in spans for at in range(start, end)}
+        taken = set[int]()  # These indices of the text are in delimiters.
+        for opening, closing in pairs:
+            own = {*range(*opening), *range(*closing)}
+            in_span = any(span_ends.get(end - 1, 0) > end for _, end in (opening, closing))
+            if not in_span and taken.isdisjoint(own):
+                taken |= own
+                self._add_pair(text.origin(*opening), text.origin(*closing))
 
     def cut(self, start: int, end: int) -> Iterator[Piece]:
         """Yield the pieces in a range as they were given."""
@@ -62,6 +81,27 @@ class TaggedLine:
             piece = self.codes.get(start) or Copied(self.text[start])
             yield piece
             start += len(_laid_out(piece))
+
+    def _edits_in(self, start: int, end: int) -> slice:
+        return slice(bisect_left(self.edits, (start,)), bisect_left(self.edits, (end,)))
+
+    def _spelled(self, edit: Edit) -> Edit:
+        """Show the spelling of a code that may belong to light markup."""
+        start, end, _ = edit
+        code = self.codes[start]
+        is_shown = code.role is Role.WORD and IN_DELIMITER.fullmatch(code.shown)
+        return (start, end, code.shown) if is_shown else edit
+
+    def _add_pair(self, opening: Range, closing: Range) -> None:
+        start, end = opening[0], closing[1]
+        has_bare_delimiters = self.within(*opening) == self.within(*closing) == []
+        if self.within(start, end) is None or not has_bare_delimiters:
+            return
+        tag = Tag(list(self.cut(*opening)), start, end, list(self.cut(*closing)))
+        tag.size = closing[0] - opening[1]
+        for delimiter in (opening, closing):
+            self.edits[self._edits_in(*delimiter)] = [(*delimiter, "")]
+            self.tags[delimiter[0]] = tag
 
     def _take_codes(self) -> None:
         closers, depth, done = partners(self._pieces), 0, 0
@@ -101,7 +141,7 @@ class TaggedLine:
         elif last - first > 2 or self.text[content].strip():
             size = content.stop - content.start
             separates = code.block and not any(tag.spaces)
-            return Tag((code,), tag.start, tag.end, closing, separates=separates, size=size)
+            return Tag((code,), tag.start, tag.end, (closing,), separates=separates, size=size)
         else:
             tag.pieces = self._pieces[first : last + 1]
             tag.separates &= bool(self.text[content])  # An empty pair may stand inside a word.

@@ -50,6 +50,15 @@ class Tracked(NamedTuple):
         text = "".join(texts) + self.text[at:]
         return Tracked(text, [*starts, *self.starts[at:]], [*ends, *self.ends[at:]])
 
+    def inserted(self, new: str, positions: Iterable[int]) -> "Tracked":
+        """Put a text at each of these positions of the line, where no character now stands."""
+        added = [(at, at + 1, character) for at in positions for character in new]
+        if not added:
+            return self
+        own = zip(self.starts, self.ends, self.text, strict=True)
+        starts, ends, text = zip(*sorted([*own, *added], key=lambda row: row[0]), strict=True)
+        return Tracked("".join(text), starts, ends)
+
     def sub(self, source: str, replace: Callable[[str], str]) -> "Tracked":
         matches = pattern(source).finditer(self.text)
         return self.edited((*m.span(), new) for m in matches if (new := replace(m[0])) != m[0])

@@ -26,14 +26,12 @@ class TagPlacer:
     def __init__(self, words: Sequence[Word], tags: Sequence[Tag]) -> None:
         self._words, self.flags = words, set[str]()
         self._placed = list[Placed]()
+        self._empty = list[tuple[int, Tag]]()  # These pairs had words, and found none at this gap.
         if tags:
-            # A row for each link: its word's index, its source's start and end, and its weight.
-            links = [(n, *at, w) for n, word in enumerate(words) for at, w in word.weights]
-            self._links = np.array(links).reshape(-1, 4)
-            self._owners, starts, ends, _ = np.ascontiguousarray(self._links.T)
-            self._last_ends = np.maximum.accumulate(ends)
-            self._next_starts = np.minimum.accumulate(starts[::-1])[::-1].copy()
-            self._placed = list(self._place(tags, 0, len(words)))
+            self._place_all(tags)
+        if self._empty:
+            self._words = _with_words_for(self._empty, words)
+            self._place_all(tags)
 
     def pieces(self) -> tuple[list[Piece], list[Link]]:
         """Return the words with the tags among them, and the words' alignment."""
@@ -47,6 +45,15 @@ class TagPlacer:
                 links += ((source, (start, len(pieces))) for source in word.links)
         last = _between(groups.get(len(self._words), []), "", not self._words)
         return pieces + (last[:-1] if last[-1:] == [" "] else last), links
+
+    def _place_all(self, tags: Sequence[Tag]) -> None:
+        # A row for each link: its word's index, its source's start and end, and its weight.
+        links = [(n, *at, w) for n, word in enumerate(self._words) for at, w in word.weights]
+        self._links = np.array(links).reshape(-1, 4)
+        self._owners, starts, ends, _ = np.ascontiguousarray(self._links.T)
+        self._last_ends = np.maximum.accumulate(ends)
+        self._next_starts = np.minimum.accumulate(starts[::-1])[::-1].copy()
+        self._placed = list(self._place(tags, 0, len(self._words)))
 
     def _place(self, siblings: Sequence[Tag], first: int, end: int) -> Iterator[Placed]:
         """Place tags and their children among the words from `first` to `end`."""
@@ -66,11 +73,20 @@ class TagPlacer:
                 nearby = cuts[max(0, after - 1) : after + 1]
                 earliest = int(nearby[abs(nearby - at).argmin()])
                 ranges[n] = earliest, earliest
+                if tag.words:
+                    self._empty.append((earliest, tag))
         for n, (start, stop) in sorted(ranges.items(), key=lambda item: (item[1], item[0])):
-            yield start, "opens" if siblings[n].closing else "alone", siblings[n]
-            if siblings[n].closing:
-                yield from self._place(siblings[n].children, start, stop)
-                yield stop, "closes", siblings[n]
+            yield from self._with_children(siblings[n], start, stop)
+
+    def _with_children(self, tag: Tag, start: int, stop: int) -> list[Placed]:
+        if not tag.closing:
+            return [(start, "alone", tag)]
+        inner = list(self._place(tag.children, start, stop))
+        if tag.words and start == stop:  # This is the last resort.
+            inner.append((start, "alone", Tag([tag.words], tag.start, tag.end)))
+        elif inner and tag.size == sum(child.end - child.start for child in tag.children):
+            start, stop = inner[0][0], inner[-1][0]  # It has no words of its own.
+        return [(start, "opens", tag), *inner, (stop, "closes", tag)]
 
     def _place_pairs(self, siblings: Sequence[Tag], first: int, end: int) -> dict[int, Range]:
         """Map each pair's index to its words, if it finds any. The shortest pair chooses first."""
@@ -112,7 +128,12 @@ class _Window:
         """Find the run of free words that attends most inside the pair, and least outside it."""
         links = (self._starts < tag.end) & (self._ends > tag.start)
         inside, free = self._weight(links), free[: len(self._words)]
-        if not (inside * free).any():
+        is_one_word = len(set(self._starts[links].tolist())) == 1
+        lengths = np.array(list(map(_length, self._words)))
+        # A sibling has the compound that translates both, which is then cut in two.
+        in_compound = (inside >= _GUESS) & (lengths > _SHORT)
+        is_taken = is_one_word and in_compound.any() and (inside * free).max() < _GUESS
+        if is_taken or not (inside * free).any():
             self.flags.update([] if tag.children else [tag.flag])
             return None
         if inside.sum() < _GUESS:
@@ -121,11 +142,10 @@ class _Window:
         if (gains >= 0).all():
             return 0, len(self._words)
         # An article attends to its noun as much as the noun does, so a longer word counts more.
-        lengths = np.array(list(map(_length, self._words)))
         start = last = core = int(np.where(free, inside * lengths, -1).argmax())
         start -= int(np.cumsum([0, *gains[:start][::-1]]).argmax())
         last += int(np.cumsum([0, *gains[last + 1 :]]).argmax())
-        if len(set(self._starts[links].tolist())) == 1:  # A word does not take its article along.
+        if is_one_word:  # A word does not take its article along.
             while start < core and lengths[start] <= _SHORT and self._is_spaced(start):
                 start += 1
             while last > core and lengths[last] <= _SHORT and self._is_spaced(last):
@@ -147,6 +167,34 @@ class _Window:
         return sums.astype(np.float32)
 
 
+def _with_words_for(empty: Sequence[tuple[int, Tag]], words: Sequence[Word]) -> list[Word]:
+    """Give each pair half of the compound that has swallowed its words, or else those words."""
+    words = list(words)
+    for at, tag in sorted(empty, key=lambda each: (each[0], each[1].start), reverse=True):
+        own = Word(" " if at else "", tag.words, [((tag.start, tag.end), 1.0)])
+        nearby = range(max(at - 1, 0), min(at + 1, len(words)))
+        if donors := [n for n in nearby if _translates(words[n], tag)]:
+            compound = words[donors[0]]
+            is_first = all(start >= tag.start for (start, _), w in compound.weights if w >= _GUESS)
+            halves = (own, compound) if is_first else (compound, own)
+            text, gap, middle = compound.text, compound.gap, len(compound.text) // 2
+            halves[0].gap, halves[0].text = gap, text[:middle]
+            halves[1].gap, halves[1].text = "", text[middle:]
+            words[donors[0] : donors[0] + 1] = halves
+        else:
+            if not at and words:
+                words[0].gap = " "
+            words.insert(at, own)
+    return words
+
+
+def _translates(word: Word, tag: Tag) -> bool:
+    """Tell whether a word that can be cut in two translates a pair's content."""
+    inside = sum(w for (start, end), w in word.weights if start < tag.end and end > tag.start)
+    is_plain = len(word.text) > 1 and word.text.isalpha() and not word.span
+    return is_plain and inside >= _GUESS and not tag.follows
+
+
 def _length(word: Word) -> int:
     """Count letters, as far as it takes to tell a short word. A code is never a short word."""
     has_code = any(isinstance(piece, Code) for piece in word.span)
@@ -158,12 +206,15 @@ def _between(tags: Sequence[Placed], gap: str, starts_line: bool) -> list[Piece]
     if any(tag.separates or any(tag.spaces) for _, _, tag in tags):
         gap = ""  # The tags bring the spaces that they had in the source.
     pieces = list[Piece]()
+    closed = {tag for _, role, tag in tags if role == "closes"}
+    if any(role == "opens" and tag.follows in closed for _, role, tag in tags):
+        gap = ""
     for _, role, tag in tags:
         if role == "opens":
             pieces += *gap, *tag.pieces
             gap = ""
-        elif role == "closes" and tag.closing:
-            pieces.append(tag.closing)
+        elif role == "closes":
+            pieces += tag.closing
         else:
             if tag.spaces[0] and pieces[-1:] != [" "] and (pieces or not starts_line):
                 pieces.append(" ")

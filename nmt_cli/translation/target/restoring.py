@@ -1,13 +1,14 @@
 """Joining the drafts of a line's parts, with its spans, capitals and tags put back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from nmt_cli.text.pieces import Piece, written
 from nmt_cli.text.words import Range, is_unspaced, upper
-from nmt_cli.translation.source.parts import Kept
+from nmt_cli.translation.source.parts import Kept, Stretch
 from nmt_cli.translation.source.repertoire import LIKE_A_WORD
 from nmt_cli.translation.source.sentences import gap_after
 from nmt_cli.translation.target.alignment import links
@@ -31,7 +32,8 @@ def restore(drafts: Sequence[Draft], language: str) -> list[Word]:
     """Return the words of a line, from a draft for each of its parts."""
     words, after_copy = list[Word](), False
     for draft in drafts:
-        own, copied = _words_of(draft), not draft.tokens
+        own = list(chain.from_iterable(map(_cut_at_tags, _without_separators(_words_of(draft)))))
+        copied = not draft.tokens
         for word in own if draft.part.capitals else ():
             word.text = upper(word.text, language)
         if own and words:
@@ -41,6 +43,30 @@ def restore(drafts: Sequence[Draft], language: str) -> list[Word]:
         words += own
         after_copy = copied
     return words
+
+
+def _without_separators(words: list[Word]) -> Iterator[Word]:
+    """Leave out the empty spans, which only kept items apart for the model."""
+    is_parted = False
+    for word in words:
+        word.gap = " " if is_parted else word.gap
+        is_parted = word.span == ("",)
+        if not is_parted:
+            yield word
+
+
+def _cut_at_tags(word: Word) -> list[Word]:
+    """Make a word of each stretch of a span, so that tags can go between them."""
+    if not (word.span and isinstance(word.span[0], Stretch)):
+        return [word]
+    parts = list[Word]()
+    for piece in word.span:
+        if isinstance(piece, Stretch):
+            gap = "" if parts else word.gap
+            parts.append(Word(gap, word.text, [(piece.origin, 1.0)], [piece.origin]))
+        else:
+            parts[-1].span += (piece,)
+    return parts
 
 
 def _aligned_words(draft: Draft) -> list[Word]:
@@ -68,7 +94,7 @@ def _words_of(draft: Draft) -> list[Word]:
         if at and kept.span:
             words[places[at]].text, words[places[at]].span = written(kept.span), kept.span
             spare.update(places[copy] for copy in _copies(draft, kept) if copy in places)
-            for index, touches in enumerate(kept.touches, places[at]):
+            for index, touches in enumerate(_touches(draft, kept, at), places[at]):
                 if touches and typed <= index < len(words):
                     words[index].gap = ""  # Only its stand-in needed the space.
     pasted: dict[int, list[Word]] = {}
@@ -80,6 +106,22 @@ def _words_of(draft: Draft) -> list[Word]:
         pasted.setdefault(rivals.start, []).append(word)
     spare -= {index for index, word in enumerate(words) if word.span}
     return _spliced(words, pasted, spare) if pasted or spare else words
+
+
+def _touches(draft: Draft, kept: Kept, at: Range) -> tuple[bool, bool]:
+    """Tell whether a span touches the word before, and after.
+
+    As with the px of %dpx, it does if it touched that word in the source and the model copied it.
+    """
+    source = draft.part.source
+    own = source.starts[kept.start]
+    first, end = source.at(own), source.at(own + 1)  # These take in the stand-in's added spaces.
+    before = source.text[:first].rpartition(" ")[2] if first < kept.start else ""
+    after = source.text[end:].partition(" ")[0] if end > kept.end else ""
+    return (
+        kept.touches[0] or bool(before and draft.text[: at[0]].endswith(f"{before} ")),
+        kept.touches[1] or bool(after and draft.text[at[1] :].startswith(f" {after}")),
+    )
 
 
 def _copies(draft: Draft, kept: Kept) -> list[Range]:
