@@ -15,6 +15,7 @@ class Traits:
     weight_scale: float = 1.0
     tied_embedding_scale: float = 1.0  # This applies on top, if the embedding is the output layer.
     overflows_fp16: bool = False  # Its activations pass 65,504, the largest fp16 number.
+    longest_source: int | None = None  # In tokens. It loses the end of a longer sentence.
 
 
 FAMILIES = {
@@ -22,6 +23,11 @@ FAMILIES = {
     "marian": Traits("marian"),
     "m2m_100": Traits("m2m_100"),
     "t5": Traits(
-        "t5", label_smoothing=0.0, weight_scale=10.0, tied_embedding_scale=10.0, overflows_fp16=True
+        "t5",
+        label_smoothing=0.0,
+        weight_scale=10.0,
+        tied_embedding_scale=10.0,
+        overflows_fp16=True,
+        longest_source=68,
     ),
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from nmt_cli.text import markup
@@ -10,16 +10,18 @@ from nmt_cli.text.languages import base_code
 from nmt_cli.text.pieces import Piece
 from nmt_cli.translation.flags import worst_first
 from nmt_cli.translation.options import TextOptions
+from nmt_cli.translation.rescuing import Rescuer
 from nmt_cli.translation.results import Hypothesis, Translation
 from nmt_cli.translation.retrying import Retrier
 from nmt_cli.translation.searching import Search, Searcher
 from nmt_cli.translation.source.parts import NO_PREFIX, Line, Part, Prefix
 from nmt_cli.translation.source.preparing import Preparer
 from nmt_cli.translation.source.sentences import gap_after
-from nmt_cli.translation.target.checks import flags_of, may_omit
+from nmt_cli.translation.target.checks import Checker, may_omit
 from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.target.drafts import Draft
 from nmt_cli.translation.target.placing import Link, TagPlacer
+from nmt_cli.translation.target.rejoining import continuing, is_seam, left_open
 from nmt_cli.translation.target.restoring import Word, restore
 
 _LEAST_TYPED_CAP = 6  # A typed word must be finished, whatever the cap.
@@ -41,7 +43,7 @@ class Pipeline:
     preparer: Preparer
     searcher: Searcher
     constrainer: Constrainer
-    least_logprob: float
+    checker: Checker
 
     def run(
         self, lines: Sequence[Line], on_progress: Callable[[float], None] | None = None
@@ -53,8 +55,14 @@ class Pipeline:
         ]
         searches = [search for own in by_line for search in own]
         self.searcher.run(searches, on_progress)
+        asked = self.searcher.options
+        if not (self.options.raw or asked.nbest > 1 or asked.sampler):
+            Rescuer(self.searcher, self.checker)(searches)
         if lacking := [search for search in searches if search.drafts[0].missing]:
             Retrier(self.searcher, self.preparer, self.constrainer)(lacking)
+        for line, own in zip(lines, by_line, strict=True):
+            if len(own) > line.sentences and not (self.options.raw or line.prefix):
+                _mend_seams(own)
         self.searcher.attend([d for s in searches for d in s.drafts if self._needs_attention(s, d)])
         return by_line
 
@@ -90,7 +98,7 @@ class Pipeline:
         length = sum(len(draft.tokens) for draft in drafts)
         text, flags = "", set(line.flags)
         for draft in drafts:
-            flags |= flags_of(draft, self.least_logprob)
+            flags |= self.checker.flags(draft)
             text += gap_after(text) + draft.text if text and draft.text else draft.text
         pieces, links = list[Piece]([text] if text else []), list[Link]()
         if self._needs_restoring(line):
@@ -127,3 +135,10 @@ class Pipeline:
 
     def _score(self, found: TranslatedPieces) -> float:
         return self.searcher.options.score(found.logprob, found.length) if found.length else 0.0
+
+
+def _mend_seams(searches: list[Search]) -> None:
+    for first, second in pairwise(searches):
+        if is_seam(first.drafts[0], second.drafts[0]):
+            first.drafts = list(map(left_open, first.drafts))
+            second.drafts = list(map(continuing, second.drafts))

@@ -18,9 +18,11 @@ from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.search.tracer import Tracer
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
+from nmt_cli.text.languages import base_code
 from nmt_cli.translation.source.parts import NO_PREFIX, Line, Part, Prefix
 from nmt_cli.translation.target.alignment import token_weights
 from nmt_cli.translation.target.drafts import Draft
+from nmt_cli.translation.target.respelling import Respeller, decoded
 
 _ATTENDED_AT_ONCE = 512  # Each draft holds all its layers' attention until it is reduced.
 
@@ -43,6 +45,7 @@ class Searcher:
     options: SearchOptions
     whole: Scheduler  # It scores every token of the vocabulary.
     listed: Scheduler  # It uses the shortlist, if there is one.
+    raw: bool  # Whether a text is left as the subwords decode it.
     traced: bool = False
     cancel: Event | None = None
 
@@ -51,15 +54,21 @@ class Searcher:
         self.given = self.subwords.ids_of(self.direction.target_prefix, "target")
         penalties = self.options.end_penalty or 0.0, self.options.repetition_penalty or 0.0
         self._penalties: list[Processor] = [Penalties(*penalties)] if any(penalties) else []
+        language = base_code(self.direction.languages.target)
+        self.respell = Respeller(self.subwords, language, self._logprobs)
 
     def request(
         self, part: Part, forced: Sequence[int] = (), constraint: Constraint | None = None
     ) -> Request:
         options, prefix = self.options, (*self.given, *forced)
-        cap = options.cap(len(part.ids) - 1 - len(self.direction.source_prefix)) - len(forced)
+        cap = options.cap(self.length(part)) - len(forced)
         processors = [*self._penalties, constraint] if constraint else self._penalties
         tracer = Tracer() if self.traced else None
         return Request(part.ids, cap, options.beam, prefix, options.batch_size, processors, tracer)
+
+    def length(self, part: Part) -> int:
+        """Count the source's tokens, without its prefix and its end."""
+        return len(part.ids) - 1 - len(self.direction.source_prefix)
 
     def as_asked(self, request: Request, line: int, part: int) -> Request:
         """Add the user's width and sampler. Only the first search of a part has them."""
@@ -84,6 +93,7 @@ class Searcher:
             if not search.request.finished:
                 raise NotNumbersError
             search.drafts = self.drafts(search, self.options.nbest)
+        self.respell([draft for search in searches for draft in search.drafts])
 
     def drafts(self, search: Search, count: int) -> list[Draft]:
         """Return the `count` best. Forced tokens count towards the score as the others do."""
@@ -97,12 +107,14 @@ class Searcher:
             ranked = _by_expected_chrf(ranked, [subwords.decode(forced + h.tokens) for h in ranked])
         for tokens, logprob in ranked[:count]:
             capped, tokens = len(tokens) == request.cap, forced + tokens
-            text = subwords.decode(tokens)
+            text = self._decode(tokens)
             if search.prefix.text:
                 text = self._as_typed(text, search.prefix)
-            drafts.append(
-                Draft(search.part, subwords, text, tokens, before + logprob, capped, search.prefix)
-            )
+            draft = Draft(search.part, subwords, text, tokens, before + logprob, capped)
+            draft.prefix = search.prefix
+            if self.raw and subwords.unk in tokens:  # No hole shows that a letter is missing.
+                draft.forced = frozenset({"low_confidence"})
+            drafts.append(draft)
         return drafts
 
     def attend(self, drafts: Sequence[Draft]) -> None:
@@ -116,10 +128,18 @@ class Searcher:
                 assert forced.attention is not None
                 draft.attention = token_weights(forced.attention[len(self.given) :])
 
+    def _decode(self, tokens: Sequence[int]) -> str:
+        return self.subwords.decode(tokens) if self.raw else decoded(self.subwords, tokens)
+
+    def _logprobs(self, pairs: list[Pair]) -> list[float]:
+        whole = [Pair(source, (*self.given, *target)) for source, target in pairs]
+        results = self.whole.force(whole, cancel=self.cancel)
+        return [float(forced.logprobs[len(self.given) :].sum()) for forced in results]
+
     def _as_typed(self, text: str, prefix: Prefix) -> str:
         """Start the text with the prefix as it was typed, which the subwords may have changed."""
         typed = prefix.text.rstrip(" ")
-        spelled = self.subwords.decode(self.subwords.encode_text(typed, "target"))
+        spelled = self._decode(self.subwords.encode_text(typed, "target"))
         rest = text[len(spelled) :]
         return typed + rest if typed == prefix.text else f"{typed} {rest.lstrip()}".rstrip(" ")
 

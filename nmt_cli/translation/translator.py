@@ -33,7 +33,8 @@ from nmt_cli.translation.searching import Searcher
 from nmt_cli.translation.source.parts import Line
 from nmt_cli.translation.source.preparing import Preparer
 from nmt_cli.translation.source.repertoire import Repertoire
-from nmt_cli.translation.target.checks import least_logprob
+from nmt_cli.translation.source.scripts import Scripts
+from nmt_cli.translation.target.checks import Checker
 from nmt_cli.translation.target.constraining import Constrainer
 from nmt_cli.translation.tracing import trace_of
 
@@ -68,10 +69,9 @@ class Translator:
         self._scoring = Scheduler(self._engine)
         self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
         self._shortlist, self._repertoire = shortlist, Repertoire(self._subwords, self._config)
+        self._scripts = Scripts(self._subwords, self._config)
         self._constrainer = Constrainer(self._subwords)
-        self.identity: str | None = (
-            None  # The record of translated documents names the model by it.
-        )
+        self.identity: str | None = None  # The record of documents names the model by it.
         self._reload: Callable[[], Self] | None = None
 
     @classmethod
@@ -87,8 +87,7 @@ class Translator:
     ) -> Self:
         """Open a model folder, an hf:ID, or a list of them as an ensemble.
 
-        The keywords take the command line's values. By default, a CPU uses a single model's
-        shortlist if it has one, unless `precision` is fp32.
+        The keywords take the command line's values.
         """
         names: Any = model if isinstance(model, list | tuple) and model else [model]
         if not all(isinstance(name, str | os.PathLike) for name in names):
@@ -102,8 +101,6 @@ class Translator:
             raise NmtError(f"An ensemble has no shortlist. Leave out {option('shortlist', True)}.")
         if shortlist and where != "cpu":
             raise cpu_only(option("shortlist", True))
-        if shortlist is None and where == "cpu" and precision != "fp32":
-            shortlist = len(folders) == 1 and (folders[0] / checkpoint.SHORTLIST).exists()
         with ExitStack() as stack:
             loaded = [stack.enter_context(checkpoint.open_lazily(folder)) for folder in folders]
             check_ensemble(folders, loaded)
@@ -282,15 +279,16 @@ class Translator:
         languages = _parse(langs) or self._langs or direction.languages
         search, text = make_options(beam, keywords, languages)
         search = self._fitted(search, direction)
-        longest = self._config.max_source_length
-        preparer = Preparer(self._subwords, self._repertoire, direction, text, longest)
+        preparer = Preparer(
+            self._subwords, self._repertoire, self._scripts, direction, text, self._config
+        )
         is_listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
         listed = self._searching if is_listed else self._scoring
         searcher = Searcher(
-            self._subwords, direction, search, self._scoring, listed, traced, cancel
+            self._subwords, direction, search, self._scoring, listed, text.raw, traced, cancel
         )
-        threshold = least_logprob(self._config.label_smoothing)
-        return Pipeline(text, preparer, searcher, self._constrainer, threshold)
+        checker = Checker(direction.languages, self._config.label_smoothing)
+        return Pipeline(text, preparer, searcher, self._constrainer, checker)
 
     def _fitted(self, options: SearchOptions, direction: Direction) -> SearchOptions:
         """Add the penalties that training has fitted, unless the caller has chosen any."""

@@ -1,7 +1,9 @@
 """The published t5-small, which comes from the hub or from its cache."""
 
+import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -12,6 +14,12 @@ from nmt_cli.exchange.hub import locate
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint
 from nmt_cli.text.languages import Languages
+from nmt_cli.translation.source.parts import Part
+from nmt_cli.translation.source.scripts import Scripts
+from nmt_cli.translation.source.tracked import Tracked
+from nmt_cli.translation.target import respelling
+from nmt_cli.translation.target.drafts import Draft
+from nmt_cli.translation.target.rejoining import continuing, left_open
 from tests.exchange import marian
 from tests.helpers import our_logits
 
@@ -62,3 +70,83 @@ def test_t5_small_has_transformers_ids_logits_and_translations(tmp_path, monkeyp
     )
     cached = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "en-de, en-fr, en-ro" in cached.stdout, cached.stderr
+
+
+@pytest.fixture(scope="module")
+def t5():
+    return Translator.load(f"hf:{MODEL}", device="cpu", precision="fp32")
+
+
+@pytest.mark.parametrize(
+    ("langs", "source", "expected"),
+    [
+        ("en-de", "Open the settings.", "Öffnen Sie die Einstellungen."),
+        ("en-de", "Doctors <b>help</b> people.", "Ärzte <b>helfen</b> Menschen."),
+        ("en-de", "Egypt and Austria sell oil.", "Ägypten und Österreich verkaufen Öl."),
+        ("en-de", "He said спасибо to me.", "Er sagte спасибо zu mir."),
+        ("en-de", "Thanks, Михаил Сергеевич", "Vielen Dank, Михаил Сергеевич"),
+        ("en-fr", "Are you ready?", "Êtes-vous prêt"),
+        ("en-fr", "The heart of the work", "Le cœur du travail"),
+        ("en-fr", "Corn and cocaine", "Maïs et cocaïne"),
+        ("en-fr", "We meet at 3 pm.", "Nous nous réunissons à 15 h."),
+        ("en-ro", "The country is big.", "Ţara este mare."),
+        ("en-de", "Add item details, such as a name, pricing and tax rates.", "Fügen Sie "),
+    ],
+)
+def test_t5_small_loses_no_letter_and_translates(t5, langs, source, expected):
+    (result,) = t5.translate([source], langs=langs)
+    assert (result.text[: len(expected)], result.flags) == (expected, [])
+
+
+def test_a_letter_that_cannot_be_found_is_reworded_or_shown(t5, monkeypatch):
+    monkeypatch.setattr(respelling, "_CHARACTERS", {})
+    (shown,) = t5.translate(["Egypt is big."], langs="en-de")
+    assert (shown.text, shown.flags) == ("\ufffdgypten ist groß.", ["low_confidence"])
+    (raw,) = t5.translate(["Egypt is big."], langs="en-de", raw=True)
+    assert (raw.text, raw.flags) == ("gypten ist groß.", ["low_confidence"])
+    (reworded,) = t5.translate(["Are you ready?"], langs="en-fr")
+    assert (reworded.text[:5], reworded.flags) == ("Vous ", [])
+
+
+def test_a_script_that_fine_tuning_has_added_is_not_foreign(t5):
+    line, config = "Мой заказ не пришёл", t5._config
+    letters = [chr(code) for code in range(ord("а"), ord("я") + 1)]
+    extended = t5._subwords.with_tokens({"source": letters, "target": []}, [])
+    tuned = SimpleNamespace(training=SimpleNamespace(plan=True))
+    assert Scripts(t5._subwords, tuned).is_foreign(line, "src")
+    assert not Scripts(extended, tuned).is_foreign(line, "src")
+    assert not Scripts(extended, config).is_foreign(line, "ru")
+    assert Scripts(extended, config).is_foreign(line, "ja")
+
+
+def test_t5_small_does_not_run_away_or_hide_that(t5):
+    (result,) = t5.translate(["Free"], langs="en-fr")
+    assert len(result.text) < 12 and result.flags == ["low_confidence"]
+
+
+def test_t5_small_keeps_the_end_of_a_long_sentence(t5):
+    line = (  # Model-written.
+        "When the council met on Monday to discuss the budget for the coming year, the mayor "
+        "explained that the old bridge over the river needed repairs, that the schools in the "
+        "northern districts had too few teachers, that the hospital was waiting for new equipment "
+        "and that the buses were often late, she asked the members to approve a small increase in "
+        "local taxes, and after a long and sometimes angry debate they agreed to vote in November."
+    )
+    (result,) = t5.translate([line], 1, langs="en-fr")
+    assert result.parts > 1 and result.text.endswith("novembre.")
+    assert not re.search(r"\. |, [A-Z]", result.text)
+    assert "novembre" not in t5.translate([line], 1, langs="en-fr", raw=True)[0].text
+
+
+@pytest.mark.parametrize(
+    ("sources", "texts", "expected"),
+    [
+        (["It rained,", "but we left."], ["Es regnete.", "Aber wir gingen."], "Es regnete, aber"),
+        (["It rained;", "people left."], ["Es regnete", "Leute gingen."], "Es regnete; Leute"),
+        (["Apples etc,", "Tom said."], ["Äpfel usw.", "Das sagte Tom."], "Äpfel usw. Das"),
+    ],
+)
+def test_the_parts_of_a_sentence_are_joined_as_one(t5, sources, texts, expected):
+    parts = [Part(Tracked.of(source), [1]) for source in sources]
+    first, second = map(Draft, parts, [t5._subwords] * 2, texts)
+    assert f"{left_open(first).text} {continuing(second).text}".startswith(expected)

@@ -65,6 +65,22 @@ def test_splitting_loses_nothing(text):
     assert "".join(parts).replace(" ", "") == text.replace(" ", "")
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["One two, three four; ", "five six, seven, eight nine ten."],
+        ["One two three, ", "and four, five six seven eight."],
+        ["One two three four five six, ", "seven eight nine."],
+        ["One, two three four five ", "six seven eight nine."],
+        ["一二三四五六七八九十" * 3 + "，", "一二三四五六七八九十" * 2],
+    ],
+)
+def test_a_long_sentence_is_cut_at_its_strongest_boundary(parts):
+    text = "".join(parts)
+    found = find_fitting_parts(text, lambda part: len(part) < len(text), "en")
+    assert [text[start:end] for start, end in found] == [part.strip() for part in parts]
+
+
 @pytest.mark.parametrize("precision", ["bf16", "fp16", "int8"])
 def test_narrow_precisions_stay_close(model, translator, sources, precision):
     exact = translator.translate(sources[:20])

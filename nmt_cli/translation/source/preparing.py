@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+from nmt_cli.store.checkpoint import ModelConfig
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text import markup
@@ -16,6 +17,7 @@ from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.parts import Kept, Line, Part
 from nmt_cli.translation.source.protecting import Protected
 from nmt_cli.translation.source.repertoire import Repertoire
+from nmt_cli.translation.source.scripts import Scripts
 from nmt_cli.translation.source.sentences import find_fitting_parts, find_sentences
 from nmt_cli.translation.source.spans import EMOJI, MARKER, is_count
 from nmt_cli.translation.source.tags import nested
@@ -33,12 +35,13 @@ class Preparer:
         self,
         subwords: Subwords,
         repertoire: Repertoire,
+        scripts: Scripts,
         direction: Direction,
         options: TextOptions,
-        longest: int,
+        config: ModelConfig,
     ) -> None:
         self._subwords, self._repertoire, self._options = subwords, repertoire, options
-        self._direction, self._longest = direction, longest
+        self._scripts, self._direction, self._config = scripts, direction, config
         self._language = base_code(direction.languages.source)
         self._copies_letterless = not (options.raw or repertoire.reads_letterless)
 
@@ -65,10 +68,14 @@ class Preparer:
         if protected.tags:
             line.tags = nested(protected.tags)
         for text, copied in [(protected.text, False)] if has_prefix else self._stretches(protected):
-            if text.text:
-                line.sentences += not copied
-                for part in [text] if copied else self._fitting(text, line.code):
-                    line.parts.append(self._part(part, copied, protected, line))
+            if not text.text:
+                continue
+            if not has_prefix and self._is_foreign(text, protected):
+                copied = True
+                line.flags.add("untranslated")
+            line.sentences += not copied
+            for part in [text] if copied else self._fitting(text, line):
+                line.parts.append(self._part(part, copied, protected, line))
         return line
 
     def replacing(self, part: Part, words: dict[Kept, str], code: str) -> Part:
@@ -130,11 +137,22 @@ class Preparer:
             return False
         return not self._copies_letterless or bool(_terms_in(text, protected))
 
-    def _fitting(self, text: Tracked, code: str) -> Iterable[Tracked]:
+    def _is_foreign(self, text: Tracked, protected: Protected) -> bool:
+        """Judge the text with the words that the model cannot spell back in their places."""
+        words = ((at, at + 1, span.like) for at, span in protected.spans_in(text))
+        whole, language = text.edited(words).text, self._direction.languages.source
+        return not self._options.raw and self._scripts.is_foreign(whole, language)
+
+    def _fitting(self, text: Tracked, line: Line) -> Iterable[Tracked]:
+        longest = self._config.max_source_length
+        trait = self._config.architecture.traits.longest_source
+        if trait and not (self._options.raw or line.prefix):  # A prefix may reach past a cut.
+            longest = min(longest, trait)
+
         def fits(part: str) -> bool:
-            if len(part) > _LONGEST_TOKEN * self._longest:
+            if len(part) > _LONGEST_TOKEN * longest:
                 return False
-            return len(self._ids(part.replace(PLACEHOLDER, "X"), code)) - 1 <= self._longest
+            return len(self._ids(part.replace(PLACEHOLDER, "X"), line.code)) - 1 <= longest
 
         if fits(text.text):
             return [text]
@@ -162,8 +180,9 @@ class Preparer:
         taken = {*pattern(f"{IN_WORD}+").findall(others), *re.findall(r"\d+", others)}
         in_word = pattern(IN_WORD).match
         for at, span in protected.spans_in(text):
-            if copied and span.flag == "protected" and has_letters(span.like):
-                line.flags.add("protected")  # Words that stay untranslated.
+            is_word = span.flag == "protected" and has_letters(span.like)
+            if copied and is_word and "untranslated" not in line.flags:
+                line.flags.add("protected")  # The model cannot spell it, so it stays as it is.
             form, left, right = span.like if span.flag == "markup" else PLACEHOLDER, "", ""
             if not copied and span.flag != "markup":
                 options = self._repertoire.stand_ins(span.like, is_count(shown(span.pieces)))

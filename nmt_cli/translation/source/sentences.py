@@ -6,8 +6,14 @@ from itertools import pairwise
 
 from nmt_cli.text.languages import base_code
 from nmt_cli.text.pieces import Piece, bare, partners
-from nmt_cli.text.words import Range
+from nmt_cli.text.words import Range, pattern
 from nmt_cli.translation.source.spans import find_spans
+
+_BOUNDARIES = (  # Each matches where a clause may start. The strongest comes first.
+    r"(?<=[;:]) |(?<=[；：])",
+    r"(?<=,) (?=(?:and|but|or|so|yet|while|whereas|because|although)\b)",
+    r"(?<=[,،]| [-–—]) |(?<=[，、])",
+)
 
 
 def find_sentences(text: str, language: str) -> list[Range]:
@@ -44,21 +50,28 @@ def split_sentences(pieces: Sequence[Piece], language: str) -> list[list[Piece]]
 
 
 def find_fitting_parts(text: str, fits: Callable[[str], bool], language: str) -> list[Range]:
-    """Cut at sentence ends, then between words, and inside a word only if nothing else is left."""
+    """Cut at sentence ends, then at clause ends, between words, and at last inside a word."""
 
     def halve(start: int, end: int) -> Iterator[Range]:
         if end - start == 1 or fits(text[start:end]):
             yield start, end
             return
-        middle = (start + end) // 2
-        spaces = text.rfind(" ", start, middle), text.find(" ", middle, end)
-        cut = min(
-            (at for at in spaces if at > start), key=lambda at: abs(at - middle), default=middle
-        )
+        cut = _best_cut(text, start, end)
         yield from halve(start, cut)
         yield from halve(cut + (text[cut] == " "), end)
 
     return [part for sentence in find_sentences(text, language) for part in halve(*sentence)]
+
+
+def _best_cut(text: str, start: int, end: int) -> int:
+    """Find the strongest boundary that is not near an edge, and of those the most central one."""
+    middle, margin = (start + end) // 2, (end - start) // 5
+    for boundary in _BOUNDARIES:
+        cuts = [match.start() for match in pattern(boundary).finditer(text, start + 1, end)]
+        if cuts := [at for at in cuts if start + margin < at < end - margin]:
+            return min(cuts, key=lambda at: abs(at - middle))
+    spaces = text.rfind(" ", start, middle), text.find(" ", middle, end)
+    return min((at for at in spaces if at > start), key=lambda at: abs(at - middle), default=middle)
 
 
 def gap_after(translation: str) -> str:

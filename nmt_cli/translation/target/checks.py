@@ -1,43 +1,86 @@
 """Finding the faults of a draft, for which its line gets flags."""
 
 import re
-import unicodedata
 from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
+from nmt_cli.text.languages import Languages, identify
+from nmt_cli.text.words import has_letters, pattern
 from nmt_cli.translation.target.drafts import Draft
+from nmt_cli.translation.target.numbers import changes_a_number
 
 _DROPPED_WORDS = 5
 _LONG_WORD = 15
+_COPIED_WORDS = 3  # A shorter text may well be the same in both languages.
+_COPIED_SHARE = 0.8
+_ALIKE = 25  # CLDR puts Danish and Norwegian 12 apart, and unrelated languages 80 or more.
+_WORD = r"\p{L}[\p{L}\p{M}'’]*"
 _DENSE = re.compile("[\u3040-\u9fff]")
 _DIGIT = re.compile(r"\d")
-_NUMBER = re.compile(r"\d+(?:(?:[.,:٫٬'’]|(?<!\d{4}) (?=\d{3}\b))\d+)*")
-_THOUSANDS = re.compile(r"(?<=\d)[.,٬'’ ](?=\d{3}(?!\d))")
 _LOOP = re.compile(r"(\D{1,3}?)\1{5}|(\D{4,40}?)\2{2}")
 _SENTENCE_END = re.compile(r"""\w\w[.!?]["”’)]? ["“„(]?[^\W\d_a-z]|[。！？](?=\w)""")
 _CLAUSE_END = re.compile(r"[,;:–—] |[，；：、]")
 
 
-def least_logprob(label_smoothing: float) -> float:
-    """Return the mean log-probability of a token below which a model counts as unsure."""
-    return -0.55 - 4.5 * label_smoothing
+@dataclass
+class Checker:
+    languages: Languages
+    label_smoothing: float
+
+    def flags(self, draft: Draft) -> set[str]:
+        source, text = draft.part.source.text, draft.text
+        flags = {*draft.forced, *(kept.flag for kept in draft.missing)}
+        if draft.capped:
+            flags.add("length_cap")
+        if self.is_copy(draft):
+            flags.add("untranslated")
+        if runs_away(draft) or (_repeats(text) and not _repeats(source)):
+            flags.add("repetition")
+        if not text or (draft.attention is not None and _omits(draft)):
+            flags.add("omission")
+        if _DIGIT.search(source) and changes_a_number(source, text):
+            flags.add("number")
+        if self._is_unsure(draft) or draft.has_hole:
+            flags.add("low_confidence")
+        return flags
+
+    def is_copy(self, draft: Draft) -> bool:
+        """Tell whether a draft only repeats its source. A name or a title, in capitals, may."""
+        source = draft.part.source.text
+        given, written = set(source.split()), draft.text.split()
+        if 2 * sum(word in given for word in written) < len(written):  # This is the quick test.
+            return False
+        for kept in reversed(draft.part.kept):
+            source = source[: kept.start] + source[kept.end :]
+        words = pattern(_WORD).findall(source)
+        ordinary = [word for word in words if not word[0].isupper()]
+        if len(words) < _COPIED_WORDS or 2 * len(ordinary) <= len(words):
+            return False
+        found = set(pattern(_WORD).findall(draft.text))
+        copied = sum(word in found for word in ordinary)
+        return copied >= _COPIED_SHARE * len(ordinary) and self._languages_differ
+
+    def _is_unsure(self, draft: Draft) -> bool:
+        """Label smoothing lowers the log-probability of every token."""
+        return draft.logprob < (-0.55 - 4.5 * self.label_smoothing) * len(draft.tokens)
+
+    @cached_property
+    def _languages_differ(self) -> bool:
+        source, target = map(identify, self.languages)
+        if not (source and target) or source.language == target.language:
+            return False
+        return min(source.distance(target), target.distance(source)) > _ALIKE
 
 
-def flags_of(draft: Draft, least_logprob: float) -> set[str]:
-    source, text = draft.part.source.text, draft.text
-    flags = {*draft.forced, *(kept.flag for kept in draft.missing)}
-    if draft.capped:
-        flags.add("length_cap")
-    if _repeats(text) and not _repeats(source):
-        flags.add("repetition")
-    if not text or (draft.attention is not None and _omits(draft)):
-        flags.add("omission")
-    if _DIGIT.search(source + text) and _changes_a_number(source, text):
-        flags.add("number")
-    # The unknown token is not written, so a letter is missing: T5 has no Ä.
-    if draft.logprob < least_logprob * len(draft.tokens) or draft.subwords.unk in draft.tokens:
-        flags.add("low_confidence")
-    return flags
+def runs_away(draft: Draft) -> bool:
+    """Tell whether a draft is far longer than any translation. Digits may be spelled out."""
+    source = draft.part.source.text
+    if not has_letters(source) or draft.prefix.text:
+        return False
+    letters = _size(source)[0] + 4 * len(_DIGIT.findall(source))
+    return _size(draft.text)[0] > 3 * letters + 30
 
 
 def may_omit(draft: Draft) -> bool:
@@ -83,28 +126,3 @@ def _repeats(text: str) -> bool:
         if max(triples.values()) > 2 or sum(triples.values()) - len(triples) > len(words) / 5:
             return True
     return any(_LOOP.search(word) for word in words if len(word) > _LONG_WORD)
-
-
-def _changes_a_number(source: str, text: str) -> bool:
-    """A small number may be spelled out on either side, and a repeated one given once."""
-    given, written = _numbers(source), _numbers(text)
-    lost, new = given - written, written - given
-    return bool(lost and new) or any(
-        len(number) > 2 or "." in number or int(number) > 20 for number in lost
-    )
-
-
-def _numbers(text: str) -> set[str]:
-    """Find the numbers, spelled so that 3,400.5 and 3.400,5 are equal. A date gives its parts."""
-    found = set[str]()
-    for number in _NUMBER.findall(text):
-        bare = _THOUSANDS.sub("", number)
-        # One mark cannot both group thousands and start a fraction, as in 3.400.5.
-        if bare.isdigit() or len(set(re.findall(r"\D", number))) > 1:
-            number = bare
-        digits = "".join(str(unicodedata.digit(c, c)) for c in number)
-        parts = re.split(r"\D", digits)
-        if len(parts) == 2:
-            parts = [f"{parts[0]}.{parts[1].rstrip('0')}".rstrip(".")]
-        found.update(part.lstrip("0") or "0" for part in parts)
-    return found

@@ -14,6 +14,8 @@ from nmt_cli.text.words import IN_WORD, Range, capitalized, is_unspaced, pattern
 from nmt_cli.translation.source.parts import NO_PREFIX, Kept, Part, Prefix
 from nmt_cli.translation.target.alignment import membership, word_weights
 
+HOLE = "\ufffd"  # It shows where the model has written its unknown token.
+
 _RIVAL = 0.3  # The least share of a word's attention that makes it a translation of a term.
 _QUOTES = {'"': '["“”„«»]', "'": "['‘’‚]"}
 _SENTENCE_START = r"(?<=(?:^|[.!?:] )\W*|[\"“„«] ?)"
@@ -28,7 +30,7 @@ class Draft:
     logprob: float = 0.0
     capped: bool = False
     prefix: Prefix = NO_PREFIX
-    forced: frozenset[str] = frozenset()  # The flags of what a constraint has put in.
+    forced: frozenset[str] = frozenset()  # These flags come from how it was searched.
     attention: Floats | None = None  # [T, S] tokens, once it has been asked for.
 
     @cached_property
@@ -49,6 +51,10 @@ class Draft:
             if match:
                 taken[slice(*match)] = b"\1" * (match[1] - match[0])
         return found
+
+    @property
+    def has_hole(self) -> bool:
+        return self.subwords.unk in self.tokens and HOLE in self.text
 
     @property
     def missing(self) -> list[Kept]:
