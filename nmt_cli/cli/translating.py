@@ -34,8 +34,7 @@ hardware = _together(
     options.precision,
     click.option(
         "--shortlist/--no-shortlist",
-        default=None,
-        help="Use the model's vocabulary shortlist.  [default: on a CPU, except in fp32]",
+        help="Use the model's vocabulary shortlist, which is faster and may cost quality.",
     ),
     options.threads,
 )

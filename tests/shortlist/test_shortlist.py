@@ -38,20 +38,19 @@ def test_the_shortlist_finds_a_planted_dictionary():
 
 @pytest.mark.parametrize("precision", ["auto", "int8", "bf16"])
 def test_translations_keep_their_quality(listed, translator, sources, precision):
-    fast = Translator.load(listed, device="cpu", precision=precision)
+    fast = Translator.load(listed, device="cpu", precision=precision, shortlist=True)
     pairs = list(zip(fast.translate(sources), translator.translate(sources), strict=True))
     assert fast.shortlist
     assert sum(a.text == b.text for a, b in pairs) >= 0.9 * len(sources)
 
 
-def test_fp32_and_score_stay_exact_and_it_can_be_turned_off(listed, model, sources):
+def test_it_is_used_only_on_request_and_never_for_scoring(listed, model, sources):
     Path("in").write_text(sources[0] + "\n")
 
     def run(folder, *options):
         return nmt("translate", "in", "-m", folder, "--format", "jsonl", *options).stdout
 
-    assert run(listed, "--no-shortlist") == run(listed, "--precision", "fp32") == run(model)
-    assert run(listed, "--precision", "fp32", "--shortlist") == run(listed) != run(model)
+    assert run(listed) == run(listed, "--no-shortlist") == run(model) != run(listed, "--shortlist")
     assert (
         nmt("score", "in", "in", "-m", listed).stdout
         == nmt("score", "in", "in", "-m", model).stdout
@@ -64,6 +63,6 @@ def test_a_missing_damaged_or_foreign_shortlist_is_refused(listed, model, import
     assert "--reuse" in refused("shortlist", "-m", imported, "--data", data)
     shutil.copytree(imported, "other")
     shutil.copy(listed / checkpoint.SHORTLIST, "other")
-    assert "another vocabulary" in refused("translate", "in", "-m", "other")
+    assert "another vocabulary" in refused("translate", "in", "-m", "other", "--shortlist")
     (listed / checkpoint.SHORTLIST).write_bytes(b"cut")
-    assert "--no-shortlist" in refused("translate", "in", "-m", listed)
+    assert "damaged" in refused("translate", "in", "-m", listed, "--shortlist")
