@@ -25,7 +25,6 @@ FLAGS = {  # The worst comes first.
     "term": Flag("A term was put in by force", "Check its grammar."),
     "markup": Flag("The place of some formatting is a guess"),
     "low_confidence": Flag("The model is unsure", "Fine-tuning on such text may help."),
-    "plural": Flag("The language needs more plural forms than the message has"),
     "close_match": Flag("The memory has a close match"),
     "removed": Flag("A person wrote this, and its source is gone"),
 }

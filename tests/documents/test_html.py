@@ -23,6 +23,7 @@ def test_text_and_the_attributes_that_people_read_are_translated():
         "{% if a > b %}TEXT {{ c|d }}{% endif %}<input type=submit value='TEXT'>",
         '{% if a < b %}TEXT{% endif %}<a title="{% trans "Open" %}">TEXT</a>',
         '<select><optgroup label="TEXT"><option>TEXT</select>TEXT &amp; TEXT',
+        '<span class="a material-icons" title="TEXT">delete</span> TEXT <mat-icon>home</mat-icon>',
         "TEXT <!-- never closed <p>kept",
         pytest.param("TEXT " + "<a " * 20_000, id="thousands of tags that never end"),
         "<b>TEXT <i>TEXT</b> TEXT</i></a> 1 &lt; 2<p><code>kept",
@@ -42,4 +43,5 @@ def test_what_the_model_writes_is_no_syntax():
 
 def test_a_page_gets_its_direction():
     assert translated("a.html", "<HTML LANG=en>", langs="en-ar") == '<HTML LANG="ar" dir="rtl">'
-    assert translated("a.html", "<html dir='rtl'>", langs="he-en") == "<html dir='ltr'>"
+    assert translated("a.html", "<html dir='rtl'>", langs="he-en") == "<html dir='ltr' lang=\"en\">"
+    assert translated("a.html", "<html><p>a") == '<html lang="de"><p>A'

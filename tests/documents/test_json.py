@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from nmt_cli.documents.job import translate_document
-from tests.documents.helpers import SAMPLES, Fake, saying, translated
+from tests.documents.helpers import saying, translated
 
 
 def test_only_the_values_that_are_text_change():
@@ -34,9 +33,9 @@ def test_notes_for_translators_stay(catalogue, expected):
 @pytest.mark.parametrize(
     "message",
     [
-        "{g, select, female {HER {n, plural, offset:1 =0 {CAT} other {# CATS}}} other {# CAT}} RAN",
+        "{g, select, female {HER {n, plural, offset:1 =2 {CAT} other {# CATS}}} other {# CAT}} RAN",
         "{n,selectordinal,one{#ST}other{#TH}} ON {day, date, short}",
-        "IT''S '{'A'}' {n, plural, other {'#' IS #}}",
+        "IT''S '{'A'}' {n, plural, =1 {A} other {'#' IS #}}",
         "HI {{name}}, SEE $t(menu.open) <0>HERE</0> | OR %{there}",
         "NOT {n, plural, other {CLOSED",
     ],
@@ -49,21 +48,24 @@ def test_a_message_keeps_its_structure(message):
 
 
 def test_what_the_model_writes_is_no_syntax():
-    result = translated("a.json", '["{n, plural, other {# cats}}"]', saying("{\"#} l'"))
+    result = translated("a.json", '["{n, plural, other {# cats}}"]', saying("{\"#} l'"), "en-ja")
     assert json.loads(result) == ["{n, plural, other {'{'\"'#}' l' # cats '{'\"'#}' l’}}"]
     table = {'the <ph id="1"></ph>': 'l\'<ph id="1"></ph>'}
     assert translated("a.json", '["the {name}"]', table) == '["l’{name}"]'
 
 
-def test_a_singular_is_translated_as_one_and_missing_forms_are_flagged():
-    translator = Fake({"You have <n>1</n> picture.": "Ai <n>o</n> poză."}, "en-ro")
-    report = translate_document(translator, SAMPLES / "app.json", "ro.json")
-    assert "one {Ai # poză.}" in report.written[0].output.read_text(encoding="utf-8")
-    assert {(row.place, *row.flags) for row in report.flagged} == {
-        ("count", "plural"),
-        ("shared", "plural"),
-    }
-    assert not translate_document(Fake(langs="en-fr"), SAMPLES / "app.json", "fr.json").flagged
+def test_identifiers_stay_and_labels_do_not():
+    kept = {"type": "button", "align": "left", "icon": "house", "textAlign": "center"}
+    kept |= {"icon-name": "arrow-up", "icons": ["home"], "justify": "flexStart"}
+    labels = {"save": "save", "title": "house", "color": "color", "size": "Size", "left": "left"}
+    result = json.loads(translated("a.json", json.dumps(kept | labels)))
+    assert result == kept | {key: label.upper() for key, label in labels.items()}
+
+
+def test_components_are_a_pair_around_their_words():
+    table = {'Read <g id="1">this</g> <ph id="5"></ph>': '<ph id="5"></ph> <g id="1">das</g> lesen'}
+    result = translated("a.json", '["Read {{strong}}this{{/strong}} {{name}}"]', table)
+    assert result == '["{{name}} {{strong}}das{{/strong}} lesen"]'
 
 
 def test_a_sentence_without_spaces_is_not_taken_for_a_name():

@@ -29,7 +29,7 @@ SYNTAX += ["-", "+", "1.", ">", "===", "```", "[a]:", "<!--", "word", "a_b", "--
 
 def elements(markdown):
     """Those of its page, as a parser without our rules makes it."""
-    return re.findall(r"<[^>]*?(?= alt=|>)", GITHUB.render(markdown.split("---\n", 2)[2]))
+    return re.findall(r"<[^>]*?(?= alt=| title=|>)", GITHUB.render(markdown.split("---\n", 2)[2]))
 
 
 def test_only_the_text_changes():
@@ -40,6 +40,7 @@ def test_only_the_text_changes():
     parts = re.split(f"(?m)({kept})", (SAMPLES / "guide.md").read_text(encoding="utf-8"))
     expected = "".join(part if n % 2 else part.upper() for n, part in enumerate(parts))
     expected = expected.replace("[ALBUM]", "[ALBUM][album]").replace("```SH", "```sh")
+    expected = expected.replace('"Manual"', '"MANUAL"')
     assert translated("guide.md").replace(">", " ").split() == expected.replace(">", " ").split()
 
 
@@ -96,10 +97,28 @@ def test_the_extensions_of_sites_stay():
         "---\n---\nTEXT\n\n---\n\nTEXT",
         "---\n\nlayout: page\ntitle: TEXT\n---\nTEXT",
         "---\n\nTEXT\n\n---\n",
+        '<div translate="no">\n\nkept\n\n# kept\n\n<p>kept</p>\n\n</div>\n\nTEXT',
+        '<p translate="no">kept\n\nTEXT',
+        '<div class="notranslate">\n\nkept</div>\n\nTEXT',
+        "TEXT\n$$\na\n+ b\n$$\nTEXT\n\n$$\nc\n\n- d\n$$ (e)",
+        "> $$ f\n> # g $$\n\n$$ TEXT\n\nTEXT $$",
+        '[TEXT](a "TEXT \\"TEXT\\"") ![](<b c> "TEXT")',
+        '[TEXT][d]\n\n[d]: e "TEXT"\n[f]: g\n  "TEXT"',
+        '!!! note "TEXT *TEXT*"\n    TEXT\n\n??? tip inline end\n    TEXT',
+        ":::tip[TEXT `kept`]\nTEXT\n:::\n\n::: warning TEXT\nTEXT\n:::",
+        ":::{figure} kept.png\n:::",
+        "> [!note]- TEXT\n> TEXT",
         "{% if a %}TEXT{% endif %}\n\n{{< b >}}TEXT{{< /b >}}",
         "".join(f"{'  ' * depth}- TEXT\n" for depth in range(12)) + "\nTEXT",
     ],
-    ids=range(5),
+    ids=range(16),
 )
-def test_no_text_is_passed_over(page):
+def test_all_text_and_only_text_is_translated(page):
     assert translated("a.md", page.replace("TEXT", "text")) == page
+
+
+def test_what_the_model_writes_does_not_end_a_title():
+    text = 'a ") \\ &amp; b'
+    page = translated("a.md", "[x](y 'z')\n\n[x][r]\n\n[r]: y (z)", saying(text))
+    links = [t for block in GITHUB.parse(page) for t in block.children or () if t.attrs]
+    assert [link.attrs for link in links] == 2 * [{"href": "y", "title": f"{text} z {text}"}]

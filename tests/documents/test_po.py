@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 import subprocess
 
@@ -57,6 +58,21 @@ def test_what_a_catalogue_has_stays():
     assert result == header + done + note + half.format("#, fuzzy\n") + 'msgstr[1] "CATS"\n'
 
 
+@pytest.mark.parametrize(
+    ("stated", "language", "expected"),
+    [
+        ("", "zh_TW", "zh_TW"),
+        ("", "zh_Hant", "zh_TW"),
+        ("", "sr_Latn", "sr@latin"),
+        ("sr@latin", "sr_Latn", "sr@latin"),
+        ("zh_CN", "zh_Hant", "zh_TW"),
+    ],
+)
+def test_a_header_names_its_script_as_gettext_does(stated, language, expected):
+    result = translated("a.po", HEADER.format("UTF-8", stated), langs=f"en-{language}")
+    assert f"Language: {expected}\n" in units(result)[0].target
+
+
 def test_a_catalogue_of_another_language_is_refused():
     with pytest.raises(NmtError, match="its translations are in fr, not de"):
         translated("a.po", HEADER.format("UTF-8", "fr") + 'msgid "Yes"\nmsgstr "Oui"\n')
@@ -107,6 +123,62 @@ def test_java_doubles_an_apostrophe():
     assert filled("It''s {0}", table, "java-format") == "C''est l''{0}"
 
 
+# fmt: off
+DIRECTIVES = {
+    "c": "%-5s %<PRIu64> %.*f", "objc": "%@ %ld", "awk": "%s %5d", "javascript": "%s %j",
+    "tcl": "%s %ld", "librep": "%s %S", "python": "%(a)s %(b)5.2f", "lua": "%q %d",
+    "elisp": "%S %d", "perl": "%vd %s", "php": "%'*10s %d", "java-printf": "%,d %tY",
+    "ruby": "%{a} %<b>5.2f", "boost": "%1% %2%", "object-pascal": "%0:s %1:-8.2f",
+    "gcc-internal": "%qs %<if%> %q+D %wd", "gfc-internal": "%s %L", "smalltalk": "%1 %2",
+    "ycp": "%1 %2", "qt": "%L1 %2", "qt-plural": "%Ln", "kde": "%1 %2", "kde-kuit": "%1 %2",
+    "lisp": "~A ~10,2F ~:D", "scheme": "~a ~s", "sh": "$a ${b}", "perl-brace": "{a} {b}",
+    "python-brace": "{a} {b:5}", "csharp": "{0} {1,5:N}", "java": "{0} {1,number}",
+    # gettext 0.21 does not check these.
+    "go": "%[2]v %[1]d", "d": "%(%s, %) %,d", "ocaml": "%s %!", "rust": "{a:?} {}",
+    "c++": "{:>5} {}", "es": "${a.b}", "vue": "{a} @:(b.c) @.lower:d", "laravel": ":a :Total",
+    "percent-placeholders": "%name% %b_2%", "i18next-interpolation": "{{- a}} $t(b)",
+}
+# fmt: on
+
+
+def between_words(directives):
+    return f"see {' and '.join(re.split(r'(?<!,)(?<!-) ', directives))} here"
+
+
+@pytest.mark.parametrize("kind", DIRECTIVES)
+def test_the_model_sees_no_part_of_a_directive(kind):
+    source, asked = between_words(DIRECTIVES[kind]), []
+    result = filled(source, lambda line, _: asked.append(line) or f"so {line}", f"{kind}-format")
+    assert re.fullmatch(r"see X( and X)* here", re.sub("<ph.*?</ph>", "X", asked[0]))
+    assert result == f"so {source}"
+
+
+@pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs gettext")
+def test_msgfmt_accepts_each_kind_whatever_the_model_does():
+    def unruly(line, _):
+        return "%5 %n % ~ ~a $ $x {x} {0} { it's " + " ".join(reversed(line.split(" and ")))
+
+    entry = '#, {0}-format\nmsgctxt "{0}"\nmsgid "{1}"\nmsgstr ""\n\n'.format
+    template = "".join(entry(kind, between_words(each)) for kind, each in DIRECTIVES.items())
+    command = ["msgfmt", "--check-format", "--use-fuzzy", "-o", "a.mo", "-"]
+    result = translated("a.po", template, unruly).encode()
+    checked = subprocess.run(command, input=result, capture_output=True)
+    assert (checked.returncode, checked.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("flag", "source"),
+    [
+        ("lisp-format", "TEXT ~~ TEXT~%TEXT~&"),
+        ("java-printf-format", "TEXT %d%%%nTEXT"),
+        ("vue-format", "TEXT|TEXT{'@'}TEXT"),
+        ('placeholders:"the one":§x:r"a+", no-wrap', "TEXT the one TEXT §x"),
+    ],
+)
+def test_escapes_breaks_and_listed_placeholders_stay(flag, source):
+    assert filled(source.replace("TEXT", "text"), shout, flag) == source
+
+
 def test_an_icu_plural_is_translated():
-    message = "{n, plural, =0 {no cats} other {# cats}} here"
-    assert filled(message, shout, "no-wrap") == "{n, plural, =0 {NO CATS} other {# CATS}} HERE"
+    message = "{n, plural, =1 {a cat} other {# cats}} here"
+    assert filled(message, shout, "no-wrap") == "{n, plural, =1 {A CAT} other {# CATS}} HERE"

@@ -1,6 +1,9 @@
+import random
+from itertools import pairwise
+
 import pytest
 
-from tests.documents.helpers import saying, translated
+from tests.documents.helpers import Fake, saying, translate_content, translated
 
 
 def cues(*texts, gap=0):
@@ -60,3 +63,52 @@ def test_the_words_after_a_blank_line_belong_to_the_cue():
     assert translated("a.srt", cues("\nOne\n\ntwo.", "Three.")) == cues("\nONE TWO.", "THREE.")
     twice_converted = cues("one").replace("\n", "\r\r\n")
     assert translated("a.srt", twice_converted) == twice_converted.upper()
+
+
+def test_each_line_of_rolling_captions_is_translated_once():
+    table = {"we went to the old house by the lake.": "Wir gingen zum alten Haus am See."}
+    translator = Fake(table | {"It was cold.": "Es war kalt."})
+
+    def rolling(*lines):
+        return cues(lines[0], *map("\n".join, pairwise(lines)), lines[-1])
+
+    source = rolling("we went to", "the old house", "by the lake.", "It was cold.")
+    result = translate_content(translator, "a.srt", source.encode()).decode()
+    assert translator.asked == [*table, "It was cold."]
+    assert result == rolling("Wir gingen", "zum alten", "Haus am See.", "Es war kalt.")
+
+
+def test_a_repeated_line_may_have_lost_its_timing():
+    source = cues(" \nwe<00:00:00.500><c> went</c>", "we went\n ", "we went\nhome")
+    assert translated("a.vtt", source) == source.upper().replace("C>", "c>")
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        "Where are you?\nAt home.",
+        "[door slams]\nwho is there",
+        "<i>Listen to me.\nIt is late.</i>",
+        "♪ row your boat ♪\n♪ down the stream ♪",
+        "I was there\nANNA: So was I.",
+        "PARIS\nMarch 1944",
+    ],
+)
+def test_lines_that_were_set_apart_stay_apart(cue):
+    assert translated("a.srt", cues(cue)) == cues(cue.upper().replace("I>", "i>"))
+
+
+def test_a_line_that_was_only_wrapped_goes_on():
+    assert translated("a.srt", cues("Ask Mr.\nSmith about\nParis.")) == cues(
+        "ASK MR. SMITH ABOUT PARIS."
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lines_stay_within_the_width_with_their_dashes(seed):
+    chance = random.Random(seed)
+    for count in range(1, 30):
+        words = ["x" * chance.choice([1, 4, 9, 30]) for _ in range(count)]
+        result = translated("a.srt", cues("- One.\n- Two."), {"One.": " ".join(words)})
+        assert max(map(len, result.split("\n"))) <= 42
+        assert result.split()[4:] == ["-", *words, "-", "Two."]

@@ -113,3 +113,29 @@ def test_an_archive_that_unpacks_to_too_much_is_refused(monkeypatch, limit):
     monkeypatch.setattr(word, limit, len(REPORT))
     with pytest.raises(NmtError, match="more than the limit"):
         translated("a.docx", REPORT)
+
+
+def test_a_paragraph_takes_the_direction_of_its_language():
+    def tags(content, path):
+        root = etree.fromstring(members(content)["word/document.xml"])
+        found = root.xpath(path, namespaces={"w": W})
+        return [[etree.QName(child).localname for child in each] for each in found]
+
+    source = docx.Document()
+    source.add_paragraph("Water", "List Bullet").alignment = 1
+    bold = source.add_paragraph().add_run("Bread")
+    bold.bold, bold.font.size = True, docx.shared.Pt(20)
+    source.add_paragraph("Linux")
+    source.add_paragraph()
+    source.save(file := io.BytesIO())
+    table = {"Water": "ماء", "Bread": "خبز", "Linux": "GNU"}
+    arabic = translated("a.docx", file.getvalue(), table, "en-ar")
+    assert tags(arabic, "//w:pPr") == [["pStyle", "bidi", "jc"], ["bidi"], ["bidi"], ["bidi"]]
+    assert tags(arabic, "//w:rPr") == [
+        ["rtl", "lang"],
+        ["b", "bCs", "sz", "szCs", "rtl", "lang"],
+        ["lang"],
+    ]
+    back = translated("a.docx", arabic, {"ماء": "Water", "خبز": "Bread"}, "ar-en")
+    assert len(tags(back, "//w:pPr[w:bidi/@w:val='0']")) == 4
+    assert tags(back, "//w:rtl") == []

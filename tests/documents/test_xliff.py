@@ -80,13 +80,25 @@ def target(source, table=shout):
 @pytest.mark.parametrize(
     "source",
     [
-        '{VAR_PLURAL, plural, =0 {TEXT &amp; TEXT} other {<x id="INTERPOLATION"/> TEXT}}',
+        '{VAR_PLURAL, plural, =1 {TEXT &amp; TEXT} other {<x id="INTERPOLATION"/> TEXT}}',
         'TEXT <g id="1">{a, select, b {&lt;b&gt;TEXT&lt;/b&gt;} other {TEXT {c}}}</g> TEXT',
         "TEXT %#@files@",
     ],
 )
 def test_a_plural_keeps_its_structure_and_its_codes(source):
     assert target(source.replace("TEXT", "text")) == source
+
+
+def test_text_between_markers_stays():
+    start, end = '<sm id="m" translate="no"/>', '<em startRef="m"/>'
+    sources = [
+        f"TEXT {start}Tom &amp; <pc id='1'>Jerry</pc>{end} TEXT",
+        f"TEXT <pc id='2'>TEXT {start}kept</pc> kept",
+        f"kept <pc id='3'>kept{end} TEXT</pc> <sm id='c' type='comment'/>TEXT<em startRef='c'/>",
+    ]
+    segments = (f"<segment><source>{s.replace('TEXT', 'text')}</source></segment>" for s in sources)
+    result = translated("a.xlf", f"<xliff><unit>{''.join(segments)}</unit></xliff>")
+    assert re.findall("<target>(.*?)</target>", result) == sources
 
 
 def test_angulars_halves_of_a_tag_are_a_pair():

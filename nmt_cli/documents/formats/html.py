@@ -9,12 +9,13 @@ from html.parser import HTMLParser
 from itertools import pairwise
 from typing import NamedTuple
 
+from nmt_cli.documents.formats.templates import except_own_tags, with_entities
 from nmt_cli.documents.languages import is_like, is_right_to_left
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text, with_attributes
 from nmt_cli.documents.units import SplicedDocument, Unit, running_text
 from nmt_cli.text.decoding import declared_encoding
-from nmt_cli.text.markup import VOID, escape
+from nmt_cli.text.markup import VOID, escape, is_icon
 from nmt_cli.text.pieces import Code, Piece, Role, cut, written
 
 _CHARSET = rb"(?i)<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*[\"']?([\w.:-]+)"
@@ -23,7 +24,7 @@ _INLINE = re.compile(
     "nobr|picture|q|ruby|s|samp|small|source|span|strike|strong|su[bp]|svg|time|tt|u|var|wbr"
 )
 _KEPT = re.compile("code|kbd|listing|math|pre|rp|rt|samp|script|style|svg|textarea|tt|var|xmp")
-# The elements whose end tag may be left out, and the start tags that then end them.
+# These elements' end tags may be left out. Then one of these start tags ends them.
 _ENDED_BY = {
     "p": "address|article|aside|blockquote|d[dlt]|div|fieldset|figure|footer|form|h[1-6r]|header|"
     "li|main|nav|[ou]l|p|pre|section|table|t[dhr]",
@@ -36,9 +37,9 @@ _READ = ("alt", "title", "placeholder", "label", "aria-label")
 _READ_META = re.compile("(?i)description|keywords|(og|twitter):(title|description|image:alt)")
 _BLANKS = " \t\n\f"
 _ENTITY = re.compile(r"&#?\w+;")
-_IN_TEXT = re.compile(  # A space that does not break, and a template's tags.
-    r"(?P<SPACE>(?i:&(?:nbsp|#160|#xa0);)+)"
-    r"|(?P<BLOCK>\{%[^{}]*%\}|\{#[^{}]*#\})|(?P<WORD>\{\{[^{}]*\}\})"
+_IN_TEXT = re.compile(  # It matches a space that does not break, or a template's tag.
+    r"(?P<SPACE>(?i:&(?:nbsp|#160|#xa0);)+)|(?P<BLOCK>\{%(?:[^%]|%(?!\})){0,999}+%\}|\{#[^{}]*#\})"
+    r"|(?P<WORD>\{\{(?:[^{}]|\{[^{}]*+\})*+\}\})"
 )
 
 
@@ -78,7 +79,7 @@ class Reader:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._open = [("", False)]  # Each element has its name, and whether it is kept as it is.
+        self._open: list[tuple[str, Role | None]] = [("", None)]  # Each has its `kept_as`.
         self._counts = Counter[str]()  # It counts the open elements by name.
 
     def units(self, text: str, place: Callable[[int], str]) -> Iterator[tuple[int, int, Unit]]:
@@ -103,25 +104,27 @@ class Reader:
             nodes, first = [], following.start
 
     @property
-    def is_kept(self) -> bool:
+    def kept_as(self) -> Role | None:
+        """Inside an element that is not translated, return the role of its parts in a sentence."""
         return self._open[-1][1]
 
     def read(self, token: Token, raw: str) -> Node:
-        name, is_kept, role, tag = token.name, self.is_kept, Role.MARK, None
-        if token.kind == "text" and not is_kept:
+        name, kept_as, role, tag = token.name, self.kept_as, Role.MARK, None
+        if token.kind == "text" and not kept_as:
             return Node([html.unescape(p) if isinstance(p, str) else p for p in cut(raw, _IN_TEXT)])
         if token.kind == "start":
             is_void = raw.endswith("/>") or bool(re.fullmatch(VOID, name))
-            is_kept, role = self._start(token, is_void), Role.MARK if is_void else Role.OPENS
+            kept_as = self._start(token, raw, is_void)
+            role = Role.MARK if is_void else Role.OPENS
             has_words = _read_attributes(token) or "lang" in token.attributes or name == "html"
-            tag = token if has_words and (name == "textarea" or not is_kept) else None
+            tag = token if has_words and (name == "textarea" or kept_as is not Role.WORD) else None
         elif token.kind == "end":
             self._end(name)
             role = Role.CLOSES
         if token.kind in ("start", "end") and not (_INLINE.fullmatch(name) or self._is_in_formula):
             role = Role.BLOCK
-        elif is_kept or name == "br":
-            role = Role.WORD if is_kept else Role.BREAK
+        elif kept_as or name == "br":
+            role = kept_as or Role.BREAK
         return Node([Code.of(role, raw, name)], tag)
 
     def pieces(self, node: Node, place: str, translate: Translate) -> list[Piece]:
@@ -140,28 +143,37 @@ class Reader:
     def _is_in_formula(self) -> bool:
         return bool(self._counts["math"] or self._counts["svg"])
 
-    def _start(self, token: Token, is_void: bool) -> bool:
-        """Open an element, and tell whether it is kept as it is."""
+    def _start(self, token: Token, raw: str, is_void: bool) -> Role | None:
+        """Open an element, and return its `kept_as`."""
         while re.fullmatch(_ENDED_BY.get(self._open[-1][0], ""), token.name):
             self._end(self._open[-1][0])
         attribute = token.attributes.get
-        language = token.name not in ("html", "body") and attribute("lang")
-        is_foreign = (
-            language
-            and self._source.language
-            and not is_like(language, self._source.languages.source)
-        )
-        is_kept = bool(
+        kept_as = None if attribute("translate", "").lower() == "yes" else self.kept_as
+        if is_icon(raw):
+            kept_as = self.kept_as or Role.MARK
+        elif (
             _KEPT.fullmatch(token.name)
             or attribute("translate", "").lower() == "no"
             or "notranslate" in attribute("class", "").split()
-            or is_foreign
-            or (self.is_kept and attribute("translate", "").lower() != "yes")
-        )
+            or self._is_foreign(token, raw)
+        ):
+            kept_as = Role.WORD
         if not is_void:
-            self._open.append((token.name, is_kept))
+            self._open.append((token.name, kept_as))
             self._counts[token.name] += 1
-        return is_kept
+        return kept_as
+
+    def _is_foreign(self, token: Token, raw: str) -> bool:
+        """Tell whether an element is in another language than the source's.
+
+        In a translated file, one whose `lang` was set by its translation is not.
+        """
+        source, language = self._source, token.attributes.get("lang")
+        if token.name in ("html", "body") or not (language and source.language):
+            return False
+        if language == source.language and any(raw in text for text in source.known_texts):
+            return False
+        return not is_like(language, source.languages.source)
 
     def _end(self, name: str) -> None:
         while self._counts[name]:
@@ -174,9 +186,11 @@ class Reader:
         attributes, new = token.attributes, dict[str, str]()
         for name in _read_attributes(token):
             if (segment := translate([attributes[name]], place)).changed:
-                new[name] = written(segment.target, escape).replace('"', "&quot;")
+                new[name] = written(segment.target, except_own_tags(tag, _escape_value))
         if ("lang" in attributes or token.name == "html") and (language := self._source.language):
-            new |= {name: language for name in ("lang", "xml:lang") if name in attributes}
+            new["lang"] = language
+            if "xml:lang" in attributes:
+                new["xml:lang"] = language
             way = "rtl" if is_right_to_left(language) else "ltr"
             if token.name == "html" and attributes.get("dir", "ltr") != way:
                 new["dir"] = way
@@ -209,7 +223,7 @@ class _Parser(HTMLParser):
         self._add("end", tag)
 
     def handle_data(self, data: str) -> None:
-        if not self.tokens or self.tokens[-1].kind != "text":  # It comes in parts around a <.
+        if not self.tokens or self.tokens[-1].kind != "text":  # A < cuts a text in parts.
             self._add("text")
 
     def handle_comment(self, data: str) -> None:
@@ -223,10 +237,17 @@ class _Parser(HTMLParser):
 
 
 def _written(pieces: list[Piece], old: str) -> str:
-    """A symbol that was an entity stays one."""
+    """Write a translation of `old`. A symbol that was an entity there stays one."""
     entities = {html.unescape(entity): entity for entity in _ENTITY.findall(old)}
     symbols = {ord(c): e for c, e in entities.items() if len(c) == 1 and not c.isascii()}
-    return written(pieces, lambda text: escape(text).translate(symbols))
+    text = _IN_TEXT.sub(" ", old)
+    return written(
+        pieces, except_own_tags(text, lambda new: with_entities(escape(new)).translate(symbols))
+    )
+
+
+def _escape_value(text: str) -> str:
+    return with_entities(escape(text)).replace('"', "&quot;")
 
 
 def _read_attributes(token: Token) -> list[str]:

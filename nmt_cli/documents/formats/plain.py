@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
+from nmt_cli.documents.formats.templates import defused
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
 from nmt_cli.documents.units import SplicedDocument, running_text
@@ -30,7 +31,7 @@ class Document(SplicedDocument):
 
 
 class _KnownLines:
-    """How a translation's lines were written. Its words alone do not show that reliably."""
+    """It knows where a translation's paragraphs were wrapped, which its words do not show."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         paragraphs = [[line.strip() for line in text.split("\n")] for text in texts]
@@ -48,9 +49,9 @@ class _KnownLines:
 
 def _translated(lines: list[str], place: str, translate: Translate) -> str:
     segment = translate(list(cut(" ".join(map(str.strip, lines)), _CODES)), place)
-    return (
-        _wrapped(written(segment.target), lines) if segment.changed else "\n".join(lines).rstrip()
-    )
+    if not segment.changed:
+        return "\n".join(lines).rstrip()
+    return _wrapped(written(defused(segment)), lines)
 
 
 def _paragraphs(text: str, known: _KnownLines) -> Iterator[tuple[int, list[str]]]:

@@ -1,8 +1,9 @@
 """XLIFF 1.2 and 2. Segments with no translation get a target, in a state that asks for review."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Self
 
 from nmt_cli.corpus.formats.inline_codes import GAP, code_text
@@ -14,21 +15,20 @@ from nmt_cli.corpus.formats.xliff import (
     segments_of,
 )
 from nmt_cli.corpus.formats.xml_elements import Element, root_tag
-from nmt_cli.documents.formats import icu
-from nmt_cli.documents.formats.messages import in_order, message_pieces, remembered
+from nmt_cli.documents.formats import messages
 from nmt_cli.documents.languages import is_like, tag_of
 from nmt_cli.documents.segments import Origin, Recorder, Source, Translate
 from nmt_cli.documents.text import Xml, with_attributes
 from nmt_cli.documents.units import SplicedDocument, Unit
 from nmt_cli.errors import NmtError
 from nmt_cli.text.markup import escape
-from nmt_cli.text.pieces import Code, Piece, Role, joined, written
+from nmt_cli.text.pieces import Code, Piece, Role, joined
 from nmt_cli.text.words import Edit
 from nmt_cli.translation.flags import reason
 
 _FINISHED = ("final", "signed-off", "reviewed")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
-_ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # The id of an <x/> for half a pair.
+_ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # An <x/> with this id is half a pair.
 _STATES_1: dict[Origin, dict[str, str]] = {
     "model": {"state-qualifier": "mt-suggestion", "state": "needs-review-translation"},
     "memory": {"state-qualifier": "tm-suggestion", "state": "needs-review-translation"},
@@ -37,17 +37,20 @@ _STATES_1: dict[Origin, dict[str, str]] = {
 }
 _UNREVIEWED_2 = {"state": "translated", "subState": "nmt:needs-review"}
 
+Position = tuple[Element, int]  # It names a part of an element's content by its index.
+
 
 class Document(SplicedDocument):
     is_catalogue = is_bilingual = True
 
     def __init__(self, source: Source) -> None:
-        self._xml, self._language = Xml(source, {"trans-unit", "unit"}), source.language
+        self._xml = Xml(source, {"trans-unit", "unit"})
+        self._dialect = messages.Dialect(source.languages, escape=escape)
         super().__init__(self._xml)
         if not self._xml.elements and root_tag(source.content) != "xliff":
             raise NmtError(f"{source.path} is XML, but not XLIFF 1.2 or 2.")
         self._headers: dict[Element, dict[str, str]] = {}  # Each needs these attributes.
-        language = self._language or "und"
+        language = source.language or "und"
         for unit in self._xml.elements:
             is_2 = unit.tag == "unit"
             names = ("srcLang", "trgLang") if is_2 else ("source-language", "target-language")
@@ -101,40 +104,30 @@ class Document(SplicedDocument):
 
     def _filled(self, unit: Element, pending: list[SegmentElements], translate: Translate) -> str:
         recorder, edits, whole = Recorder(translate), list[Edit](), unit.child("target")
+        protected = set(_between_markers(unit))
         for source, target, _ in pending:
             if source.tag == "source":  # A target has the marks of the segmented source.
                 source = unit.child("seg-source") or source
-            text = self._translated(unit, source, recorder)
+            text = self._translated(unit, source, protected, recorder)
             edits += self._target(unit, source, target, text, recorder.origin)
         if whole and pending and pending[0].source.tag == "mrk":
             edits.append(self._set(whole, _STATES_1[recorder.origin]))
         notes = {"nmt": reason(recorder.flags)} if recorder.flags else {}
-        if unit.tag == "unit" and recorder.origin in (
-            "model",
-            "memory",
-        ):  # Version 2 has no state-qualifier.
+        # Version 2 has no state-qualifier, so a note says where the translation came from.
+        if unit.tag == "unit" and recorder.origin in ("model", "memory"):
             notes["nmt:origin"] = recorder.origin
         note = [self._note(unit, notes)] if notes else []
         edits = note + edits if unit.tag == "unit" else edits + note
         return self._xml.cut(*self._xml.outer(unit), edits)
 
-    def _translated(self, unit: Element, source: Element, translate: Translate) -> str:
+    def _translated(
+        self, unit: Element, source: Element, protected: Container[Position], translate: Translate
+    ) -> str:
         """Return the content of a segment's target."""
         place = f"unit {unit.attributes.get('id', '')}, line {unit.line}"
-        parts = list(joined(self._pieces(source, original_data(unit))))
-        texts = [part for part in parts if isinstance(part, str)]
-        if len(parts) == len(texts) == 1 and (new := remembered(texts[0], translate, place)):
-            return escape(new)
-        is_icu = any(map(icu.CHOICE.search, texts))
-        if is_icu and (in_icu := icu.translated(parts, self._language, translate, place, escape)):
-            return in_icu
-        pieces = list[Piece]()
-        for part in parts:  # The text may have placeholders, and the tags of another format.
-            pieces += message_pieces(part, escape=escape) if isinstance(part, str) else [part]
-        segment = translate(pieces, place)
-        if not segment.changed:
-            return self._xml.cut(*self._xml.inner(source))
-        return written(in_order(segment), escape)
+        message = list(joined(self._pieces(source, original_data(unit), protected)))
+        new = messages.translated(message, self._dialect, translate, place)
+        return new or self._xml.cut(*self._xml.inner(source))
 
     def _target(
         self, unit: Element, source: Element, target: Element | None, text: str, origin: Origin
@@ -172,29 +165,70 @@ class Document(SplicedDocument):
         start, end = self._xml.start_tag(element)
         return start, end, with_attributes(self._xml.cut(start, end), values)
 
-    def _pieces(self, element: Element, data: Mapping[str, str]) -> Iterator[Piece]:
-        for part in element.content:
-            if isinstance(part, str):
-                yield _without_indents(part, element)
+    def _pieces(
+        self, element: Element, data: Mapping[str, str], protected: Container[Position]
+    ) -> Iterator[Piece]:
+        runs = groupby(enumerate(element.content), lambda item: (element, item[0]) in protected)
+        for is_protected, run in runs:
+            parts = [part for _, part in run]
+            if is_protected:
+                raw = "".join(escape(p) if isinstance(p, str) else self._xml.raw(p) for p in parts)
+                text = "".join(p if isinstance(p, str) else p.text() for p in parts)
+                yield Code(Role.WORD if text else Role.MARK, raw, shown=text)
                 continue
-            attribute, raw = part.attributes.get, self._xml.raw(part)
-            if attribute("translate") == "no" or attribute("mtype") == "protected":
-                yield Code(Role.WORD if part.content else Role.MARK, raw, shown=part.text())
-            elif part.tag in ("g", "pc", "mrk") and part.content:
-                opening, closing = self._xml.tags(part)
-                is_sentence = attribute("mtype") == "seg"
-                yield Code(Role.BLOCK if is_sentence else Role.OPENS, opening, part.tag)
-                yield from self._pieces(part, data)
-                yield Code(Role.BLOCK if is_sentence else Role.CLOSES, closing, part.tag)
-            elif part.tag in _OPENING or part.tag in _CLOSING:
-                name = attribute("startRef") or attribute("rid") or attribute("id") or ""
-                yield Code(Role.OPENS if part.tag in _OPENING else Role.CLOSES, raw, name)
-            elif part.tag == "x" and (half := _ANGULAR_TAG.fullmatch(attribute("id", ""))):
-                yield Code(Role.OPENS if half[1] == "START" else Role.CLOSES, raw, half[2])
+            for part in parts:
+                if isinstance(part, str):
+                    yield _without_indents(part, element)
+                else:
+                    yield from self._inline(part, data, protected)
+
+    def _inline(
+        self, part: Element, data: Mapping[str, str], protected: Container[Position]
+    ) -> Iterator[Piece]:
+        attribute, raw = part.attributes.get, self._xml.raw(part)
+        if attribute("translate") == "no" or attribute("mtype") == "protected":
+            yield Code(Role.WORD if part.content else Role.MARK, raw, shown=part.text())
+        elif part.tag in ("g", "pc", "mrk") and part.content:
+            opening, closing = self._xml.tags(part)
+            is_sentence = attribute("mtype") == "seg"
+            yield Code(Role.BLOCK if is_sentence else Role.OPENS, opening, part.tag)
+            yield from self._pieces(part, data, protected)
+            yield Code(Role.BLOCK if is_sentence else Role.CLOSES, closing, part.tag)
+        elif part.tag in _OPENING or part.tag in _CLOSING:
+            name = attribute("startRef") or attribute("rid") or attribute("id") or ""
+            yield Code(Role.OPENS if part.tag in _OPENING else Role.CLOSES, raw, name)
+        elif part.tag == "x" and (half := _ANGULAR_TAG.fullmatch(attribute("id", ""))):
+            yield Code(Role.OPENS if half[1] == "START" else Role.CLOSES, raw, half[2])
+        else:
+            text = code_text(part, data)
+            role = {" ": Role.BREAK, "": Role.MARK}.get(text, Role.WORD)
+            yield Code(role, raw, shown=text.replace(GAP, f"<{part.tag}/>"))
+
+
+def _between_markers(unit: Element) -> Iterator[Position]:
+    """Yield all from each <sm translate="no"/> to its <em/>, which may be in a later segment."""
+    opened = set[str | None]()
+
+    def walk(element: Element) -> Iterator[Position]:
+        for index, part in enumerate(element.content):
+            was_open = bool(opened)
+            if isinstance(part, str):
+                is_inside = was_open
+            elif part.tag == "sm" and part.attributes.get("translate") == "no":
+                opened.add(part.attributes.get("id"))
+                is_inside = True
+            elif part.tag == "em":
+                opened.discard(part.attributes.get("startRef"))
+                is_inside = was_open
             else:
-                text = code_text(part, data)
-                role = {" ": Role.BREAK, "": Role.MARK}.get(text, Role.WORD)
-                yield Code(role, raw, shown=text.replace(GAP, f"<{part.tag}/>"))
+                yield from walk(part)
+                is_inside = was_open and bool(opened)
+            if is_inside:
+                yield element, index
+
+    for segment in unit.children("segment", "ignorable"):
+        for source in segment.children("source"):
+            yield from walk(source)
 
 
 def _content(element: Element | None) -> str:
@@ -218,7 +252,7 @@ def _without_indents(text: str, parent: Element) -> str:
 
 
 def _is_pending(source: Element, target: Element | None, state: str) -> bool:
-    """Tools fill an untranslated target with its source."""
+    """Tell whether a segment needs translating. A tool may have copied its source to its target."""
     if state in _FINISHED or not source.content or (source.tag == "mrk" and not target):
         return False
     if not target or all(isinstance(part, str) and part.isspace() for part in target.content):

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -12,21 +12,24 @@ from markdown_it.token import Token
 
 from nmt_cli.documents.formats import html
 from nmt_cli.documents.formats.markdown import front_matter
-from nmt_cli.documents.formats.markdown.inline import Inline
+from nmt_cli.documents.formats.markdown.inline import LINK_TITLE, Inline, link_title
 from nmt_cli.documents.formats.markdown.parser import MAX_DEPTH, parser
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
 from nmt_cli.documents.units import SplicedDocument, Unit, running_text
 from nmt_cli.text.words import pattern
 
-_MAY_WRAP = re.compile(r" (?=[*_\"'„“«(]*(?:[^\W\d_]|`[^`]|\[[^^]|\d+ ))")  # No block starts there.
-_UNBROKEN = re.compile(r"(?<!`)(`++).*?\1|<[^<>]*>|\]\([^()]*\)|\$[^$]*\$|\{[^{}]*\}|\\ ")
+# A line may end at such a space, as what follows it starts no block.
+_MAY_WRAP = re.compile(r" (?=[*_\"'„“«(]*(?:[^\W\d_]|`[^`]|\[[^^]|\d+ ))")
+_UNBROKEN = re.compile(
+    r"(?<!`)(`++).*?\1|<[^<>]*>|\]\([^()]*\)|\$[^$]*\$|\{[^{}]*\}|\\ |^(?::::|\[!\w+\]).*"
+)
 _LEAST_WIDTH = 40
 
 
 class Document(SplicedDocument):
     def __init__(self, source: Source) -> None:
-        self._text, self._source = Text(source), source
+        self._text = Text(source)
         super().__init__(self._text)
         body, env = front_matter.blanked(self._text.text), dict[str, Any]()
         self._lines, tokens = body.split("\n"), parser().parse(body, env)
@@ -35,6 +38,7 @@ class Document(SplicedDocument):
                 raise self._text.fault(token.map[0] + 1, f"it is nested over {MAX_DEPTH} deep.")
         self._inline = Inline(source, env.get("references", {}))
         self._anchors = Counter[str]()
+        self._reader = html.Reader(source)  # An element may reach over several blocks.
         for start, end, unit in chain(front_matter.units_of(self._text), self._units(tokens)):
             self._add(start, end, unit)
 
@@ -42,11 +46,17 @@ class Document(SplicedDocument):
         column = 0
         for index, token in enumerate(tokens):
             column = 0 if token.type == "tr_open" else column
-            if token.type not in ("inline", "html_block") or not (token.map and token.content):
+            if not token.map or token.type not in ("inline", "html_block", "definition"):
                 continue
             line, parent = token.map[0], tokens[index - 1]
-            if token.type == "html_block":
+            if token.type == "definition" and token.meta["title"]:
+                yield from self._title(token.map[1] - 1, rf"{LINK_TITLE}\s*$", link_title)
+            elif token.type == "html_block":
                 yield from self._html(token.content.removesuffix("\n"), line)
+            elif not token.content or self._is_kept(token):
+                continue
+            elif parent.type == "admonition_title_open":
+                yield from self._title(line, r'"(.+)"\s*$', self._admonition_title)
             elif parent.tag in ("td", "th"):
                 cell, place = token.content.replace("|", "\\|"), f"line {line + 1}"
                 column = self._lines[line].find(cell, column) + len(cell)
@@ -55,6 +65,32 @@ class Document(SplicedDocument):
                 yield end - len(cell), end, running_text(place, cell, translate, "cell")
             elif parent.type in ("paragraph_open", "heading_open"):
                 yield self._paragraph(token, line, parent.markup)
+
+    def _is_kept(self, inline: Token) -> bool:
+        """Tell whether a text is in an element that is not translated, which it may then end."""
+        if self._reader.kept_as:
+            self._read_tags(["<p>", "</p>"])  # The page has these, and they end an earlier <p>.
+        if not self._reader.kept_as:
+            return False
+        self._read_tags(t.content for t in inline.children or () if t.type == "html_inline")
+        return True
+
+    def _read_tags(self, tags: Iterable[str]) -> None:
+        for tag in tags:
+            self._reader.read(html.tokens_of(tag)[0], tag)
+
+    def _title(
+        self, line: int, title: str, translated: Callable[[str, str, Translate], str]
+    ) -> Iterator[tuple[int, int, Unit]]:
+        """Yield the unit of a title, if the pattern `title` finds one in the line as its group."""
+        if found := re.search(title, self._lines[line]):
+            start, place = self._text.starts[line] + found.start(1), f"line {line + 1}"
+            unit = running_text(place, found[1], partial(translated, found[1], place), "title")
+            yield start, start + len(found[1]), unit
+
+    def _admonition_title(self, title: str, place: str, translate: Translate) -> str:
+        new = self._inline.admonition_title(title, place, translate)
+        return new if '"' in title else new.replace('"', "&quot;")
 
     def _translated_cell(self, token: Token, place: str, translate: Translate) -> str:
         new = self._inline.translated(token, place, translate) or token.content
@@ -105,7 +141,7 @@ class Document(SplicedDocument):
                 return old
             return re.sub(r"\n[ \t]*", f"\n{block.prefix}", new) if block.prefix else new
 
-        for first, last, unit in html.Reader(self._source).units(content, place):
+        for first, last, unit in self._reader.units(content, place):
             start, end = block.at(first), block.at(last)
             old = self._text.cut(start, end)
             yield start, end, unit._replace(text=old, translate=partial(translated, unit, old))

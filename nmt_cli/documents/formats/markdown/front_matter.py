@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from nmt_cli.documents.formats.templates import defused
 from nmt_cli.documents.segments import Translate
 from nmt_cli.documents.text import Text
 from nmt_cli.documents.units import Unit, running_text
 from nmt_cli.text.pieces import written
 
-# It may be empty. After a rule and a blank line, only a key makes it front matter.
+# Front matter may be empty. If a blank line starts it, a key must follow, or else --- is a rule.
 _FRONT_MATTER = re.compile(
     r"(---|\+\+\+)[ \t]*\n(?=\S|\s*+[\w-]++ ?[:=])((?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)"
 )
@@ -31,7 +32,7 @@ def units_of(text: Text) -> Iterator[tuple[int, int, Unit]]:
 
     try:
         root = yaml.compose(found[2], yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError):  # Such as a template's. It stays as it is.
+    except (yaml.YAMLError, RecursionError):  # A template's may be no YAML, and is copied.
         return
     for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
         start = found.start(2) + value.start_mark.index
@@ -46,6 +47,6 @@ def units_of(text: Text) -> Iterator[tuple[int, int, Unit]]:
 def _translated(value: str, old: str, is_quoted: bool, place: str, translate: Translate) -> str:
     if not (segment := translate([value], place)).changed:
         return old
-    new = written(segment.target).strip()
+    new = written(defused(segment)).strip()
     needs_quotes = is_quoted or not _NEEDS_NO_QUOTES.fullmatch(new)
     return json.dumps(new, ensure_ascii=False) if needs_quotes else new

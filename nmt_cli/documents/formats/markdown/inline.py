@@ -5,17 +5,28 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from markdown_it.common.utils import unescapeAll
 from markdown_it.token import Token
 
 from nmt_cli.documents.formats import html
 from nmt_cli.documents.formats.markdown.parser import parser
+from nmt_cli.documents.formats.templates import except_own_tags, with_entities
 from nmt_cli.documents.segments import Source, Translate, untranslated
 from nmt_cli.text.pieces import Code, Piece, Role, joined, written
 
 _MAY_BE_SYNTAX = re.compile(r"[\\`*_\[\]<&~$#{|\n]|^[\W\d]")
 _SYNTAX = re.compile(
-    r"[\\`*\[\]<~${]|(?<!\S)#|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
-    r"|!\Z|\A[-+>=:!]|(?<=\d)[.)](?= |\Z)"  # Beside a link, or at the start of a line.
+    r"[\\`*\[\]<~$]|(?<!\S)#|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
+    r"|!\Z|\A[-+>=:!]|(?<=\d)[.)](?= |\Z)"  # These matter beside a link or at a line's start.
+)
+LINK_TITLE = r"""(?<=\s)("(?:[^"\\]|\\.)++"|'(?:[^'\\]|\\.)++'|\((?:[^()\\]|\\.)++\))"""
+_TITLE_IN_TARGET = re.compile(rf"[^(\s]\s++{LINK_TITLE}\s*+\)\Z")
+_ADMONITIONS = (
+    "admonition|attention|caution|danger|details|error|hint|important|info|note|tip|warning"
+)
+_ADMONITION_TITLE = re.compile(  # Its line starts as `:::tip`, `:::{tip}` or `[!TIP]` does.
+    rf"\s*+(?::::++ *+\{{?(?:{_ADMONITIONS})\}}?|\[!\w++\][+-]?)"
+    r"(?:\[(.+)\]| ++([^{\s](?:.*[^:\s])?))"
 )
 
 
@@ -23,7 +34,14 @@ class Inline:
     def __init__(self, source: Source, references: dict[str, Any]) -> None:
         self._source, self._references = source, references
 
-    def translated(self, inline: Token, place: str, translate: Translate, marker: str = "#") -> str:
+    def translated(
+        self,
+        inline: Token,
+        place: str,
+        translate: Translate,
+        marker: str = "#",
+        in_brackets: bool = False,
+    ) -> str:
         """Return the translation, or "" if nothing has changed. It is escaped only where need be.
 
         `marker` is that of its heading, or empty for a paragraph. A cell is read as a heading is.
@@ -32,13 +50,19 @@ class Inline:
         if not segment.changed:
             return ""
         pieces = _without_empty_emphasis(segment.target)
-        is_inside = inline.type == "image"  # Then a ] would end it, though not a heading.
-        for escape in (_escape,) if is_inside else (str, _escape):
+        own = " ".join(token.content for token in inline.children or () if token.type == "text")
+        lightly, fully = (except_own_tags(own, escape) for escape in (with_entities, _escape))
+        for escape in (fully,) if in_brackets else (lightly, fully):
             text = written(pieces, escape)
             if not _MAY_BE_SYNTAX.search(text) or self._reads_as(text, pieces, marker):
                 return text
         # Emphasis cannot start or end everywhere, as in **(a)**b. Its tags in HTML can.
-        return written(map(_as_html, pieces), _escape)
+        return written(map(_as_html, pieces), fully)
+
+    def admonition_title(self, title: str, place: str, translate: Translate) -> str:
+        (inline,) = parser().parseInline(title, {"references": ChainMap({}, self._references)})
+        new = self.translated(inline, place, translate, in_brackets=True)
+        return new or title
 
     def _reads_as(self, text: str, pieces: list[Piece], marker: str) -> bool:
         block = f"{marker} {text}" if marker.startswith("#") else f"{text}\n{3 * marker}"
@@ -54,8 +78,8 @@ class Inline:
             start, end = token.meta.get("range", (0, 0))
             raw = source[start:end].replace("\n", " ")
             match token.type:
-                case "text" | "text_special" if reader.is_kept:
-                    yield Code.of(Role.WORD, token.markup or token.content)
+                case "text" | "text_special" if reader.kept_as:
+                    yield Code.of(reader.kept_as, token.markup or token.content)
                 case "text_special" if token.content.isspace():
                     yield Code(Role.SPACE, token.markup, shown=" ")
                 case "text" | "text_special":
@@ -65,7 +89,8 @@ class Inline:
                 case "hardbreak":
                     yield Code.of(Role.BLOCK, "\\\n" if "\\\n" in source else "  \n")
                 case "kept":
-                    yield Code.of(Role[token.info], token.content)
+                    text = self._with_admonition_title(token.content, place, translate)
+                    yield _code(Role[token.info], token.content, text)
                 case "html_inline":
                     tag = token.content.replace("\n", " ")
                     yield from reader.pieces(
@@ -74,16 +99,52 @@ class Inline:
                 case "link_open":
                     yield Code.of(Role.OPENS, "[", "link")
                 case "link_close":
-                    yield Code.of(Role.CLOSES, token.meta["target"], "link")
+                    target = _with_link_title(token.meta["target"], place, translate)
+                    yield _code(Role.CLOSES, token.meta["target"], target, "link")
                 case "image":
-                    new = self.translated(token, place, translate)
-                    text = f"![{new}{token.meta['target']}" if new else raw
-                    yield Code(Role.MARK, text, shown=raw, changed=bool(new))
+                    yield _code(Role.MARK, raw, self._image(token, place, translate) or raw)
                 case _ if token.nesting:
                     role = Role.OPENS if token.nesting > 0 else Role.CLOSES
                     yield Code.of(role, token.markup, token.tag)
                 case _:
                     yield Code.of(Role.WORD, raw)
+
+    def _image(self, image: Token, place: str, translate: Translate) -> str:
+        """Return a picture with its description and title translated, or "" if both stay."""
+        description = self.translated(image, place, translate, in_brackets=True)
+        target = _with_link_title(image.meta["target"], place, translate)
+        if not description and target == image.meta["target"]:
+            return ""
+        return "![" + (description or image.content.replace("\n", " ")) + target
+
+    def _with_admonition_title(self, line: str, place: str, translate: Translate) -> str:
+        if not (found := _ADMONITION_TITLE.match(line)):
+            return line
+        start, end = found.span(1 if found[1] else 2)
+        return line[:start] + self.admonition_title(line[start:end], place, translate) + line[end:]
+
+
+def link_title(quoted: str, place: str, translate: Translate) -> str:
+    """Translate a link's title, which comes with its quotes or brackets."""
+    if not (segment := translate([unescapeAll(quoted[1:-1])], place)).changed:
+        return quoted
+
+    def escape(text: str) -> str:
+        return with_entities(re.sub(r'["\\]|&(?=#?\w+;)', r"\\\g<0>", text))
+
+    return f'"{written(segment.target, except_own_tags(quoted, escape))}"'
+
+
+def _with_link_title(target: str, place: str, translate: Translate) -> str:
+    if not (found := _TITLE_IN_TARGET.search(target)):
+        return target
+    start, end = found.span(1)
+    return target[:start] + link_title(found[1], place, translate) + target[end:]
+
+
+def _code(role: Role, old: str, new: str, name: str = "") -> Code:
+    """Make a code that may hold a translation of its own."""
+    return Code(role, new, name, shown=old, changed=new != old)
 
 
 def _without_empty_emphasis(pieces: list[Piece]) -> list[Piece]:
@@ -114,5 +175,6 @@ def _outline(pieces: Iterable[Piece]) -> list[object]:
 
 
 def _escape(text: str) -> str:
-    """Even after a backslash, a | makes a table of an underlined heading."""
-    return _SYNTAX.sub(r"\\\g<0>", text).replace("|", "&#124;")
+    """Escape all that may be syntax. Even after a backslash, a | can make a table of a heading."""
+    text = _SYNTAX.sub(r"\\\g<0>", text).replace(r"\<%", "<%").replace(r"\<?", "<?")
+    return with_entities(text).replace("|", "&#124;")

@@ -5,19 +5,21 @@ from collections.abc import Callable
 from functools import cache
 
 from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.admon import admon_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-_KEPT = re.compile(  # What the parser does not know, but sites do. The groups are codes' roles.
-    # A line with an alert's kind, a container's fence, or a template's tag.
-    r"(?P<BLOCK>(?:\n|^)[ \t]*(?:\[!\w+\]|:::.*|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\})[ \t]*(?:\n|\Z)"
-    # A template's tag inside a line, a task's box, or a heading's attributes.
+_KEPT = re.compile(  # Sites know this syntax, but the parser does not. The groups are codes' roles.
+    # A line may hold an alert's kind and title, a container's fence, or a template's tag.
+    r"(?P<BLOCK>(?:\n|^)[ \t]*(?:\[!\w+\][+-]?(?: .*)?|:::.*|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\})"
+    r"[ \t]*(?:\n|\Z)"
+    # These are a template's tag inside a line, a task's box, and a heading's attributes.
     r"|\{%[^{}]*%\}|\A\[[ xX]\] |\{ ?[#:.][^{}]*\}\Z)"
-    r"|(?P<MARK>\[\^[^\s\]]+\])"  # A footnote.
-    # A formula, a wiki's link, a template's value, or an emoji's name.
+    r"|(?P<MARK>\[\^[^\s\]]+\])"  # This is a footnote.
+    # These are a formula, a wiki's link, a template's value, and an emoji's name.
     r"|(?P<WORD>\$\$[^$]+\$\$|\$(?![\s\d])[^$\n]+(?<!\s)\$(?!\d)|\[\[[^\[\]\n]+\]\]"
-    r"|\{\{[^{}]*\}\}|(?<!\w):[a-z][a-z_]+:(?!\w))",
+    r"|\{\{(?:[^{}]|\{[^{}]*+\})*+\}\}|(?<!\w):[a-z][a-z_]+:(?!\w))",
     re.MULTILINE,
 )
 
@@ -28,15 +30,36 @@ Rule = Callable[[StateInline, bool], bool]
 
 @cache
 def parser() -> MarkdownIt:
-    md = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH})
+    md = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH, "inline_definitions": True})
     md.enable(["table", "strikethrough"]).disable("text_join")
     md.use(footnote_plugin, inline=False, move_to_end=False).use(admon_plugin)
+    md.block.ruler.before("table", "formula", _formula, {"alt": ["paragraph"]})
     md.inline.ruler.before("newline", "kept", _kept)
     md.inline.ruler.at("backticks", _located(rules_inline.backtick))
     md.inline.ruler.at("link", _with_target(rules_inline.link))
     md.inline.ruler.at("image", _located(_with_target(rules_inline.image)))
     md.inline.ruler.at("autolink", _located(_autolink))
     return md
+
+
+def _formula(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Read the lines from $$ to $$ as one block, as some may look like a list or a heading."""
+
+    def text(line: int) -> str:
+        return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].rstrip()
+
+    if not text(first).startswith("$$") or "$$" in text(first)[2:] or state.is_code_block(first):
+        return False
+    stands_alone = text(first) == "$$" and (first == 0 or state.isEmpty(first - 1))
+    for line in range(first + 1, end):
+        if not (text(line) or stands_alone):
+            return False
+        if "$$" in text(line):
+            is_end = bool(re.fullmatch(r"\s*(?:\(\S+\)|\{.*\})?", text(line).partition("$$")[2]))
+            if is_end and not silent:
+                state.line = line + 1
+            return is_end
+    return False
 
 
 def _kept(state: StateInline, silent: bool) -> bool:
@@ -50,14 +73,14 @@ def _kept(state: StateInline, silent: bool) -> bool:
 
 
 def _autolink(state: StateInline, silent: bool) -> bool:
-    """One token, as its text is its target."""
+    """Make one token of an autolink, as its text is its target and is not translated."""
     if (found := rules_inline.autolink(state, True)) and not silent:
         state.push("autolink", "", 0)
     return found
 
 
 def _located(rule: Rule) -> Rule:
-    """The parser does not say where a token is."""
+    """Make a rule note its token's range, which the parser does not."""
 
     def located(state: StateInline, silent: bool) -> bool:
         start, count = state.pos, len(state.tokens)
@@ -69,7 +92,7 @@ def _located(rule: Rule) -> Rule:
 
 
 def _with_target(rule: Rule) -> Rule:
-    """Keeps what follows a link's text. Where that text names a reference, it is added there."""
+    """Make a rule note what follows a link's text. If the text names a reference, add that name."""
 
     def with_target(state: StateInline, silent: bool) -> bool:
         start = state.pos + (state.src[state.pos] == "!")

@@ -7,13 +7,17 @@ from typing import Self
 
 from nmt_cli.corpus.formats.po import CHARSET, plural_rule
 from nmt_cli.documents import units
-from nmt_cli.documents.formats.po import entries, format_strings
+from nmt_cli.documents.formats import messages
+from nmt_cli.documents.formats.messages.syntaxes import syntax_of
+from nmt_cli.documents.formats.plurals import has_count
+from nmt_cli.documents.formats.po import entries
 from nmt_cli.documents.formats.po.entries import OBSOLETE, OUR_COMMENT, Entry, field
 from nmt_cli.documents.languages import COUNTS, is_like, plural_forms
 from nmt_cli.documents.segments import Recorder, Source, Translate
 from nmt_cli.documents.text import Text
 from nmt_cli.documents.units import Unit
 from nmt_cli.text.decoding import declared_encoding
+from nmt_cli.text.languages import gettext_locale
 from nmt_cli.text.words import Edit
 from nmt_cli.translation.flags import reason
 
@@ -24,7 +28,7 @@ class Document(units.Document):
     is_catalogue = is_bilingual = True
 
     def __init__(self, source: Source) -> None:
-        self._language = source.language
+        self._language, self._languages = source.language, source.languages
         declared = declared_encoding(source.content, CHARSET)
         self._text = text = Text(source, declared)
         self._is_as_declared = text.encoding == declared
@@ -116,16 +120,14 @@ class Document(units.Document):
 
     def _translated(self, entry: Entry, translate: Translate, keep: bool = True) -> str:
         """Translate the forms that are empty or, without `keep`, all of them."""
-        message, sources, recorder = entry.message, self._sources(entry), Recorder(translate)
+        sources, recorder = self._sources(entry), Recorder(translate)
         targets = dict.fromkeys(sources, "")
         if keep:
             targets |= {key: text for key, text in entry.translations.items() if text}
         if all(targets.values()):
             return entry.translators_text
         for key, (source, count) in sources.items():
-            targets[key] = targets[key] or format_strings.translated(
-                source, count, message.flags, self._language, recorder, f"line {message.line}"
-            )
+            targets[key] = targets[key] or self._message(entry, source, count, recorder)
         comments = self._earlier.get(entry.identity, entry).translators_comments
         lines = [line for line in comments if not line.startswith(OUR_COMMENT)]
         if recorder.origin == "person":
@@ -136,6 +138,15 @@ class Document(units.Document):
             lines += note, entry.flags_line(fuzzy=True), *previous
         return "\n".join([*lines, *(field(key, text) for key, text in targets.items())])
 
+    def _message(self, entry: Entry, source: str, count: int | None, translate: Translate) -> str:
+        syntax = syntax_of(entry.message.flags, entry.placeholders)
+        dialect = messages.Dialect(self._languages, syntax, has_accelerators=True)
+        place = f"line {entry.message.line}"
+        target = messages.translated([source], dialect, translate, place, count) or source
+        # msgfmt refuses a line break at either end, unless the source has one there.
+        target = target if source.startswith("\n") else target.lstrip("\n")
+        return target if source.endswith("\n") else target.rstrip("\n")
+
     def _sources(self, entry: Entry) -> dict[str, tuple[str, int | None]]:
         """Return what each msgstr translates, and a count that takes its form."""
         singular, plural = entry.message.fields["msgid"], entry.message.fields.get("msgid_plural")
@@ -144,8 +155,7 @@ class Document(units.Document):
         counts = {self._form_of(count): count for count in (0, *reversed(COUNTS[2:]))}
         sources = [(plural, counts.get(form)) for form in range(self._forms)]
         # The form for one may be for 21 too, and then "One file" will not do.
-        has_all = len(re.findall("[%{]", singular)) == len(re.findall("[%{]", plural))
-        if self._forms > 1 and (has_all or not counts.get(self._form_of(1))):
+        if self._forms > 1 and (has_count(singular, plural) or not counts.get(self._form_of(1))):
             sources[self._form_of(1)] = singular, 1
         return {f"msgstr[{form}]": source for form, source in enumerate(sources)}
 
@@ -154,20 +164,20 @@ class Document(units.Document):
         stated = header.message.header() if header else {}
         self._fields = self._language_fields(stated)
         rule = plural_rule((stated | self._fields)["Plural-Forms"])
-        assert rule  # A header without one has been given one.
+        assert rule  # `_language_fields` supplies a rule if the header has none.
         self._forms, self._form_of = rule
         self._is_utf8 = "charset=utf-8" in stated.get("Content-Type", "").lower()
 
     def _language_fields(self, stated: dict[str, str]) -> dict[str, str]:
         """Return the fields that the header lacks, or has for another language."""
-        own = re.split(r"[@.\s]", stated.get("Language", ""))[0]  # sr@latin gives sr.
+        own = re.sub(r"\.[^@]*|\s.*", "", stated.get("Language", ""))  # Drop a charset or a remark.
         language, fields = self._language, {}
         translated = [entry for entry in self._entries if any(entry.translations.values())]
         if language and not is_like(own, language):
             if own and translated:
                 cause = f"its translations are in {own}, not {language}. Start from its template."
                 raise self._text.fault(self._header.message.line if self._header else 1, cause)
-            fields["Language"] = language.replace("-", "_")
+            fields["Language"] = gettext_locale(language)
         has_plurals = any("msgid_plural" in entry.message.fields for entry in translated)
         if not plural_rule(stated.get("Plural-Forms", "")) or (fields and not has_plurals):
             fields["Plural-Forms"] = plural_forms(language)

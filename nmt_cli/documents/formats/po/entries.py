@@ -10,7 +10,7 @@ from nmt_cli.corpus.formats.po import Message, read_messages
 from nmt_cli.errors import NmtError
 
 OUR_COMMENT = "# nmt: "
-# A run of obsolete lines, with the comments above it.
+# This matches a run of obsolete lines, with the comments above it.
 OBSOLETE = re.compile(r"(?m)^(?:#(?!~).*\n)*+(?:#~.*\n?)++")
 
 _ESCAPES = str.maketrans(
@@ -47,18 +47,28 @@ class Entry(NamedTuple):
 
     @property
     def translators_text(self) -> str:
-        """All that a translator may change: comments, flags, the previous source and msgstr."""
+        """Return what a translator may change: comments, flags, the previous msgid and msgstr."""
         marks = [line for line in self.comments if line.startswith(("#,", "#|"))]
         return "\n".join(self.translators_comments + marks + self.targets)
 
     @property
     def previous_source(self) -> str:
-        """The msgid that a fuzzy translation was made for, if msgmerge has noted it."""
+        """Return the msgid that a fuzzy translation was made for, if msgmerge has noted it."""
         lines = [line[2:] for line in self.comments if line.startswith("#|")]
         with suppress(NmtError):
             for message in read_messages(Path(), [*lines, 'msgstr ""'] if lines else [], "utf-8"):
                 return message.fields["msgid"]
         return ""
+
+    @property
+    def placeholders(self) -> list[str]:
+        """Return the strings that Weblate's flag lists, as in `placeholders:$URL$:"a b"`."""
+        value = r""":(?:r?"[^"]*"|r?'[^']*'|[^:,]+)"""
+        flag = re.search(rf"[ ,]placeholders((?:{value})+)", self.flags_line(fuzzy=False))
+        values = (each[1:] for each in re.findall(value, flag[1] if flag else ""))
+        # A value such as r"\d+" is a regular expression, and a file's own could run for ever.
+        literals = (each.strip("\"'") for each in values if not each.startswith(('r"', "r'")))
+        return list(filter(None, literals))
 
     def flags_line(self, fuzzy: bool) -> str:
         lines = (line[2:] for line in self.comments if line.startswith("#,"))

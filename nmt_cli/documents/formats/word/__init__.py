@@ -13,7 +13,9 @@ from nmt_cli.corpus.formats.xml_elements import Element
 from nmt_cli.documents import units
 from nmt_cli.documents.formats import MAX_BYTES, MAX_TEXT_BYTES, check_size
 from nmt_cli.documents.formats.office import Links, digest_of_assets, layout_of
-from nmt_cli.documents.languages import in_full, is_right_to_left
+from nmt_cli.documents.formats.templates import defused
+from nmt_cli.documents.formats.word.direction import as_right_to_left, with_turned_paragraphs
+from nmt_cli.documents.languages import in_full, is_right_to_left, tag_of
 from nmt_cli.documents.segments import Recorder, Segment, Source, Translate, untranslated
 from nmt_cli.documents.text import Xml
 from nmt_cli.documents.units import LostEditError, SplicedDocument, Unit, digest
@@ -24,11 +26,11 @@ from nmt_cli.text.words import Edit
 
 _PARTS = re.compile(r"word/(document|header|footer|footnotes|endnotes|comments)\d*\.xml")
 _CONTAINER = re.compile("hyperlink|ins|moveTo|smartTag|customXml|dir|bdo|sdt|sdtContent")
-_PROPERTIES = ("smartTagPr", "customXmlPr", "sdtPr", "sdtEndPr")  # A container's first children.
+_PROPERTIES = ("smartTagPr", "customXmlPr", "sdtPr", "sdtEndPr")  # They start a container.
 _STALE = ("proofErr", "lastRenderedPageBreak", "softHyphen")  # They are about the source's words.
 _BREAKS = {"tab": Role.BLOCK, "ptab": Role.BLOCK, "br": Role.BREAK, "cr": Role.BREAK}
 _RANGE = re.compile("(bookmark|commentRange|perm)(Start|End)")
-_FORMAT = "format"  # The name of the codes that hold a run's properties.
+_FORMAT = "format"  # Codes of this name hold a run's properties.
 _FORMAT_ENDS = Code(Role.CLOSES, "", _FORMAT)
 
 
@@ -41,11 +43,19 @@ class Document(units.Document):
     def __init__(self, source: Source) -> None:
         self._path, self._content, self._members = source.path, source.content, _unpacked(source)
         files = {info.filename: data for info, data in self._members}
+        names = sorted(filter(_PARTS.fullmatch, files))
+        self._turned = dict[str, bytes]()
+        was_rtl, is_rtl = map(_is_right_to_left, source.languages)
+        # A source is read as it will be written, so that its gaps are those of its translation.
+        if source.language and was_rtl != is_rtl and not source.known_texts:
+            for name in names:
+                own = Source(source.path / name, files[name], source.languages)
+                self._turned[name] = files[name] = with_turned_paragraphs(own, is_rtl)
         self._parts = {
             name: _Part(
                 Source(source.path / name, files[name], source.languages), Links(name, files)
             )
-            for name in sorted(filter(_PARTS.fullmatch, files))
+            for name in names
         }
         if not any(name.startswith("word/document") for name in self._parts):
             raise NmtError(f"{source.path} is an archive, but not a Word file. Save it as .docx.")
@@ -56,7 +66,7 @@ class Document(units.Document):
             self.gaps[-1:] = self.gaps[-1] + first, *others
 
     def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
-        new, remaining = dict[str, bytes](), iter(texts)
+        new, remaining = dict(self._turned), iter(texts)
         for name, part in self._parts.items():
             own = list(islice(remaining, len(part.units)))
             if own != [unit.text for unit in part.units]:
@@ -97,6 +107,11 @@ class _Part(SplicedDocument):
         root = [paragraphs[0], *paragraphs[0].ancestors()][-1] if paragraphs else None
         self._w = root.name.removesuffix(root.tag) if root else ""  # This is the namespace prefix.
         self._mark = _language_mark(source.language, self._w)
+        was_rtl, self._is_rtl = map(_is_right_to_left, source.languages)
+        # These properties of a run are written anew.
+        self._replaced = (
+            ("lang", "rtl") if source.language and (was_rtl or self._is_rtl) else ("lang",)
+        )
         part = "" if name == "document" else f"{name}, "
         for number, outer in enumerate(paragraphs, 1):
             for paragraph in self._paragraphs(outer):
@@ -117,9 +132,9 @@ class _Part(SplicedDocument):
 
         def translated(translate: Translate) -> str:
             segment, usual = self._segment(paragraph, translate, place)
-            return (
-                self._links.by_target(self._runs(segment.target, usual)) if segment.changed else old
-            )
+            if not segment.changed:
+                return old
+            return self._links.by_target(self._runs(defused(segment), usual))
 
         segment, usual = self._segment(paragraph, recorder, place)
         words = " ".join(" ".join(shown(each.source) for each in recorder.segments).split())
@@ -144,7 +159,11 @@ class _Part(SplicedDocument):
         for paragraph in self._paragraphs(element):
             segment, usual = self._segment(paragraph, translate, place)
             if segment.changed:
-                yield _content(paragraph)[0].start, paragraph.end, self._runs(segment.target, usual)
+                yield (
+                    _content(paragraph)[0].start,
+                    paragraph.end,
+                    self._runs(defused(segment), usual),
+                )
 
     def _pieces(self, elements: list[Element], translate: Translate, place: str) -> Iterator[Piece]:
         xml = self._xml
@@ -163,7 +182,7 @@ class _Part(SplicedDocument):
                 )
             elif element.tag in ("fldSimple", "oMath"):
                 yield Code(Role.WORD, xml.raw(element), shown=element.text())
-            elif element.tag not in _STALE:  # Such as text that has been deleted.
+            elif element.tag not in _STALE:  # It may be text that has been deleted.
                 yield Code(Role.MARK, xml.raw(element))
 
     def _is_link_field(self, element: Element) -> bool:
@@ -174,7 +193,7 @@ class _Part(SplicedDocument):
         for child in _children(run):
             if child.tag == "rPr":
                 properties = "".join(
-                    xml.raw(each) for each in _children(child) if each.tag != "lang"
+                    xml.raw(each) for each in _children(child) if each.tag not in self._replaced
                 )
             elif child.tag in ("t", "noBreakHyphen"):
                 yield Code(Role.OPENS, properties, _FORMAT)
@@ -221,7 +240,7 @@ class _Part(SplicedDocument):
         for piece in joined(pieces):
             if isinstance(piece, str):
                 text = f'<{w}t xml:space="preserve">{escape(piece)}</{w}t>'
-                runs.append(self._run(self._marked(properties), text))
+                runs.append(self._run(self._marked(properties, piece), text))
             elif piece.name == _FORMAT:
                 properties = piece.text if piece.role is Role.OPENS else usual
             else:
@@ -232,8 +251,10 @@ class _Part(SplicedDocument):
         w = self._w
         return f"<{w}r>{properties and f'<{w}rPr>{properties}</{w}rPr>'}{content}</{w}r>"
 
-    def _marked(self, properties: str) -> str:
-        """Add the language for the spelling checker, in the place that the schema gives it."""
+    def _marked(self, properties: str, text: str) -> str:
+        """Add a text's direction and language, in the places that the schema gives them."""
+        if self._is_rtl:
+            properties = as_right_to_left(properties, text, self._w)
         later = rf"<(?:{self._w}(?:eastAsianLayout|specVanish|oMath|rPrChange)\b|w14:)|\Z"
         return re.sub(later, lambda found: self._mark + found[0], properties, count=1)
 
@@ -260,7 +281,7 @@ def _usual_format(pieces: list[Piece]) -> str:
 
 
 def _without_format(pieces: list[Piece], usual: str) -> list[Piece]:
-    """Word cuts runs wherever text was edited or checked. Neighbours that look alike become one."""
+    """Drop the usual format's codes, and join neighbours that look alike, as Word cuts runs."""
     kept, properties = list[Piece](), usual
     for piece in pieces:
         if isinstance(piece, str) or piece.name != _FORMAT:
@@ -275,6 +296,10 @@ def _without_format(pieces: list[Piece], usual: str) -> list[Piece]:
             elif properties != usual:
                 kept.append(piece)
     return kept
+
+
+def _is_right_to_left(code: str) -> bool:
+    return bool(tag_of(code)) and is_right_to_left(tag_of(code))
 
 
 def _language_mark(language: str, w: str) -> str:
