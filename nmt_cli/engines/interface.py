@@ -60,7 +60,10 @@ class Decoder(Protocol):
         """Lend this batch's threads to the others until its next step."""
 
     def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
-        """Run whole pairs in one pass. The batch must be empty, and have no shortlist."""
+        """Run whole pairs in one pass. The batch must be empty, and have no shortlist.
+
+        Its probabilities are the true ones: they include any logit adjustment, and `step`'s do not.
+        """
 
 
 class Capacity(NamedTuple):

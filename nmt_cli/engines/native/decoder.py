@@ -89,7 +89,7 @@ class NativeDecoder:
         for owners in self._load_targets([pair.target for pair in pairs]):
             found, distribution = self.workspace.logprobs, self.workspace.distribution(whole)
             longest = max(len(pair.source) for pair in pairs) if attention else 0
-            scores = self.workspace.run_forcing(self.plan.program, longest)
+            scores = self.workspace.run_forcing(self._engine.forcing, longest)
             for n in range(owners[0], owners[-1] + 1):
                 rows, columns = owners == n, len(pairs[n].source)
                 weights = _mean_attention(scores[:, rows, :, :columns]) if attention else None

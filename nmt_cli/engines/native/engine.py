@@ -47,6 +47,12 @@ class NativeEngine:
         self.encoder = Program(self.shape, self._weights, self.int8)
         self.encoder.add_encoder()
         self._plans = {False: self._plan(self._weights, generated, np.arange(size))}
+        self.forcing = self._plans[False].program
+        if loaded.adjustment is not None:
+            vectors = Arena().copy(self._weights["output.vectors"])
+            vectors[0, :size] += loaded.adjustment
+            weights = self._weights | {"output.vectors": vectors}
+            self.forcing = self._plan(weights, generated, np.arange(size)).program
         if shortlist:
             self._plans[True] = self._plan_with_shortlist(shortlist, generated, bias)
         self._busy: list[NativeDecoder] = []

@@ -30,6 +30,12 @@ class Network:
         model.requires_grad_(False)
         weight, bias = _output_layer(model, subwords.masked)
         self.weight, self.bias = weight.to(device, self.dtype), bias.to(device, self.dtype)
+        self.true_bias = self.bias
+        if loaded.adjustment is not None:
+            adjustment = F.pad(
+                torch.tensor(loaded.adjustment), (0, len(bias) - len(subwords.pieces))
+            )
+            self.true_bias = (bias + adjustment).to(device, self.dtype)
         for module in model.modules():
             if isinstance(module, nn.Linear):  # Otherwise autocast would convert it at each step.
                 module.to(self.dtype)
@@ -53,7 +59,7 @@ class Network:
         size = max(1, _LOGITS_AT_ONCE // len(self.weight))
         for start in range(0, len(states), size):
             rows = slice(start, start + size)
-            logprobs = self.logits(states[rows]).log_softmax(1)
+            logprobs = F.linear(states[rows], self.weight, self.true_bias).float().log_softmax(1)
             scores[rows, :1] = logprobs.gather(1, targets[rows])
             scores[rows, 2:] = logprobs[:, :listed]
             scores[rows, 1] = logprobs.index_fill_(1, self.banned, -math.inf).amax(1)

@@ -47,6 +47,7 @@ class Validator:
         self.device, subwords = learner.device, learner.batches.subwords
         self.precision = learner.precision if self.device.type == "cuda" else "fp32"
         self.metric, self.multilingual = learner.recipe.metric, data.info.multilingual
+        self._adjusted = learner.adjustment is not None
         self._chrf, self._bleu = CHRF(word_order=2 if self.metric == "chrf++" else 0), {}
         shuffled: list[list[_Pair]] = []
         for languages, pairs in data.by_direction("valid").items():
@@ -72,7 +73,10 @@ class Validator:
         """Two scores compare only if this was the same for both."""
         tokenizers = " ".join(bleu.tokenizer_signature for bleu in self._bleu.values())
         pairs = [(pair.source, pair.target) for pair in self.pairs[:size]]
-        return zlib.crc32(ascii([tokenizers, pairs, self.metric]).encode())
+        settings = [tokenizers, pairs, self.metric]
+        if self._adjusted:  # Before version 5, the loss left out the logit adjustment.
+            settings.append("adjusted")
+        return zlib.crc32(ascii(settings).encode())
 
     def __call__(self, model: Checkpoint, size: int, info: WeightsInfo) -> Validation:
         """Validate on the first `size` pairs. Raise NotNumbersError if the model has diverged."""
