@@ -160,7 +160,7 @@ def load_translator(
     device: str,
     precision: str,
     threads: int | None,
-    shortlist: bool | None = None,
+    shortlist: bool = False,
     langs: Languages | None = None,
 ) -> "Translator":
     # Decoding needs none of numpy's threads, and each spins for a while once it has started.

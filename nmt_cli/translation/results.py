@@ -20,6 +20,8 @@ class Translation:
     parts: int = 1  # It is more than `sentences` if a sentence was too long, and was split.
     sentences: int = 1  # It is more than 1 only with `split_sentences`, or blocks of HTML.
     flags: list[str] = field(default_factory=list)  # What to check in the best hypothesis.
+    origin: str = "model"  # It is "memory" for an exact match, and "adapted" after a close one.
+    language: str | None = None  # This is the source's language, if it was detected.
 
     @property
     def text(self) -> str:

@@ -81,7 +81,7 @@ class Translator:
         *,
         device: "str | int | torch.device | None" = "auto",
         precision: str = "auto",
-        shortlist: bool | None = None,
+        shortlist: bool = False,
         threads: int | None = None,
         langs: Langs = None,
     ) -> Self:

@@ -49,6 +49,11 @@ def test_a_files_name_stays_text_in_reports_warnings_and_results():
     assert json.loads(result.stdout)["system"] == ESCAPE
 
 
+def test_a_files_name_stays_text_in_the_report_on_documents(model):
+    Path(f"{ESCAPE}.txt").write_text("A dog.\n")
+    assert_is_text(nmt("document", f"{ESCAPE}.txt", "-o", "out", "-m", model).stderr)
+
+
 def test_a_configured_name_stays_text_in_the_help():
     Path("nmt.toml").write_text(f"[preprocess]\ndata = {json.dumps(ESCAPE)}\n")
     assert_is_text(nmt("preprocess", "--help").stdout)

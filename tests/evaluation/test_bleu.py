@@ -3,7 +3,6 @@ import os
 import random
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -13,7 +12,6 @@ import pytest
 import sacrebleu
 
 from nmt_cli import NmtError
-from nmt_cli.cli import options
 from nmt_cli.evaluation.metrics import bleu_metric, evaluate
 from tests.evaluation.helpers import scored, write
 from tests.helpers import nmt, refused, spawn
@@ -189,27 +187,6 @@ def test_a_line_with_no_reference_counts_as_in_sacrebleu():
     assert result["bleu"] == sacrebleu.corpus_bleu(hypotheses, [references]).score
     assert result["signatures"]["bleu"].startswith("nrefs:1|")
     assert "only blank lines" in refused("bleu", write("blank", "", " "), "--hyp", "hyp")
-
-
-def test_a_sound_shortlist_is_used_and_a_damaged_one_is_left_out(model, data, monkeypatch):
-    shutil.copytree(model, "listed", ignore=shutil.ignore_patterns("checkpoints"))
-    nmt("shortlist", "-m", "listed", "--data", data)
-    load, loaded = options.load_translator, []
-
-    def recording(*arguments, **keywords):
-        loaded.append(load(*arguments, **keywords))
-        return loaded[-1]
-
-    monkeypatch.setattr(options, "load_translator", recording)
-    command = "bleu", "--data", data, "--device", "cpu", "-m"
-    assert "Warning" not in nmt(*command, "listed").stderr
-    assert loaded[-1].shortlist
-    Path("listed/shortlist.safetensors").write_bytes(b"cut")
-    result = nmt(*command, "listed")
-    assert result.stdout == nmt(*command, model).stdout
-    assert re.search("Warning: .*shortlist.safetensors", result.stderr)
-    Path("listed/model.safetensors").write_bytes(b"cut")
-    assert "model.safetensors" in refused(*command, "listed")
 
 
 def test_a_word_order_of_two_is_sacrebleus_chrf_plus_plus():

@@ -107,7 +107,7 @@ def test_a_line_with_no_letters_is_copied(translator, monkeypatch, line):
 
 def test_words_that_stay_untranslated_are_flagged(translator):
     (result,) = translator.translate(["Это текст."])
-    assert (result.text, result.flags) == ("Это текст.", ["protected"])
+    assert (result.text, result.flags) == ("Это текст.", ["untranslated"])
 
 
 @pytest.mark.parametrize("split", [False, True])

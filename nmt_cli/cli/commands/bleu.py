@@ -5,7 +5,7 @@ import click
 
 from nmt_cli.cli import options
 from nmt_cli.cli.views.display import Display
-from nmt_cli.errors import DamagedError, NmtError
+from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import UNNAMED, Languages, are_reversed
 from nmt_cli.text.lines import STDIN
 
@@ -164,12 +164,7 @@ def _load(
     # A model of one pair is not asked for a direction, as it may name its languages otherwise.
     directions = checkpoint.subwords_of(folder, checkpoint.load_config(folder)).directions
     langs = languages if directions.groups and languages != UNNAMED else None
-    try:
-        translator = options.load_translator(folders, langs=langs, **hardware)
-    except DamagedError as error:
-        # If more than the shortlist is damaged, this fails too.
-        translator = options.load_translator(folders, langs=langs, shortlist=False, **hardware)
-        display.warn(f"{error.cause} Translating without it. Learn it again with nmt shortlist.")
+    translator = options.load_translator(folders, langs=langs, **hardware)
     if are_reversed(Languages(*translator.languages), languages):
         display.warn(f"The test set is {languages}, but {models[0]} translates the other way.")
     return translator

@@ -30,5 +30,6 @@ def import_(source: str, output: Path, langs: Languages | None) -> None:
 
     with Display() as display:
         import_model(source, output, langs, display)
-    display.say("\n".join(describe_model_info(ModelInfo(output, display))))
+    for line in describe_model_info(ModelInfo(output, display)):
+        display.say(line)
     display.say(f"Wrote {output}. Next: nmt translate --model {shlex.quote(str(output))}")

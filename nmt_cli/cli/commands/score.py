@@ -54,7 +54,7 @@ def score(
         summary = options.typed("summary")
     streams.check_output(None, [source, target])
     pairs = read_pairs(source, target, encoding)
-    translator = options.load_translator(shortlist=False, **model)
+    translator = options.load_translator(**model)
 
     def scores(display: Display) -> Iterator[Score]:
         total, done = count_lines(source), 0

@@ -48,6 +48,6 @@ def shortlist(data: Path, model: Path, common: int, translations: int) -> None:
     )
     if share < _SAFE_COVERAGE:
         display.warn(
-            "That may cost quality. Compare with translate --no-shortlist, and learn it from more "
-            "text or raise --common."
+            "That may cost quality. Compare translate with and without --shortlist, and learn it "
+            "from more text or raise --common."
         )

@@ -73,17 +73,17 @@ class Display(Reporter):
         return Console(file=sys.stderr, markup=False, highlight=False, emoji=False)
 
     def say(self, message: str, style: str = "") -> None:
-        message = "\n".join(map(one_line, message.split("\n")))
+        message = one_line(message)
         if "console" in vars(self) or (style and _may_be_terminal()):
             self.console.print(message, style=style, soft_wrap=True)
         else:
             print(message, file=sys.stderr, flush=True)
 
     def note(self, message: str) -> None:
-        self.say(one_line(message))
+        self.say(message)
 
     def warn(self, message: str) -> None:
-        self.say(f"Warning: {one_line(message)}", "yellow")
+        self.say(f"Warning: {message}", "yellow")
 
     def progress(self, task: str, done: int, total: int | None, unit: str) -> None:
         now = time.monotonic()
@@ -123,7 +123,7 @@ class Display(Reporter):
     def _log(self, line: str, urgent: bool = False) -> None:
         if self.bars and (urgent or time.monotonic() - self._logged >= LOG_SECONDS):
             self._logged = time.monotonic()
-            self.note(line)
+            self.say(line)
 
 
 def _may_be_terminal() -> bool:
