@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 
 from nmt_cli.text.pieces import Code, Piece, Role, joined
+from nmt_cli.text.spans import find_spans
 from nmt_cli.text.words import word_ranges
-from nmt_cli.translation.source.spans import find_spans
 
 _UNNAMED_PLACEHOLDER = re.compile(r"%[-+#.\d]*[a-zA-Z]")
 

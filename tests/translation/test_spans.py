@@ -9,8 +9,8 @@ import pytest
 
 from nmt_cli import NmtError, Translator
 from nmt_cli.search.beam import Frontier
+from nmt_cli.text.spans import find_spans
 from nmt_cli.translation.source.repertoire import Repertoire
-from nmt_cli.translation.source.spans import find_spans
 from nmt_cli.translation.source.tracked import Tracked
 from tests.helpers import MICRO, nmt
 

@@ -8,8 +8,8 @@ import pytest
 
 from nmt_cli import Translator
 from nmt_cli.text import markup
+from nmt_cli.text.light_markup import find_pairs
 from nmt_cli.text.pieces import Code, Role, written
-from nmt_cli.translation.source.light_markup import find_pairs
 
 PAIRS = [
     *("**…**", "*…*", "_…_", "~~…~~", r"\*…\*", "[b]…[/b]", "[url=http://a.org]…[/url]"),

@@ -11,8 +11,8 @@ from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
 from nmt_cli.documents.units import SplicedDocument, running_text
 from nmt_cli.text.pieces import cut, written
+from nmt_cli.text.spans import MARKER
 from nmt_cli.text.words import has_letters
-from nmt_cli.translation.source.spans import MARKER
 
 _BLOCK = re.compile(r"(?m)^[^\S\n]*+\S.*(?:\n[^\S\n]*+\S.*)*")
 _ENDED = re.compile(r"""[.!?:…。！？]["'”’»)]*$""")

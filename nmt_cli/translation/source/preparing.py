@@ -12,6 +12,7 @@ from nmt_cli.text import markup
 from nmt_cli.text.languages import base_code
 from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Code, Piece, shown, written
+from nmt_cli.text.spans import EMOJI, MARKER, is_count
 from nmt_cli.text.words import IN_WORD, PLACEHOLDER, Edit, has_letters, pattern
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.parts import Kept, Line, Part
@@ -19,7 +20,6 @@ from nmt_cli.translation.source.protecting import Protected
 from nmt_cli.translation.source.repertoire import Repertoire
 from nmt_cli.translation.source.scripts import Scripts
 from nmt_cli.translation.source.sentences import find_fitting_parts, find_sentences
-from nmt_cli.translation.source.spans import EMOJI, MARKER, is_count
 from nmt_cli.translation.source.tags import nested
 from nmt_cli.translation.source.tracked import Tracked
 

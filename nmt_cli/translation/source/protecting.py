@@ -7,6 +7,7 @@ from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from nmt_cli.text.pieces import Code, Copied, Piece, Role, written
+from nmt_cli.text.spans import MARKER, find_spans, merged
 from nmt_cli.text.words import (
     INVISIBLE,
     PLACEHOLDER,
@@ -22,7 +23,6 @@ from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.parts import Stretch
 from nmt_cli.translation.source.repertoire import Repertoire
-from nmt_cli.translation.source.spans import MARKER, find_spans, merged
 from nmt_cli.translation.source.tags import Tag, TaggedLine
 from nmt_cli.translation.source.touching import PROSE_WORD, Touching
 from nmt_cli.translation.source.tracked import Tracked

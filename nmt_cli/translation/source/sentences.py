@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from nmt_cli.text.languages import base_code
 from nmt_cli.text.pieces import Piece, bare, partners
+from nmt_cli.text.spans import find_spans
 from nmt_cli.text.words import Range, pattern
-from nmt_cli.translation.source.spans import find_spans
 
 _BOUNDARIES = (  # Each matches where a clause may start. The strongest comes first.
     r"(?<=[;:]) |(?<=[；：])",

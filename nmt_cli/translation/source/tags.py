@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from nmt_cli.text.light_markup import IN_DELIMITER, find_pairs
 from nmt_cli.text.pieces import SEPARATORS, Code, Copied, Piece, Role, partners
+from nmt_cli.text.spans import Patterns, find_spans
 from nmt_cli.text.words import PLACEHOLDER, Edit, Range, stands_for_space
-from nmt_cli.translation.source.light_markup import IN_DELIMITER, find_pairs
-from nmt_cli.translation.source.spans import Patterns, find_spans
 from nmt_cli.translation.source.tracked import Tracked
 
 _STOPS = tuple(".!?。！？")

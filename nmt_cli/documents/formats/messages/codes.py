@@ -7,8 +7,8 @@ from nmt_cli.documents.formats.templates import defused
 from nmt_cli.documents.segments import Segment
 from nmt_cli.text.markup import BLOCK, ENTITY
 from nmt_cli.text.pieces import Code, Escape, Piece, Role, cut
+from nmt_cli.text.spans import BRACES, PRINTF
 from nmt_cli.text.words import pattern
-from nmt_cli.translation.source.spans import BRACES, PRINTF
 
 _ATTRIBUTES = r"""(?:\s++[\w:-]++=(?:"[^"<]*+"|'[^'<]*+'|[\w-]++))*+\s*+"""
 _NAME = r"(?:[A-Za-z][\w:.-]*+|\d++)"

@@ -11,7 +11,7 @@ from nmt_cli.documents.segments import Translate
 from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.pieces import Code, Escape, Piece, Role, joined, shown, written
-from nmt_cli.translation.source.spans import PRINTF
+from nmt_cli.text.spans import PRINTF
 
 CHOICE = re.compile(
     r"\{\s*+([\w.]++)\s*+,\s*+(plural|selectordinal|select)\s*+,(?:\s*+offset:\s*+(\d{1,9}))?"

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
+from nmt_cli.text.light_markup import PROSE_ROLE, ROLE
 from nmt_cli.text.markup import ENTITY, PLAIN_TAG
 from nmt_cli.text.words import PLACEHOLDER, UNSPACED, Range, pattern
-from nmt_cli.translation.source.light_markup import PROSE_ROLE, ROLE
 
 Patterns = Sequence["regex.Pattern[str] | re.Pattern[str]"]
 
