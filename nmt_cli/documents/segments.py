@@ -72,6 +72,7 @@ class Source(NamedTuple):
     languages: Languages
     encoding: str = "utf-8"  # It holds unless the file states another.
     known_texts: Sequence[str] = ()  # A translated file was written with these texts for its units.
+    columns: Sequence[str] = ()  # These columns of a table are translated, by title or by number.
 
     @property
     def language(self) -> str:

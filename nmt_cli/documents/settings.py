@@ -33,7 +33,8 @@ class Settings:
     langs: Languages | None = None
     memory: str | None = None
     glossary: str | None = None  # This is a file. Terms that are given as such are in `keywords`.
-    columns: Sequence[str] = ()
+    columns: Sequence[str] = ()  # These are the glossary's.
+    table_columns: Sequence[str] = ()  # These columns of a table are translated.
     review: str | None = None
     encoding: str = "utf-8"
     force: bool = False
@@ -72,7 +73,7 @@ class Settings:
         if self.keywords.get("glossary") or not all(path.is_file() for path in self.inputs):
             return secrets.token_hex()  # Terms or a pipe cannot be recognised again.
         statuses = [(path, path.stat().st_size, path.stat().st_ctime_ns) for path in self.inputs]
-        text_options = self.keywords.get("protect"), self.keywords.get("raw")
+        text_options = self.keywords.get("protect"), self.keywords.get("raw"), self.table_columns
         return digest(
             repr([statuses, self.memory, self.glossary, self.columns, self.encoding, text_options])
         )

@@ -141,7 +141,8 @@ class Api:
         name, content = given.name, upload.file.read()
         check_upload(content)
         if model:
-            source = Source(Path(name), content, model.langs, asked.encoding)
+            columns = [asked.column] if isinstance(asked.column, str) else asked.column
+            source = Source(Path(name), content, model.langs, asked.encoding, columns=columns)
             (content,) = translate_documents(model, [source], self._keywords(model, asked, cancel))
             name = f"{given.stem}.{model.target}{translated_name(Path(name)).suffix}"
         if asked.download:

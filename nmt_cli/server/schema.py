@@ -60,6 +60,7 @@ class TextRequest(Translating, kw_only=True):
 class FileRequest(Translating, kw_only=True):
     download: Annotated[bool, Meta(description="Reply with the file, and store nothing.")] = False
     encoding: Annotated[str, Meta(pattern=_ENCODINGS)] = "utf-8"  # A file's own encoding wins.
+    column: Annotated[str | list[str], Meta(description="A table's columns to translate.")] = []
 
 
 class Sentence(Struct, omit_defaults=True):

@@ -45,6 +45,12 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="List the segments to check in a .html file, or in a .csv file that takes corrections.",
 )
+@click.option(
+    "--column",
+    multiple=True,
+    metavar="NAME",
+    help="Translate this column of a table, by title or number. Repeatable.",
+)
 @click.option("--check", is_flag=True, help="Write nothing. List what is stale, and then exit 1.")
 @click.option(
     "--force", is_flag=True, help="Translate afresh, and replace files that nmt did not write."
@@ -59,6 +65,7 @@ def document(
     langs: Sequence[str],
     memory: str | None,
     review: str | None,
+    column: Sequence[str],
     check: bool,
     force: bool,
     glossary: str | None,
@@ -93,6 +100,7 @@ def document(
         memory=memory,
         glossary=glossary,
         columns=columns.split(",") if columns else (),
+        table_columns=tuple(column),
         review=review,
         encoding=encoding,
         force=force,

@@ -85,8 +85,10 @@ class DirectionUpdate:
         return update.stamp(f"{self._settings.digest} {self._languages} {model}")
 
     def _new_update(self, pairing: Pairing) -> FileUpdate:
-        record, encoding = self._record(pairing.output), self._settings.encoding
-        self.updates[pairing] = FileUpdate(pairing, record, self._languages, encoding)
+        record, settings = self._record(pairing.output), self._settings
+        self.updates[pairing] = FileUpdate(
+            pairing, record, self._languages, settings.encoding, settings.table_columns
+        )
         return self.updates[pairing]
 
     def _open(self, pairing: Pairing, corrections: dict[str, str]) -> list[FileUpdate]:

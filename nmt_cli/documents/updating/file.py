@@ -29,10 +29,15 @@ class FileUpdate:
     """
 
     def __init__(
-        self, pairing: Pairing, record: Record, languages: Languages, encoding: str
+        self,
+        pairing: Pairing,
+        record: Record,
+        languages: Languages,
+        encoding: str,
+        columns: Sequence[str],
     ) -> None:
         self.pairing, self.record, self.name = pairing, record, record.name(pairing.output)
-        self._languages, self._encoding = languages, encoding
+        self._languages, self._encoding, self._columns = languages, encoding, columns
         if re.search("[\ud800-\udfff]", self.name + record.name(pairing.source)):
             raise NmtError(f"The name of {pairing.source} or its output is not UTF-8. Rename it.")
         self.content = files.read(pairing.output) if pairing.output.exists() else None
@@ -203,7 +208,7 @@ class FileUpdate:
         self, path: Path, content: bytes, encoding: str, known_texts: Sequence[str] = ()
     ) -> Document:
         """An output has its source's format, whatever its name is."""
-        source = Source(path, content, self._languages, encoding, known_texts)
+        source = Source(path, content, self._languages, encoding, known_texts, self._columns)
         return open_document(source, self.pairing.source.suffix)
 
     def _refusal(self, cause: str) -> NmtError:
