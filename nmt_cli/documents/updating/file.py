@@ -43,7 +43,7 @@ class FileUpdate:
         self.content = files.read(pairing.output) if pairing.output.exists() else None
         self.mode = pairing.source.stat().st_mode if pairing.source.exists() else 0o666
         self.is_recorded = self.recorded is not None
-        blank = Output(self.name, "", str(languages), encoding=encoding)
+        blank = Output(self.name, "", str(languages), encoding=encoding, columns=list(columns))
         self.output = _copy(self.recorded or blank)
         self.places = list[str]()
         self.edited: edits.Edited | None = None
@@ -108,6 +108,7 @@ class FileUpdate:
         output = self.output
         content = files.read(self.pairing.source)
         self._source_digest = digest(content)
+        output.columns = list(self._columns)  # Until now, the output was read by its own.
         self._source = self._open(self.pairing.source, content, self._encoding)
         self._old_gaps = output.gaps
         self._revision = Revision(output, self._source, self.edited, elsewhere)
@@ -208,7 +209,7 @@ class FileUpdate:
         self, path: Path, content: bytes, encoding: str, known_texts: Sequence[str] = ()
     ) -> Document:
         """An output has its source's format, whatever its name is."""
-        source = Source(path, content, self._languages, encoding, known_texts, self._columns)
+        source = Source(path, content, self._languages, encoding, known_texts, self.output.columns)
         return open_document(source, self.pairing.source.suffix)
 
     def _refusal(self, cause: str) -> NmtError:

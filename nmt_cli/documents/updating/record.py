@@ -81,6 +81,7 @@ class Output(Struct, tag="output", omit_defaults=True):
     languages: str
     model: str = ""
     encoding: str = "utf-8"  # It is UTF-8 if the source's encoding lacks a character.
+    columns: list[str] = []  # A table was written with these columns translated.
     last_gap: str = ""
     entries: list[Entry] = []
     formers: list[Former] = []
