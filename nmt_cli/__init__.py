@@ -8,6 +8,7 @@ from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, Tra
 
 if TYPE_CHECKING:
     from nmt_cli.documents.job import translate_document
+    from nmt_cli.routing.router import Router
     from nmt_cli.translation.glossary import Glossary
     from nmt_cli.translation.translator import Translator
 
@@ -17,6 +18,7 @@ __all__ = [
     "Hypothesis",
     "LineError",
     "NmtError",
+    "Router",
     "Score",
     "Trace",
     "TraceStep",
@@ -28,6 +30,7 @@ __all__ = [
 # These import numpy and more, and `nmt --help` comes through here too.
 _LAZY = {
     "Glossary": "translation.glossary",
+    "Router": "routing.router",
     "Translator": "translation.translator",
     "translate_document": "documents.job",
 }

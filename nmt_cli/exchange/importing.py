@@ -6,7 +6,7 @@ from pathlib import Path
 from nmt_cli.errors import NmtError
 from nmt_cli.exchange import m2m_100, marian, t5
 from nmt_cli.exchange.family import Config, Family
-from nmt_cli.exchange.repository import CONFIG, Repository
+from nmt_cli.exchange.repository import CONFIG, Repository, is_non_commercial
 from nmt_cli.exchange.tensors import ConvertedWeights, PublishedTensors
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint, writer
@@ -61,7 +61,7 @@ def _family(repository: Repository, config: Config) -> Family:
 def _describe_licence(licence: str | None) -> str:
     if not licence:
         return "It names no licence."
-    restriction = ", for non-commercial use only" if "nc" in licence.lower().split("-") else ""
+    restriction = ", for non-commercial use only" if is_non_commercial(licence) else ""
     return f"Its licence is {licence}{restriction}."
 
 

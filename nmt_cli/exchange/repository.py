@@ -16,6 +16,15 @@ HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 CONFIG, TOKENIZER_CONFIG = "config.json", "tokenizer_config.json"
 MODEL_CARD = "README.md"
 REMEDY = "Download the whole model again; in a git clone, with git lfs pull."
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+
+
+class NoSuchModelError(NmtError):
+    def __init__(self, hub_id: str) -> None:
+        super().__init__(
+            f"{hub_id} is not a folder here, and the hub has no such model that is open "
+            "to you. Check the name, or log in with: hf auth login"
+        )
 
 
 class Repository:
@@ -67,8 +76,25 @@ class Repository:
         name = fields.get("license_name") or fields.get("license")
         return ", ".join(map(str, name)) if isinstance(name, list) else name and str(name)
 
+    def size(self) -> int | None:
+        """Return the bytes of a hub model's weights, if it tells them, without a download."""
+        return next(filter(None, (_size(self.source, name) for name in WEIGHT_FILES)), None)
+
     def unsupported(self, what: str) -> NmtError:
         return NmtError(f"{self.source} has {what}, which nmt cannot run.")
+
+
+def is_non_commercial(licence: str | None) -> bool:
+    return bool(re.search(r"(?i)\bnc\b|non-?commercial", licence or ""))
+
+
+def _size(repository: str, name: str) -> int | None:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    try:
+        return get_hf_file_metadata(hf_hub_url(repository, name)).size
+    except Exception:  # The file is missing, or the download will report what is wrong.
+        return None
 
 
 def _download(repository: str, name: str, reporter: Reporter) -> Path | None:
@@ -82,10 +108,7 @@ def _download(repository: str, name: str, reporter: Reporter) -> Path | None:
         answer = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
         status = answer.response.status_code if isinstance(answer, errors.HfHubHTTPError) else None
         if name == CONFIG and status in (401, 403, 404):
-            raise NmtError(
-                f"{repository} is not a folder here, and the hub has no such model that is open "
-                "to you. Check the name, or log in with: hf auth login"
-            ) from error
+            raise NoSuchModelError(repository) from error
         known_absent = not isinstance(try_to_load_from_cache(repository, name), str | None)
         if status == 404 or known_absent or (constants.HF_HUB_OFFLINE and name != CONFIG):
             return None

@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.errors import DamagedError
-from nmt_cli.exchange.repository import REMEDY, Repository
+from nmt_cli.exchange.repository import REMEDY, WEIGHT_FILES, Repository
 from nmt_cli.model.architecture import Architecture, Weights
 from nmt_cli.model.packages import require
 from nmt_cli.reporting import Reporter
 from nmt_cli.store.tensor_file import TensorFile
 
 DTYPES = {"fp32": np.float32, "fp16": np.float16, "bf16": ml_dtypes.bfloat16}
-_FILES = ("model.safetensors", "pytorch_model.bin")
 
 Array = NDArray[Any]
 Names = Callable[[str, Architecture], list[str]]  # It is a family's `their_names`.
@@ -118,13 +117,13 @@ def unstack(shape: Architecture, weights: Weights, their_names: Names) -> dict[s
 
 
 def _weight_files(repository: Repository) -> list[str]:
-    for name in _FILES:
+    for name in WEIGHT_FILES:
         if repository.find(name):
             return [name]
         if repository.find(index := f"{name}.index.json"):
             with repository.reading(index):
                 return sorted({Path(s).name for s in repository.json(index)["weight_map"].values()})
-    raise DamagedError(f"{repository.source} has no {' or '.join(_FILES)}.", REMEDY)
+    raise DamagedError(f"{repository.source} has no {' or '.join(WEIGHT_FILES)}.", REMEDY)
 
 
 def _pickle(path: Path) -> Weights:

@@ -51,6 +51,7 @@ class Languages(NamedTuple):
 
 
 UNNAMED = Languages("src", "tgt")
+AUTO = "auto"  # As a source language, it is detected. As a model, it is chosen from the hub.
 
 
 def parse_directions(text: str) -> list[Languages]:
@@ -77,7 +78,7 @@ def identify(spelling: str) -> "Language | None":
     import langcodes  # At the top, it would slow down `nmt --help`.
 
     # `src` is also a code of Sardinian, and ROMANCE would be found as Romany.
-    if spelling.lower() in UNNAMED or spelling in _OPUS_GROUPS:
+    if spelling.lower() in (*UNNAMED, AUTO) or spelling in _OPUS_GROUPS:
         return None
     locale, _, modifier = spelling.partition("@")  # gettext writes sr_RS@latin.
     code = _MODEL_CODES.get(locale.lower(), locale)

@@ -15,6 +15,7 @@ FLAGS = {  # The worst comes first.
     "source_changed": Flag("The source has changed since a person translated it"),
     "replaced": Flag("It has taken the place of what a person wrote"),
     "fuzzy": Flag("It is marked as fuzzy"),
+    "language": Flag("No model translates its language", "Add a model for it, or -m auto."),
     "length_cap": Flag("It was cut off", "Raise --max-length, or add --split-sentences."),
     "untranslated": Flag("It is still in the source's words", "Check the source's language."),
     "repetition": Flag("It repeats itself or runs on", "Try a wider --beam, or --split-sentences."),

@@ -61,7 +61,7 @@ class Translator:
     ) -> None:
         members = [loaded] if isinstance(loaded, checkpoint.Checkpoint) else loaded
         self._config, self._subwords = members[0].config, members[0].subwords
-        self._langs, self._directions = _parse(langs), dict[Languages | None, Direction]()
+        self._langs, self._directions = parse_langs(langs), dict[Languages | None, Direction]()
         if self._langs:
             self.direction()  # An unknown one is refused before the weights are read.
         engines = [make_engine(each, device, precision, shortlist, threads) for each in members]
@@ -154,7 +154,7 @@ class Translator:
 
     def direction(self, langs: Langs = None) -> Direction:
         """Return the direction that `langs` picks, or the default. An unknown one is an error."""
-        wanted = _parse(langs) or self._langs
+        wanted = parse_langs(langs) or self._langs
         if wanted not in self._directions:
             self._directions[wanted] = self._subwords.direction(wanted, self._config.languages)
         return self._directions[wanted]
@@ -276,7 +276,7 @@ class Translator:
     ) -> Pipeline:
         direction = self.direction(langs)
         # The caller's own codes are kept, as a region chooses between a termbase's en-GB and en-US.
-        languages = _parse(langs) or self._langs or direction.languages
+        languages = parse_langs(langs) or self._langs or direction.languages
         search, text = make_options(beam, keywords, languages)
         search = self._fitted(search, direction)
         preparer = Preparer(
@@ -300,7 +300,7 @@ class Translator:
         return replace(options, **vars(fitted))
 
 
-def _parse(langs: Langs) -> Languages | None:
+def parse_langs(langs: Langs) -> Languages | None:
     match langs:
         case None:
             return None

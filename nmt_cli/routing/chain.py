@@ -1,0 +1,185 @@
+"""A route from a known language, in which each leg translates what the one before has written."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+from nmt_cli.errors import NmtError, option
+from nmt_cli.routing.base import (
+    Input,
+    Progress,
+    Route,
+    in_groups,
+    part_of,
+    prose_of,
+    prose_of_line,
+)
+from nmt_cli.routing.network import Leg
+from nmt_cli.routing.pool import Pool
+from nmt_cli.store.identity import identify
+from nmt_cli.subwords.directions import Direction, NoDirectionError
+from nmt_cli.text.languages import Languages, likeness
+from nmt_cli.text.normalization import normalize
+from nmt_cli.text.pieces import Piece, joined
+from nmt_cli.translation.flags import worst_first
+from nmt_cli.translation.glossary import Glossary
+from nmt_cli.translation.options import load_glossary
+from nmt_cli.translation.pipeline import TranslatedPieces
+from nmt_cli.translation.results import Hypothesis, Translation
+from nmt_cli.translation.translator import Langs, parse_langs
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Chain(Route):
+    """With one leg, a result is exactly that of the leg's `Translator`.
+
+    With more, the hypotheses and their scores are the last leg's, for the best translation of
+    those before. Flags add up, and the alignment leads from the source to the last language.
+    """
+
+    def __init__(self, languages: Languages, legs: Sequence[Leg], pool: Pool) -> None:
+        self.languages, self.legs, self._pool = languages, legs, pool
+
+    @cached_property
+    def identity(self) -> str | None:
+        return identify([model.name for leg in self.legs for model in leg.models])
+
+    def direction(self, langs: Langs = None) -> Direction:
+        wanted = parse_langs(langs)
+        if wanted and not all(map(likeness, wanted, self.languages)):
+            raise NoDirectionError(wanted, f"This route translates {self.languages} only.")
+        return Direction(Languages(self.legs[0].languages.source, self.legs[-1].languages.target))
+
+    def load(self) -> None:
+        """Load the models now, so that a damaged one is refused before any work."""
+        for leg in self.legs:
+            self._translate_leg(leg, [], None, {})
+
+    def _translate(
+        self, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]
+    ) -> list[Translation]:
+        keywords = self._with_glossary(keywords)
+        first, *others = self.legs
+        if not others:
+            return self._translate_leg(first, inputs, on_progress, keywords)
+        terms = [_terms(prose_of_line(each.text, keywords), keywords) for each in inputs]
+        results: list[Translation] = []
+        for index, leg in enumerate(self.legs):
+            is_last = index == len(others)
+            own = keywords if is_last else keywords | {"nbest": 1}
+            texts = [each.text for each in results or inputs]
+            asked = [
+                Input(text, each.prefix if is_last else None, each.number)
+                for text, each in zip(texts, inputs, strict=True)
+            ]
+            found = self._step(
+                index, partial(self._translate_leg, leg), asked, terms, on_progress, own
+            )
+            results = list(map(_continued, results, found)) if index else found
+        return results
+
+    def _translate_pieces(
+        self, passages: list[Sequence[Piece]], on_progress: Progress, keywords: dict[str, Any]
+    ) -> list[TranslatedPieces]:
+        keywords = self._with_glossary(keywords)
+        first, *others = self.legs
+        if not others:
+            return self._pieces_leg(first, passages, on_progress, keywords)
+        terms = [_terms(prose_of(passage), keywords) for passage in passages]
+        flags: list[list[str]] = [[] for _ in passages]
+        for index, leg in enumerate(self.legs):
+            work = partial(self._pieces_leg, leg)
+            results = self._step(index, work, passages, terms, on_progress, keywords)
+            passages = [list(joined(result.pieces)) for result in results]
+            flags = [old + result.flags for old, result in zip(flags, results, strict=True)]
+        return [
+            result._replace(flags=worst_first(own), links=())
+            for result, own in zip(results, flags, strict=True)
+        ]
+
+    def _with_glossary(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        """Read a glossary's file for the whole direction, and in the caller's codes."""
+        if len(self.legs) > 1 and keywords.get("memory"):
+            raise NmtError(f"A route of several models takes no {option('memory')}.")
+        return keywords | {"glossary": load_glossary(keywords.get("glossary"), self.languages)}
+
+    def _step(
+        self,
+        index: int,
+        work: Callable[[list[Item], Progress, dict[str, Any]], list[Result]],
+        items: list[Item],
+        terms: list[frozenset[str]],
+        on_progress: Progress,
+        keywords: dict[str, Any],
+    ) -> list[Result]:
+        """Run one leg. The first writes each term's final translation, and the others keep it.
+
+        A line keeps only its own terms, since the French "pain" of one is English in the next.
+        """
+
+        def keeping(kept: frozenset[str], group: list[Item], advance: Progress) -> list[Result]:
+            glossary = Glossary((term, term) for term in kept)
+            return work(group, advance, keywords | {"glossary": glossary})
+
+        advance = part_of(on_progress, index, 1, len(self.legs))
+        return (
+            in_groups(items, terms, keeping, advance) if index else work(items, advance, keywords)
+        )
+
+    def _translate_leg(
+        self, leg: Leg, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]
+    ) -> list[Translation]:
+        with self._pool.using(leg.folders) as translator:
+            return translator.translate(
+                [each.text for each in inputs],
+                langs=leg.languages,
+                prefixes=[each.prefix for each in inputs],
+                line_numbers=[each.number for each in inputs],
+                on_progress=on_progress,
+                **keywords,
+            )
+
+    def _pieces_leg(
+        self,
+        leg: Leg,
+        passages: list[Sequence[Piece]],
+        on_progress: Progress,
+        keywords: dict[str, Any],
+    ) -> list[TranslatedPieces]:
+        with self._pool.using(leg.folders) as translator:
+            return translator.translate_pieces(
+                passages, langs=leg.languages, on_progress=on_progress, **keywords
+            )
+
+
+def _terms(text: str, keywords: dict[str, Any]) -> frozenset[str]:
+    """Return the translations of the glossary's terms that are in a source."""
+    found = keywords["glossary"].find(normalize(text)) if keywords["glossary"] else []
+    return frozenset(target for _, _, targets in found for target in targets)
+
+
+def _continued(first: Translation, second: Translation) -> Translation:
+    """Join two legs' results, of which `second` translates the best hypothesis of `first`."""
+    splits = max(each.parts - each.sentences for each in (first, second))
+    return replace(
+        first,
+        hypotheses=[_from_source(first.hypotheses[0], each) for each in second.hypotheses],
+        parts=max(first.parts, first.sentences + splits),
+        flags=worst_first(first.flags + second.flags),
+    )
+
+
+def _from_source(pivot: Hypothesis, final: Hypothesis) -> Hypothesis:
+    """Link each final word with the source words of the pivot's word that it translates."""
+    if pivot.alignment is None or final.alignment is None:
+        return final
+    links = {
+        (*earlier[:2], *later[2:])
+        for earlier in pivot.alignment
+        for later in final.alignment
+        if earlier[2] < later[1] and later[0] < earlier[3]
+    }
+    return replace(final, alignment=sorted(map(list, links)))

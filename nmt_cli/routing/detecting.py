@@ -1,0 +1,108 @@
+"""A route from any language: each text goes the way that its own language needs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from nmt_cli.routing.base import (
+    Input,
+    NoRouteError,
+    Progress,
+    Route,
+    in_groups,
+    prose_of,
+    prose_of_line,
+)
+from nmt_cli.subwords.directions import Direction, NoDirectionError
+from nmt_cli.text.detection import Detection, Detector, has_words
+from nmt_cli.text.languages import AUTO, Languages, likeness
+from nmt_cli.text.pieces import Piece
+from nmt_cli.translation.pipeline import TranslatedPieces
+from nmt_cli.translation.results import Hypothesis, Translation
+from nmt_cli.translation.translator import Langs, parse_langs
+
+_WORTH_A_DOWNLOAD = 0.75  # A less confident guess at a language must not fetch a model for it.
+_BY_DIRECTION = ("glossary", "memory")
+
+
+class Detecting(Route):
+    """`translate` detects each line alone. `translate_pieces` takes its passages as one document.
+
+    A text comes back unchanged if it is in the target language or has no words. In a language that
+    no model serves, it also gets the flag `language`. `glossary` and `memory` may be functions,
+    which get each direction that is needed, as `Languages`, and return its own or None.
+    """
+
+    def __init__(
+        self,
+        target: str,
+        detector: Detector,
+        find: Callable[[Languages, bool], Route],
+        identity: Callable[[], str | None],
+    ) -> None:
+        """`find` gets a direction, and whether it may download a model. It may raise."""
+        self.languages, self.detector = Languages(AUTO, target), detector
+        self._find, self._identity = find, identity
+
+    @property
+    def identity(self) -> str | None:
+        return self._identity()
+
+    def direction(self, langs: Langs = None) -> Direction:
+        wanted = parse_langs(langs)
+        if wanted and not all(map(likeness, wanted, self.languages)):
+            raise NoDirectionError(wanted, f"This route translates {self.languages} only.")
+        return Direction(self.languages)
+
+    def _translate(
+        self, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]
+    ) -> list[Translation]:
+        def work(language: str | None, group: list[Input], advance: Progress) -> list[Translation]:
+            if route := self._route(language, found):
+                results = route._translate(group, advance, _keywords_for(route, keywords))
+            else:
+                results = [self._unchanged(each.text, language, keywords) for each in group]
+            return [replace(result, language=language) for result in results]
+
+        found = [self.detector.detect(prose_of_line(each.text, keywords)) for each in inputs]
+        return in_groups(inputs, [each.language for each in found], work, on_progress)
+
+    def _translate_pieces(
+        self, passages: list[Sequence[Piece]], on_progress: Progress, keywords: dict[str, Any]
+    ) -> list[TranslatedPieces]:
+        def work(
+            language: str | None, group: list[Sequence[Piece]], advance: Progress
+        ) -> list[TranslatedPieces]:
+            if route := self._route(language, found):
+                return route._translate_pieces(group, advance, _keywords_for(route, keywords))
+            return [
+                TranslatedPieces(list(each), self._flags(language, prose_of(each)), 0.0, 0)
+                for each in group
+            ]
+
+        found = self.detector.detect_parts(list(map(prose_of, passages)))
+        return in_groups(passages, [each.language for each in found], work, on_progress)
+
+    def _route(self, language: str | None, found: list[Detection]) -> Route | None:
+        if not language or likeness(language, self.languages.target):
+            return None
+        confidence = max(each.confidence for each in found if each.language == language)
+        wanted = Languages(language, self.languages.target)
+        try:
+            return self._find(wanted, confidence >= _WORTH_A_DOWNLOAD)
+        except NoRouteError:
+            return None
+
+    def _flags(self, language: str | None, prose: str) -> list[str]:
+        is_foreign = not likeness(language, self.languages.target) if language else has_words(prose)
+        return ["language"] if is_foreign else []
+
+    def _unchanged(self, line: str, language: str | None, keywords: dict[str, Any]) -> Translation:
+        hypothesis = Hypothesis(line, 0.0, 0, 0.0, [] if keywords.get("alignment") else None)
+        flags = self._flags(language, prose_of_line(line, keywords))
+        return Translation(line, [hypothesis], flags=flags)
+
+
+def _keywords_for(route: Route, keywords: dict[str, Any]) -> dict[str, Any]:
+    functions = {name: keywords[name] for name in _BY_DIRECTION if callable(keywords.get(name))}
+    return keywords | {name: function(route.languages) for name, function in functions.items()}
