@@ -8,6 +8,7 @@ from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, Tra
 
 if TYPE_CHECKING:
     from nmt_cli.documents.job import translate_document
+    from nmt_cli.memory import Memory
     from nmt_cli.routing.router import Router
     from nmt_cli.translation.glossary import Glossary
     from nmt_cli.translation.translator import Translator
@@ -17,6 +18,7 @@ __all__ = [
     "Glossary",
     "Hypothesis",
     "LineError",
+    "Memory",
     "NmtError",
     "Router",
     "Score",
@@ -31,6 +33,7 @@ __all__ = [
 _LAZY = {
     "Glossary": "translation.glossary",
     "Router": "routing.router",
+    "Memory": "memory",
     "Translator": "translation.translator",
     "translate_document": "documents.job",
 }

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from nmt_cli.corpus.locate import locate
 from nmt_cli.corpus.reading.base import ReadOptions
 from nmt_cli.corpus.reading.bilingual import read_pairs
-from nmt_cli.documents.formatting import (
+from nmt_cli.documents.passages import Passage
+from nmt_cli.documents.segments import CloseMatch
+from nmt_cli.errors import NmtError
+from nmt_cli.memory.formatting import (
     has_each_once,
     spelled_out,
     takes_same_arguments,
     with_formatting,
 )
-from nmt_cli.documents.passages import Passage
-from nmt_cli.documents.segments import CloseMatch
-from nmt_cli.errors import NmtError
 from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Code, Piece, Role, is_balanced, shown

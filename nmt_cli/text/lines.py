@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from nmt_cli.errors import NmtError
 from nmt_cli.text.decoding import decode, wrong_encoding
+from nmt_cli.text.normalization import normalize
 
 STDIN = Path("-")
 MAX_LINE_BYTES = 1_000_000
@@ -109,7 +110,7 @@ def align(sides: Sequence[tuple[str, Iterator[str]]]) -> Iterator[tuple[str, ...
         counts, uneven = [complete] * len(sides), False
         for extra in chain([row], rows):
             counts = [n + (line is not None) for n, line in zip(counts, extra, strict=True)]
-            uneven = uneven or any(extra)
+            uneven = uneven or any(normalize(line) for line in extra if line)
         if uneven:
             sizes = (f"{name} has {n} lines" for (name, _), n in zip(sides, counts, strict=True))
             raise NmtError(

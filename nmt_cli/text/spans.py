@@ -54,7 +54,7 @@ _LIGHT_MARKUP = (  # These hold no prose. Those that do are tags.
 )
 _ESCAPE = r"\\(?<!\w:\\|\\\w+\\)[nt*_`|]"  # Not in a Windows path.
 _IN_URL = r"(?!&(?:lt|gt|quot|nbsp);)[^\s<>\"“”„«»()\[\]\u3000-\u303f\uff00-\uffef]"
-_URL = (
+URL = (
     r"(?<![A-Za-z0-9.-])(?i:[a-z][a-z0-9+]{1,15}://|www\.|mailto:"
     r"|(?:[a-z0-9-]{1,63}\.){1,4}(?:com|org|net|edu|gov|io)(?=/\w))"
     rf"(?:(?:(?<=[/=#]|{UNSPACED})|(?!{UNSPACED})){_IN_URL}|\((?:{_IN_URL})*+\)|\[\w*\])+"
@@ -62,7 +62,7 @@ _URL = (
 )
 _LOCAL = r"[\p{Latin}\d_.+-]"
 _EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)+"
-_SPAN = "|".join([_URL, _EMAIL, *_LIGHT_MARKUP, *_PLACEHOLDERS, _ESCAPE, PLAIN_TAG, EMOJI])
+_SPAN = "|".join([URL, _EMAIL, *_LIGHT_MARKUP, *_PLACEHOLDERS, _ESCAPE, PLAIN_TAG, EMOJI])
 # Every span has a match of this pattern, which rules out most lines far more quickly.
 _HINT = re.compile(r"[%{$<>\\@/\[&`|~_©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.|:\w")
 _COUNT = (

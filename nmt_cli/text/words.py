@@ -12,6 +12,7 @@ PLACEHOLDER = "\ufffc"  # It stands in a text for something that is not text.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 # A character of a word, in a script that puts spaces between words.
 IN_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"
+WORD = rf"{IN_WORD}+|\S\p{{M}}*"
 # It matches no joiner or zero-width space that follows a letter of a script that needs them.
 INVISIBLE = (
     r"(?=\p{Default_Ignorable_Code_Point})"
@@ -31,7 +32,7 @@ def word_ranges(text: str, whole: Iterable[Range] = ()) -> list[Range]:
 
     The ranges in `whole`, which must not overlap, are one word each.
     """
-    words, ranges, at = pattern(rf"{IN_WORD}+|\S\p{{M}}*"), list[Range](), 0
+    words, ranges, at = pattern(WORD), list[Range](), 0
     for start, end in sorted(whole):
         ranges += [*(match.span() for match in words.finditer(text, at, start)), (start, end)]
         at = end

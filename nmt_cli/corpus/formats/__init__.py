@@ -16,6 +16,7 @@ class Row(NamedTuple):
     line: int
     cells: list[str]  # Normalised, without the empty ones at the end.
     width: int  # The number of cells, including those empty ones.
+    raw: list[str]  # The cells as they are written.
 
 
 class LabelledTexts(NamedTuple):
@@ -23,6 +24,7 @@ class LabelledTexts(NamedTuple):
 
     line: int
     texts: Mapping[str, object]
+    context: str = ""
 
 
 class Unit(NamedTuple):
@@ -33,6 +35,8 @@ class Unit(NamedTuple):
     target: str
     source_language: str
     target_language: str
+    context: str = ""  # It tells equal sources apart, as a message's key does.
+    counts: bytes = b""  # A plural form is for these counts, of those below 200.
 
 
 Remarks = Counter[str]  # What a parser left out or changed, and how often, for the user to see.

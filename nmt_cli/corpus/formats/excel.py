@@ -39,7 +39,7 @@ def _rows(path: Path, sheet: Any) -> Iterator[Row]:
             ]
         if not block:
             return
-        yield from (Row(line, cells, len(cells)) for line, cells, _ in block if cells)
+        yield from (row._replace(width=len(row.cells)) for row in block if row.cells)
 
 
 def _text(cell: Any) -> str:

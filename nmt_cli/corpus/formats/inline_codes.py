@@ -1,17 +1,23 @@
 """Extracts the text of a TMX or XLIFF segment, whose inline codes stand for formatting.
 
 Formatting is left out. A line break becomes a space. A placeholder such as %s stays, as the
-sentence needs it.
+sentence needs it. For a translation memory, formatting becomes tags and a line break stays one.
 """
 
 import html
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+
+from xxhash import xxh32_hexdigest
 
 from nmt_cli.corpus.formats import Remarks
 from nmt_cli.corpus.formats.xml_elements import Element
 
+INLINE = "inline:"  # The name of a tag that stands for an inline code starts with this.
+
+_OPENING = {"bpt", "bx", "sc"}
+_CLOSING = {"ept", "ex", "ec"}
 _PAIRED = {"bpt", "ept", "it", "bx", "ex", "sc", "ec", "sm", "em"}
 _STANDALONE = {"ph", "x", "ut"}
 _TRACKED_DELETIONS = {("mtype", "x-sdl-deleted"), ("mq:tctype", "del")}  # Trados and memoQ.
@@ -23,13 +29,18 @@ _MARKUP = re.compile(r"(?s)<.*|\{?\\.*|[{}]+")  # Tags and RTF.
 _MEMOQ_VALUE = re.compile(r'<mq:(?:rxt|ch)\b[^>]*?\sval="([^"]*)"')
 GAP = "\0"  # Marks a code that may part two words, such as a picture. XML cannot hold NUL.
 _GAP_BETWEEN_WORDS = re.compile(r"(?<=[\w.,:;!?])\0++(?=\w)")
+_HTML_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _NUMBERED_TAG = re.compile(r"<(/?)([a-z]{1,2}\d+)(/?)>")
 
 
-def segment_text(segment: Element, remarks: Remarks, data: Mapping[str, str] = {}) -> str:
+def segment_text(
+    segment: Element, remarks: Remarks, data: Mapping[str, str] = {}, keeps_codes: bool = False
+) -> str:
     """`data` holds the original codes by id, where XLIFF 2 keeps them apart."""
     if len(segment.content) == 1 and isinstance(segment.content[0], str):
         return segment.content[0]
+    if keeps_codes:
+        return "".join(_with_tags(segment, data, {}))
     text = _flatten(segment, data)
     if any(isinstance(part, Element) and part.tag != "mrk" for part in segment.content):
         remarks["segments with formatting codes removed"] += 1
@@ -66,6 +77,47 @@ def _flatten(element: Element, data: Mapping[str, str]) -> str:
         elif _TRACKED_DELETIONS.isdisjoint(part.attributes.items()):
             parts.append(_flatten(part, data))
     return "".join(parts)
+
+
+def _with_tags(element: Element, data: Mapping[str, str], opened: dict[str, str]) -> Iterator[str]:
+    """Yield the text, with a tag for each code. `opened` collects the names of pairs by id."""
+    for part in element.content:
+        if isinstance(part, str):
+            yield part
+        elif part.tag == "cp":
+            yield _character(part.attributes.get("hex", ""))
+        elif part.tag in _PAIRED or part.tag in _STANDALONE or not part.content:
+            yield _as_tag(part, code_text(part, data), opened)
+        elif part.tag in ("g", "pc", "hi"):
+            name = _tag_name(part)
+            yield from (f"<{name}>", *_with_tags(part, data, opened), f"</{name}>")
+        elif _TRACKED_DELETIONS.isdisjoint(part.attributes.items()):
+            yield from _with_tags(part, data, opened)
+
+
+def _as_tag(code: Element, text: str, opened: dict[str, str]) -> str:
+    if text == " ":
+        return "\t" if re.search(r"(?i)tab\b|\\t\b", f"{code.attributes} {code.text()}") else "\n"
+    if text not in ("", GAP) or code.tag in ("sm", "em", "mrk"):
+        return text
+    name = _tag_name(code)
+    ids = map(code.attributes.get, ("i", "rid", "startRef", "id"))
+    pair_id = next(filter(None, ids), "")
+    if code.tag in _OPENING:
+        opened[pair_id] = name
+        return f"<{name}>"
+    if code.tag in _CLOSING and pair_id in opened:
+        return f"</{opened[pair_id]}>"
+    # Older tools put formatting that comes in pairs into <ph> and <ut>, as its own tags.
+    return code.text() if not text and _HTML_TAG.fullmatch(code.text()) else f"<{name}/>"
+
+
+def _tag_name(code: Element) -> str:
+    """Name a code so that it has the same name in the source and in the target."""
+    attribute = code.attributes.get
+    original = attribute("type") if code.tag == "hi" else code.text()
+    identity = attribute("x") or attribute("id") or original or attribute("i", "")
+    return INLINE + xxh32_hexdigest(identity.encode())
 
 
 def code_text(code: Element, data: Mapping[str, str]) -> str:

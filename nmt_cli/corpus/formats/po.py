@@ -22,7 +22,7 @@ _LINE = re.compile(r'(msgctxt|msgid(?:_plural)?|msgstr(?:\[\d{1,2}\])?)?\s*+"((?
 _ESCAPE = re.compile(r"((?:\\[0-3]?[0-7]{1,2}|\\x[0-9a-fA-F]{2})+)|\\(.)")
 _ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
 _FIRST = ("", "msgctxt", "msgid")  # What a message may start with. "" stands for a comment.
-_MANY = 5  # A count that takes the general plural, also where there is a dual or a form for few.
+MANY = 5  # A count that takes the general plural, also where there is a dual or a form for few.
 
 
 @dataclass
@@ -43,11 +43,11 @@ class Message:
 
 
 def read_units(
-    path: Path, content: Iterator[bytes], encoding: str, remarks: Remarks
+    path: Path, content: Iterator[bytes], encoding: str, remarks: Remarks, every_form: bool
 ) -> Iterator[Unit]:
     """Yield the translated messages. One with a plural gives a singular and a plural pair."""
     languages = "", _language_in_name(path)
-    forms = 0, 1
+    forms = _forms("")
     start = next(content, b"")
     encoding = declared_encoding(start, CHARSET) or encoding
     lines = chain.from_iterable(split_lines(chain([start], content), path, encoding))
@@ -58,19 +58,45 @@ def read_units(
             stated = (header.get(key, "") for key in ("X-Source-Language", "Language"))
             source, target = (re.split(r"[@.\s]", code)[0] for code in stated)  # sr@latin
             languages = source, target or _language_in_name(path)
-            _, form_of = plural_rule(header.get("Plural-Forms", "")) or (2, lambda n: int(n != 1))
-            forms = form_of(1), form_of(_MANY)  # In Arabic, the first form is for none.
+            forms = _forms(header.get("Plural-Forms", ""))
         elif "fuzzy" in message.flags:
             remarks["fuzzy messages left out"] += 1
         else:
-            pairs = [(fields["msgid"], fields.get("msgstr", fields.get(f"msgstr[{forms[0]}]", "")))]
-            if "msgid_plural" in fields and forms[0] != forms[1]:
-                pairs.append((fields["msgid_plural"], fields.get(f"msgstr[{forms[1]}]", "")))
-            for source, target in pairs:
+            context = fields.get("msgctxt", "")
+            for source, target, counts in _pairs(fields, forms, every_form):
                 if target.strip():
-                    yield Unit(message.line, source, target, *languages)
+                    yield Unit(message.line, source, target, *languages, context, counts)
                 else:
                     remarks["untranslated messages left out"] += 1
+
+
+def _forms(rule: str) -> dict[str, bytes]:
+    """Map the keyword of each plural form to the counts that take it."""
+    total, form_of = plural_rule(rule) or (2, lambda count: int(count != 1))
+    return {
+        f"msgstr[{form}]": bytes(count for count in range(200) if form_of(count) == form)
+        for form in range(total)
+    }
+
+
+def _pairs(
+    fields: dict[str, str], forms: dict[str, bytes], every_form: bool
+) -> Iterator[tuple[str, str, bytes]]:
+    """Yield a message's source and target, or those of its forms with their counts."""
+    # In Arabic, the first form is for none.
+    singular = next(keyword for keyword, counts in forms.items() if 1 in counts)
+    target = fields.get("msgstr", fields.get(singular, ""))
+    if "msgid_plural" not in fields:
+        yield fields["msgid"], target, b""
+        return
+    yield fields["msgid"], target, forms[singular]
+    for keyword, counts in forms.items():
+        if every_form:
+            is_wanted = MANY in counts or keyword != singular
+        else:
+            is_wanted = MANY in counts and keyword != singular
+        if counts and is_wanted:
+            yield fields["msgid_plural"], fields.get(keyword, ""), counts
 
 
 def read_messages(path: Path, lines: Iterable[str], encoding: str) -> Iterator[Message]:

@@ -71,7 +71,7 @@ def make_row(line: int, raw: list[str]) -> Row:
     cells = list(map(normalize, raw))
     while cells and not cells[-1]:
         cells.pop()
-    return Row(line, cells, width)
+    return Row(line, cells, width, raw)
 
 
 def read_column(lines: Iterator[str]) -> Iterator[str]:

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from nmt_cli.corpus.formats import LabelledTexts, Remarks
 from nmt_cli.corpus.formats.inline_codes import segment_text, without_numbered_tags
-from nmt_cli.corpus.formats.xml_elements import read_elements
+from nmt_cli.corpus.formats.xml_elements import Element, read_elements
 from nmt_cli.text.languages import likeness, short_code
 
 
 class Memory:
-    def __init__(self, remarks: Remarks) -> None:
+    def __init__(self, remarks: Remarks, keeps_codes: bool) -> None:
         self._remarks = remarks
+        self._keeps_codes = keeps_codes
         self._header: dict[str, str] = {}
         self._source_languages: set[str] = set()  # The units read so far state these.
 
@@ -32,11 +33,11 @@ class Memory:
                     if language in texts:
                         self._remarks["further translations in a unit left out"] += 1
                         continue
-                    text = segment_text(segment, self._remarks)
-                    if "<" in text:
+                    text = segment_text(segment, self._remarks, keeps_codes=self._keeps_codes)
+                    if "<" in text and not self._keeps_codes:
                         text = without_numbered_tags(text, self._remarks, by_omegat)
                     texts[language] = text
-            yield LabelledTexts(element.line, texts)
+            yield LabelledTexts(element.line, texts, _context(element))
 
     def direction(self, tags: list[str]) -> list[str]:
         """Put the source language first. If the units disagree on it, the header decides."""
@@ -47,3 +48,11 @@ class Memory:
             if len(sources) == 1:
                 return sources + [code for code in codes if code not in sources]
         return []
+
+
+def _context(unit: Element) -> str:
+    for holder in (unit, *unit.children("tuv")):
+        for prop in holder.children("prop"):
+            if prop.attributes.get("type", "").lower() == "x-context":
+                return prop.text().strip()
+    return ""

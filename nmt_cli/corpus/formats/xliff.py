@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ class SegmentElements(NamedTuple):
 
 
 def read_units(
-    path: Path, content: Iterator[bytes], encoding: str, remarks: Remarks
+    path: Path, content: Iterator[bytes], encoding: str, remarks: Remarks, keeps_codes: bool
 ) -> Iterator[Unit]:
     """Yield the segments that have been translated."""
     for unit in read_elements(path, content, {"trans-unit", "unit"}, encoding):
@@ -28,9 +29,10 @@ def read_units(
             remarks["units marked as not to be translated left out"] += 1
             continue
         data = original_data(unit)
+        text_of = partial(segment_text, remarks=remarks, data=data, keeps_codes=keeps_codes)
         for segment in segments_of(unit):
-            source = segment_text(segment.source, remarks, data)
-            target = segment_text(segment.target, remarks, data) if segment.target else ""
+            source = text_of(segment.source)
+            target = text_of(segment.target) if segment.target else ""
             # Many tools never change the state `initial`, so only a copy counts as untranslated.
             pending = segment.state in UNTRANSLATED
             if pending or not target.strip() or (segment.state == "initial" and target == source):
@@ -43,7 +45,13 @@ def read_units(
                 target,
                 _language(segment.source, inherited, "source-language", "srcLang"),
                 _language(segment.target, inherited, "target-language", "trgLang"),
+                context_of(unit),
             )
+
+
+def context_of(unit: Element) -> str:
+    """Return the name of the unit's resource, or else its id."""
+    return next(filter(None, map(unit.attributes.get, ("resname", "name", "id"))), "")
 
 
 def inherited_attributes(unit: Element) -> dict[str, str]:

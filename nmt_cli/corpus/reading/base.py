@@ -21,6 +21,17 @@ class ReadOptions:
     default_languages: Languages = UNNAMED  # These apply if `languages` and the file name none.
     columns: tuple[str, ...] = ()
     encoding: str = "utf-8"
+    for_memory: bool = False  # Keep inline codes, as tags, and every plural form.
+
+
+class WrittenPair(NamedTuple):
+    """A pair as its file has it, before it is normalised."""
+
+    line: int
+    source: str
+    target: str
+    context: str = ""  # It tells equal sources apart, as a message's key does.
+    counts: bytes = b""  # A plural form is for these counts, of those below 200.
 
 
 class FilePair(NamedTuple):
@@ -34,7 +45,7 @@ class BilingualFile:
 
     path: Path
     languages: Languages
-    pairs: Iterator[NumberedPair]
+    pairs: Iterator[WrittenPair]
     layout: str  # How it was understood, for the user to check.
     took_columns: bool = False
     named_languages: Languages | None = None  # What its titles or its file name say.

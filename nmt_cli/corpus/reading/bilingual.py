@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from zipfile import ZipFile
 
 from nmt_cli.corpus.formats import Remarks, jsonl, opus, parquet, po, tbx, tmx, wmt_xml, xliff
 from nmt_cli.corpus.reading import labels, monolingual
-from nmt_cli.corpus.reading.base import BilingualFile, Corpus, NumberedPair, ReadOptions
+from nmt_cli.corpus.reading.base import (
+    BilingualFile,
+    Corpus,
+    NumberedPair,
+    ReadOptions,
+    WrittenPair,
+)
 from nmt_cli.corpus.reading.identify import Format, identify
 from nmt_cli.corpus.reading.labelled import open_labelled
 from nmt_cli.corpus.reading.table import NoTableError, open_text_table
@@ -26,7 +32,7 @@ def open_file(path: Path, options: ReadOptions) -> BilingualFile:
     remarks = Remarks()
     match found:
         case Format.TMX:
-            memory = tmx.Memory(remarks)
+            memory = tmx.Memory(remarks, options.for_memory)
             texts = memory.read(path, content, encoding)
             file = open_labelled(path, texts, options, memory.direction)
             return replace(file, remarks=remarks)
@@ -35,7 +41,8 @@ def open_file(path: Path, options: ReadOptions) -> BilingualFile:
             return open_labelled(path, texts, options, lambda _: [])
         case Format.XLIFF | Format.PO:
             read_units = po.read_units if found == Format.PO else xliff.read_units
-            return open_units(path, read_units(path, content, encoding, remarks), options, remarks)
+            units = read_units(path, content, encoding, remarks, options.for_memory)
+            return open_units(path, units, options, remarks)
         case Format.WMT_XML:
             return open_units(path, wmt_xml.read_units(path, content, encoding), options, remarks)
         case Format.PARQUET:
@@ -59,8 +66,16 @@ def open_file(path: Path, options: ReadOptions) -> BilingualFile:
 
 def read_pairs(corpus: Corpus, encoding: str = "utf-8") -> Iterator[NumberedPair]:
     if isinstance(corpus, BilingualFile):
-        return corpus.pairs
+        return (
+            (pair.line, normalize(pair.source), normalize(pair.target)) for pair in corpus.pairs
+        )
     return monolingual.read_pairs(corpus.source, corpus.target, encoding)
+
+
+def read_written_pairs(corpus: Corpus, encoding: str) -> Iterator[WrittenPair]:
+    if isinstance(corpus, BilingualFile):
+        return corpus.pairs
+    return starmap(WrittenPair, monolingual.raw_pairs(corpus.source, corpus.target, encoding))
 
 
 def _open_opus(path: Path, archive: ZipFile, options: ReadOptions) -> BilingualFile:
@@ -72,6 +87,6 @@ def _open_opus(path: Path, archive: ZipFile, options: ReadOptions) -> BilingualF
         (f"{name} in {name_of(path)}", opus.read_member(path, archive, name, options.encoding))
         for name in members
     ]
-    rows = align([(name, map(normalize, lines)) for name, lines in sides])
-    pairs = ((line, source, target) for line, (source, target) in enumerate(rows, 1))
+    rows = enumerate(align(sides), 1)
+    pairs = (WrittenPair(line, source, target) for line, (source, target) in rows)
     return BilingualFile(path, languages, pairs, " → ".join(members))

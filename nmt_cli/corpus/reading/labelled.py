@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nmt_cli.corpus.formats import LabelledTexts, Remarks, Unit
 from nmt_cli.corpus.reading import labels
-from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, NumberedPair, ReadOptions, no_pairs
+from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, ReadOptions, WrittenPair, no_pairs
 from nmt_cli.corpus.reading.units import open_units
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import Languages, direction_of
@@ -32,13 +32,12 @@ def open_labelled(
     if places := chosen or (labels.by_role(keys) if len(found) < 2 else []):
         sides = [keys[place] for place in places]  # The order of keys says nothing.
         if not chosen and (stated := labels.language_titles(keys)):
-            fields = [*sides, *(keys[place] for place in stated)]
-            units = (Unit(item.line, *(_text(path, item, key) for key in fields)) for item in items)
+            units = (_unit(path, item, sides, [keys[n] for n in stated]) for item in items)
             file = open_units(path, units, options, Remarks())
             return replace(file, layout=f"keys {' and '.join(sides)}: {file.layout}")
         languages, order = labels.orient([0, 1], sides, path, options, bool(chosen))
         source, target = (sides[place] for place in order)
-        pairs = ((i.line, _text(path, i, source), _text(path, i, target)) for i in items)
+        pairs = (_pair(path, item, source, target) for item in items)
         named = labels.titled_as(places, keys) or direction_of(path)
         return BilingualFile(path, languages, pairs, f"{source} → {target}", bool(chosen), named)
     wanted = options.languages or options.default_languages
@@ -55,7 +54,7 @@ def open_labelled(
 
 def _by_language(
     path: Path, items: Iterator[LabelledTexts], languages: Languages
-) -> Iterator[NumberedPair]:
+) -> Iterator[WrittenPair]:
     """Each item is matched anew: a memory may say en-US here and en-GB there."""
     seen: dict[str, None] = {}
 
@@ -68,9 +67,21 @@ def _by_language(
     for item in items:
         source, target = sides(tuple(item.texts))
         paired = paired or bool(source and target)
-        yield item.line, _text(path, item, source), _text(path, item, target)
+        yield _pair(path, item, source, target)
     if not paired:
         raise labels.missing_languages(list(seen), languages, path)
+
+
+def _pair(path: Path, item: LabelledTexts, source: str | None, target: str | None) -> WrittenPair:
+    return WrittenPair(
+        item.line, _text(path, item, source), _text(path, item, target), item.context
+    )
+
+
+def _unit(path: Path, item: LabelledTexts, sides: list[str], language_keys: list[str]) -> Unit:
+    source, target = (_text(path, item, key) for key in sides)
+    source_language, target_language = (normalize(_text(path, item, key)) for key in language_keys)
+    return Unit(item.line, source, target, source_language, target_language)
 
 
 def _text(path: Path, item: LabelledTexts, key: str | None) -> str:
@@ -84,4 +95,4 @@ def _text(path: Path, item: LabelledTexts, key: str | None) -> str:
         check_unicode(value)  # JSON can escape half of a surrogate pair.
     except NmtError as error:
         raise error_at(path, item.line, str(error)) from error
-    return normalize(value)
+    return value

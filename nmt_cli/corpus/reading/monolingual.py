@@ -34,14 +34,20 @@ def read_pairs(
     source: Path, target: Path, encoding: str = "utf-8"
 ) -> Iterator[tuple[int, str, str]]:
     """Yield the line of each source, its normalised text and its translation."""
+    pairs = raw_pairs(source, target, encoding)
+    return ((line, normalize(one), normalize(other)) for line, one, other in pairs)
+
+
+def raw_pairs(source: Path, target: Path, encoding: str) -> Iterator[tuple[int, str, str]]:
+    """Yield the pairs without normalising them."""
     if source == target == STDIN:
         raise NmtError("Standard input can stand for only one file. Name the other.")
     if format_on_disk(source) == format_on_disk(target) == Format.SGML:
         from nmt_cli.corpus.formats import sgml
 
-        pairs = sgml.read_pairs(source, target, encoding)
-        return ((line, normalize(one), normalize(other)) for line, one, other in pairs)
-    sources, targets = read_lines(source, encoding), read_lines(target, encoding, "target")
+        return sgml.read_pairs(source, target, encoding)
+    sources = chain.from_iterable(raw_blocks(source, encoding))
+    targets = chain.from_iterable(raw_blocks(target, encoding, "target"))
     rows = align([(name_of(source), sources), (name_of(target), targets)])
     return ((line, one, other) for line, (one, other) in enumerate(rows, 1))
 

@@ -10,13 +10,14 @@ from statistics import mode
 from nmt_cli.corpus.formats import Remarks, Row, Unit
 from nmt_cli.corpus.formats.rows import SEPARATORS, find_separator, naming_file, read_rows
 from nmt_cli.corpus.reading import labels
-from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, NumberedPair, ReadOptions, no_pairs
+from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, ReadOptions, WrittenPair, no_pairs
 from nmt_cli.corpus.reading.header import LaterHeaders, find_header, find_language_columns
 from nmt_cli.corpus.reading.identify import TABLE_SUFFIXES
 from nmt_cli.corpus.reading.units import open_units
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import Languages, direction_of
 from nmt_cli.text.lines import name_of, suffix_of
+from nmt_cli.text.normalization import normalize
 
 _NO_SENTENCE = re.compile(r"[\W\d]*|https?://\S+|CC-BY .*")  # The last is Tatoeba's credit.
 
@@ -76,8 +77,7 @@ def open_table(
         )
         if not labels.language_titles(header) and places[0] > places[1]:
             language_columns.reverse()
-        columns = [*places, *language_columns]
-        units = (Unit(r.line, *(_cell(r, n) for n in columns)) for r in rows if r.cells != header)
+        units = (_unit(row, places, language_columns) for row in rows if row.cells != header)
         file = open_units(path, units, options, Remarks())
         layout = f"{kind}, columns {places[0] + 1} and {places[1] + 1}: {file.layout}"
         return replace(file, layout=layout, took_columns=bool(chosen))
@@ -148,14 +148,20 @@ def _check_widths(
 
 def _pairs(
     rows: Iterator[Row], places: Sequence[int], headers: LaterHeaders, remarks: Remarks
-) -> Iterator[NumberedPair]:
+) -> Iterator[WrittenPair]:
     for row in rows:
         if below := headers.columns_below(row, places):
             places = below
             remarks["further headers, which the rows below them follow"] += 1
         else:
-            yield row.line, _cell(row, places[0]), _cell(row, places[1])
+            yield WrittenPair(row.line, _cell(row, places[0]), _cell(row, places[1]))
+
+
+def _unit(row: Row, places: Sequence[int], language_columns: Sequence[int]) -> Unit:
+    source, target = (_cell(row, place) for place in places)
+    source_language, target_language = (normalize(_cell(row, n)) for n in language_columns)
+    return Unit(row.line, source, target, source_language, target_language)
 
 
 def _cell(row: Row, place: int) -> str:
-    return row.cells[place] if place < len(row.cells) else ""
+    return row.raw[place] if place < len(row.cells) else ""

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from nmt_cli.corpus.formats import Remarks, Unit
 from nmt_cli.corpus.reading import labels
-from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, NumberedPair, ReadOptions, no_pairs
+from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, ReadOptions, WrittenPair, no_pairs
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import UNNAMED, Languages, direction_of, likeness, short_code
 from nmt_cli.text.lines import name_of
-from nmt_cli.text.normalization import normalize
 
 _USUAL_SOURCE = "en"  # A PO file seldom states its source language, and gettext expects English.
 
@@ -22,7 +21,7 @@ def open_units(
     """Units in the opposite direction are turned round, and those in other languages left out."""
     if not (head := list(islice(units, SAMPLE))):
         raise no_pairs(path, remarks)
-    stated = list(dict.fromkeys(unit[3:] for unit in head))
+    stated = list(dict.fromkeys((unit.source_language, unit.target_language) for unit in head))
     own = _as_languages(*stated[0])
     if not (languages := options.languages):
         candidates = (options.default_languages, direction_of(path))
@@ -64,14 +63,14 @@ def _order(source: str, target: str, languages: Languages) -> int:
 
 def _pairs(
     path: Path, units: Iterator[Unit], languages: Languages, remarks: Remarks
-) -> Iterator[NumberedPair]:
+) -> Iterator[WrittenPair]:
     paired = False
     others: dict[str, None] = {}
-    for line, source, target, source_language, target_language in units:
+    for line, source, target, source_language, target_language, context, counts in units:
         if order := _order(source_language, target_language, languages):
             paired = True
             source, target = (source, target)[::order]
-            yield line, normalize(source), normalize(target)
+            yield WrittenPair(line, source, target, context, counts)
         else:
             remarks["pairs in other languages left out"] += 1
             others[str(_as_languages(source_language, target_language))] = None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from nmt_cli.corpus.formats import Remarks, Row, excel
-from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, NumberedPair, ReadOptions, no_pairs
+from nmt_cli.corpus.reading.base import SAMPLE, BilingualFile, ReadOptions, WrittenPair, no_pairs
 from nmt_cli.corpus.reading.header import find_header
 from nmt_cli.corpus.reading.table import open_table
 from nmt_cli.errors import NmtError
@@ -48,7 +48,7 @@ def open_workbook(path: Path, file: IO[bytes], options: ReadOptions) -> Bilingua
         tables.append(open_table(path, sheet.rows, options, f"sheet {sheet.title!r}"))
         options = replace(options, languages=tables[0].languages)
 
-    def pairs() -> Iterator[NumberedPair]:
+    def pairs() -> Iterator[WrittenPair]:
         for table in tables:
             yield from table.pairs
             remarks.update(table.remarks)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from nmt_cli.documents.formatting import spelled_out, takes_same_arguments, with_formatting
 from nmt_cli.documents.segments import Segment, Translate
+from nmt_cli.memory.formatting import spelled_out, takes_same_arguments, with_formatting
 from nmt_cli.text.pieces import SEPARATORS, Code, Piece, Role, is_balanced, joined, shown
 
 

@@ -36,6 +36,13 @@ def has_each_once(pieces: list[Piece], codes: Sequence[Code]) -> bool:
     return len(pieces) - len(texts) == len(codes) and not is_left
 
 
+def placeholders(message: str) -> list[str]:
+    """List a message's placeholders without their numbers. Of an ICU choice, take its argument."""
+    message = re.sub(r"%\d+\$", "%", message)
+    spans = (message[start:end] for start, end in find_spans(message, ()))
+    return sorted(span.partition(",")[0] for span in spans if span[0] in "%{$")
+
+
 def takes_same_arguments(source: str, target: str) -> bool:
     """Tell whether a program can use a message's translation, in which its syntax is spelled."""
     unnamed = _UNNAMED_PLACEHOLDER.findall(target)
@@ -73,14 +80,8 @@ def with_formatting(target: list[Piece], source: list[Piece]) -> list[Piece]:
 
 
 def _syntax(message: str) -> tuple[list[str], int, int]:
-    """Return what a translation must keep: placeholders, per cent signs and paired braces.
-
-    Placeholders may have got numbers. Of an ICU plural or select, only its argument counts.
-    """
-    message = re.sub(r"%\d+\$", "%", message)
-    spans = (message[start:end] for start, end in find_spans(message, ()))
-    placeholders = sorted(span.partition(",")[0] for span in spans if span[0] in "%{$")
-    return placeholders, message.count("%"), message.count("{") - message.count("}")
+    """Return what a translation must keep: placeholders, per cent signs and paired braces."""
+    return placeholders(message), message.count("%"), message.count("{") - message.count("}")
 
 
 def _words(pieces: list[Piece]) -> Iterator[Word]:
