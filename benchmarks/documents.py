@@ -69,6 +69,7 @@ DOCUMENTS: dict[str, Callable[[list[str]], str | bytes]] = {
     "bold.md": lambda sentences: "\n\n".join(paragraphs(with_bold(sentences))),
     "a.html": lambda sentences: "".join(f"<p>{html.escape(p)}\n" for p in paragraphs(sentences)),
     "a.docx": docx,
+    "a.csv": lambda sentences: "".join('"{}"\n'.format(s.replace('"', '""')) for s in sentences),
     "a.txt": lambda sentences: "\n\n".join(paragraphs(sentences)),
 }
 

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import stat
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,10 +13,8 @@ from nmt_cli.cli import options
 from nmt_cli.cli.views.display import Display, printable
 from nmt_cli.errors import NmtError
 from nmt_cli.store import writer
+from nmt_cli.text.formulas import guarded
 from nmt_cli.text.lines import STDIN, name_of
-
-# A spreadsheet would run a cell that starts like this. A signed number is safe.
-_FORMULA = r'(?=[\s"]*+[=+\-@＝＋－＠])(?![-+][\d.,]++\Z)'
 
 
 def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
@@ -83,8 +80,7 @@ def open_output(output: Path | None, display: Display) -> Iterator[TextIO]:
 def csv_row(cells: Sequence[str]) -> str:
     """Quote every cell, and put an apostrophe before what a spreadsheet would run."""
     # A spreadsheet that splits at semicolons sees only the first cell's quotation marks.
-    start = r"(?:^|(?<=;))" if len(cells) > 1 else "^"
-    texts = (re.sub(start + _FORMULA, "'", cell).replace('"', '""') for cell in cells)
+    texts = (guarded(cell, may_split=len(cells) > 1).replace('"', '""') for cell in cells)
     return ",".join(f'"{text}"' for text in texts)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt_cli.documents import pairing
+from nmt_cli.documents.formats import is_document
 from nmt_cli.documents.report import Report
 from nmt_cli.documents.review import page
 from nmt_cli.documents.review.lists import ReviewList
@@ -108,8 +109,10 @@ def update(
 def _plan(runs: list[Settings], reviews: list[ReviewList], records: Records) -> list[pairing.Found]:
     """Find each direction's files, and refuse a run that would write over what is not its own."""
     ours = [*(Path(run.output) for run in runs), *(r.path for r in reviews if not r.is_foreign)]
+    ours += (path for run in runs for path in run.inputs if path.suffix.lower() in (".csv", ".tsv"))
     is_output = partial(_is_output, {Path(os.path.realpath(path)) for path in ours}, records)
-    plans = [pairing.pair(run.sources, run.output, is_output) for run in runs]
+    takes = partial(is_document, columns=runs[0].table_columns, encoding=runs[0].encoding)
+    plans = [pairing.pair(run.sources, run.output, is_output, takes) for run in runs]
     pairings = [each for found in plans for each in found.pairings]
     outputs: list[tuple[object, Path]] = [(each.source, each.output) for each in pairings]
     outputs += [("the review list", review.path) for review in reviews]

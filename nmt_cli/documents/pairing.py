@@ -18,11 +18,16 @@ class Pairing(NamedTuple):
 
 class Found(NamedTuple):
     pairings: list[Pairing]
-    skipped: list[Path]  # These are the folders' files in other formats.
+    skipped: list[Path]  # These are the folders' files that are no documents.
     output_root: Path
 
 
-def pair(sources: Sequence[Path], output: str, is_output: Callable[[Path, Path], bool]) -> Found:
+def pair(
+    sources: Sequence[Path],
+    output: str,
+    is_output: Callable[[Path, Path], bool],
+    is_document: Callable[[Path], bool],
+) -> Found:
     """One folder's tree goes straight into `output`. Several keep their names there.
 
     `is_output` tells whether a path in a source folder, which comes second, is to be passed over.
@@ -36,7 +41,7 @@ def pair(sources: Sequence[Path], output: str, is_output: Callable[[Path, Path],
         if source.is_dir():
             inner = root / source.resolve().name if len(sources) > 1 else root
             for path in _walk(source, source, is_output):
-                if path.suffix.lower() in SUFFIXES:
+                if is_document(path):
                     target = translated_name(inner / path.relative_to(source))
                     found.pairings.append(Pairing(path, target, source, root))
                 else:
@@ -50,7 +55,10 @@ def pair(sources: Sequence[Path], output: str, is_output: Callable[[Path, Path],
     if root.exists() and not root.is_dir():
         raise NmtError(f"{root} is not a folder. Name one with {option('output')}.")
     if not found.pairings:
-        raise NmtError(f"No file there is a document. Their names end in {', '.join(SUFFIXES)}.")
+        raise NmtError(
+            f"No file there is a document. Their names end in {', '.join(SUFFIXES)}. A table needs "
+            f"{option('column')}, and a file that looks like settings must itself be named."
+        )
     return found
 
 
@@ -105,7 +113,7 @@ def _belongs_to_a_model(path: Path) -> bool:
 def _check_format(source: Path, output: Path) -> None:
     suffixes = {source.suffix.lower(), output.suffix.lower()}
     formats = {SUFFIXES[suffix] for suffix in suffixes if suffix in SUFFIXES}
-    if len(formats) > 1 or suffixes == {".srt", ".vtt"}:
+    if len(formats) > 1 or suffixes in ({".srt", ".vtt"}, {".csv", ".tsv"}):
         raise NmtError(f"A document keeps its format, so {source} cannot become {output}.")
 
 

@@ -80,7 +80,8 @@ def test_the_command_keeps_every_code_with_a_real_model(model):
     shutil.copytree(SAMPLES, "in")
     write({"terms.tsv": "button\t<Knopf>\n"})
     options = "-m", model, "--greedy", "--glossary", "terms.tsv", "--review", "review.csv"
-    assert "in 10 files" in nmt("document", "in", "-o", "out", *options).stderr
+    files = len(list(SAMPLES.iterdir()))
+    assert f"in {files} files" in nmt("document", "in", "-o", "out", *options).stderr
     for name in ("app.xlf", "app2.xliff"):
         for target in etree.parse(f"out/{name}").iter("{*}target"):
             source = target.getprevious()

@@ -66,7 +66,10 @@ def _written(report: "Report", seconds: float) -> Iterator[Line]:
         yield f"Removed {path}, as its source has gone.", ""
     if written and report.skipped:
         others = _counted(len(report.skipped), "file")
-        yield f"Did not translate {others} in other formats, such as {report.skipped[0]}.", ""
+        yield (
+            f"Did not translate {others} of data or in other formats, such as {report.skipped[0]}.",
+            "",
+        )
 
 
 def _to_check(report: "Report") -> Iterator[Line]:

@@ -1,10 +1,12 @@
 """A file for each format. Each has a `Document`, and is imported when a file needs it."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nmt_cli.errors import NmtError
+from nmt_cli.text.decoding import preview
 
 if TYPE_CHECKING:
     from nmt_cli.documents.segments import Source
@@ -20,13 +22,30 @@ SUFFIXES = {  # The values are the formats' modules.
     **dict.fromkeys((".md", ".markdown"), "markdown"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     ".docx": "word",
+    **dict.fromkeys((".csv", ".tsv"), "table"),
     ".txt": "plain",
 }
+_OFTEN_DATA = ("table",)  # Each of these modules has its own `is_document`.
+_START_BYTES = 100_000  # That gets this much of a file.
 
 
 def has_structure(path: Path) -> bool:
     """Tell whether a file's name is that of a document which translating by lines would break."""
-    return SUFFIXES.get(path.suffix.lower(), "plain") != "plain"
+    return SUFFIXES.get(path.suffix.lower(), "plain") not in ("plain", "table")
+
+
+def is_document(path: Path, columns: Sequence[str], encoding: str) -> bool:
+    """Tell whether a file in a folder is to be translated. In some formats, it may be data."""
+    module = SUFFIXES.get(path.suffix.lower())
+    if module not in _OFTEN_DATA:
+        return module is not None
+    try:
+        with path.open("rb") as file:
+            start = preview(file.read(_START_BYTES), encoding)
+    except OSError:
+        return True  # Reading it as a document reports the cause.
+    start = start.replace("\r\n", "\n").replace("\r", "\n")
+    return bool(import_module(f"{__name__}.{module}").is_document(path, start, columns))
 
 
 def open_document(source: "Source", suffix: str = "") -> "Document":

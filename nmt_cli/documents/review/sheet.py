@@ -10,6 +10,7 @@ from nmt_cli.documents.review.rows import Flagged
 from nmt_cli.documents.units import digest
 from nmt_cli.errors import NmtError
 from nmt_cli.text.decoding import decode, preview
+from nmt_cli.text.formulas import guarded, unguarded
 from nmt_cli.text.normalization import normalize
 from nmt_cli.translation.flags import reason
 
@@ -21,9 +22,6 @@ _LAST = "previous source", "previous translation", "output", "id"
 # The group is the delimiter, which a spreadsheet chooses by its locale.
 _HEADER = re.compile(r'(?im)^(?=.*\btranslation\b)(?=.*\bid\b).*\bprevious source[ "]*([,;\t])')
 _NOT_TAKEN = "This correction was not taken, as its segment has changed or is in another run."
-# A cell may start at any of these, as a spreadsheet that splits at ; or tabs ignores our quotes.
-_CELL_START = r"(?:^|(?<=[;\t\r\n]))"
-_FORMULA = r'(?=[ "\xa0]*+[=+\-@＝＋－＠])'
 
 
 class Sheet:
@@ -56,7 +54,7 @@ class Sheet:
         titles = [title if _is_note(title) else title.lower() for title in titles]
         blank = dict.fromkeys(("translation", "id", *titles), "")
         return cls(
-            [blank | dict(zip(titles, map(_unguarded, line), strict=False)) for line in lines]
+            [blank | dict(zip(titles, map(unguarded, line), strict=False)) for line in lines]
         )
 
     def write(self, flagged: Sequence[Flagged], has_memory: bool) -> bytes:
@@ -71,8 +69,8 @@ class Sheet:
         titles = [*_FIRST, *(_MATCH if has_memory else ()), *_LAST, *notes]
         file = io.StringIO()
         table = csv.writer(file, quoting=csv.QUOTE_ALL)
-        table.writerow(map(_guarded, titles))
-        table.writerows([_guarded(row.get(title, "")) for title in titles] for row in rows)
+        table.writerow(map(guarded, titles))
+        table.writerows([guarded(row.get(title, "")) for title in titles] for row in rows)
         return file.getvalue().encode("utf-8-sig", "replace")  # Excel needs the byte-order mark.
 
     def _leftovers(self, listed: set[str]) -> Iterator[Row]:
@@ -86,6 +84,10 @@ class Sheet:
                     yield row
             elif has_notes and _segment_id(row) not in listed:
                 yield row | {"id": ""}
+
+
+def is_review_list(start: str) -> bool:
+    return bool(_HEADER.search(start[:2000]))
 
 
 def _cells(row: Flagged) -> Row:
@@ -109,17 +111,8 @@ def _is_corrected(row: Row) -> bool:
 
 
 def _checksum(translation: str) -> str:
-    return digest(normalize(_unguarded(translation)))[:8]
+    return digest(normalize(unguarded(translation)))[:8]
 
 
 def _is_note(title: str) -> bool:
     return title.lower() not in _FIRST + _MATCH + _LAST
-
-
-def _guarded(cell: str) -> str:
-    """Put a ' before whatever could start a formula."""
-    return re.sub(_CELL_START + _FORMULA, "'", cell)
-
-
-def _unguarded(cell: str) -> str:
-    return re.sub(f"{_CELL_START}'{_FORMULA}", "", cell)
