@@ -73,6 +73,7 @@ class Source(NamedTuple):
     encoding: str = "utf-8"  # It holds unless the file states another.
     known_texts: Sequence[str] = ()  # A translated file was written with these texts for its units.
     columns: Sequence[str] = ()  # These columns of a table are translated, by title or by number.
+    known_parts: frozenset[str] = frozenset()  # Its source's comments and tags had these digests.
 
     @property
     def language(self) -> str:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Container, Iterable
 from functools import cached_property
 
-from nmt_cli.corpus.formats.xml_elements import Element, parse_elements
+from nmt_cli.corpus.formats.xml_elements import Element, parse_elements, parse_tree
 from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.decoding import choose_encoding, wrong_encoding, xml_encoding
@@ -83,11 +83,15 @@ class Text:
 class Xml:
     """Edits chosen elements of an XML file. Ranges count the bytes of its text in UTF-8."""
 
-    def __init__(self, source: Source, tags: Container[str]) -> None:
+    def __init__(self, source: Source, tags: Container[str], whole: bool = False) -> None:
+        """With `whole`, `elements` has only the root, in which are all the others."""
         self._text = Text(source, xml_encoding(source.content))
         self._data = self._text.text.encode()
         self.size, self.encoding = len(self._data), self._text.encoding
-        self.elements = list(parse_elements(source.path, [self._data], tags))
+        if whole:
+            self.elements = [parse_tree(source.path, [self._data], tags)]
+        else:
+            self.elements = list(parse_elements(source.path, [self._data], tags))
 
     def cut(self, start: int, end: int, edits: Iterable[Edit] = ()) -> str:
         parts = list[str]()
@@ -137,6 +141,11 @@ def spliced(text: str, edits: Iterable[Edit]) -> str:
         parts += text[at:start], new
         at = end
     return "".join(parts) + text[at:]
+
+
+def attributes_of(tag: str) -> dict[str, str]:
+    """Return the attributes of a start tag of XML, escaped as `with_attributes` takes them."""
+    return {name: value[1:-1].replace('"', "&quot;") for name, value in _ATTRIBUTE.findall(tag)}
 
 
 def with_attributes(tag: str, values: dict[str, str]) -> str:

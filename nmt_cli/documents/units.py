@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
+END_OF_PART = "\0"  # A catalogue's gap may list parts, such as comments, which each end so.
+
 
 class LostEditError(NmtError):
     """A person's edit cannot be carried into the new translation. The message says which."""
@@ -63,6 +65,11 @@ class Document(ABC):
     @property
     def text(self) -> str:
         return "".join(interleaved(self.gaps, [unit.text for unit in self.units]))
+
+    @property
+    def has_own_parts(self) -> bool:
+        """Whether a translated catalogue has more outside its units than its source gave it."""
+        return False
 
     @abstractmethod
     def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
@@ -121,6 +128,11 @@ def digest(content: str | bytes) -> str:
     return xxh3_64_hexdigest(
         content.encode(errors="replace") if isinstance(content, str) else content
     )
+
+
+def part_digest(part: str) -> str:
+    """Another layout gives the same digest."""
+    return digest("".join(part.split()))[:8]
 
 
 def interleaved(gaps: Sequence[Item], texts: Sequence[Item]) -> list[Item]:

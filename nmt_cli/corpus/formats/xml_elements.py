@@ -69,6 +69,12 @@ def parse_elements(path: Path, utf8: Iterable[bytes], tags: Container[str]) -> I
     return _Parser(path, tags).read(utf8)
 
 
+def parse_tree(path: Path, utf8: Iterable[bytes], tags: Container[str]) -> Element:
+    """Return the root, with every element in it. Only those that `tags` chooses have their text."""
+    *_, root = _Parser(path, tags, keeps_tree=True).read(utf8)
+    return root
+
+
 def root_tag(start: bytes) -> str | None:
     """Return the first tag of a file in lower case, or None if the file is not markup."""
     prologue = r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+"
@@ -90,8 +96,8 @@ def _without_controls(content: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class _Parser:
-    def __init__(self, path: Path, tags: Container[str]) -> None:
-        self._path, self._tags = path, tags
+    def __init__(self, path: Path, tags: Container[str], keeps_tree: bool = False) -> None:
+        self._path, self._tags, self._keeps_tree = path, tags, keeps_tree
         self._open: Element | None = None
         self._depth = 0
         self._chosen: Element | None = None
@@ -127,9 +133,9 @@ class _Parser:
         self._depth += 1
         if self._depth > _MAX_DEPTH:
             raise self._fault(f"elements are nested over {_MAX_DEPTH} deep. Close them.")
-        if self._chosen and parent:
+        if parent and (self._chosen or self._keeps_tree):
             parent.content.append(element)
-        elif tag in self._tags:
+        if not self._chosen and tag in self._tags:
             self._chosen, self._chosen_at = element, start
 
     def _text(self, text: str) -> None:
@@ -149,6 +155,8 @@ class _Parser:
             if element is self._chosen:
                 self._complete.append(element)
                 self._chosen = None
+        if self._keeps_tree and not element.parent:
+            self._complete.append(element)
 
     def _entity(self, name: str, *_: object) -> None:
         raise self._fault(f"the entity &{name}; is not expanded. Put its text in its place.")

@@ -16,8 +16,8 @@ MAX_BYTES = 200_000_000  # This limits a file, and all that an archive holds.
 MAX_TEXT_BYTES = 50_000_000  # This limits what is parsed, which takes far more in memory.
 SUFFIXES = {  # The values are the formats' modules.
     **dict.fromkeys((".po", ".pot"), "po"),
-    **dict.fromkeys((".xlf", ".xliff"), "xliff"),
-    **dict.fromkeys((".json", ".arb"), "json"),
+    **dict.fromkeys((".xlf", ".xliff"), "catalogues.xliff"),
+    **dict.fromkeys((".json", ".arb"), "catalogues.json"),
     **dict.fromkeys((".srt", ".vtt"), "subtitles"),
     **dict.fromkeys((".md", ".markdown"), "markdown"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),

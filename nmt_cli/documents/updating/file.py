@@ -210,6 +210,7 @@ class FileUpdate:
     ) -> Document:
         """An output has its source's format, whatever its name is."""
         source = Source(path, content, self._languages, encoding, known_texts, self.output.columns)
+        source = source._replace(known_parts=frozenset(" ".join(self.output.gaps).split()))
         return open_document(source, self.pairing.source.suffix)
 
     def _refusal(self, cause: str) -> NmtError:

@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from nmt_cli.documents.units import Document, LostEditError, digest, interleaved
+from nmt_cli.documents.units import (
+    END_OF_PART,
+    Document,
+    LostEditError,
+    digest,
+    interleaved,
+    part_digest,
+)
 from nmt_cli.documents.updating.matching import Matches, numbered
 from nmt_cli.documents.updating.record import Output
 
@@ -77,6 +84,8 @@ def merge(
 
 def gap_digest(gap: str) -> str:
     """The commonest gaps, none and a blank line, have short digests, to keep the record small."""
+    if END_OF_PART in gap:
+        return " ".join(map(part_digest, gap.split(END_OF_PART)[:-1]))
     return {"\n\n": "", "": "-"}.get(gap, digest(gap)[:8])
 
 

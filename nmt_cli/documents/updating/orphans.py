@@ -32,7 +32,8 @@ def find(
 def remove(orphan: FileUpdate, only_check: bool, report: Report) -> None:
     """Delete an output, unless a person has worked on it. Their wording stays on record anyway."""
     output, edited, path = orphan.output, orphan.edited, orphan.pairing.output
-    if edited and (edited.changes or edited.added or any(e.is_persons for e in output.entries)):
+    has_additions = edited and (edited.changes or edited.added or edited.document.has_own_parts)
+    if has_additions or (edited and any(entry.is_persons for entry in output.entries)):
         report.orphaned.append(path)
         if not only_check:
             orphan.save()

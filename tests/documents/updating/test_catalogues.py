@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
+from lxml import etree
 from translate.storage import po, xliff
 
 from tests.documents.updating.helpers import correct, edit, read, rows, run, snapshot, write
@@ -220,3 +222,35 @@ def test_a_target_whose_state_is_new_is_replaced_and_a_wording_is_listed(target,
     assert run().asked == ["Yes"]
     assert [row["previous translation"] for row in rows()] == listed
     assert run(model="another").asked == ([] if listed else ["Yes"])
+
+
+def test_xliff_keeps_a_persons_notes_and_comments_and_follows_the_sources():
+    unit = '\n<trans-unit id="{0}"><source>{0}</source></trans-unit>'.format
+    file = '<xliff><file build-num="{0}">{1}<body>\n<!-- Build {0} -->{2}\n</body></file></xliff>'
+    write("en/a.xlf", file.format(1, "", unit("one") + unit("two") + unit("old")))
+    run()
+    edit("de/a.xlf", "<body>", "<header><note>Say du.</note></header><body>")
+    edit("de/a.xlf", '<trans-unit id="two"', '<!-- Ask Jo. -->\n<trans-unit id="two"')
+    header = "<header><skl><internal-file>{}</internal-file></skl></header>".format
+    for build in (2, 3):
+        units = unit("one") + unit("new") + unit("two")
+        write("en/a.xlf", file.format(build, header(build * 1_100_000 * "x"), units))
+        run()
+        root = etree.parse("de/a.xlf")
+        assert [note.text for note in root.xpath("//header/note")] == ["Say du."]
+        assert len(root.findtext(".//internal-file")) == build * 1_100_000
+        assert root.xpath("//@build-num") == [str(build)]
+        comments = [(each.text, each.getnext().get("id")) for each in root.xpath("//comment()")]
+        assert comments == [(f" Build {build} ", "one"), (" Ask Jo. ", "two")]
+        assert root.xpath("//target/text()") == ["ONE", "NEW", "TWO"]
+
+
+def test_an_output_with_a_persons_comment_outlasts_its_source():
+    for name in "abc":
+        write(f"en/{name}.xlf", "<xliff><trans-unit><source>Yes</source></trans-unit></xliff>")
+    run()
+    edit("de/a.xlf", "<trans-unit", "<!-- Ask Jo. --><trans-unit")
+    for name in "ab":
+        Path(f"en/{name}.xlf").unlink()
+    run()
+    assert sorted(path.name for path in Path("de").glob("*.xlf")) == ["a.xlf", "c.xlf"]

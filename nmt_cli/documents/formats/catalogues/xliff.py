@@ -1,10 +1,9 @@
 """XLIFF 1.2 and 2. Segments with no translation get a target, in a state that asks for review."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping
 from functools import partial
 from itertools import groupby
-from typing import Self
 
 from nmt_cli.corpus.formats.inline_codes import GAP, code_text
 from nmt_cli.corpus.formats.xliff import (
@@ -14,18 +13,26 @@ from nmt_cli.corpus.formats.xliff import (
     original_data,
     segments_of,
 )
-from nmt_cli.corpus.formats.xml_elements import Element, root_tag
+from nmt_cli.corpus.formats.xml_elements import Element
 from nmt_cli.documents.formats import messages
+from nmt_cli.documents.formats.catalogues.keyed import Member
+from nmt_cli.documents.formats.catalogues.xml import XmlCatalogue, elements_in
 from nmt_cli.documents.languages import is_like, tag_of
 from nmt_cli.documents.segments import Origin, Recorder, Source, Translate
-from nmt_cli.documents.text import Xml, with_attributes
-from nmt_cli.documents.units import SplicedDocument, Unit
+from nmt_cli.documents.text import with_attributes
+from nmt_cli.documents.units import LostEditError, Unit
 from nmt_cli.errors import NmtError
 from nmt_cli.text.markup import escape
 from nmt_cli.text.pieces import Code, Piece, Role, joined
 from nmt_cli.text.words import Edit
 from nmt_cli.translation.flags import reason
 
+_UNITS = ("trans-unit", "unit")
+_CONTAINERS = ("xliff", "file", "header", "body", "group", "notes", "phase-group")
+_LANGUAGES = {  # In each version, this element states the languages in these attributes.
+    "trans-unit": ("file", ("source-language", "target-language")),
+    "unit": ("xliff", ("srcLang", "trgLang")),
+}
 _FINISHED = ("final", "signed-off", "reviewed")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # An <x/> with this id is half a pair.
@@ -40,40 +47,39 @@ _UNREVIEWED_2 = {"state": "translated", "subState": "nmt:needs-review"}
 Position = tuple[Element, int]  # It names a part of an element's content by its index.
 
 
-class Document(SplicedDocument):
-    is_catalogue = is_bilingual = True
+class Document(XmlCatalogue):
+    is_bilingual = True
 
     def __init__(self, source: Source) -> None:
-        self._xml = Xml(source, {"trans-unit", "unit"})
-        self._dialect = messages.Dialect(source.languages, escape=escape)
-        super().__init__(self._xml)
-        if not self._xml.elements and root_tag(source.content) != "xliff":
+        super().__init__(source, _UNITS)
+        self._source, self._dialect = source, messages.Dialect(source.languages, escape=escape)
+        self._set_top(self._member(self._top))
+        if not self.units and self._top.tag.lower() != "xliff":
             raise NmtError(f"{source.path} is XML, but not XLIFF 1.2 or 2.")
-        self._headers: dict[Element, dict[str, str]] = {}  # Each needs these attributes.
-        language = source.language or "und"
-        for unit in self._xml.elements:
-            is_2 = unit.tag == "unit"
-            names = ("srcLang", "trgLang") if is_2 else ("source-language", "target-language")
-            for header in unit.ancestors():
-                if header.tag == ("xliff" if is_2 else "file") and header not in self._headers:
-                    _check_languages(source, header, names)
-                    lacking = {} if header.attributes.get(names[1]) else {names[1]: language}
-                    self._headers[header] = lacking
-            self._add(*self._xml.outer(unit), self._unit(unit))
 
-    def follow(self, earlier: Self, added: Sequence[Unit], gone: Sequence[Unit]) -> None:
-        """The units of an earlier translation may use the namespaces of a translator's tool."""
-        theirs = (
-            item for header in earlier._headers for item in inherited_attributes(header).items()
-        )
-        namespaces = {name: escape(value) for name, value in theirs if name.startswith("xmlns:")}
-        for header, lacking in self._headers.items():
-            own = inherited_attributes(header)
-            lacking.update((name, value) for name, value in namespaces.items() if name not in own)
+    def _member(self, element: Element) -> Member:
+        attribute = element.attributes.get
+        key = element.tag, attribute("original") or attribute("id")
+        if element.tag in _UNITS:
+            return Member(key, *self._xml.outer(element), "", unit=self._unit(element))
+        if element.tag == "note":  # Nothing but its text tells one from another.
+            return self._verbatim(element, " ".join(self._inner(element).split()))
+        if element.tag not in _CONTAINERS and not _first_unit(element):
+            return self._verbatim(element)
+        member = self._branch(key, element, map(self._member, elements_in(element)))
+        if element.tag in ("xliff", "file") and (unit := _first_unit(element)):
+            header, names = _LANGUAGES[unit.tag]
+            if element.tag == header:
+                _check_languages(self._source, element, names)
+                language = escape(attribute(names[1]) or self._source.language or "und")
+                member.opening = with_attributes(member.opening, {names[1]: language})
+        return member
 
-    def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
-        headers = [self._set(header, values) for header, values in self._headers.items() if values]
-        return self._xml.write([*headers, *self._edits(texts, self.gaps)])
+    def _own_text(self, theirs: Member) -> str:
+        text = super()._own_text(theirs)
+        if text and isinstance(theirs.key, tuple) and theirs.key[0] == "file":
+            raise LostEditError(f"it has notes in a <file> that the source lacks: {theirs.key[1]}")
+        return text
 
     def _unit(self, unit: Element) -> Unit:
         attribute, segments = inherited_attributes(unit).get, list(segments_of(unit))
@@ -203,6 +209,12 @@ class Document(SplicedDocument):
             text = code_text(part, data)
             role = {" ": Role.BREAK, "": Role.MARK}.get(text, Role.WORD)
             yield Code(role, raw, shown=text.replace(GAP, f"<{part.tag}/>"))
+
+
+def _first_unit(element: Element) -> Element | None:
+    if element.tag in _UNITS:
+        return element
+    return next(filter(None, map(_first_unit, elements_in(element))), None)
 
 
 def _between_markers(unit: Element) -> Iterator[Position]:

@@ -1,0 +1,1 @@
+"""The formats whose messages are found by key, and what they share."""
