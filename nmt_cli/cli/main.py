@@ -23,6 +23,7 @@ COMMANDS = {
     "train": "Train a model on a data folder, or resume its training.",
     "translate": "Translate text, one line out for each line in.",
     "document": "Translate whole files: PO, XLIFF, Word, Markdown and more.",
+    "detect": "Print the language of each line.",
     "serve": "Serve models over LibreTranslate's API, with a web page.",
     "backtranslate": "Turn target-language text into synthetic pairs.",
     "score": "Print the model's log-probability of given translations.",

@@ -22,6 +22,7 @@ from nmt_cli.text.languages import Languages
 if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
 
+DEFAULT_MODEL = Path("nmt-model")
 POSITIVE = click.IntRange(min=1)
 PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
 
@@ -86,10 +87,19 @@ data = click.option(
     "--data", type=FOLDER, default="nmt-data", metavar="DIR", help="The data folder."
 )
 model_option = partial(
-    click.option, "-m", "--model", type=FOLDER, multiple=True, default=["nmt-model"], metavar="DIR"
+    click.option,
+    "-m",
+    "--model",
+    type=FOLDER,
+    multiple=True,
+    default=[DEFAULT_MODEL],
+    metavar="DIR",
 )
 model = model_option(callback=_only_one, help="The model folder.")
 models = model_option(help="The model folder. Several form an ensemble.")
+routed_models = model_option(
+    help="A model folder, hf:ID, or auto for a published one. Several form an ensemble or a route."
+)
 new_folder = click.option(
     "-o", "--output", type=FOLDER, required=True, metavar="DIR", help="A new folder."
 )
@@ -119,6 +129,9 @@ output_format = click.option(
 )
 langs_option = partial(click.option, "--langs", callback=parse_languages, metavar="SRC-TGT")
 direction = langs_option(help="Such as en-de. Needed if the model has several, and no default.")
+routed_direction = langs_option(
+    help="Such as en-de, or auto-de to detect each line's language.  [default: the model's]"
+)
 langs = langs_option(help="Such as en-de.  [default: from the file names]")
 length_norm = click.option(
     "--length-norm",

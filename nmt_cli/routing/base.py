@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from nmt_cli.errors import LineError, NmtError
 from nmt_cli.search.options import check_whole
-from nmt_cli.subwords.directions import Direction
+from nmt_cli.subwords.directions import Direction, NoDirectionError
 from nmt_cli.text import markup
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import Languages, likeness
 from nmt_cli.text.pieces import Code, Piece, Role, bare
 from nmt_cli.translation.inputs import each_line, iterate
 from nmt_cli.translation.pipeline import TranslatedPieces
 from nmt_cli.translation.results import Translation
-from nmt_cli.translation.translator import Langs
+from nmt_cli.translation.translator import Langs, parse_langs
 
 Progress = Callable[[float], None] | None
 Key = TypeVar("Key", bound=Hashable)
@@ -44,9 +44,16 @@ class Route(ABC):
     def identity(self) -> str | None:
         """A document's record names the models by this."""
 
-    @abstractmethod
     def direction(self, langs: Langs = None) -> Direction:
-        """Return the direction, in the models' own codes. Another than `languages` is an error."""
+        """Return the direction, in the models' own codes. Any but the route's is an error."""
+        wanted = parse_langs(langs)
+        if wanted and not all(map(likeness, wanted, self.languages)):
+            raise NoDirectionError(wanted, f"This route translates {self.languages} only.")
+        return Direction(self.languages)
+
+    @abstractmethod
+    def load(self) -> None:
+        """Load the models that are sure to be needed, so that a damaged one is refused at once."""
 
     @abstractmethod
     def _translate(

@@ -18,8 +18,8 @@ from nmt_cli.routing.base import (
 from nmt_cli.routing.network import Leg
 from nmt_cli.routing.pool import Pool
 from nmt_cli.store.identity import identify
-from nmt_cli.subwords.directions import Direction, NoDirectionError
-from nmt_cli.text.languages import Languages, likeness
+from nmt_cli.subwords.directions import Direction
+from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Piece, joined
 from nmt_cli.translation.flags import worst_first
@@ -27,7 +27,7 @@ from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import load_glossary
 from nmt_cli.translation.pipeline import TranslatedPieces
 from nmt_cli.translation.results import Hypothesis, Translation
-from nmt_cli.translation.translator import Langs, parse_langs
+from nmt_cli.translation.translator import Langs
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,13 +48,10 @@ class Chain(Route):
         return identify([model.name for leg in self.legs for model in leg.models])
 
     def direction(self, langs: Langs = None) -> Direction:
-        wanted = parse_langs(langs)
-        if wanted and not all(map(likeness, wanted, self.languages)):
-            raise NoDirectionError(wanted, f"This route translates {self.languages} only.")
+        super().direction(langs)
         return Direction(Languages(self.legs[0].languages.source, self.legs[-1].languages.target))
 
     def load(self) -> None:
-        """Load the models now, so that a damaged one is refused before any work."""
         for leg in self.legs:
             self._translate_leg(leg, [], None, {})
 

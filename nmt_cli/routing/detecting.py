@@ -13,13 +13,11 @@ from nmt_cli.routing.base import (
     prose_of,
     prose_of_line,
 )
-from nmt_cli.subwords.directions import Direction, NoDirectionError
 from nmt_cli.text.detection import Detection, Detector, has_words
 from nmt_cli.text.languages import AUTO, Languages, likeness
 from nmt_cli.text.pieces import Piece
 from nmt_cli.translation.pipeline import TranslatedPieces
 from nmt_cli.translation.results import Hypothesis, Translation
-from nmt_cli.translation.translator import Langs, parse_langs
 
 _WORTH_A_DOWNLOAD = 0.75  # A less confident guess at a language must not fetch a model for it.
 _BY_DIRECTION = ("glossary", "memory")
@@ -48,11 +46,8 @@ class Detecting(Route):
     def identity(self) -> str | None:
         return self._identity()
 
-    def direction(self, langs: Langs = None) -> Direction:
-        wanted = parse_langs(langs)
-        if wanted and not all(map(likeness, wanted, self.languages)):
-            raise NoDirectionError(wanted, f"This route translates {self.languages} only.")
-        return Direction(self.languages)
+    def load(self) -> None:
+        """Load nothing, as only the texts show which models are needed."""
 
     def _translate(
         self, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]

@@ -1,10 +1,9 @@
 """Holds models, and finds the way from one language to another."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -16,9 +15,12 @@ from nmt_cli.routing.base import NoRouteError, Route
 from nmt_cli.routing.chain import Chain
 from nmt_cli.routing.network import ENGLISH, Leg, Model, Network, Reach
 from nmt_cli.routing.pool import Folders, Pool
-from nmt_cli.store.checkpoint import CONFIG
-from nmt_cli.store.identity import HUB_PREFIX, identify
+from nmt_cli.store.identity import HUB_PREFIX, identify, is_auto
+from nmt_cli.subwords.directions import Direction
 from nmt_cli.text.languages import AUTO, Languages, likeness, spelling_among
+from nmt_cli.text.pieces import Piece
+from nmt_cli.translation.pipeline import TranslatedPieces
+from nmt_cli.translation.results import Translation
 from nmt_cli.translation.translator import Langs, Translator, parse_langs
 
 MAX_BYTES = 4 * 10**9
@@ -27,21 +29,17 @@ _SHOWN = 6  # A message names at most this many languages of a list.
 Name = str | os.PathLike[str]
 
 
-def is_auto(name: Name) -> bool:
-    """Tell whether this asks for a published model. A model folder named auto is that model."""
-    return os.fspath(name) == AUTO and not Path(name, CONFIG).exists()
-
-
 class Router:
     """Several models, each loaded when it is first needed. Threads may share a router.
 
-    >>> Router(["de-en", "hf:google-t5/t5-small"]).route("de-fr").translate(["Ein Hund."])
+    >>> Router(["de-en", "hf:google-t5/t5-small"]).translate(["Ein Hund."], langs="de-fr")
     """
 
     def __init__(
         self,
         models: Name | Sequence[Name],
         *,
+        langs: Langs = None,
         ensembles: bool = True,
         max_bytes: int | None = MAX_BYTES,
         reporter: Reporter | None = None,
@@ -53,18 +51,20 @@ class Router:
         With `ensembles`, a direction that every model has goes to all of them together; otherwise
         the first that has it serves it. The loaded models' weight files add up to `max_bytes` at
         most: the least recently used makes room, once no call is using it. `reporter` hears of
-        downloads. Other keywords are those of `Translator.load`, except for `langs`.
+        downloads. `langs` is the default direction. Other keywords are `Translator.load`'s.
         """
         names = [models] if isinstance(models, str | os.PathLike) else list(models)
         if not names or not all(isinstance(name, str | os.PathLike) for name in names):
             raise NmtError(f"Name a model folder, not {models!r}.")
         self._ensembles, self._loading = ensembles, loading
+        self._names, self._langs = names, parse_langs(langs)
         self._reporter = reporter or Reporter()
         self.has_auto = any(map(is_auto, names))
         self._models = [self._read(os.fspath(name)) for name in names if not is_auto(name)]
         self._network = Network(self._models)
         self._pool = Pool(self._load, max_bytes)
         self._chain = lru_cache(1024)(self._find_chain)
+        self._detecting = lru_cache(64)(self._make_detecting)
         self._choosing = Lock()  # One thread at a time asks the hub.
 
     @cached_property
@@ -97,9 +97,16 @@ class Router:
         """The folders of the models that are in memory, the least recently used first."""
         return self._pool.loaded
 
+    @cached_property
+    def identity(self) -> str | None:
+        """A document's record names the models by this."""
+        return identify(self._names)
+
     @property
     def default(self) -> Languages | None:
-        """The direction that all models have by default, or in which they follow each other."""
+        """`langs`, or else the models' common direction, or that in which they form a chain."""
+        if self._langs:
+            return self._langs
         defaults = [model.default for model in self._models if model.default]
         if not defaults or len(defaults) < len(self._models):
             return None
@@ -127,13 +134,34 @@ class Router:
                 return Chain(wanted, self._as_ensemble(legs), self._pool)
             raise
 
+    def direction(self, langs: Langs = None) -> Direction:
+        return self.route(langs).direction()
+
+    def translate(
+        self, lines: Iterable[str], beam: int = 5, *, langs: Langs = None, **keywords: Any
+    ) -> list[Translation]:
+        """Return a result for each line. The keywords are those of `Translator.translate`."""
+        return self.route(langs).translate(lines, beam, **keywords)
+
+    def stream(
+        self, lines: Iterable[str], beam: int = 5, *, langs: Langs = None, **keywords: Any
+    ) -> Iterator[Translation]:
+        """Translate lazily. The keywords are those of `Translator.stream`."""
+        return self.route(langs).stream(lines, beam, **keywords)
+
+    def translate_pieces(
+        self, passages: Iterable[Sequence[Piece]], *, langs: Langs = None, **keywords: Any
+    ) -> list[TranslatedPieces]:
+        """Translate texts with inline codes, for documents. This is not part of the public API."""
+        return self.route(langs).translate_pieces(passages, **keywords)
+
     def _read(self, name: str) -> Model:
         return Model.read(name, hub.locate(name, self._reporter))
 
     def _load(self, folders: Folders) -> Translator:
         return Translator.load(folders, **self._loading)
 
-    def _detecting(self, target: str) -> Route:
+    def _make_detecting(self, target: str) -> Route:
         from nmt_cli.routing.detecting import Detecting
         from nmt_cli.text.detection import Detector
 
@@ -141,8 +169,7 @@ class Router:
             raise self._no_route(Languages(AUTO, target))
         reaches = [each for each in self._network.reaches if spelling_among(target, each.targets)]
         detector = Detector([target, *(code for reach in reaches for code in reach.sources)])
-        names = [model.name for model in self._models]
-        return Detecting(target, detector, self._chain, lambda: identify(names) or AUTO)
+        return Detecting(target, detector, self._chain, lambda: self.identity)
 
     def _find_chain(self, wanted: Languages, may_download: bool) -> Chain:
         legs = self._network.find(wanted)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from py3langid.langid import MODEL_FILE, RAW_FLOOR, LanguageIdentifier
 
-from nmt_cli.text.languages import base_code, likeness
+from nmt_cli.text.languages import base_code
 from nmt_cli.text.words import has_letters, pattern
 
 Scores = NDArray[np.float64]  # It has a number for each of the model's labels.
@@ -58,11 +58,11 @@ class Detector:
         codes = [_VARIETIES.get(label, label) for label in self._labels]
         self.languages = list(dict.fromkeys(codes))
         self._language_of = np.array([self.languages.index(code) for code in codes])
-        wanted = {base_code(code) for code in preferred}
-        if any(likeness("no", code) for code in wanted):  # Models also spell it nb and nob.
-            wanted.add("no")
         self._prior = _COMMON_BONUS * np.isin(self._labels, _COMMON.split())
-        self._prior += _PREFERRED_BONUS * np.isin(self._labels, list(wanted))
+        self._prior += _PREFERRED_BONUS * np.isin(self._labels, list(map(_label, preferred)))
+
+    def knows(self, language: str) -> bool:
+        return _label(language) in self.languages
 
     def detect(self, text: str) -> Detection:
         """Return the language of a text as a whole. Tags, addresses and {names} are ignored."""
@@ -109,6 +109,11 @@ class Detector:
 def has_words(text: str) -> bool:
     """Tell whether a text has any letters outside its tags, addresses and {names}."""
     return has_letters(_prose(text))
+
+
+def _label(language: str) -> str:
+    code = base_code(language)
+    return "no" if code == "nb" else code
 
 
 def _prose(text: str) -> str:

@@ -1,0 +1,61 @@
+"""Loads what `-m` and `--langs` ask for: one model, an ensemble, or a router for several."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nmt_cli.cli import options
+from nmt_cli.errors import NmtError
+from nmt_cli.reporting import Reporter
+from nmt_cli.store.identity import is_auto
+from nmt_cli.text.languages import AUTO, Languages
+
+if TYPE_CHECKING:
+    from nmt_cli.routing.base import Route
+    from nmt_cli.routing.router import Router
+    from nmt_cli.translation.translator import Translator
+
+
+def check_for_model(models: Sequence[Path]) -> None:
+    """Tell a user who has no model at all how to get one."""
+    if list(models) == [options.DEFAULT_MODEL] and not options.DEFAULT_MODEL.exists():
+        raise NmtError(
+            f"{options.DEFAULT_MODEL} is not a model folder. Download a published model with "
+            "-m auto --langs en-de, name a folder with --model, or run nmt train first."
+        )
+
+
+def load(
+    model: Sequence[Path], directions: Sequence[Languages], reporter: Reporter, **hardware: Any
+) -> "Translator | Router":
+    """Return a plain `Translator` if one serves every direction. The first is the default."""
+    check_for_model(model)
+    langs = directions[0] if directions else None
+    if len(model) > 1 or is_auto(model[0]) or (langs and langs.source == AUTO):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # See `options.load_translator`.
+        from nmt_cli.routing.router import MAX_BYTES, Router
+
+        # The legs of a known direction take turns, and reloading them each time would be slow.
+        max_bytes = MAX_BYTES if langs and langs.source == AUTO else None
+        router = Router(model, langs=langs, max_bytes=max_bytes, reporter=reporter, **hardware)
+        if router.default or router.has_auto:  # Otherwise they can only be an ensemble.
+            routes = [router.route(each) for each in directions] or [router.route()]
+            if not (folders := _only_leg(routes)):
+                for route in routes:
+                    route.load()
+                return router
+            model = folders
+    translator = options.load_translator(model, langs=langs, **hardware)
+    for direction in directions:
+        translator.direction(direction)  # An unknown one is refused before any work.
+    return translator
+
+
+def _only_leg(routes: "Sequence[Route]") -> Sequence[Path]:
+    """Return the folders of the one model or ensemble that serves every route, if there is one."""
+    from nmt_cli.routing.chain import Chain
+
+    chains = [route for route in routes if isinstance(route, Chain) and len(route.legs) == 1]
+    folders = {chain.legs[0].folders for chain in chains}
+    return folders.pop() if len(chains) == len(routes) and len(folders) == 1 else ()
