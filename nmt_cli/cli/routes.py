@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
 
 
+def detects(langs: Languages | None) -> bool:
+    return langs is not None and langs.source == AUTO
+
+
 def check_for_model(models: Sequence[Path]) -> None:
     """Tell a user who has no model at all how to get one."""
     if list(models) == [options.DEFAULT_MODEL] and not options.DEFAULT_MODEL.exists():
@@ -32,12 +36,12 @@ def load(
     """Return a plain `Translator` if one serves every direction. The first is the default."""
     check_for_model(model)
     langs = directions[0] if directions else None
-    if len(model) > 1 or is_auto(model[0]) or (langs and langs.source == AUTO):
+    if len(model) > 1 or is_auto(model[0]) or detects(langs):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # See `options.load_translator`.
         from nmt_cli.routing.router import MAX_BYTES, Router
 
         # The legs of a known direction take turns, and reloading them each time would be slow.
-        max_bytes = MAX_BYTES if langs and langs.source == AUTO else None
+        max_bytes = MAX_BYTES if detects(langs) else None
         router = Router(model, langs=langs, max_bytes=max_bytes, reporter=reporter, **hardware)
         if router.default or router.has_auto:  # Otherwise they can only be an ensemble.
             routes = [router.route(each) for each in directions] or [router.route()]
@@ -50,6 +54,47 @@ def load(
     for direction in directions:
         translator.direction(direction)  # An unknown one is refused before any work.
     return translator
+
+
+def single(translator: "Translator | Router", option: str) -> "Translator":
+    """Refuse a router, for an option that needs one model or ensemble."""
+    from nmt_cli.translation.translator import Translator
+
+    if not isinstance(translator, Translator):
+        raise NmtError(f"{option} needs one model and a known source language, and not a route.")
+    return translator
+
+
+def describe(translator: "Translator | Router") -> str:
+    """Say how the lines were translated, as in "in int8" or "through en"."""
+    from nmt_cli.translation.translator import Translator
+
+    if isinstance(translator, Translator):
+        return f"in {translator.precision}{' with the shortlist' if translator.shortlist else ''}"
+    from nmt_cli.routing.chain import Chain
+
+    if isinstance(route := translator.route(), Chain):
+        return f"through {' and '.join(leg.languages.source for leg in route.legs[1:])}"
+    return "each from its own language"
+
+
+def take_by_direction(given: dict[str, Any], encoding: str, reporter: Reporter) -> dict[str, Any]:
+    """With a detected source, move the glossary and the memories out of a command's parameters.
+
+    Return keywords that read them for each language as it turns up.
+    """
+    if not detects(given["langs"]):
+        return {}
+    from nmt_cli.routing.wording import glossary_by_direction, memory_by_direction
+
+    keywords: dict[str, Any] = {}
+    if name := given["glossary"]:
+        columns = given["columns"].split(",") if given["columns"] else ()
+        keywords["glossary"] = glossary_by_direction(name, encoding, columns, reporter)
+    if names := given.get("memory"):
+        keywords["memory"] = memory_by_direction(names, encoding, reporter)
+    given |= dict.fromkeys(keywords, ())
+    return keywords
 
 
 def _only_leg(routes: "Sequence[Route]") -> Sequence[Path]:

@@ -14,6 +14,7 @@ from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import compile_patterns
 
 if TYPE_CHECKING:
+    from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -117,13 +118,13 @@ def take_search(given: dict[str, Any]) -> dict[str, Any]:
     return asdict(SearchOptions(**search))
 
 
-def take_text(given: dict[str, Any]) -> "Callable[[Translator, str], dict[str, Any]]":
+def take_text(given: dict[str, Any]) -> "Callable[[Translator | Router, str], dict[str, Any]]":
     """Move the text's options out of `given`. Return a function that makes keywords of them."""
     glossary, columns, protect, raw = map(given.pop, ("glossary", "columns", "protect", "raw"))
     compile_patterns(protect)  # Refuse a bad pattern before the model is loaded.
     langs: Languages | None = given["langs"]  # It may choose a termbase's en-GB over en-US.
 
-    def keywords(translator: "Translator", encoding: str) -> dict[str, Any]:
+    def keywords(translator: "Translator | Router", encoding: str) -> dict[str, Any]:
         languages = langs or translator.direction().languages
         titles = columns.split(",") if columns else ()
         terms = Glossary.load(glossary, languages, encoding, titles) if glossary else None

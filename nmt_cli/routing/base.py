@@ -12,8 +12,9 @@ from nmt_cli.text import markup
 from nmt_cli.text.languages import Languages, likeness
 from nmt_cli.text.pieces import Code, Piece, Role, bare
 from nmt_cli.translation.inputs import each_line, iterate
+from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.pipeline import TranslatedPieces
-from nmt_cli.translation.results import Translation
+from nmt_cli.translation.results import Hypothesis, Translation
 from nmt_cli.translation.translator import Langs, parse_langs
 
 Progress = Callable[[float], None] | None
@@ -165,5 +166,13 @@ def prose_of(pieces: Iterable[Piece]) -> str:
 
 
 def prose_of_line(line: str, keywords: dict[str, Any]) -> str:
-    kind = keywords.get("markup")  # The translator refuses an unknown one.
-    return prose_of(markup.read(line, kind if kind in markup.MARKUPS else "none"))
+    return prose_of(markup.read(line, markup_of(keywords)))
+
+
+def markup_of(keywords: dict[str, Any]) -> str:
+    return TextOptions(markup=keywords.get("markup", "none")).markup  # It refuses an unknown one.
+
+
+def unsearched(text: str, keywords: dict[str, Any]) -> Hypothesis:
+    """Make the hypothesis of a text that no model has written."""
+    return Hypothesis(text, 0.0, 0, 0.0, [] if keywords.get("alignment") else None)

@@ -3,22 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from nmt_cli.errors import NmtError, option
 from nmt_cli.routing.base import (
     Input,
     Progress,
     Route,
     in_groups,
+    markup_of,
     part_of,
     prose_of,
     prose_of_line,
+    unsearched,
 )
 from nmt_cli.routing.network import Leg
 from nmt_cli.routing.pool import Pool
 from nmt_cli.store.identity import identify
 from nmt_cli.subwords.directions import Direction
+from nmt_cli.text import markup
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Piece, joined
@@ -29,6 +31,9 @@ from nmt_cli.translation.pipeline import TranslatedPieces
 from nmt_cli.translation.results import Hypothesis, Translation
 from nmt_cli.translation.translator import Langs
 
+if TYPE_CHECKING:
+    from nmt_cli.memory.matches import Memory
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -38,6 +43,7 @@ class Chain(Route):
 
     With more, the hypotheses and their scores are the last leg's, for the best translation of
     those before. Flags add up, and the alignment leads from the source to the last language.
+    Of a memory, only the exact matches of whole lines are used.
     """
 
     def __init__(self, languages: Languages, legs: Sequence[Leg], pool: Pool) -> None:
@@ -62,10 +68,17 @@ class Chain(Route):
         first, *others = self.legs
         if not others:
             return self._translate_leg(first, inputs, on_progress, keywords)
+        memory = self._take_memory(keywords)
+        known = [_remembered(each, memory, keywords) if memory else None for each in inputs]
+        return _with_the_rest(known, inputs, partial(self._relay, keywords=keywords), on_progress)
+
+    def _relay(
+        self, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]
+    ) -> list[Translation]:
         terms = [_terms(prose_of_line(each.text, keywords), keywords) for each in inputs]
         results: list[Translation] = []
         for index, leg in enumerate(self.legs):
-            is_last = index == len(others)
+            is_last = index == len(self.legs) - 1
             own = keywords if is_last else keywords | {"nbest": 1}
             texts = [each.text for each in results or inputs]
             asked = [
@@ -85,6 +98,15 @@ class Chain(Route):
         first, *others = self.legs
         if not others:
             return self._pieces_leg(first, passages, on_progress, keywords)
+        memory = self._take_memory(keywords)
+        matches = [memory.exact(passage) if memory else None for passage in passages]
+        known = [TranslatedPieces(m.pieces, m.flags, 0.0, 0) if m else None for m in matches]
+        relay = partial(self._relay_pieces, keywords=keywords)
+        return _with_the_rest(known, passages, relay, on_progress)
+
+    def _relay_pieces(
+        self, passages: list[Sequence[Piece]], on_progress: Progress, keywords: dict[str, Any]
+    ) -> list[TranslatedPieces]:
         terms = [_terms(prose_of(passage), keywords) for passage in passages]
         flags: list[list[str]] = [[] for _ in passages]
         for index, leg in enumerate(self.legs):
@@ -99,9 +121,15 @@ class Chain(Route):
 
     def _with_glossary(self, keywords: dict[str, Any]) -> dict[str, Any]:
         """Read a glossary's file for the whole direction, and in the caller's codes."""
-        if len(self.legs) > 1 and keywords.get("memory"):
-            raise NmtError(f"A route of several models takes no {option('memory')}.")
         return keywords | {"glossary": load_glossary(keywords.get("glossary"), self.languages)}
+
+    def _take_memory(self, keywords: dict[str, Any]) -> "Memory | None":
+        """Remove the memory from `keywords`. It is for the whole direction, and suits no leg."""
+        if not (memory := keywords.pop("memory", None)):
+            return None
+        from nmt_cli.memory.matches import Memory  # It imports every reader of corpora.
+
+        return memory if isinstance(memory, Memory) else Memory.load(memory, self.languages)
 
     def _step(
         self,
@@ -150,6 +178,30 @@ class Chain(Route):
             return translator.translate_pieces(
                 passages, langs=leg.languages, on_progress=on_progress, **keywords
             )
+
+
+def _remembered(line: Input, memory: "Memory", keywords: dict[str, Any]) -> Translation | None:
+    kind = markup_of(keywords)
+    if line.prefix or not (match := memory.exact(markup.read(line.text, kind))):
+        return None
+    text = "".join(markup.write(piece, kind) for piece in match.pieces)
+    return Translation(line.text, [unsearched(text, keywords)], flags=match.flags, origin="memory")
+
+
+def _with_the_rest(
+    known: list[Result | None],
+    items: list[Item],
+    work: Callable[[list[Item], Progress], list[Result]],
+    on_progress: Progress,
+) -> list[Result]:
+    """Fill the gaps in `known` with the results of `work` for those items."""
+
+    def fill(is_gap: bool, indices: list[int], advance: Progress) -> list[Result]:
+        if is_gap:
+            return work([items[index] for index in indices], advance)
+        return list(filter(None, known))
+
+    return in_groups(range(len(items)), [each is None for each in known], fill, on_progress)
 
 
 def _terms(text: str, keywords: dict[str, Any]) -> frozenset[str]:

@@ -12,12 +12,13 @@ from nmt_cli.routing.base import (
     in_groups,
     prose_of,
     prose_of_line,
+    unsearched,
 )
 from nmt_cli.text.detection import Detection, Detector, has_words
 from nmt_cli.text.languages import AUTO, Languages, likeness
 from nmt_cli.text.pieces import Piece
 from nmt_cli.translation.pipeline import TranslatedPieces
-from nmt_cli.translation.results import Hypothesis, Translation
+from nmt_cli.translation.results import Translation
 
 _WORTH_A_DOWNLOAD = 0.75  # A less confident guess at a language must not fetch a model for it.
 _BY_DIRECTION = ("glossary", "memory")
@@ -93,9 +94,8 @@ class Detecting(Route):
         return ["language"] if is_foreign else []
 
     def _unchanged(self, line: str, language: str | None, keywords: dict[str, Any]) -> Translation:
-        hypothesis = Hypothesis(line, 0.0, 0, 0.0, [] if keywords.get("alignment") else None)
         flags = self._flags(language, prose_of_line(line, keywords))
-        return Translation(line, [hypothesis], flags=flags)
+        return Translation(line, [unsearched(line, keywords)], flags=flags)
 
 
 def _keywords_for(route: Route, keywords: dict[str, Any]) -> dict[str, Any]:

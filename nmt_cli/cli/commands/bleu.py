@@ -3,15 +3,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nmt_cli.cli import options
+from nmt_cli.cli import options, routes
 from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import NmtError
+from nmt_cli.store.identity import is_auto
 from nmt_cli.text.languages import UNNAMED, Languages, are_reversed
 from nmt_cli.text.lines import STDIN
 
 if TYPE_CHECKING:
     from sacrebleu.metrics.bleu import BLEU
 
+    from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
 _TOKENIZERS = ["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
@@ -50,7 +52,7 @@ _FEW_LINES = 100
 @options.output_format
 @options.encoding
 @options.data
-@options.models
+@options.routed_models
 @options.device
 @options.precision
 @options.threads
@@ -157,9 +159,17 @@ def _metric(
 
 def _load(
     models: tuple[Path, ...], languages: Languages, hardware: dict[str, Any], display: Display
-) -> "Translator":
+) -> "Translator | Router":
+    from nmt_cli.routing.base import NoRouteError
     from nmt_cli.store import checkpoint
 
+    routes.check_for_model(models)
+    if languages != UNNAMED and (len(models) > 1 or is_auto(models[0])):
+        try:
+            return routes.load(models, [languages], display, **hardware)
+        except NoRouteError:  # They may still be an ensemble that names its languages otherwise.
+            if any(map(is_auto, models)):
+                raise
     folder, *_ = folders = list(map(options.locate_model, models))
     # A model of one pair is not asked for a direction, as it may name its languages otherwise.
     directions = checkpoint.subwords_of(folder, checkpoint.load_config(folder)).directions
@@ -171,7 +181,7 @@ def _load(
 
 
 def _translate(
-    lines: list[str], langs: Languages | None, translator: "Translator", display: Display
+    lines: list[str], langs: Languages | None, translator: "Translator | Router", display: Display
 ) -> list[str]:
     def advance(share: float) -> None:
         display.progress("Translating", int(share * len(lines)), len(lines), "lines")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from nmt_cli.cli import inputs, options, streams, translating
+from nmt_cli.cli import inputs, options, routes, streams, translating
 from nmt_cli.cli.views.display import Display, json_line, printable
 from nmt_cli.cli.views.flags import Summary, meaning
 from nmt_cli.corpus.reading.monolingual import count_lines
@@ -20,6 +20,7 @@ from nmt_cli.text.normalization import normalize
 from nmt_cli.translation.results import Translation
 
 if TYPE_CHECKING:
+    from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
 
@@ -28,8 +29,8 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", type=options.PATH, metavar="FILE", help="[default: standard output]"
 )
-@options.models
-@options.direction
+@options.routed_models
+@options.routed_direction
 @translating.search
 @click.option(
     "--nbest",
@@ -72,16 +73,21 @@ def translate(
     if is_csv and output_format == "jsonl":
         raise NmtError(f"--format jsonl does not write CSV. Name another file than {output}.")
     given["nbest"] = nbest or 1
+    on_screen = output in (None, STDIN) and sys.stdout.isatty()
+    display = Display(bars=not (on_screen or trace))
+    by_direction = routes.take_by_direction(given, encoding, display)
     keywords, text_keywords = translating.take_search(given), translating.take_text(given)
     keywords |= {"split_sentences": split_sentences, "markup": markup, "alignment": alignment}
-    on_screen = output in (None, STDIN) and sys.stdout.isatty()
-    with Display(bars=not (on_screen or trace)) as display:
+    with display:
         streams.warn_of_unused_input(display, input=input)
-        translator = options.load_translator(**given)
-        keywords |= text_keywords(translator, encoding)
+        langs = given.pop("langs")
+        translator = routes.load(given.pop("model"), [langs] if langs else [], display, **given)
+        if trace:
+            routes.single(translator, "--trace")
+        keywords |= text_keywords(translator, encoding) | by_direction
         drawn = alignment and on_screen and output_format == "text"
         if output_format == "jsonl":
-            render = partial(_as_json, links=alignment)
+            render = partial(_as_json, links=alignment, detects=routes.detects(langs))
         else:
             row = streams.csv_row if is_csv else "\t".join
             render = partial(_as_rows, row=row, nbest=bool(nbest), links=alignment and not drawn)
@@ -97,9 +103,7 @@ def translate(
         seconds = time.monotonic() - start
         display.say(
             f"Translated {lines:,} line{'s' * (lines != 1)} in {seconds:.1f} s, "
-            f"in {translator.precision}"
-            f"{' with the shortlist' if translator.shortlist else ''}: "
-            f"{tokens / max(seconds, 1e-3):,.0f} tokens/s."
+            f"{routes.describe(translator)}: {tokens / max(seconds, 1e-3):,.0f} tokens/s."
         )
     for line in session.summary.lines(lines, split_sentences):
         display.say(line, "yellow")
@@ -109,7 +113,7 @@ def translate(
 class _Session:
     """Translates a file or a prompt's lines, and writes each result as it comes."""
 
-    translator: "Translator"
+    translator: "Translator | Router"
     keywords: dict[str, Any]
     trace: bool
     draws_alignment: bool
@@ -169,13 +173,17 @@ class _Session:
         from nmt_cli.cli.views.trace import trace_view
 
         (line,) = lines
-        result, traces = self.translator.trace(line, line_number=first, **self.keywords)
+        translator = routes.single(self.translator, "--trace")
+        result, traces = translator.trace(line, line_number=first, **self.keywords)
         for trace in traces:
             self.display.console.print(trace_view(trace))
         return [result]
 
     def _check_codes(self, lines: list[str], name: str) -> None:
-        codes = self.translator.language_codes
+        from nmt_cli.translation.translator import Translator
+
+        # A router always names the target language itself.
+        codes = self.translator.language_codes if isinstance(self.translator, Translator) else ()
         if codes and not self.translator.direction().source_prefix:
             from nmt_cli.subwords.marian import check_codes
 
@@ -197,11 +205,14 @@ class _Session:
             self.display.console.print(alignment_view(result, self.display.console.width))
 
 
-def _as_json(result: Translation, _number: int, links: bool) -> str:
+def _as_json(result: Translation, _number: int, links: bool, detects: bool) -> str:
     # An alignment counts the characters of the line as it was given.
     line = result.source if links else normalize(result.source)
     fields = [{k: v for k, v in vars(h).items() if v is not None} for h in result.hypotheses]
-    return json_line({"source": line, "hypotheses": fields, "flags": result.flags}) + "\n"
+    record: dict[str, Any] = {"source": line, "hypotheses": fields, "flags": result.flags}
+    if detects:
+        record["language"] = result.language
+    return json_line(record) + "\n"
 
 
 def _as_rows(
