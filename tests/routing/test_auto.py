@@ -30,6 +30,8 @@ class Hub:
             source, target = hub_id.split("-")[-2:]
             languages = {"source_lang": source, "target_lang": target}
             own.write_text(json.dumps(json.loads((self.opus / name).read_text()) | languages))
+        elif name == "vocab.json":  # The stand-in must be able to write English.
+            own.write_bytes((self.opus / name).read_bytes().replace(b">>fra<<", b">>eng<<"))
         else:
             if name in repository.WEIGHT_FILES:
                 reporter.note("The weights are on their way.")
