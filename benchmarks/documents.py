@@ -67,6 +67,7 @@ DOCUMENTS: dict[str, Callable[[list[str]], str | bytes]] = {
     "a.srt": srt,
     "a.md": lambda sentences: "\n\n".join(paragraphs(sentences)),
     "bold.md": lambda sentences: "\n\n".join(paragraphs(with_bold(sentences))),
+    "a.mdx": lambda sentences: "".join(f"<A b={{1}}>\n{p}\n</A>\n" for p in paragraphs(sentences)),
     "a.html": lambda sentences: "".join(f"<p>{html.escape(p)}\n" for p in paragraphs(sentences)),
     "a.docx": docx,
     "a.csv": lambda sentences: "".join('"{}"\n'.format(s.replace('"', '""')) for s in sentences),

@@ -5,7 +5,9 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from nmt_cli import NmtError
 from tests.documents.helpers import SAMPLES, Fake, saying, translate_content, translated
+from tests.documents.updating.helpers import read, run, write
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 SYNTAX = [
@@ -122,3 +124,20 @@ def test_what_the_model_writes_does_not_end_a_title():
     page = translated("a.md", "[x](y 'z')\n\n[x][r]\n\n[r]: y (z)", saying(text))
     links = [t for block in GITHUB.parse(page) for t in block.children or () if t.attrs]
     assert [link.attrs for link in links] == 2 * [{"href": "y", "title": f"{text} z {text}"}]
+
+
+def test_a_table_that_lacks_most_of_its_cells_is_refused():
+    table = "|a" * 150 + "\n" + "|-" * 150 + "\n"
+    assert translated("a.md", table + "b\n" * 5).endswith("B\n" * 5)
+    with pytest.raises(NmtError, match=r"a\.md, line 3: this table's rows lack"):
+        translated("a.md", "one\n\n" + table + "b\n" * 300)
+
+
+def test_a_new_hard_break_is_a_change_and_new_wrapping_is_not():
+    write("en/a.md", "one two\n")
+    run()
+    write("en/a.md", "one\ntwo\n")
+    assert run().asked == []
+    write("en/a.md", "one  \ntwo\n")
+    run()
+    assert read("de/a.md") == "ONE  \nTWO\n"

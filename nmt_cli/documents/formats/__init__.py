@@ -20,6 +20,7 @@ SUFFIXES = {  # The values are the formats' modules.
     **dict.fromkeys((".json", ".arb"), "catalogues.json"),
     **dict.fromkeys((".srt", ".vtt"), "subtitles"),
     **dict.fromkeys((".md", ".markdown"), "markdown"),
+    ".mdx": "markdown.mdx",
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     ".docx": "word",
     **dict.fromkeys((".csv", ".tsv"), "table"),

@@ -21,7 +21,13 @@ _MARKDOWN_LINK = re.compile(
     r"|(?:\]\(\s*+|^[ >]*\[[^\]^][^\]]*+\]:[ \t]*+)(?:<(?P<spaced>[^<>\n]*+)>|(?P<url>[^\s()]++))"
     rf"|(?P<tag>{_TAG.pattern})"
 )
-_PAGE_NAMES = ("{}", "{}.md", "{}/index.md", "{}/README.md", "{}/_index.md")
+# JavaScript names a file of its own by a path that starts with a dot.
+_MODULE = re.compile(r"""(?:\bfrom |^import |\brequire\()["'](?P<module>\.[^"'\n]*+)""")
+_MDX_LINK = re.compile(f"{_MARKDOWN_LINK.pattern}|{_MODULE.pattern}")
+_PAGE_NAMES = (
+    "{}",
+    *(f"{{}}{name}.md{x}" for name in ("", "/index", "/README", "/_index") for x in ("", "x")),
+)
 
 Relink = Callable[[str], str]
 
@@ -41,7 +47,9 @@ class Site:
         mend = partial(self._mended, pairing)
         match SUFFIXES.get(pairing.source.suffix.lower()):
             case "markdown":
-                return partial(_in_markdown, mend)
+                return partial(_in_markdown, _MARKDOWN_LINK, mend)
+            case "markdown.mdx":
+                return partial(_in_markdown, _MDX_LINK, mend)
             case "html":
                 return lambda text: _in_css(mend, _TAG.sub(lambda tag: _in_tag(mend, tag[0]), text))
         return str
@@ -98,14 +106,20 @@ class Site:
         return self._renamed[page]
 
 
-def _in_markdown(mend: Relink, text: str) -> str:
+def _in_markdown(links: re.Pattern[str], mend: Relink, text: str) -> str:
+    def replace_module(found: re.Match[str]) -> str:
+        path = unquote(mend(quote(found["module"])))
+        return _with_group(found, "module", path if path.startswith(".") else f"./{path}")
+
     def replace(found: re.Match[str]) -> str:
         if found["tag"]:
-            return _in_tag(mend, found["tag"])
+            return _MODULE.sub(replace_module, _in_tag(mend, found["tag"]))
+        if found.lastgroup == "module":
+            return replace_module(found)
         group = "spaced" if found["spaced"] else "url"
         return _with_group(found, group, mend(found[group])) if found[group] else found[0]
 
-    return _MARKDOWN_LINK.sub(replace, text)
+    return links.sub(replace, text)
 
 
 def _in_tag(mend: Relink, tag: str) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 from markdown_it.token import Token
 
@@ -17,6 +17,7 @@ from nmt_cli.documents.formats.markdown.parser import MAX_DEPTH, parser
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
 from nmt_cli.documents.units import SplicedDocument, Unit, running_text
+from nmt_cli.errors import LineError
 from nmt_cli.text.words import pattern
 
 # A line may end at such a space, as what follows it starts no block.
@@ -25,18 +26,26 @@ _UNBROKEN = re.compile(
     r"(?<!`)(`++).*?\1|<[^<>]*>|\]\([^()]*\)|\$[^$]*\$|\{[^{}]*\}|\\ |^(?::::|\[!\w+\]).*"
 )
 _LEAST_WIDTH = 40
+_HARD_BREAK = re.compile(r"(?<! )  ++\n")
+_EMPTY_PARAGRAPH = [Token("html_inline", "", 0, content=tag) for tag in ("<p>", "</p>")]
 
 
 class Document(SplicedDocument):
+    is_mdx: ClassVar[bool] = False
+
     def __init__(self, source: Source) -> None:
         self._text = Text(source)
         super().__init__(self._text)
         body, env = front_matter.blanked(self._text.text), dict[str, Any]()
-        self._lines, tokens = body.split("\n"), parser().parse(body, env)
+        self._lines = body.split("\n")
+        try:
+            tokens = parser(self.is_mdx).parse(body, env)
+        except LineError as error:
+            raise error.in_file(str(source.path)) from None
         for token in tokens:
             if token.map and token.level >= MAX_DEPTH - 1:
                 raise self._text.fault(token.map[0] + 1, f"it is nested over {MAX_DEPTH} deep.")
-        self._inline = Inline(source, env.get("references", {}))
+        self._inline = Inline(source, env.get("references", {}), self.is_mdx)
         self._anchors = Counter[str]()
         self._reader = html.Reader(source)  # An element may reach over several blocks.
         for start, end, unit in chain(front_matter.units_of(self._text), self._units(tokens)):
@@ -46,6 +55,8 @@ class Document(SplicedDocument):
         column = 0
         for index, token in enumerate(tokens):
             column = 0 if token.type == "tr_open" else column
+            if token.type == "jsx_lines":
+                self._read_tags(token.children or ())
             if not token.map or token.type not in ("inline", "html_block", "definition"):
                 continue
             line, parent = token.map[0], tokens[index - 1]
@@ -69,15 +80,18 @@ class Document(SplicedDocument):
     def _is_kept(self, inline: Token) -> bool:
         """Tell whether a text is in an element that is not translated, which it may then end."""
         if self._reader.kept_as:
-            self._read_tags(["<p>", "</p>"])  # The page has these, and they end an earlier <p>.
+            self._read_tags(_EMPTY_PARAGRAPH)  # The page has these, and they end an earlier <p>.
         if not self._reader.kept_as:
             return False
-        self._read_tags(t.content for t in inline.children or () if t.type == "html_inline")
+        self._read_tags(inline.children or ())
         return True
 
-    def _read_tags(self, tags: Iterable[str]) -> None:
-        for tag in tags:
-            self._reader.read(html.tokens_of(tag)[0], tag)
+    def _read_tags(self, tokens: Iterable[Token]) -> None:
+        for token in tokens:
+            if token.type == "html_inline":
+                self._reader.read(html.tokens_of(token.content)[0], token.content)
+            elif token.type == "jsx":
+                self._reader.read(token.meta["tag"], token.content)
 
     def _title(
         self, line: int, title: str, translated: Callable[[str, str, Translate], str]
@@ -108,11 +122,13 @@ class Document(SplicedDocument):
             lines = new.split("\n")
             if content.count("\n") >= len(lines):  # It was wrapped, and keeps its width.
                 width = max(_LEAST_WIDTH, *(len(each.strip()) for each in content.split("\n")))
-                lines = [part for each in lines for part in _wrapped(each, width)]
+                both = zip(lines, self._masked(new).split("\n"), strict=True)
+                lines = [part for each, masked in both for part in _wrapped(each, masked, width)]
             return f"\n{block.prefix}".join(lines)
 
         unit = running_text(place, self._text.cut(start, end), translated)
-        words = " ".join(content.split())  # The lines of a quotation lose their > here.
+        # The content lacks the > that a quotation's lines have.
+        words = "\n".join(" ".join(part.split()) for part in _HARD_BREAK.split(content))
         unit = unit._replace(source=words, wording=words)
         return (
             start,
@@ -120,9 +136,16 @@ class Document(SplicedDocument):
             unit._replace(key="heading", anchor=self._anchor(token)) if marker else unit,
         )
 
+    def _masked(self, text: str) -> str:
+        """Put a NUL for each space at which a line must not end."""
+        return "\n".join(
+            _UNBROKEN.sub(lambda found: found[0].replace(" ", "\0"), line)
+            for line in text.split("\n")
+        )
+
     def _anchor(self, heading: Token) -> str:
         """Name a heading as GitHub does, unless it has a name such as {#install}."""
-        if own := re.search(r"\{ ?#([^\s{}]+)[^{}]*\}$", heading.content):
+        if own := re.search(r"\{(?:/\*)? ?#([^\s{}*]+)[^{}]*\}$", heading.content):
             return own[1]
         words = (t.content for t in heading.children or () if t.type.startswith(("text", "code")))
         name = pattern(r"[^\w\- ]").sub("", "".join(words).lower()).replace(" ", "-")
@@ -167,8 +190,7 @@ class _Block:
         return self._firsts[line] + position - self._starts[line] - self._indents[line]
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    masked = _UNBROKEN.sub(lambda found: found[0].replace(" ", "\0"), text)
+def _wrapped(text: str, masked: str, width: int) -> list[str]:
     cuts, last = [-1], -1
     for space in [*(found.start() for found in _MAY_WRAP.finditer(masked)), len(text)]:
         if space - cuts[-1] - 1 > width and last > cuts[-1]:

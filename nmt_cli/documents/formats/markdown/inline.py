@@ -9,10 +9,11 @@ from markdown_it.common.utils import unescapeAll
 from markdown_it.token import Token
 
 from nmt_cli.documents.formats import html
+from nmt_cli.documents.formats.markdown import jsx
 from nmt_cli.documents.formats.markdown.parser import parser
 from nmt_cli.documents.formats.templates import except_own_tags, with_entities
 from nmt_cli.documents.segments import Source, Translate, untranslated
-from nmt_cli.text.pieces import Code, Piece, Role, joined, written
+from nmt_cli.text.pieces import Code, Escape, Piece, Role, joined, written
 
 _MAY_BE_SYNTAX = re.compile(r"[\\`*_\[\]<&~$#{|\n]|^[\W\d]")
 _SYNTAX = re.compile(
@@ -31,8 +32,9 @@ _ADMONITION_TITLE = re.compile(  # Its line starts as `:::tip`, `:::{tip}` or `[
 
 
 class Inline:
-    def __init__(self, source: Source, references: dict[str, Any]) -> None:
-        self._source, self._references = source, references
+    def __init__(self, source: Source, references: dict[str, Any], is_mdx: bool) -> None:
+        self._source, self._references, self._is_mdx = source, references, is_mdx
+        self._parser = parser(is_mdx)
 
     def translated(
         self,
@@ -51,22 +53,27 @@ class Inline:
             return ""
         pieces = _without_empty_emphasis(segment.target)
         own = " ".join(token.content for token in inline.children or () if token.type == "text")
-        lightly, fully = (except_own_tags(own, escape) for escape in (with_entities, _escape))
+        least = _escape_for_mdx if self._is_mdx else with_entities
+        lightly, fully = (except_own_tags(own, escape) for escape in (least, _escape))
         for escape in (fully,) if in_brackets else (lightly, fully):
-            text = written(pieces, escape)
+            text = self._written(pieces, escape)
             if not _MAY_BE_SYNTAX.search(text) or self._reads_as(text, pieces, marker):
                 return text
         # Emphasis cannot start or end everywhere, as in **(a)**b. Its tags in HTML can.
-        return written(map(_as_html, pieces), fully)
+        return self._written(map(_as_html, pieces), fully)
 
     def admonition_title(self, title: str, place: str, translate: Translate) -> str:
-        (inline,) = parser().parseInline(title, {"references": ChainMap({}, self._references)})
+        (inline,) = self._parser.parseInline(title, {"references": ChainMap({}, self._references)})
         new = self.translated(inline, place, translate, in_brackets=True)
         return new or title
 
+    def _written(self, pieces: Iterable[Piece], escape: Escape) -> str:
+        text = written(pieces, escape)
+        return jsx.as_prose(text) if self._is_mdx else text
+
     def _reads_as(self, text: str, pieces: list[Piece], marker: str) -> bool:
         block = f"{marker} {text}" if marker.startswith("#") else f"{text}\n{3 * marker}"
-        tokens = parser().parse(block, {"references": ChainMap({}, self._references)})
+        tokens = self._parser.parse(block, {"references": ChainMap({}, self._references)})
         if len(tokens) != 3 or tokens[0].markup != marker:
             return False
         again = self._pieces(tokens[1], "", untranslated)
@@ -96,6 +103,8 @@ class Inline:
                     yield from reader.pieces(
                         reader.read(html.tokens_of(tag)[0], tag), place, translate
                     )
+                case "jsx":
+                    yield from reader.read(token.meta["tag"], token.content).pieces
                 case "link_open":
                     yield Code.of(Role.OPENS, "[", "link")
                 case "link_close":
@@ -172,6 +181,11 @@ def _outline(pieces: Iterable[Piece]) -> list[object]:
     """Return what must be the same when a translation is read again."""
     bare = ("".join(p.split()) if isinstance(p, str) else p for p in pieces)
     return [p if isinstance(p, str) else (p.role, p.name, p.text.strip()) for p in joined(bare)]
+
+
+def _escape_for_mdx(text: str) -> str:
+    """MDX refuses a < that starts no tag, as in <3."""
+    return with_entities(text).replace("<", "&lt;")
 
 
 def _escape(text: str) -> str:

@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from markdown_it import MarkdownIt, rules_inline
+from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from mdit_py_plugins.admon import admon_plugin
 from mdit_py_plugins.footnote import footnote_plugin
+
+from nmt_cli.documents.formats.markdown import jsx
+from nmt_cli.errors import LineError
 
 _KEPT = re.compile(  # Sites know this syntax, but the parser does not. The groups are codes' roles.
     # A line may hold an alert's kind and title, a container's fence, or a template's tag.
@@ -24,22 +27,24 @@ _KEPT = re.compile(  # Sites know this syntax, but the parser does not. The grou
 )
 
 MAX_DEPTH = 100  # The parser passes over what is deeper. A list and its item count as two.
+_SPARE_CELLS = 1000  # A file's rows may lack this many cells, and one more for each character.
 
 Rule = Callable[[StateInline, bool], bool]
 
 
 @cache
-def parser() -> MarkdownIt:
+def parser(is_mdx: bool) -> MarkdownIt:
     md = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH, "inline_definitions": True})
     md.enable(["table", "strikethrough"]).disable("text_join")
     md.use(footnote_plugin, inline=False, move_to_end=False).use(admon_plugin)
     md.block.ruler.before("table", "formula", _formula, {"alt": ["paragraph"]})
+    md.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     md.inline.ruler.before("newline", "kept", _kept)
     md.inline.ruler.at("backticks", _located(rules_inline.backtick))
     md.inline.ruler.at("link", _with_target(rules_inline.link))
     md.inline.ruler.at("image", _located(_with_target(rules_inline.image)))
     md.inline.ruler.at("autolink", _located(_autolink))
-    return md
+    return md.use(jsx.plugin) if is_mdx else md
 
 
 def _formula(state: StateBlock, first: int, end: int, silent: bool) -> bool:
@@ -60,6 +65,30 @@ def _formula(state: StateBlock, first: int, end: int, silent: bool) -> bool:
                 state.line = line + 1
             return is_end
     return False
+
+
+def _table(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """Count the cells that rows lack before the parser makes them, which takes much memory."""
+    if not rules_block.table(state, first, end, True):
+        return False
+    if silent:
+        return True
+
+    def width(line: int) -> int:
+        return state.src[state.bMarks[line] : state.eMarks[line]].strip("| ").count("|") + 1
+
+    columns, enders = width(first + 1), state.md.block.ruler.getRules("blockquote")
+    spare = state.env.get("spare_cells", _SPARE_CELLS + len(state.src))
+    for line in range(first + 2, end):
+        if state.isEmpty(line) or any(ends(state, line, end, True) for ends in enders):
+            break
+        spare -= max(columns - width(line), 0)
+        if spare < 0:
+            raise LineError(
+                first, "this table's rows lack too many cells. Give each row all its |."
+            )
+    state.env["spare_cells"] = spare
+    return rules_block.table(state, first, end, False)
 
 
 def _kept(state: StateInline, silent: bool) -> bool:
