@@ -45,6 +45,14 @@ def xliff(sentences: list[str]) -> str:
     return f'<xliff version="1.2"><file><body>{units}</body></file></xliff>'
 
 
+def keyed(file: str, entry: str, escape: Callable[[str], str], sentences: list[str]) -> str:
+    return file.format("".join(entry.format(n, escape(s)) + "\n" for n, s in enumerate(sentences)))
+
+
+def xcstrings(sentences: list[str]) -> str:
+    return json.dumps({"sourceLanguage": "en", "strings": {s: {} for s in sentences}}, indent=2)
+
+
 def srt(sentences: list[str]) -> str:
     times = (time.strftime("%H:%M:%S", time.gmtime(4 * n)) for n in range(len(sentences)))
     cues = enumerate(zip(times, sentences, strict=True), 1)
@@ -64,6 +72,23 @@ DOCUMENTS: dict[str, Callable[[list[str]], str | bytes]] = {
     "a.po": po,
     "a.xlf": xliff,
     "a.json": lambda sentences: json.dumps(dict(enumerate(sentences)), indent=1),
+    "a.xml": partial(
+        keyed, "<resources>{}</resources>", '<string name="s{}">{}</string>', html.escape
+    ),
+    "a.strings": partial(keyed, "{}", '"{}" = {};', json.dumps),
+    "a.stringsdict": partial(
+        keyed, "<plist><dict>{}</dict></plist>", "<key>{}</key><string>{}</string>", html.escape
+    ),
+    "a.xcstrings": xcstrings,
+    "a.resx": partial(
+        keyed, "<root>{}</root>", '<data name="s{}"><value>{}</value></data>', html.escape
+    ),
+    "a.ts": partial(
+        keyed,
+        "<TS><context>{}</context></TS>",
+        "<message><source>{1}</source></message>",
+        html.escape,
+    ),
     "a.srt": srt,
     "a.md": lambda sentences: "\n\n".join(paragraphs(sentences)),
     "bold.md": lambda sentences: "\n\n".join(paragraphs(with_bold(sentences))),

@@ -1,6 +1,7 @@
 """What formats need to know about a language. The facts are CLDR's."""
 
 import gettext
+import re
 from functools import cache
 
 from langcodes import Language
@@ -9,6 +10,7 @@ from nmt_cli.text.languages import base_code, identify, is_group, likeness, stat
 from nmt_cli.text.languages import tag_of as tag_of
 
 COUNTS = range(200)  # Enough to meet every plural form but that for millions.
+_ANDROIDS_CODES = {"he": "iw", "id": "in", "yi": "ji"}  # Its resources still have these.
 
 
 def is_like(one: str, other: str) -> bool:
@@ -17,6 +19,27 @@ def is_like(one: str, other: str) -> bool:
         return True
     scripts = {stated_script(language) for language in map(identify, (one, other)) if language}
     return bool(likeness(base_code(one), base_code(other))) and len(scripts - {None}) < 2
+
+
+def android_locale(code: str) -> str:
+    """Return the qualifier of a resource folder: de, pt-rBR, or b+sr+Latn."""
+    tag = tag_of(code)
+    if re.fullmatch("[a-z]{2,3}(?:-[A-Z]{2})?", tag) and not tag.startswith("car"):  # A UI mode.
+        language, _, region = tag.partition("-")
+        language = _ANDROIDS_CODES.get(language, language)
+        return f"{language}-r{region}" if region else language
+    return tag and "b+" + tag.replace("-", "+")
+
+
+def apple_locale(code: str) -> str:
+    """Return Xcode's name for a language, in which Chinese always has its script."""
+    tag = tag_of(code)
+    return f"zh-{in_full(tag).script}" if tag in ("zh", "zh-CN", "zh-TW") else tag
+
+
+def underscored_tag(code: str) -> str:
+    """Return the spelling of Java, Qt and Flutter, such as pt_BR."""
+    return tag_of(code).replace("-", "_")
 
 
 def in_full(tag: str) -> Language:

@@ -1,12 +1,25 @@
 """Which files are translated, and where each one goes."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_cli.documents.formats import SUFFIXES
+from nmt_cli.documents.formats import SUFFIXES, holds_all_languages
+from nmt_cli.documents.languages import android_locale, apple_locale, tag_of, underscored_tag
 from nmt_cli.errors import NmtError, option
+from nmt_cli.text.languages import gettext_locale
+
+LANG = "{lang}"
+_PLATFORMS: list[tuple[str, Callable[[str], str]]] = [  # Each pattern's group precedes {lang}.
+    (r"(\bvalues-)\{lang\}", android_locale),
+    (r"()\{lang\}(?=\.lproj\b)", apple_locale),
+    (r"()\{lang\}(?=[/\\]LC_MESSAGES\b|\.po$)", gettext_locale),
+    (r"()\{lang\}(?=\.(?:properties|ts|arb)$)", underscored_tag),
+    (r"(\b_locales[/\\])\{lang\}", underscored_tag),
+    (r"()\{lang\}(?=\.resx$)", tag_of),
+]
 
 
 class Pairing(NamedTuple):
@@ -66,7 +79,9 @@ def check_outputs(outputs: Iterable[tuple[object, Path]], inputs: Iterable[Path]
     """Refuse to write over an input, or two things to one file. Each output has its origin."""
     read, claimed = set(map(_identity, inputs)), dict[object, object]()
     for origin, path in outputs:
-        if (identity := _identity(path)) in read:
+        identity = _identity(path)
+        is_in_place = isinstance(origin, Path) and _identity(origin) == identity
+        if identity in read and not (is_in_place and holds_all_languages(path)):
             raise NmtError(f"{path} is an input, and would be overwritten. Name another output.")
         if claimed.setdefault(identity, origin) != origin:
             raise NmtError(
@@ -77,6 +92,14 @@ def check_outputs(outputs: Iterable[tuple[object, Path]], inputs: Iterable[Path]
             raise NmtError(f"{path} is part of a model or data folder. Name another output.")
         if path.exists() and not path.is_file():
             raise NmtError(f"{path} is not a file. Name another output.")
+
+
+def with_language(template: str, code: str) -> str:
+    """Put a language in place of each {lang}, spelled as the platform does whose name that is."""
+    for pattern, spell in _PLATFORMS:
+        if re.search(pattern, template):
+            template = re.sub(pattern, rf"\g<1>{spell(code) or code}", template)
+    return template.replace(LANG, code)
 
 
 def translated_name(path: Path) -> Path:

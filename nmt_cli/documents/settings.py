@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from nmt_cli.documents.formats import holds_all_languages
+from nmt_cli.documents.pairing import LANG, with_language
 from nmt_cli.documents.translating import Translations
 from nmt_cli.documents.units import digest
 from nmt_cli.errors import NmtError, option
@@ -17,8 +19,6 @@ from nmt_cli.translation.glossary import Glossary
 
 if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
-
-LANG = "{lang}"
 
 
 class Model(NamedTuple):
@@ -45,14 +45,15 @@ class Settings:
         """Return the settings of each direction, with its target language in place of {lang}."""
         paths = {key: getattr(self, key) for key in ("output", "memory", "glossary", "review")}
         templates = {key: path for key, path in paths.items() if LANG in (path or "")}
-        if len(directions) > 1 and "output" not in templates:
+        is_shared = all(map(holds_all_languages, self.sources))
+        if len(directions) > 1 and "output" not in templates and not is_shared:
             example = option("output", os.path.join(self.output, LANG))  # noqa: PTH118
             raise NmtError(f"Each direction needs its own output. Name it as in {example}.")
         if templates and not directions:
             directions = [model.load().direction().languages]
         settings = []
         for langs in directions:
-            paths = {key: path.replace(LANG, langs.target) for key, path in templates.items()}
+            paths = {key: with_language(path, langs.target) for key, path in templates.items()}
             settings.append(replace(self, langs=langs, **paths))
         return settings or [self]
 

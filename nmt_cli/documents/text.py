@@ -38,6 +38,9 @@ class Text:
     def size(self) -> int:
         return len(self.text)
 
+    def length(self, text: str) -> int:
+        return len(text)
+
     def cut(self, start: int, end: int) -> str:
         return self.text[start:end]
 
@@ -92,6 +95,9 @@ class Xml:
             self.elements = [parse_tree(source.path, [self._data], tags)]
         else:
             self.elements = list(parse_elements(source.path, [self._data], tags))
+
+    def length(self, text: str) -> int:
+        return len(text.encode())
 
     def cut(self, start: int, end: int, edits: Iterable[Edit] = ()) -> str:
         parts = list[str]()

@@ -9,7 +9,7 @@ from nmt_cli import NmtError
 from tests.documents.helpers import SAMPLES, Fake, translate_content, translated
 
 TEXTS = sorted(path.name for path in SAMPLES.iterdir() if path.suffix != ".docx")
-BILINGUAL = ("app.pot", "app.xlf", "app2.xliff")
+BILINGUAL = ("Localizable.xcstrings", "app.ts", "app.pot", "app.xlf", "app2.xliff")
 SAVED = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),

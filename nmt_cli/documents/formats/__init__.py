@@ -18,6 +18,12 @@ SUFFIXES = {  # The values are the formats' modules.
     **dict.fromkeys((".po", ".pot"), "po"),
     **dict.fromkeys((".xlf", ".xliff"), "catalogues.xliff"),
     **dict.fromkeys((".json", ".arb"), "catalogues.json"),
+    ".xml": "catalogues.android",
+    ".strings": "catalogues.strings",
+    ".stringsdict": "catalogues.stringsdict",
+    ".xcstrings": "catalogues.xcstrings",
+    ".resx": "catalogues.resx",
+    ".ts": "catalogues.qt",
     **dict.fromkeys((".srt", ".vtt"), "subtitles"),
     **dict.fromkeys((".md", ".markdown"), "markdown"),
     ".mdx": "markdown.mdx",
@@ -26,13 +32,19 @@ SUFFIXES = {  # The values are the formats' modules.
     **dict.fromkeys((".csv", ".tsv"), "table"),
     ".txt": "plain",
 }
-_OFTEN_DATA = ("table",)  # Each of these modules has its own `is_document`.
+# Each of these modules has its own `is_document`.
+_OFTEN_DATA = ("table", "catalogues.android", "catalogues.qt")
 _START_BYTES = 100_000  # That gets this much of a file.
 
 
 def has_structure(path: Path) -> bool:
     """Tell whether a file's name is that of a document which translating by lines would break."""
-    return SUFFIXES.get(path.suffix.lower(), "plain") not in ("plain", "table")
+    return SUFFIXES.get(path.suffix.lower(), "plain") not in ("plain", *_OFTEN_DATA)
+
+
+def holds_all_languages(path: Path) -> bool:
+    """Tell whether a file has every language, so that a translation is added to it."""
+    return path.suffix.lower() == ".xcstrings"
 
 
 def is_document(path: Path, columns: Sequence[str], encoding: str) -> bool:

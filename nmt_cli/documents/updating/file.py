@@ -7,18 +7,18 @@ from pathlib import Path
 import msgspec
 
 from nmt_cli.documents import files
-from nmt_cli.documents.formats import open_document
+from nmt_cli.documents.formats import holds_all_languages, open_document
 from nmt_cli.documents.pairing import Pairing
 from nmt_cli.documents.review.rows import doubts_of, unit_id, unit_id_of
 from nmt_cli.documents.segments import Source
 from nmt_cli.documents.translating import Translations
 from nmt_cli.documents.units import Document, LostEditError, digest, interleaved
 from nmt_cli.documents.updating import edits, layout
-from nmt_cli.documents.updating.record import Copy, Entry, Output, Record
+from nmt_cli.documents.updating.record import LANGUAGE_SEPARATOR, Copy, Entry, Output, Record
 from nmt_cli.documents.updating.revision import Revision
 from nmt_cli.documents.updating.site import Relink
 from nmt_cli.errors import NmtError, option
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import Languages, tag_of
 from nmt_cli.text.normalization import normalize
 
 
@@ -37,6 +37,8 @@ class FileUpdate:
         columns: Sequence[str],
     ) -> None:
         self.pairing, self.record, self.name = pairing, record, record.name(pairing.output)
+        if holds_all_languages(pairing.source):
+            self.name += LANGUAGE_SEPARATOR + tag_of(languages.target)
         self._languages, self._encoding, self._columns = languages, encoding, columns
         if re.search("[\ud800-\udfff]", self.name + record.name(pairing.source)):
             raise NmtError(f"The name of {pairing.source} or its output is not UTF-8. Rename it.")

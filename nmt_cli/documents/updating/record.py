@@ -22,6 +22,8 @@ from nmt_cli.store import writer
 FORMAT_VERSION = 1
 RECORD = ".nmt-record.jsonl"
 JOURNAL = ".nmt-record.journal"
+# A file that holds all its languages has a name for each, such as a.xcstrings//de.
+LANGUAGE_SEPARATOR = "//"
 _LOCK = ".nmt-record.lock"
 
 
@@ -122,14 +124,14 @@ class Record:
         self.files = dict[str, Output | Copy]()
         self._read()
         for change in self._journal():
-            if change.before is None or change.before != _digest_of(folder / change.path):
+            if change.before is None or change.before != _digest_of(self.locate(change.path)):
                 self._apply(change)
 
     def name(self, path: Path) -> str:
         return Path(os.path.relpath(os.path.realpath(path), self.folder)).as_posix()
 
     def locate(self, name: str) -> Path:
-        return Path(os.path.normpath(self.folder / name))
+        return Path(os.path.normpath(self.folder / name.partition(LANGUAGE_SEPARATOR)[0]))
 
     def output(self, path: Path) -> Output | None:
         found = self.files.get(self.name(path))

@@ -5,6 +5,7 @@ parts outside the units, such as a comment or a start tag. So a part of the earl
 that the source neither has nor had is a person's, and is kept.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,9 +21,10 @@ _SPACES = " \t\n"
 
 
 class Comment(NamedTuple):
-    """The key of the text between two members."""
+    """The key of a comment, or of any other text between two members."""
 
     before: Hashable  # This is the next member's key, or None if there is no next one.
+    text: str = ""  # Text that the format does not know as a comment is told by its place alone.
 
 
 @dataclass(eq=False, slots=True)
@@ -53,6 +55,7 @@ class Catalogue(Document):
 
     is_catalogue = True
     is_line_based: ClassVar[bool] = False  # A member must start on a line of its own.
+    comment: ClassVar[re.Pattern[str]] = re.compile("(?!)")  # Its one group matches a comment.
 
     def __init__(self, source: Source, file: Text | Xml) -> None:
         self.file, self._languages = file, source.languages
@@ -103,15 +106,17 @@ class Catalogue(Document):
         """
         children = list[Member]()
         for member in [*members, None]:
-            between = self.file.cut(start, member.start if member else end)
-            space = between[len(between.rstrip(_SPACES)) :]
-            space_start = (member.start if member else end) - len(space)
-            if comment := between.strip(_SPACES):
-                key = Comment(member.key if member else None)
-                indent = between[: between.index(comment)]
-                children.append(Member(key, start, space_start, comment, space=indent))
+            between, space = self.file.cut(start, member.start if member else end), ""
+            for index, text in enumerate(self.comment.split(between)):
+                if words := text.strip(_SPACES):
+                    space += text[: text.index(words)]
+                    key = Comment(member.key if member else None, words if index % 2 else "")
+                    stop = start + self.file.length(space + words)
+                    children.append(Member(key, start, stop, words, space=space))
+                    start, space = stop, ""
+                space += text[len(text.rstrip(_SPACES)) :]
             if member:
-                member.start, member.space = space_start, space
+                member.start, member.space = start, space
                 children.append(member)
                 start = member.end
         return children
@@ -188,39 +193,61 @@ class Catalogue(Document):
         if not (ours.children or (theirs and theirs.children)):
             return
         own, earlier = _by_key(ours.children), _by_key(theirs.children if theirs else [])
-        shared = {key: member for key, member in own.items() if not member.is_omitted}
         earlier = {key: member for key, member in earlier.items() if not member.is_new}
-        before, after = self._additions(shared, earlier)
+        left_out = self._replaced_comments(own, earlier)
+        left_out.update(key for key, member in own.items() if member.is_omitted)
+        before, after = self._additions(own.keys() - left_out, earlier)
         start = ours.children[0].start if ours.children else ours.start
         yield from self._insertion(start, after.get(None, []))
         for key, member in own.items():
             yield from self._insertion(member.start, before.get(key, []))
-            if member.is_omitted:
+            if key in left_out:
                 yield member.start, member.end, ""
             else:
                 yield from self._edits(member, earlier.get(key), texts)
             yield from self._insertion(member.end, after.get(key, []))
 
     def _additions(
-        self, shared: Mapping[Hashable, Member], earlier: Mapping[Hashable, Member]
+        self, shared: Collection[Hashable], earlier: Mapping[Hashable, Member]
     ) -> tuple[dict[Hashable, list[str]], dict[Hashable, list[str]]]:
         """Return the texts that go before and after our members, by the keys of those.
 
         A comment on its own line stays before its member. All else follows what it has followed.
         """
         before, after = dict[Hashable, list[str]](), dict[Hashable, list[str]]()
-        keys, previous = [*earlier, None], None
+        previous, comments = None, list[str]()
         for index, (key, member) in enumerate(earlier.items()):
             if key in shared:
-                previous = key
-            elif text := self._own_text(member):
-                is_on_own_line = "\n" in member.space or not index
-                following = keys[index + 1]
-                if isinstance(member.key, Comment) and is_on_own_line and following in shared:
-                    before.setdefault(following, []).append(member.space + text)
-                else:
-                    after.setdefault(previous, []).append(member.space + text)
+                before[key], previous, comments = comments, key, []
+                continue
+            text = self._own_text(member)
+            texts = [member.space + text] if text else []
+            if isinstance(member.key, Comment) and (comments or "\n" in member.space or not index):
+                comments += texts
+            else:
+                after.setdefault(previous, []).extend(comments + texts)
+                comments = []
+        after.setdefault(previous, []).extend(comments)
         return before, after
+
+    def _replaced_comments(
+        self, own: Mapping[Hashable, Member], earlier: Mapping[Hashable, Member]
+    ) -> set[Hashable]:
+        """Return the keys of the source's comments in whose place a person has written others."""
+        if not self._earlier:
+            return set()
+        theirs = [member.key for member in earlier.values() if isinstance(member.key, Comment)]
+        places = {comment.before for comment in theirs if self._is_persons(comment.text)}
+        texts, recorded = {comment.text for comment in theirs}, self._earlier._known_parts
+        return {
+            key
+            for key, member in own.items()
+            if isinstance(member.key, Comment)
+            and member.key.before in places
+            and member.key.text
+            and member.key.text not in texts
+            and (not recorded or part_digest(member.key.text) in recorded)
+        }
 
     def _insertion(self, at: int, texts: list[str]) -> Iterator[Edit]:
         if self.is_line_based and at:

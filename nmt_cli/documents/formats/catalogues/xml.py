@@ -13,6 +13,8 @@ _DECLARATION = re.compile(r"<\?xml\s[^>]*+>")
 
 
 class XmlCatalogue(Catalogue):
+    comment = re.compile("(<!--.*?-->)", re.DOTALL)
+
     def __init__(self, source: Source, tags: Container[str]) -> None:
         """Only the elements with these tags, and those inside them, have their text."""
         self._xml = Xml(source, tags, whole=True)

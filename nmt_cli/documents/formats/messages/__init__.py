@@ -21,6 +21,11 @@ class Dialect(NamedTuple):
     has_accelerators: bool = False
 
 
+def with_whole_characters(text: str) -> str:
+    """Join the halves of the characters that a file has written as two escapes of UTF-16."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def translated(
     message: list[Piece],
     dialect: Dialect,

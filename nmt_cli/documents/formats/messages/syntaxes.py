@@ -31,11 +31,13 @@ _SIZE = r"(?:\d++|\*(?:\d++\$)?)?(?:\.(?:\d++|\*(?:\d++\$)?)?)?"
 _PRINTF = (  # Where a flag says so, every % starts a directive.
     rf"%(?:\d++\$|\([^()]*+\))?[-+ #0'I]*+{_SIZE}(?:<\w++>|(?:hh|ll|[hlLqjzZt])?[a-zA-Z@])"
 )
+_DIRECTIVE = re.compile(rf"%(?:%|(?:\d++\$)?[-+#0,(]*+{_SIZE}[a-zA-Z@])")  # "5% off" has none.
 _BRACES = r"\{(?:[^{}]|\{[^{}]*+\})*+\}"
 _GCC = rf"%(?:\d++\$)?[q+#]*+{_SIZE}(?:ll|[lwzt])?[a-zA-Z]"
 _TILDE = r"~(?![%&])(?:[+-]?\d++|'.|[vV#,])*+[:@]*+(?:/[^/]*+/|(?s:.))"
 _SYNTAXES = {
     "c objc awk javascript tcl sh-printf librep": Syntax(_PRINTF, "%", can_number=True),
+    "apple": Syntax(rf"%arg\b|%\d++\$\(\w++\){_SIZE}l*+[a-z@]|{_PRINTF}", "%", can_number=True),
     "python lua elisp modula2": Syntax(_PRINTF, "%"),
     "perl": Syntax(rf"%(?:\d++\$)?\*?v\d*+[a-zA-Z]|{_PRINTF}", "%", can_number=True),
     "php": Syntax(rf"%(?:\d++\$)?-?'.{_SIZE}[a-zA-Z]|{_PRINTF}", "%", can_number=True),
@@ -82,6 +84,14 @@ def syntax_of(flags: Iterable[str], literals: Iterable[str] = ()) -> Syntax:
         can_number=bool(found) and all(each.can_number for each in found),
         is_icu=any(each.is_icu for each in found),
     )
+
+
+def printf_syntax(message: str, name: str) -> Syntax:
+    """Choose a syntax where there are no flags, so only a directive shows a format string."""
+    if not _DIRECTIVE.search(message):
+        return UNKNOWN
+    # Xcode's %arg stands for a substitution's own argument, and takes no number.
+    return _BY_NAME[name]._replace(can_number="%arg" not in message)
 
 
 def _any_of(patterns: Iterable[str]) -> str:
