@@ -21,13 +21,14 @@ from nmt_cli.reporting import Reporter
 from nmt_cli.text.languages import Languages, parse_directions
 
 if TYPE_CHECKING:
+    from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
 Name = str | os.PathLike[str]
 
 
 def translate_document(
-    translator: "Translator",
+    translator: "Translator | Router",
     source_path: Name | Sequence[Name],
     output_path: Name,
     *,

@@ -6,7 +6,7 @@ from functools import cache
 
 from langcodes import Language
 
-from nmt_cli.text.languages import base_code, identify, is_group, likeness, stated_script
+from nmt_cli.text.languages import AUTO, base_code, identify, is_group, likeness, stated_script
 from nmt_cli.text.languages import tag_of as tag_of
 
 COUNTS = range(200)  # Enough to meet every plural form but that for millions.
@@ -15,7 +15,7 @@ _ANDROIDS_CODES = {"he": "iw", "id": "in", "yi": "ji"}  # Its resources still ha
 
 def is_like(one: str, other: str) -> bool:
     """Tell whether they are one language in one script, in any region. A group has any language."""
-    if is_group(other):
+    if other == AUTO or is_group(other):
         return True
     scripts = {stated_script(language) for language in map(identify, (one, other)) if language}
     return bool(likeness(base_code(one), base_code(other))) and len(scripts - {None}) < 2

@@ -14,15 +14,16 @@ from nmt_cli.documents.pairing import LANG, with_language
 from nmt_cli.documents.translating import Translations
 from nmt_cli.documents.units import digest
 from nmt_cli.errors import NmtError, option
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import AUTO, Languages
 from nmt_cli.translation.glossary import Glossary
 
 if TYPE_CHECKING:
+    from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
 
 class Model(NamedTuple):
-    load: "Callable[[], Translator]"
+    load: "Callable[[], Translator | Router]"
     identity: str | None  # It is None if the model is not there, as may be so in a check.
 
 
@@ -49,6 +50,11 @@ class Settings:
         if len(directions) > 1 and "output" not in templates and not is_shared:
             example = option("output", os.path.join(self.output, LANG))  # noqa: PTH118
             raise NmtError(f"Each direction needs its own output. Name it as in {example}.")
+        if any(each.source == AUTO for each in directions) and (self.memory or self.glossary):
+            raise NmtError(
+                "A document's memory and glossary are for one source language. "
+                f"Name it in {option('langs')}, in place of {AUTO}."
+            )
         if templates and not directions:
             directions = [model.load().direction().languages]
         settings = []

@@ -14,6 +14,7 @@ from nmt_cli.translation.source.sentences import gap_after
 
 if TYPE_CHECKING:
     from nmt_cli.documents.memory import ExactMatch, Memory
+    from nmt_cli.routing.router import Router
     from nmt_cli.translation.pipeline import TranslatedPieces
     from nmt_cli.translation.translator import Translator
 
@@ -25,7 +26,7 @@ class Translations:
 
     def __init__(
         self,
-        load: "Callable[[], Translator]",
+        load: "Callable[[], Translator | Router]",
         languages: Languages,
         keywords: dict[str, Any],
         memory: "Memory | None" = None,

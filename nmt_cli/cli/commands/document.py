@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nmt_cli.cli import options, translating
+from nmt_cli.cli import options, routes, translating
 from nmt_cli.cli.views.display import Display
 from nmt_cli.cli.views.documents import describe_check, describe_report
 from nmt_cli.text.languages import parse_directions
 from nmt_cli.translation.options import compile_patterns
 
 if TYPE_CHECKING:
+    from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
 
@@ -26,12 +27,12 @@ if TYPE_CHECKING:
     metavar="FILE_OR_FOLDER",
     help="A name with no suffix is a folder. {lang} stands for the target language.",
 )
-@options.models
+@options.routed_models
 @click.option(
     "--langs",
     multiple=True,
     metavar="SRC-TGT",
-    help="Such as en-de, or en-de,en-fr for several directions.  [default: the model's]",
+    help="Such as en-de, auto-de to detect the source, or en-de,en-fr.  [default: the model's]",
 )
 @click.option(
     "--memory",
@@ -86,11 +87,8 @@ def document(
     from nmt_cli.store.identity import identify
 
     @cache
-    def load() -> "Translator":
-        translator = options.load_translator(**given, langs=directions[0] if directions else None)
-        for direction in directions:
-            translator.direction(direction)  # An unknown one is refused before any work.
-        return translator
+    def load() -> "Translator | Router":
+        return routes.load(directions=directions, reporter=display, **given)
 
     directions = list(dict.fromkeys(each for text in langs for each in parse_directions(text)))
     compile_patterns(protect)

@@ -14,7 +14,7 @@ from nmt_cli.documents.updating.record import Entry, Output, Record, Records
 from nmt_cli.documents.updating.site import Site
 from nmt_cli.documents.updating.stamps import Stamp, Stamps
 from nmt_cli.reporting import Reporter
-from nmt_cli.text.languages import Languages
+from nmt_cli.text.languages import AUTO, Languages
 
 _FIRST_BATCH = 64  # Passages wait for one another until there are this many.
 _BATCH_SECONDS = 2.0  # Later batches take about this long, which is what a stop can cost.
@@ -120,7 +120,8 @@ class DirectionUpdate:
                 size += update.plan(translations, self._model.identity, own, force)
                 waiting.append(update)
             is_full = len(translations.pending) >= self._batch_size or size >= _BATCH_BYTES
-            if is_full or number == len(updates):
+            is_alone = self._languages.source == AUTO  # A batch lends its language to short texts.
+            if is_full or is_alone or number == len(updates):
                 self._translate(range(number - len(waiting), number), len(updates))
                 for each in waiting:
                     with self._report.attempt(each.pairing.source):
