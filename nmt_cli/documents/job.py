@@ -15,7 +15,7 @@ from nmt_cli.documents.review.rows import Flagged, by_urgency, rows_of
 from nmt_cli.documents.settings import Model, Settings
 from nmt_cli.documents.updating.direction import DirectionUpdate
 from nmt_cli.documents.updating.file import FileUpdate
-from nmt_cli.documents.updating.record import Records, has_record
+from nmt_cli.documents.updating.record import Records, file_of, has_record
 from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.text.languages import Languages, parse_directions
@@ -138,7 +138,8 @@ def _is_output(planned: set[Path], records: Records, path: Path, folder: Path) -
         return True
     if has_record(real):  # An earlier run may have translated the source folder into it.
         own = records.at(real)
-        return any(own.locate(file.source) == folder / name for name, file in own.files.items())
+        files = own.files.items()
+        return any(own.locate(file.source) == folder / file_of(name) for name, file in files)
     if not (record := records.listing(real)):
         return False
     source = record.locate(record.files[record.name(real)].source)

@@ -34,6 +34,11 @@ def test_androids_escapes(source, expected):
     assert translated("a.xml", string(source)) == string(expected)
 
 
+def test_androids_stated_language_follows():
+    file = "<resources tools:locale='{}'><string name='a'>{}</string></resources>".format
+    assert translated("a.xml", file("en", "yes")) == file("de", "YES")
+
+
 def test_android_leaves_out_what_is_not_translatable():
     kept = '<resources>\n<color name="c">red</color>{}\n</resources>'.format
     assert translated("a.xml", kept('\n<string name="a" translatable="false">a</string>')) == kept(
@@ -153,7 +158,8 @@ def test_a_string_catalogs_substitutions_and_devices():
         ("a.xml", "<manifest/>", "not Android's"),
         ("a.ts", "export const a = '<TS>';", "TypeScript is not translated"),
         ("a.strings", '"a" = "b";\n"c" = "d"\n', "a.strings, line 2"),
-        ("a.stringsdict", "bplist00", "plutil"),
+        ("a.stringsdict", "bplist00", "compiled"),
+        ("a.strings", "bplist00", "compiled"),
         ("a.stringsdict", "<plist><dict><key>a</key></dict></plist>", "line 1: each <key>"),
         ("a.resx", "<html/>", "not .NET's"),
         ("a.xcstrings", '{"sourceLanguage": "fr", "strings": {}}', "sourceLanguage is fr"),

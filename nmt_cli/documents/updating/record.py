@@ -131,7 +131,7 @@ class Record:
         return Path(os.path.relpath(os.path.realpath(path), self.folder)).as_posix()
 
     def locate(self, name: str) -> Path:
-        return Path(os.path.normpath(self.folder / name.partition(LANGUAGE_SEPARATOR)[0]))
+        return Path(os.path.normpath(self.folder / file_of(name)))
 
     def output(self, path: Path) -> Output | None:
         found = self.files.get(self.name(path))
@@ -249,6 +249,11 @@ class Records:
     def _find_above(self, folder: Path) -> list[Record]:
         higher = self._above(folder.parent) if folder.parent != folder else []
         return [self.at(folder), *higher] if has_record(folder) else higher
+
+
+def file_of(name: str) -> str:
+    """Return the path in a record's name for a file, without any language."""
+    return name.partition(LANGUAGE_SEPARATOR)[0]
 
 
 def has_record(folder: Path) -> bool:

@@ -183,3 +183,24 @@ def test_a_string_that_is_gone_keeps_the_languages_that_are_not_on_record():
     assert list(json.loads(read(f"out/{CATALOG}"))["strings"]) == ["one", "two"]
     assert values(f"out/{CATALOG}", "two") == {"es": "dos"}
     assert [row["previous translation"] for row in rows()] == ["deux"]
+
+
+def test_a_translated_string_catalog_is_no_input():
+    write(f"app/{CATALOG}", '{"sourceLanguage": "en", "strings": {"one": {}}}')
+    run("app", "app/first")
+    assert [each.output for each in run("app", "app/second").written] == [
+        Path("app/second", CATALOG)
+    ]
+
+
+@pytest.mark.parametrize("name", ["strings.xml", "Resources.resx", "app.ts", CATALOG])
+def test_a_memory_and_a_correction_are_written(name):
+    source = "Small picture" if name == "strings.xml" else "Close the window"
+    write("memory.tsv", f"{source}\tZu und fertig\n")
+    run(SAMPLES / name, memory="memory.tsv")
+    assert "fertig" in read(f"de/{name}")
+    run(SAMPLES / name, flags={source: ["omission"]})
+    correct({source: "Mein Wort"})
+    for model in ("fake", "another"):
+        run(SAMPLES / name, model=model)
+        assert "ein Wort" in read(f"de/{name}")

@@ -36,7 +36,10 @@ class Document(XmlCatalogue):
         self._path = source.path
         if self._top.tag != "resources":
             raise NmtError(f"{source.path} is XML, but not Android's string resources.")
-        self._set_top(self._branch("", self._top, map(self._resource, elements_in(self._top))))
+        top = self._branch("", self._top, map(self._resource, elements_in(self._top)))
+        if source.language and "tools:locale" in self._top.attributes:  # Lint checks by it.
+            top.opening = with_attributes(top.opening, {"tools:locale": source.language})
+        self._set_top(top)
 
     def _resource(self, element: Element) -> Member:
         attribute, items = element.attributes.get, element.children("item")

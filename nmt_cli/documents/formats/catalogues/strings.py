@@ -9,6 +9,7 @@ from nmt_cli.documents.formats.messages.syntaxes import printf_syntax
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
 from nmt_cli.documents.units import Unit
+from nmt_cli.errors import NmtError
 
 _COMMENT = r"/\*(?s:.*?)\*/|//.*+"
 _SKIPPED = rf"(?:\s++|{_COMMENT})*+"
@@ -33,6 +34,7 @@ class Document(Catalogue):
     comment = re.compile(f"({_COMMENT})")
 
     def __init__(self, source: Source) -> None:
+        refuse_compiled(source)
         self._text = Text(source)
         super().__init__(source, self._text)
         children = self._with_comments(self._entries(), 0, self._text.size)
@@ -62,6 +64,12 @@ class Document(Catalogue):
             return text if new == value else f'{sign}"{new.translate(_ESCAPED)}"'
 
         return Unit(key, key, value, text, value, translated)
+
+
+def refuse_compiled(source: Source) -> None:
+    """Xcode turns these files into binary property lists when it builds an app."""
+    if source.content.startswith(b"bplist"):
+        raise NmtError(f"{source.path} has been compiled. Translate the project's own file.")
 
 
 def _decoded(string: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from nmt_cli.corpus.formats.xml_elements import Element
 from nmt_cli.documents.formats import messages, plurals
 from nmt_cli.documents.formats.catalogues.keyed import Member
+from nmt_cli.documents.formats.catalogues.strings import refuse_compiled
 from nmt_cli.documents.formats.catalogues.xml import XmlCatalogue, elements_in
 from nmt_cli.documents.formats.messages.syntaxes import printf_syntax
 from nmt_cli.documents.segments import Source, Translate
@@ -18,8 +19,7 @@ _SETTINGS = ("NSStringFormatSpecTypeKey", "NSStringFormatValueTypeKey")
 
 class Document(XmlCatalogue):
     def __init__(self, source: Source) -> None:
-        if source.content.startswith(b"bplist"):
-            raise NmtError(f"{source.path} is binary. Convert it with: plutil -convert xml1")
+        refuse_compiled(source)
         super().__init__(source, ("key", "string"))
         self._path = source.path
         if self._top.tag != "plist" or not (top := self._top.child("dict")):
