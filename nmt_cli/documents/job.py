@@ -21,6 +21,7 @@ from nmt_cli.reporting import Reporter
 from nmt_cli.text.languages import Languages, parse_directions
 
 if TYPE_CHECKING:
+    from nmt_cli.memory import Memory
     from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
@@ -33,7 +34,7 @@ def translate_document(
     output_path: Name,
     *,
     langs: str | tuple[str, str] | None = None,
-    memory: Name | None = None,
+    memory: "Name | Sequence[Name] | Memory | None" = None,
     review: Name | None = None,
     column: str | Sequence[str] = (),
     encoding: str = "utf-8",
@@ -48,10 +49,13 @@ def translate_document(
     """
     names = [source_path] if isinstance(source_path, str | os.PathLike) else source_path
     is_file = isinstance(keywords.get("glossary"), str | os.PathLike)
+    if isinstance(memory, str | os.PathLike):
+        memory = [memory] if memory else []
     settings = Settings(
         sources=list(map(Path, names)),
         output=os.fspath(output_path),
-        memory=os.fspath(memory) if memory else None,
+        memories=[os.fspath(name) for name in memory] if isinstance(memory, Sequence) else (),
+        memory=None if isinstance(memory, Sequence) else memory,
         glossary=os.fspath(keywords.pop("glossary")) if is_file else None,
         table_columns=(column,) if isinstance(column, str) else tuple(column),
         review=os.fspath(review) if review else None,
@@ -99,7 +103,7 @@ def update(
                 record.save()
     if not settings.check:
         for review in reviews.values():
-            review.write(has_memory=bool(settings.memory))
+            review.write(has_memory=bool(settings.memories or settings.memory))
             report.reviews.append(review.path)
             report.corrections_left += len(review.sheet.corrections)
     report.flagged = by_urgency(report.flagged)

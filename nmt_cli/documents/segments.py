@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypedDict, Unpack
 
 from nmt_cli.documents.languages import tag_of
 from nmt_cli.text.languages import Languages
@@ -17,6 +17,16 @@ class CloseMatch(NamedTuple):
     percent: int
     source: str
     target: str
+    new_source: str = ""  # It is the match of this part of a segment, which has no tags here.
+    new_target: str = ""
+
+
+class Lesson(NamedTuple):
+    """A person's translation in an output, from which other segments may learn."""
+
+    source: str
+    target: str
+    is_current: bool  # Otherwise its source has changed or gone.
 
 
 @dataclass
@@ -34,11 +44,20 @@ class Segment:
     remembered: int = 0  # This many of those came from the memory.
     corrected: bool = False  # A person has written it.
     basis: list[str] = field(default_factory=list)  # These terms and matches bear on it.
+    lessons: list[str] = field(default_factory=list)  # So do these corrections of similar text.
+    closest_lessons: list[str] = field(default_factory=list)  # Without these, it is stale.
+
+
+class Usage(TypedDict, total=False):
+    """What the memory needs to know about a segment, besides its text."""
+
+    whole: bool  # It is a message in its own syntax, and only the memory is asked.
+    context: str  # It has this key, or the like.
+    count: int | None  # It is the plural form that this count takes.
 
 
 class Translate(Protocol):
-    def __call__(self, source: list[Piece], place: str, /, *, whole: bool = False) -> Segment:
-        """With `whole`, the source is a message in its own syntax, and only the memory is asked."""
+    def __call__(self, source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment: ...
 
 
 class Recorder:
@@ -47,8 +66,8 @@ class Recorder:
     def __init__(self, translate: Translate) -> None:
         self._translate, self.segments = translate, list[Segment]()
 
-    def __call__(self, source: list[Piece], place: str, /, *, whole: bool = False) -> Segment:
-        self.segments.append(self._translate(source, place, whole=whole))
+    def __call__(self, source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment:
+        self.segments.append(self._translate(source, place, **usage))
         return self.segments[-1]
 
     @property
@@ -81,6 +100,6 @@ class Source(NamedTuple):
         return tag_of(self.languages.target)
 
 
-def untranslated(source: list[Piece], place: str, /, *, whole: bool = False) -> Segment:
+def untranslated(source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment:
     """A `Translate` that changes nothing."""
     return Segment(place, source, source)

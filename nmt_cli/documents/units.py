@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self, TypeVar
 
 from xxhash import xxh3_64_hexdigest
@@ -42,11 +42,16 @@ class Unit(NamedTuple):
     retranslate: Callable[[Translate], str] | None = None  # It replaces such a translation.
     continues: bool = False  # It shares its sentence with the unit before it, as cues may.
     anchor: str = ""  # Links reach a heading by this name.
+    context: str = ""  # A memory knows the unit by this name, if not by its key.
 
     @property
     def is_fuzzy(self) -> bool:
         """A PO message's state starts with its fuzzy mark, whoever has set that."""
         return self.state.partition("\n")[0] == "fuzzy"
+
+    def translated(self, translate: Translate) -> str:
+        """Call the unit's `translate`, so that each of its segments has its context."""
+        return self.translate(partial(translate, context=self.context or self.key))
 
 
 class Document(ABC):
@@ -82,7 +87,7 @@ class Document(ABC):
         """
 
     def translated(self, translate: Translate) -> bytes:
-        return self.write([unit.translate(translate) for unit in self.units], self.gaps)
+        return self.write([unit.translated(translate) for unit in self.units], self.gaps)
 
 
 class SplicedDocument(Document):

@@ -4,12 +4,11 @@ import os
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
-import tantivy
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
-import nmt_cli
 from nmt_cli.errors import NmtError
 from nmt_cli.memory.index import Entry, GrowingIndex, Index, StoredIndex
 from nmt_cli.store import writer
@@ -45,9 +44,9 @@ def cached_index(
 def _folder(paths: list[Path], settings: object) -> Path:
     """Name an index for its files, and then for their content and the code that reads them."""
     files = xxh3_128_hexdigest(ascii(([path.resolve() for path in paths], settings)).encode())
-    package = Path(nmt_cli.__file__).parent
+    package = Path(__file__).parents[1]
     code = [p for name in ("corpus", "memory", "text") for p in (package / name).rglob("*.py")]
-    content = _checksum([*paths, *sorted(code)], tantivy.__version__)
+    content = _checksum([*paths, *sorted(code)], version("tantivy"))
     return cache_folder() / "memories" / f"{files}-{content}"
 
 

@@ -29,13 +29,6 @@ def spelled_out(text: str, codes: Sequence[Code]) -> list[Piece]:
     return list(joined(pieces))
 
 
-def has_each_once(pieces: list[Piece], codes: Sequence[Code]) -> bool:
-    """Tell whether `spelled_out` has found every code, and no spelling of one is left over."""
-    texts = [piece for piece in pieces if isinstance(piece, str)]
-    is_left = any(code.shown in text for code in codes for text in texts)
-    return len(pieces) - len(texts) == len(codes) and not is_left
-
-
 def placeholders(message: str) -> list[str]:
     """List a message's placeholders without their numbers. Of an ICU choice, take its argument."""
     message = re.sub(r"%\d+\$", "%", message)

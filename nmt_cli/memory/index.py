@@ -25,7 +25,7 @@ class Entry(NamedTuple):
     target: str
     context: str = ""
     counts: bytes = b""  # A plural form is for these counts, of those below 200.
-    is_part: bool = False  # It is one sentence of an approved pair, and so no exact match.
+    is_exact: bool = True  # One sentence of an approved pair, say, is only ever a close match.
 
 
 class Index(ABC):

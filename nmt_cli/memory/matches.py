@@ -83,11 +83,21 @@ class Memory:
         memory._indices = [memory._added, *self._indices]
         return memory
 
-    def add(self, source: str, target: str, context: str = "") -> None:
-        """Add a pair, which takes the place of any that was added for this source and context."""
+    def followed_by(self, other: "Memory") -> Self:
+        """Return a memory that has the pairs of both, and in which this one's win."""
+        memory = copy.copy(self)
+        memory._indices = [*self._indices, *other._indices]
+        return memory
+
+    def add(self, source: str, target: str, context: str = "", *, exact: bool = True) -> None:
+        """Add a pair, which takes the place of any that was added for this source and context.
+
+        Without `exact`, it is only ever a close match.
+        """
         for text in (source, target, context):
             check_unicode(text)
-        self._added.replace(list(entries_of(Entry(source, target, context), self._languages)))
+        pair = Entry(source, target, context, is_exact=exact)
+        self._added.replace(list(entries_of(pair, self._languages)))
 
     def exact(
         self, pieces: Sequence[Piece], context: str = "", count: int | None = None
@@ -126,7 +136,7 @@ class Memory:
             for number, index in enumerate(self._indices)
             for key in keys
             for entry in index.entries(key)
-            if not entry.is_part and _is_for(entry, count)
+            if entry.is_exact and _is_for(entry, count)
             if (match := query.fit(entry.source, entry.target))
         ]
         if context and any(each.entry.context == context for each in found):
@@ -138,7 +148,8 @@ class Memory:
             layer, entry, match = candidate
             is_other_form = count is not None and not entry.counts
             is_respelled = not query.is_spelled_as(entry.source)
-            return layer, entry.context != context, is_other_form, len(match.flags), is_respelled
+            by_context = entry.context != context, bool(entry.context)
+            return layer, *by_context, is_other_form, len(match.flags), is_respelled
 
         best = min(map(rank, found))
         *others, chosen = (each.match for each in found if rank(each) == best)
@@ -157,8 +168,8 @@ def _is_for(entry: Entry, count: int | None) -> bool:
 
 
 def _match(text: str, entries: list[Entry]) -> Match:
-    """Take the last entry that is a whole pair, or else the last. Addresses count as words here."""
-    usual = (entry for entry in reversed(entries) if _is_for(entry, None) and not entry.is_part)
+    """Take the last entry for exact matches, or else the last. Addresses count as words here."""
+    usual = (entry for entry in reversed(entries) if _is_for(entry, None) and entry.is_exact)
     entry = next(usual, entries[-1])
     source = bare_text(entry.source)
     return Match(source, bare_text(entry.target), similarity(key_of(text), key_of(source)))

@@ -26,13 +26,13 @@ def entries_of(pair: Entry, languages: Languages) -> Iterator[tuple[str, Entry]]
     bare_source, bare_target = bare_text(source), bare_text(target)
     if not (bare_source and bare_target):
         return
-    yield exact_key(bare_source), Entry(source, target, pair.context, pair.counts)
+    yield exact_key(bare_source), pair._replace(source=source, target=target)
     if _SENTENCE_END.search(bare_source):
         sources = _sentences(bare_source, languages.source)
         targets = _sentences(bare_target, languages.target)
         if len(sources) == len(targets) > 1:
             for one, other in zip(sources, targets, strict=True):
-                yield exact_key(one), Entry(one, other, is_part=True)
+                yield exact_key(one), Entry(one, other, is_exact=False)
 
 
 def _sentences(text: str, language: str) -> list[str]:

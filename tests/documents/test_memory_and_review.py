@@ -1,9 +1,12 @@
 import csv
+import json
 from pathlib import Path
 
 import pytest
 from lxml import html
+from translate.storage import po
 
+from nmt_cli import Memory
 from nmt_cli.documents.job import translate_document
 from tests.documents.helpers import Fake, shout
 
@@ -62,8 +65,10 @@ def test_the_sentences_of_a_paragraph_are_looked_up():
     assert result == "IT IS *LATE*. Der Hund rennt. THE CAT SLEEPS ON THE CHAIR."
     assert not any("dog" in line for line in translator.asked)
     (row,) = rows()
-    assert row["match"] == "82%"  # 5 of 28 characters differ.
+    assert row["match"] == "85%"  # Six of seven words are the same.
     assert row["memory translation"] == "Die Katze schläft auf dem Tisch."
+    assert row["source changes"] == "The cat sleeps on the [-table-]{+chair+}."
+    assert row["translation changes"].endswith("dem Tisch-]{+THE CAT SLEEPS ON THE CHAIR+}.")
 
 
 @pytest.mark.parametrize(
@@ -113,10 +118,92 @@ def test_the_page_shows_both_sides_as_text():
     translator = Fake({"The dog ran.": "<script>é</script>"}, flags={"The dog ran.": ["number"]})
     translated("a.txt", "The dog ran.", translator, "review.html")
     cells = html.parse("review.html").findall(".//td")
-    assert [cell.text for cell in cells] == [
-        "a.txt",
-        "The dog ran.",
-        "<script>é</script>",
-        "A number has changed.",
+    assert [cell.text_content() for cell in cells[1:]] == [
+        "The dog ran.75% The dog runsran.",
+        "<script>é</script>Der Hund rennt.<script>é</script>",
+        "A number has changed.The memory has a close match.",
     ]
-    assert cells[1].findtext(".//b") == "84%"
+    assert [cells[1].findtext(f".//{tag}") for tag in ("del", "ins")] == ["runs", "ran"]
+    assert cells[2].findtext(".//ins") == "<script>é</script>"
+
+
+def test_a_tagged_string_is_listed_with_its_match():
+    translated("a.json", '["The <b class=\\"x\\">cat</b> sleeps <i>on</i> the bed."]', Fake(shout))
+    (row,) = rows()
+    assert row["source changes"] == "The cat sleeps on the [-table-]{+bed+}."
+
+
+def test_the_earlier_memory_wins_and_a_loaded_one_will_do():
+    Path("a.tsv").write_text("Yes\tJawohl\n")
+    Path("b.tsv").write_text("Yes\tJa\nNo\tNein\n")
+    Path("a.json").write_text('["Yes", "No"]')
+    loaded = Memory.load("b.tsv", "en-de")
+    for memory, expected in [(["a.tsv", "b.tsv"], "Jawohl"), (loaded, "Ja")]:
+        translate_document(Fake(shout), "a.json", "out", memory=memory)
+        assert Path("out/a.json").read_text() == f'["{expected}", "Nein"]'
+    loaded.add("Yes", "Doch")
+    translate_document(Fake(shout), "a.json", "out", memory=loaded)
+    assert Path("out/a.json").read_text() == '["Doch", "Nein"]'
+
+
+def test_a_catalogue_gets_back_its_contexts_forms_and_line_breaks():
+    rule = "nplurals=3; plural=n%10==1 && n%100!=11 ? 0 : n%10>=2 && n%10<=4 ? 1 : 2;"
+    header = f'msgid ""\nmsgstr "Language: ru\\nPlural-Forms: {rule}\\n"\n\n'
+    body = (
+        'msgctxt "button"\nmsgid "Open"\nmsgstr "{}"\n\n'
+        'msgctxt "status"\nmsgid "Open"\nmsgstr "{}"\n\n'
+        'msgid "%d sheep"\nmsgid_plural "%d sheep"\n'
+        'msgstr[0] "{}"\nmsgstr[1] "{}"\nmsgstr[2] "{}"\n\n'
+        'msgid "A long line"\nmsgstr "{}"\n'
+    )
+    texts = ["Открыть", "Открыто", "%d овца", "%d овцы", "%d\xa0овец", "Длинная\\nстрока"]
+    Path("old.po").write_text(header + body.format(*texts), "utf-8")
+    Path("a.po").write_text(header + body.format(*[""] * 6), "utf-8")
+    report = translate_document(model := Fake(shout, "en-ru"), "a.po", "out", memory="old.po")
+    old, new = (po.pofile.parsefile(name).units[1:] for name in ("old.po", "out/a.po"))
+    assert [unit.target.strings if unit.hasplural() else unit.target for unit in new] == [
+        unit.target.strings if unit.hasplural() else unit.target for unit in old
+    ]
+    assert model.asked == report.flagged == []
+
+
+def test_a_key_or_resource_name_chooses_between_translations():
+    unit = '<trans-unit id="{}" resname="{}"><source>Open</source>{}</trans-unit>'.format
+    units = unit(1, "door", "<target>Offen</target>") + unit(2, "file", "<target>Öffnen</target>")
+    Path("old.xlf").write_text(f"<xliff>{units}</xliff>", "utf-8")
+    Path("a.json").write_text('{"door": "Open", "file": "Open", "shop": "Open"}')
+    Path("b.xlf").write_text(f"<xliff>{unit(2, 'door', '')}</xliff>")
+    report = translate_document(Fake(shout), ["a.json", "b.xlf"], "out", memory="old.xlf")
+    assert list(json.loads(Path("out/a.json").read_bytes()).values()) == [
+        "Offen",
+        "Öffnen",
+        "Öffnen",
+    ]
+    assert ">Offen</target>" in Path("out/b.xlf").read_text("utf-8")
+    assert [(row.place, row.flags) for row in report.flagged] == [("shop", ["ambiguous"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.md", "Read the [guide](new.md) **now**.", "**Jetzt** die [Anleitung](new.md) lesen."),
+        (
+            "a.html",
+            'Read the <a href="n">guide</a> <b>now</b>.',
+            '<b>Jetzt</b> die <a href="n">Anleitung</a> lesen.',
+        ),
+        ("a.txt", "Read the guide now.", "Jetzt die Anleitung lesen."),
+    ],
+)
+def test_a_tmx_files_formatting_is_kept_in_any_format(name, content, expected):
+    link = '<bpt i="{0}" x="1">&lt;a href="old"></bpt>{1}<ept i="{0}">&lt;/a></ept>'.format
+    bold = '<bpt i="{0}" x="2"/>{1}<ept i="{0}"/>'.format
+    Path("m.tmx").write_text(
+        "<tmx><tu>"
+        f'<tuv xml:lang="en"><seg>Read the {link(1, "guide")} {bold(2, "now")}.</seg></tuv>'
+        f'<tuv xml:lang="de"><seg>{bold(1, "Jetzt")} die {link(2, "Anleitung")} lesen.</seg></tuv>'
+        "</tu></tmx>"
+    )
+    Path(name).write_text(content)
+    report = translate_document(Fake(shout), name, "out", memory="m.tmx")
+    assert (Path("out", name).read_text(), report.flagged) == (expected, [])

@@ -37,8 +37,9 @@ if TYPE_CHECKING:
 @click.option(
     "--memory",
     type=options.MAYBE_PATH,
-    metavar="FILE",
-    help="Any corpus, such as a TMX file. Its exact matches are used as they are.",
+    multiple=True,
+    metavar="CORPUS",
+    help="Approved translations, such as a TMX file. Repeatable: the earlier one wins.",
 )
 @click.option(
     "--review",
@@ -64,7 +65,7 @@ def document(
     file: tuple[Path, ...],
     output: str,
     langs: Sequence[str],
-    memory: str | None,
+    memory: Sequence[str],
     review: str | None,
     column: Sequence[str],
     check: bool,
@@ -95,7 +96,7 @@ def document(
     settings = Settings(
         sources=file,
         output=output,
-        memory=memory,
+        memories=memory,
         glossary=glossary,
         columns=columns.split(",") if columns else (),
         table_columns=tuple(column),

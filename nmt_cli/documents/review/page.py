@@ -1,13 +1,11 @@
 """The review list as a page, with sources and translations side by side."""
 
 import html
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from rapidfuzz.distance import Indel
-
+from nmt_cli.documents.review import changes
 from nmt_cli.documents.review.rows import Flagged
 from nmt_cli.translation.flags import FLAGS
 
@@ -27,6 +25,8 @@ th:first-child {{ width: 14% }}
 th:last-child {{ width: 20% }}
 small, blockquote {{ display: block; opacity: .7 }}
 blockquote {{ border-inline-start: 3px solid #38c; margin: .5rem 0 0; padding: 0 .5rem }}
+del {{ background: #e445 }}
+ins {{ background: #2a55 }}
 </style>
 <h1>{count:,} to review</h1>
 <table>
@@ -53,24 +53,17 @@ def write(rows: Sequence[Flagged]) -> bytes:
 
 def _row(row: Flagged) -> str:
     source, target = html.escape(row.source), html.escape(row.translation)
-    others = [(f"{percent}%", *sides) for percent, *sides in row.matches]
     if row.previous_source or row.previous_translation:
-        others.insert(0, ("Before:", row.previous_source, row.previous_translation))
-    for label, given, translated in others:
-        source += f"<blockquote><b>{label}</b> {_with_changes(given, row.source)}</blockquote>"
-        target += f"<blockquote>{html.escape(translated)}</blockquote>" if translated else ""
+        source += _quoted(f"<b>Before:</b> {changes.marked(row.previous_source, row.source)}")
+        target += _quoted(html.escape(row.previous_translation))
+    for percent, old_source, old_target, new_source, new_target in row.matches:
+        source += _quoted(f"<b>{percent}%</b> {changes.as_html(old_source, new_source)}")
+        target += _quoted(changes.as_html(old_target, new_target))
     place = f"{html.escape(str(row.file))}<small>{html.escape(row.place)}</small>"
     place += f"<small>{html.escape(str(row.output))}</small>"
     reasons = "<br>".join(f"{FLAGS[flag].meaning}." for flag in row.flags)
     return f'<tr><td>{place}<td dir="auto">{source}<td dir="auto">{target}<td>{reasons}</tr>\n'
 
 
-def _with_changes(old: str, new: str) -> str:
-    """Write `old` as HTML, and mark the words that `new` does not have in their place."""
-    words, parts = re.findall(r"\w+|\W", old), list[str]()
-    for step in Indel.opcodes(words, re.findall(r"\w+|\W", new)):
-        text = html.escape("".join(words[step.src_start : step.src_end]))
-        parts.append(
-            f"<mark>{text}</mark>" if step.tag != "equal" and text.strip() and new else text
-        )
-    return "".join(parts)
+def _quoted(content: str) -> str:
+    return f"<blockquote>{content}</blockquote>" if content else ""

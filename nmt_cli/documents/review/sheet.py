@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from nmt_cli.documents.review import changes
 from nmt_cli.documents.review.rows import Flagged
+from nmt_cli.documents.segments import CloseMatch
 from nmt_cli.documents.units import digest
 from nmt_cli.errors import NmtError
 from nmt_cli.text.decoding import decode, preview
@@ -17,7 +19,7 @@ from nmt_cli.translation.flags import reason
 Row = dict[str, str]  # The keys are the columns' titles.
 
 _FIRST = "file", "place", "source", "translation", "reason"
-_MATCH = "match", "memory source", "memory translation"
+_MATCH = "match", "memory source", "memory translation", "source changes", "translation changes"
 _LAST = "previous source", "previous translation", "output", "id"
 # The group is the delimiter, which a spreadsheet chooses by its locale.
 _HEADER = re.compile(r'(?im)^(?=.*\btranslation\b)(?=.*\bid\b).*\bprevious source[ "]*([,;\t])')
@@ -66,6 +68,7 @@ class Sheet:
                 with_notes = old.get(row.id, {})
                 rows.append(with_notes | _cells(row))
         notes = [title for title in self._notes if any(row.get(title) for row in rows)]
+        has_memory |= any(row.matches for row in flagged)  # Corrections are matches too.
         titles = [*_FIRST, *(_MATCH if has_memory else ()), *_LAST, *notes]
         file = io.StringIO()
         table = csv.writer(file, quoting=csv.QUOTE_ALL)
@@ -91,14 +94,20 @@ def is_review_list(start: str) -> bool:
 
 
 def _cells(row: Flagged) -> Row:
-    matches = [(f"{percent}%", *sides) for percent, *sides in row.matches]
     cells = [str(row.file), row.place, row.source, row.translation, reason(row.flags)]
+    matches = list(map(_match_cells, row.matches))
     cells += ["\n".join(match[column] for match in matches) for column in range(len(_MATCH))]
     cells += row.previous_source, row.previous_translation, str(row.output)
     # The s keeps a spreadsheet from reading the id as a number. The digest of the translation at
     # its end shows whether a person has changed that.
     cells.append(row.id and f"s{row.id}-{_checksum(row.translation)}")
     return dict(zip(_FIRST + _MATCH + _LAST, cells, strict=True))
+
+
+def _match_cells(match: CloseMatch) -> list[str]:
+    percent, source, target, new_source, new_target = match
+    changed = changes.as_text(source, new_source), changes.as_text(target, new_target)
+    return [f"{percent}%", source, target, *changed]
 
 
 def _segment_id(row: Row) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from typing import Unpack
 
-from nmt_cli.documents.segments import Segment, Translate
+from nmt_cli.documents.segments import Segment, Translate, Usage
 from nmt_cli.memory.formatting import spelled_out, takes_same_arguments, with_formatting
 from nmt_cli.text.pieces import SEPARATORS, Code, Piece, Role, is_balanced, joined, shown
 
@@ -14,22 +15,27 @@ class Corrector:
     def __init__(self, corrections: Mapping[str, str], translate: Translate) -> None:
         self._corrections, self._translate = corrections, translate
         self.unused = dict(corrections)
+        self.used = dict[str, str]()
 
-    def __call__(self, source: list[Piece], place: str, /, *, whole: bool = False) -> Segment:
+    def __call__(self, source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment:
+        whole = usage.get("whole", False)
         before, text, after = shown(source).partition(shown(source).strip() or " ")
         if (wording := self._corrections.get(text)) is None:
             # A memory's match for a whole message would hide the corrections of its segments.
             if whole and self._corrections:
                 return Segment(place, source, source)
-            return self._translate(source, place, whole=whole)
+            return self._translate(source, place, **usage)
         if whole:
             fits = takes_same_arguments(text, wording) and "\n" not in text
             target = list[Piece]([before + wording + after]) if fits else None
         else:
             target = _as_pieces(before + wording + after, source)
         if not target:
-            return Segment(place, source, source) if whole else self._translate(source, place)
+            return (
+                Segment(place, source, source) if whole else self._translate(source, place, **usage)
+            )
         self.unused.pop(text, None)
+        self.used[text] = wording
         return Segment(place, source, target, changed=True, corrected=True)
 
 

@@ -1,18 +1,23 @@
 """Bringing the outputs of one direction up to date, a batch of files at a time."""
 
 import time
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from nmt_cli.documents.pairing import Found, Pairing
 from nmt_cli.documents.report import Report, Stale, Written
+from nmt_cli.documents.segments import Lesson
 from nmt_cli.documents.settings import Model, Settings
 from nmt_cli.documents.translating import Translations
+from nmt_cli.documents.units import digest
 from nmt_cli.documents.updating import assets, orphans
 from nmt_cli.documents.updating.file import FileUpdate
+from nmt_cli.documents.updating.lessons import lessons_of
 from nmt_cli.documents.updating.record import Entry, Output, Record, Records
 from nmt_cli.documents.updating.site import Site
 from nmt_cli.documents.updating.stamps import Stamp, Stamps
+from nmt_cli.errors import NmtError
 from nmt_cli.reporting import Reporter
 from nmt_cli.text.languages import AUTO, Languages
 
@@ -36,6 +41,8 @@ class DirectionUpdate:
         self._languages = settings.langs or self._default_languages()
         self._site = Site(found.pairings, self._recorded)
         self._stamps = Stamps()
+        self._stamped = list[tuple[FileUpdate, Stamp]]()  # Only a correction can make these stale.
+        self._lessons = list[Lesson]()
         self._batch_size = _FIRST_BATCH
         self.updates = dict[Pairing, FileUpdate]()  # It has every file that could be opened.
 
@@ -52,6 +59,15 @@ class DirectionUpdate:
             with report.attempt(pairing.source):
                 gone.append(self._new_update(pairing))
                 gone[-1].take_edits(force=False)
+        self._lessons = self._collect_lessons()
+        lessons = digest(repr([lesson for lesson in self._lessons if lesson.is_current]))
+        for update, stamp in self._stamped:
+            if stamp.lessons == lessons:
+                report.unchanged.append(update.pairing.output)
+                continue
+            with report.attempt(update.pairing.source):
+                update.take_edits(force=False)
+                changed.append(update)
         finished = self._revise(changed, settings.force)
         finished += self._revise(self._with_broken_links(), force=False)
         for orphan in gone:
@@ -59,7 +75,7 @@ class DirectionUpdate:
                 orphans.remove(orphan, settings.check, report)
         assets.copy_all(self._site, self._found, self._records, settings.check, report)
         for update in finished if not settings.check else ():
-            stamp = Stamp(self._stamp(update), update.places)
+            stamp = Stamp(self._stamp(update), update.places, lessons)
             self._stamps.of(update.record.path)[update.name] = stamp
         self._stamps.save()
 
@@ -72,7 +88,7 @@ class DirectionUpdate:
 
     @cached_property
     def _translations(self) -> Translations:
-        return self._settings.translations(self._model, self._languages)
+        return self._settings.translations(self._model, self._languages, self._lessons)
 
     def _record(self, output: Path) -> Record:
         return self._records.listing(output) or self._records.at(self._found.output_root)
@@ -92,13 +108,13 @@ class DirectionUpdate:
         return self.updates[pairing]
 
     def _open(self, pairing: Pairing, corrections: dict[str, str]) -> list[FileUpdate]:
-        """Put a file's edits on record. Return its update, unless it is known to be up to date."""
+        """Put a file's edits on record. Return its update, unless it is as a run left it."""
         update, settings = self._new_update(pairing), self._settings
         update.take_corrections(corrections)
         stamp = self._stamps.of(update.record.path).get(update.name)
         if stamp and not settings.force and stamp.digest == self._stamp(update):
             update.places = stamp.places
-            self._report.unchanged.append(pairing.output)
+            self._stamped.append((update, stamp))
             return []
         try:
             update.take_edits(settings.force)
@@ -106,6 +122,23 @@ class DirectionUpdate:
             if update.is_recorded and not settings.check:
                 update.save()
         return [update]
+
+    def _collect_lessons(self) -> list[Lesson]:
+        """Collect people's translations. Those of a record's other outputs count too."""
+        if self._languages.source == AUTO:  # One word may be of two languages.
+            return []
+        updates = {(update.record, update.name): update for update in self.updates.values()}
+        languages, lessons = str(self._languages), set[Lesson]()
+        for record in {record for record, _ in updates}:
+            others = (file for name, file in record.files.items() if (record, name) not in updates)
+            for other in others:
+                if isinstance(other, Output) and other.languages == languages:
+                    lessons.update(lessons_of(other))
+        for update in updates.values():
+            if update.output.languages == languages and not self._settings.force:
+                with suppress(NmtError):  # A source that cannot be read fails when it is planned.
+                    lessons.update(update.lessons())
+        return sorted(lessons)
 
     def _revise(self, updates: list[FileUpdate], force: bool) -> list[FileUpdate]:
         """Write each file as soon as its batch is translated. Return those that did not fail."""

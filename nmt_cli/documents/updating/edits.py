@@ -144,6 +144,7 @@ def _mark_as_persons(entry: Entry, unit: Unit, output: Output) -> None:
             retire_correction(output, source, wording)
     entry.by = "person"
     entry.doubts, entry.corrections, entry.basis = [], {}, ""
+    entry.lessons, entry.corrected = [], {}
 
 
 def _state(unit: Unit) -> str:

@@ -1,7 +1,7 @@
 """Bringing one output up to date."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,10 +10,11 @@ from nmt_cli.documents import files
 from nmt_cli.documents.formats import holds_all_languages, open_document
 from nmt_cli.documents.pairing import Pairing
 from nmt_cli.documents.review.rows import doubts_of, unit_id, unit_id_of
-from nmt_cli.documents.segments import Source
+from nmt_cli.documents.segments import Lesson, Source
 from nmt_cli.documents.translating import Translations
 from nmt_cli.documents.units import Document, LostEditError, digest, interleaved
 from nmt_cli.documents.updating import edits, layout
+from nmt_cli.documents.updating.lessons import is_plural_form, lessons_of
 from nmt_cli.documents.updating.record import LANGUAGE_SEPARATOR, Copy, Entry, Output, Record
 from nmt_cli.documents.updating.revision import Revision
 from nmt_cli.documents.updating.site import Relink
@@ -98,6 +99,18 @@ class FileUpdate:
             self.edited = None
         output.source = self.record.name(self.pairing.source)
         output.languages = str(self._languages)
+
+    def lessons(self) -> Iterator[Lesson]:
+        """Yield people's translations, with those of a catalogue that `plan` is about to adopt."""
+        edited = self.edited
+        yield from lessons_of(self.output, edited.unfinished if edited else ())
+        if edited and edited.added and edited.document.is_catalogue:
+            content = files.read(self.pairing.source)
+            source = self._open(self.pairing.source, content, self._encoding)
+            sources = {unit.key: unit.source for unit in source.units}
+            for unit in edited.added:
+                if unit.key in sources and not is_plural_form(unit.key):
+                    yield Lesson(sources[unit.key], unit.wording, is_current=True)
 
     def plan(
         self,

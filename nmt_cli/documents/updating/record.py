@@ -49,10 +49,12 @@ class Entry(Struct, tag="unit", omit_defaults=True):
     state: str = ""  # This is a digest of the unit's state.
     gap: str = ""  # This is a digest of what was written before the unit.
     basis: str = ""  # This is a digest of the terms and memory matches that bore on it.
+    lessons: list[str] = []  # These are digests of the corrections that bore on it.
     continues: bool = False
     anchors: list[str] = []  # A heading's name comes first, and then those that it has had.
     doubts: list[Doubt] = []
     corrections: dict[str, str] = {}  # These are from the review list, and are not written yet.
+    corrected: dict[str, str] = {}  # These were from the review list, and are written.
 
     @property
     def text(self) -> str:

@@ -71,7 +71,7 @@ class Revision:
             for index in sentence:
                 self._todo[index] = unfinished or self._unit_to_translate(index)
             recorder = Recorder(self._corrector(first, translations.ask))
-            self._todo[first].translate(recorder)
+            self._todo[first].translated(recorder)
             if recorder.origin == "source":  # It has nothing to translate.
                 continue
             if self._entries[first] or first in self.places:
@@ -88,7 +88,11 @@ class Revision:
                 unit, entry = self._source.units[index], self._entries[index]
                 if index in self._todo or not entry:
                     has_former = self._identities[index] in successors
+                    bearing = _look_up(self._todo[index], translations)
                     entry = self._translated(index, corrector, has_former)
+                    if entry.by != "person":
+                        entry.basis = _basis(bearing)
+                        entry.lessons = sorted({each for s in bearing for each in s.lessons})
                 entry.key, entry.continues = unit.key, unit.continues
                 if unit.anchor:
                     earlier = self._old[self.places[index]].anchors if index in self.places else []
@@ -184,13 +188,14 @@ class Revision:
         entry = self._entries[index]
         return Corrector(entry.corrections if entry else {}, translate)
 
-    def _translated(self, index: int, translate: Translate, has_former: bool) -> Entry:
-        unit, old, recorder = self._todo[index], self._entries[index], Recorder(translate)
-        text, segments = unit.translate(recorder), recorder.segments
-        entry = Entry(unit.source, text, recorder.origin, basis=_basis(segments))
+    def _translated(self, index: int, corrector: Corrector, has_former: bool) -> Entry:
+        unit, old, recorder = self._todo[index], self._entries[index], Recorder(corrector)
+        text, segments = unit.translated(recorder), recorder.segments
+        entry = Entry(unit.source, text, recorder.origin)
         is_corrected = any(segment.corrected for segment in segments)
         if is_corrected:
             entry.by = "person"
+            entry.corrected = (old.corrected if old else {}) | corrector.used
             self._corrected.add(self._identities[index])
         if old and old.by == "person":
             if is_corrected:
@@ -215,10 +220,17 @@ def _is_stale(entry: Entry, unit: Unit, translations: Translations, is_new_model
         return False
     if entry.by == "model" and is_new_model:
         return True
+    segments = _look_up(unit, translations)
+    lessons = {each for segment in segments for each in segment.closest_lessons}
+    return _basis(segments) != entry.basis or not lessons.issubset(entry.lessons)
+
+
+def _look_up(unit: Unit, translations: Translations) -> list[Segment]:
+    """Return a unit's segments with what bears on them, or none if nothing can."""
     recorder = Recorder(translations.look_up)
     if translations.has_basis:
-        unit.translate(recorder)
-    return _basis(recorder.segments) != entry.basis
+        unit.translated(recorder)
+    return recorder.segments
 
 
 def _basis(segments: list[Segment]) -> str:

@@ -18,6 +18,7 @@ from nmt_cli.store.cache import cache_folder
 class Stamp(msgspec.Struct, array_like=True):
     digest: str  # It covers the source, the output, their part of the record and the settings.
     places: list[str]  # The review list needs the place of each unit.
+    lessons: str = ""  # This is a digest of the direction's corrections, in all its outputs.
 
 
 class Stamps:

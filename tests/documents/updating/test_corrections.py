@@ -65,10 +65,9 @@ def test_only_the_changed_rows_count_however_the_list_was_saved(dialect):
     by_place["line 7"]["note"] = "Ask Jo."
     save_rows(table, quoting=csv.QUOTE_MINIMAL, **dialect)
     edit("de/a.txt", "THREE", "drei")
-    assert doubted(model="another").asked == ["one", "+two", "four"]
-    assert read("de/a.txt") == "ONE\n\n+TWO\n\ndrei\n\nFOUR\n\neins"
+    assert doubted(model="another").asked == ["+two", "four"]
+    assert read("de/a.txt") == "eins\n\n+TWO\n\ndrei\n\nFOUR\n\neins"
     assert {row["source"]: row["note"] for row in rows()} == {
-        "one": "",
         "'+two": "",
         "four": "Ask Jo.",
     }

@@ -170,7 +170,9 @@ def test_a_new_term_or_match_reaches_only_the_machines_segments_that_it_bears_on
     write("terms.tsv", "dog\tKöter\n")
     assert run(glossary="terms.tsv").asked == ["The dog runs."]
     write("memory.tsv", "It rains.\tEs regnet.\nA dog sleeps.\tEin Hund schläft.\n")
-    assert run(glossary="terms.tsv", memory="memory.tsv").asked == []
+    assert run(glossary="terms.tsv", memory="memory.tsv").asked == [
+        "The dog runs."
+    ]  # It is half alike.
     assert read("de/a.md") == "THE DOG RUNS.\n\nEr schläft.\n\nTHE CAT RUNS.\n\nEs regnet.\n"
     asked = run(glossary="terms.tsv", memory="memory.tsv", model="another").asked
     assert asked == ["The dog runs.", "The cat runs."]

@@ -9,6 +9,7 @@ from nmt_cli.corpus.formats.inline_codes import GAP, code_text
 from nmt_cli.corpus.formats.xliff import (
     UNTRANSLATED,
     SegmentElements,
+    context_of,
     inherited_attributes,
     original_data,
     segments_of,
@@ -106,6 +107,7 @@ class Document(XmlCatalogue):
             translate=partial(self._filled, unit, pending),
             state=" ".join(" ".join(state).split()),
             pending=bool(pending),
+            context=context_of(unit),
         )
 
     def _filled(self, unit: Element, pending: list[SegmentElements], translate: Translate) -> str:

@@ -40,7 +40,7 @@ def translated(
     syntax, escape = dialect.syntax, dialect.escape
     texts = [piece for piece in message if isinstance(piece, str)]
     is_plain = len(message) == len(texts) == 1
-    if is_plain and (remembered := translate(message, place, whole=True)).changed:
+    if is_plain and (remembered := translate(message, place, whole=True, count=count)).changed:
         return written(remembered.target, escape)
     is_icu = syntax.is_icu or (not syntax.placeholders and any(map(icu.CHOICE.search, texts)))
     if is_icu and (new := icu.translated(message, dialect.languages, translate, place, escape)):
@@ -52,7 +52,7 @@ def translated(
     pieces = list[Piece]()
     for part in message:
         pieces += message_pieces(part, syntax, escape) if isinstance(part, str) else [part]
-    segment = translate(with_count(pieces, count), place)
+    segment = translate(with_count(pieces, count), place, count=count)
     if not segment.changed:
         return ""
     target = in_order(segment, syntax.can_number)
