@@ -110,6 +110,11 @@ class Translations:
             elif part != " " or gap_after(shown(segment.target[-1:])):  # No space follows 。
                 segment.target.append(part)
         segment.target = list(joined(segment.target))
+        if self._memory and self._finds_close and segment.remembered < segment.passages:
+            if not segment.matches and segment.passages > 1:  # A match's sentences may not pair up.
+                text, translation = (Passage(side).text() for side in (source, segment.target))
+                segment.matches = _to_review(self._memory, [(text, normalize(translation))])
+            segment.flags += ["close_match"] if segment.matches else []
         segment.changed |= any(isinstance(piece, Code) and piece.changed for piece in source)
         return segment
 
@@ -166,9 +171,7 @@ class Translations:
         segment.confidence = min(segment.confidence, result.logprob / max(result.length, 1))
         target = passage.with_own_codes(result.pieces)
         if self._memory and self._finds_close:
-            matches = self._close_matches(self._memory, passage, Passage(target))
-            segment.matches += matches
-            segment.flags += ["close_match"] if matches else []
+            segment.matches += self._close_matches(self._memory, passage, Passage(target))
         # An empty translation has been flagged as an omission.
         if target in (passage.with_own_codes(list(passage.question)), []):
             return passage.pieces

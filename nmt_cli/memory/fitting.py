@@ -53,6 +53,7 @@ class Query:
 
     def __init__(self, pieces: Sequence[Piece], keeps_lines: bool = False) -> None:
         self._keeps_lines = keeps_lines or any("\n" in p for p in pieces if isinstance(p, str))
+        self._is_plain = all(isinstance(piece, str) for piece in pieces)
         self._shown = shown(pieces)
         self._pieces = list(_with_inner_codes(pieces))
         codes = (piece for piece in self._pieces if isinstance(piece, Code))
@@ -68,11 +69,13 @@ class Query:
 
     def fit(self, source: str, target: str) -> ExactMatch | None:
         """Return the target with this query's codes, or None if it cannot stand for the query."""
+        if _placeholders(source) != _placeholders(target):
+            return None
+        if self._is_plain and source == self._shown and not _NUMBERED_TAG.search(target):
+            return ExactMatch(list(joined(self._with_line_breaks([target]))), [])  # Most are so.
         own = self._spellings(source)
         approved = inline.read(source, own)
         if _wording(approved) != _wording(self._pieces):
-            return None
-        if placeholders(inline.bare_text(source)) != placeholders(inline.bare_text(target)):
             return None
         pieces = inline.read(target, own)
         if (unplaced := self._put_own_codes(pieces, approved)) is None:
@@ -186,6 +189,10 @@ def _is_text(code: Code) -> bool:
 
 def _as_given(piece: Piece) -> Piece:
     return piece.text if isinstance(piece, Code) and _is_text(piece) else piece
+
+
+def _placeholders(text: str) -> list[str]:
+    return placeholders(inline.bare_text(text)) if re.search("[%{$]", text) else []
 
 
 def _is_space(code: Code) -> bool:

@@ -133,6 +133,13 @@ def test_a_tagged_string_is_listed_with_its_match():
     assert row["source changes"] == "The cat sleeps on the [-table-]{+bed+}."
 
 
+def test_a_paragraph_is_listed_with_a_match_that_has_other_sentences():
+    Path("m.tsv").write_text("Click Go and wait. Then close the lid.\tLos, warten, zuklappen.\n")
+    Path("a.md").write_text("Click **Stop** and wait. Then close the lid.")
+    translate_document(Fake(shout), "a.md", "out", memory="m.tsv", review="review.csv")
+    assert [row["memory translation"] for row in rows()] == ["Los, warten, zuklappen."]
+
+
 def test_the_earlier_memory_wins_and_a_loaded_one_will_do():
     Path("a.tsv").write_text("Yes\tJawohl\n")
     Path("b.tsv").write_text("Yes\tJa\nNo\tNein\n")
