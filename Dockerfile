@@ -7,7 +7,8 @@ RUN python -m venv /opt/nmt \
 
 FROM python:3.13-slim
 COPY --from=build /opt/nmt /opt/nmt
-RUN useradd --create-home --uid 1000 nmt
+# A new volume at /store takes this folder's owner and mode.
+RUN useradd --create-home --uid 1000 nmt && install -d -o 1000 -m 700 /store
 USER 1000
 ENV PATH=/opt/nmt/bin:$PATH
 EXPOSE 5000

@@ -1,1 +1,1 @@
-"""The HTTP API and its page."""
+"""The HTTP server: one service, the protocols that reach it, and the page."""

@@ -15,15 +15,19 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from nmt_cli.errors import DamagedError, LineError, NmtError, NotNumbersError, option
+from nmt_cli.errors import NmtError, option
 from nmt_cli.reporting import Reporter
 from nmt_cli.search.request import CancelledError
-from nmt_cli.server import limits, schema
-from nmt_cli.server.api import Api
-from nmt_cli.server.bodies import error_reply, json_reply
-from nmt_cli.server.guard import Admission, KnownSites, LingeringClose
-from nmt_cli.server.monitoring import AccessLog, ErrorLog
-from nmt_cli.server.openapi import Endpoint, describe
+from nmt_cli.server import limits
+from nmt_cli.server.http.bodies import error_reply, json_reply
+from nmt_cli.server.http.endpoints import Workers
+from nmt_cli.server.http.guard import Admission, KnownSites, LingeringClose
+from nmt_cli.server.http.monitoring import AccessLog, ErrorLog
+from nmt_cli.server.http.openapi import describe
+from nmt_cli.server.protocols.deepl import DeepL
+from nmt_cli.server.protocols.libretranslate import LibreTranslate
+from nmt_cli.server.refusals import RefusalError, as_refusal
+from nmt_cli.server.service.service import Service
 
 _PAGE = {
     "/": ("index.html", "text/html"),
@@ -41,32 +45,27 @@ _HUNG_UP = 499  # nginx logs this status for a caller who hangs up.
 
 
 def make_app(
-    api: Api, hosts: Sequence[str], origins: Sequence[str], reporter: Reporter
+    service: Service,
+    reporter: Reporter,
+    hosts: Sequence[str] = (),
+    origins: Sequence[str] = (),
+    private_names: bool = False,
 ) -> Starlette:
-    endpoints = [
-        Endpoint("/translate", api.translate, schema.TextReply, schema.TextRequest),
-        Endpoint("/translate_file", api.translate_file, schema.FileReply, schema.FileRequest),
-        Endpoint("/download_file/{token}/{name}", api.download_file),
-        Endpoint("/detect", api.detect, list[schema.Detected], schema.DetectRequest),
-        Endpoint("/languages", api.languages, list[schema.Language]),
-        Endpoint("/frontend/settings", api.settings, schema.Settings),
-        Endpoint("/health", api.health, schema.Health),
-        Endpoint("/metrics", api.prometheus),
-    ]
+    endpoints = [*LibreTranslate(service).endpoints(), *DeepL(service).endpoints()]
     description = describe(endpoints)
     routes = [
-        *(Route(each.path, each.handler, methods=[each.method]) for each in endpoints),
+        *map(Workers(service.metrics).route, endpoints),
         Route("/openapi.json", lambda _: json_reply(description)),
         *(_page_route(path, *file) for path, file in _PAGE.items()),
     ]
     middleware = [
         Middleware(LingeringClose),
-        Middleware(AccessLog, routes, api.metrics, reporter),
-        Middleware(KnownSites, hosts, origins),
+        Middleware(AccessLog, routes, service.metrics, reporter),
+        Middleware(KnownSites, hosts, origins, private_names),
         Middleware(
             CORSMiddleware,
             allow_origins=["*"],  # Only the allowed origins come this far.
-            allow_methods=["GET", "POST"],
+            allow_methods=["*"],
             allow_headers=["*"],
             allow_private_network=True,
             expose_headers=["Content-Disposition", "Retry-After"],
@@ -115,16 +114,20 @@ def _page_route(path: str, name: str, media_type: str) -> Route:
     return Route(path, lambda _: Response(content, media_type=media_type))
 
 
-async def _reply_to_error(_: Request, error: Exception) -> Response:
+async def _reply_to_error(request: Request, error: Exception) -> Response:
     match error:
-        case HTTPException(status_code=405, headers={"Allow": methods}):
-            reply = error_reply(405, f"This path takes only {methods}.")
-            reply.headers["Allow"] = methods
-            return reply
-        case HTTPException():
-            return error_reply(error.status_code, error.detail)
         case ClientDisconnect() | CancelledError():
             return Response(status_code=_HUNG_UP)
-        case DamagedError() | NotNumbersError():
-            return error_reply(500, str(error))
-    return error_reply(400, error.cause if isinstance(error, LineError) else str(error))
+        case NmtError():
+            return error_reply(request.scope, as_refusal(error))
+        case HTTPException(status_code=405):
+            path = request.scope["path"]
+            routes = [route for route in request.app.routes if route.path_regex.match(path)]
+            methods = ", ".join(sorted({method for route in routes for method in route.methods}))
+            refusal = RefusalError("wrong_method", f"This path takes only {methods}.")
+            reply = error_reply(request.scope, refusal)
+            reply.headers["Allow"] = methods
+            return reply
+    assert isinstance(error, HTTPException)  # Starlette raises it for a path or a bad form.
+    code = "not_found" if error.status_code == 404 else "invalid_request"
+    return error_reply(request.scope, RefusalError(code, error.detail))

@@ -21,3 +21,15 @@ LARGE_BYTES = 32 << 10
 
 STORED_BYTES = 512 << 20  # This limits the translated files that wait to be fetched.
 STORED_SECONDS = 600
+QUEUED_DOCUMENTS = 16  # This many uploads of DeepL's may be waiting or in translation.
+RUNNING_DOCUMENTS = 4
+
+# The store holds this much for each key.
+GLOSSARIES = 1_000
+GLOSSARY_CHARACTERS = 32_000_000  # This counts all of a key's glossaries together.
+DICTIONARY_TERMS = 50_000  # A glossary may have this many for each direction.
+CORRECTIONS = 100_000
+CORRECTION_CHARACTERS = 2_000  # Each side of a corrected line may be this long.
+
+LISTED_DIRECTIONS = 5_000  # A listing of more directions is abridged.
+LISTED_DOUBTS = 1_000  # A document's reply lists this many segments to check.

@@ -1,18 +1,23 @@
 import json
+import shutil
 import threading
 import time
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
+from pathlib import Path
 
 import pytest
 import requests
 
 from nmt_cli.reporting import Reporter
+from nmt_cli.routing.router import Router
 from nmt_cli.search.beam import Frontier
-from nmt_cli.server.api import Api, digest
 from nmt_cli.server.app import http_server, listen, make_app
-from nmt_cli.server.downloads import open_downloads
-from nmt_cli.server.models import Models
+from nmt_cli.server.service.directions import Directions
+from nmt_cli.server.service.downloads import open_downloads
+from nmt_cli.server.service.service import Service
+from nmt_cli.server.service.store import Store
+from nmt_cli.server.service.wording import Wording
 
 EN_DE = {"source": "en", "target": "de"}
 DOG, CAT = "The dog sees the ball.", "The cat needs the small bird."
@@ -57,11 +62,15 @@ def wait_for(condition):
 
 
 @contextmanager
-def serving(translators, keys=(), hosts=(), origins=(), folder=None):
+def serving(models, keys=(), hosts=(), origins=(), folder=None, store=None, **wording):
+    """`folder` is for downloads. Other keywords are `Wording`'s."""
     with listen("127.0.0.1", 0) as listener, open_downloads(folder) as downloads:
         site = Site(listener.getsockname()[1])
-        api = Api(Models(translators), 5, frozenset(map(digest, keys)), downloads)
-        server = http_server(make_app(api, hosts, origins, site))
+        directions = Directions(Router(models, ensembles=False, device="cpu"))
+        stored = Store(store)
+        words = Wording(directions, site, **wording)
+        service = Service(directions, words, stored, downloads, site, keys)
+        server = http_server(make_app(service, site, hosts, origins))
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:
@@ -69,20 +78,37 @@ def serving(translators, keys=(), hosts=(), origins=(), folder=None):
         finally:
             server.should_exit = server.force_exit = True
             thread.join()
+            service.queue.close()
+            stored.close()
+
+
+def relabelled(model, folder, *languages):
+    """Copy the model, and give it other languages. It still turns English into German."""
+    shutil.copytree(model, folder, ignore=shutil.ignore_patterns("checkpoints"))
+    config = json.loads((path := Path(folder, "config.json")).read_text())
+    path.write_text(json.dumps(config | {"languages": languages}))
+    return folder
 
 
 @pytest.fixture(scope="session")
-def site(translator):
-    with serving([translator]) as site:
+def site(model):
+    with serving([model]) as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def keyed(model, tmp_path_factory):
+    """This server has a store. Each test uses keys of its own: any of key0 to key49."""
+    store = tmp_path_factory.mktemp("keyed") / "store"
+    with serving([model], keys=[f"key{number}" for number in range(50)], store=store) as site:
+        site.store = store
         yield site
 
 
 @pytest.fixture
-def serve(translator):
+def serve(model):
     with ExitStack() as stack:
-        yield lambda *others, **options: stack.enter_context(
-            serving([translator, *others], **options)
-        )
+        yield lambda *others, **options: stack.enter_context(serving([model, *others], **options))
 
 
 @pytest.fixture

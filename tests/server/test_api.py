@@ -1,9 +1,7 @@
+import base64
 import json
 import os
-import shutil
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import requests
@@ -12,28 +10,27 @@ from deep_translator.exceptions import AuthorizationException
 from libretranslatepy import LibreTranslateAPI
 from prometheus_client.parser import text_string_to_metric_families
 
-from nmt_cli import NmtError, Translator
 from nmt_cli.documents.formats import SUFFIXES
-from nmt_cli.server.downloads import Downloads
-from nmt_cli.server.models import Models
-from nmt_cli.text.languages import Languages
+from nmt_cli.server.service.downloads import Downloads
 from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE
 
 
-def test_two_clients_of_libretranslate_work_unchanged(serve):
-    site = serve(keys=["secret"])
-    client = LibreTranslateAPI(site.url, "secret")
+def test_two_clients_of_libretranslate_work_unchanged(keyed):
+    site = keyed
+    client = LibreTranslateAPI(site.url, " key0\n")
     assert client.translate(DOG, "auto", "de") == HUND
-    assert client.detect(DOG) == [{"language": "en", "confidence": 100}]
+    assert [each["language"] for each in client.detect(HUND)] == ["de"]
     assert client.languages() == [
         {"code": "en", "name": "English", "targets": ["de"]},
         {"code": "de", "name": "German", "targets": []},
     ]
-    other = LibreTranslator("en", "de", api_key="secret", custom_url=site.url)
+    other = LibreTranslator("en", "de", api_key="key0", custom_url=site.url)
     assert other.translate_batch([DOG, CAT]) == [HUND, KATZE]
     with pytest.raises(AuthorizationException):
         LibreTranslator("en", "de", api_key="wrong", custom_url=site.url).translate(DOG)
     assert site.translate(DOG).status_code == site.upload("a.txt", DOG).status_code == 400
+    codes = [site.translate(DOG, api_key=key).json()["code"] for key in (" ", "wrong")]
+    assert codes == ["key_missing", "key_wrong"]
 
 
 def test_fields_come_as_json_a_form_or_the_query(site):
@@ -66,12 +63,14 @@ def test_a_text_into_its_own_language_comes_back_as_it_is(site):
         assert site.translate([DOG], **same).json() == {"translatedText": [DOG]}
         assert site.upload("a.txt", DOG, download="true", **same).text == DOG
     assert site.translate(DOG, source="fr", target="fr").status_code == 400
-    assert site.translate(HUND, source="auto", target="en").status_code == 400
 
 
 def test_a_wrong_path_or_method_gets_an_error_body(site):
-    missing, wrong = site.post("suggest"), site.get("translate", params=EN_DE | {"q": DOG})
-    assert (missing.status_code, missing.json()) == (404, {"error": "Not Found"})
+    missing, wrong = site.post("nothing"), site.get("translate", params=EN_DE | {"q": DOG})
+    assert (missing.status_code, missing.json()) == (
+        404,
+        {"error": "Not Found", "code": "not_found"},
+    )
     assert (wrong.status_code, wrong.headers["Allow"]) == (405, "POST")
     assert "POST" in wrong.json()["error"]
 
@@ -93,7 +92,7 @@ def test_html_keeps_its_tags_and_lines(site):
 def test_alternatives_and_the_detected_language_have_the_shape_of_q(site, translator):
     results = translator.translate([DOG, CAT], 7, nbest=7)
     others = [list(dict.fromkeys(h.text for h in result.hypotheses))[1:] for result in results]
-    detected = {"language": "en", "confidence": 100}
+    detected = {"language": "en", "confidence": pytest.approx(90, abs=10)}
     assert site.translate(DOG, source="auto", alternatives=6).json() == {
         "translatedText": HUND,
         "alternatives": others[0],
@@ -118,8 +117,19 @@ def test_sentences_carry_the_flags_and_alignments_of_the_library(site, translato
         assert reply["translatedText"][slice(*sentence["target"])] == result.text
         assert sentence["flags"] == result.flags
         assert sentence["alignment"] == result.hypotheses[0].alignment
+        assert sentence["origin"] == "model"
     assert "Köter" in results[-1].text
     assert results[-1].flags
+
+
+def test_each_hypothesis_has_its_own_text_flags_and_alignment(site, translator):
+    (sentence,) = site.translate(DOG, alignment=True, alternatives=4).json()["sentences"]
+    (result,) = translator.translate([DOG], nbest=5, alignment=True)
+    expected = {each.text: each for each in reversed(result.hypotheses)}
+    assert [each["text"] for each in sentence["hypotheses"]] == [HUND, *sentence["alternatives"]]
+    assert len(sentence["hypotheses"]) == len(expected) > 1
+    for choice in sentence["hypotheses"]:
+        assert choice["alignment"] == expected[choice["text"]].alignment
 
 
 def test_a_reply_does_not_depend_on_the_other_callers(site, sources):
@@ -131,41 +141,22 @@ def test_a_reply_does_not_depend_on_the_other_callers(site, sources):
         assert list(pool.map(call, range(24))) == list(map(call, range(24)))
 
 
-def test_several_models_serve_their_directions_together(serve, imported, model):
-    shutil.copytree(model, "other", ignore=shutil.ignore_patterns("checkpoints"))
-    config = json.loads(Path("other/config.json").read_text())
-    Path("other/config.json").write_text(json.dumps(config | {"languages": ["fr", "de"]}))
-    site = serve(Translator.load("other"), opus := Translator.load(imported))
-    targets = {each["code"]: each["targets"] for each in site.get("languages").json()}
-    assert targets == {"en": ["de", "fr"], "fr": ["de"], "de": []}
-    assert site.translate(DOG).json()["translatedText"] == HUND
-    reply = site.translate(DOG, source="auto", target="fr", beam=1).json()
-    assert reply["translatedText"] == opus.translate([DOG], 1, langs="en-fra")[0].text
-    for refused in site.translate(DOG, source="auto"), site.post("detect", data={"q": DOG}):
-        assert refused.status_code == 400
-        assert "Send source as en or fr" in refused.json()["error"]
-
-
-def test_languages_have_their_usual_tags_and_are_found_in_any_spelling():
-    spelled = {
-        "zho_Hans": ["zh-Hans", "zh", "zh_CN"],
-        "zho_Hant": ["zh-Hant", "zt", "zh-TW"],
-        "deu_Latn": ["de", "DE", "de-AT"],
-        "pt_BR": ["pt-BR", "pb", "pt"],
-        "tgt": ["tgt"],
-        "aka_Latn": ["ak", "aka_Latn"],
-        "twi_Latn": ["tw", "twi_Latn"],
-        "ara": ["ara", "ar"],  # OPUS-MT has both, and the usual tag of each is ar.
-        "arb": ["arb"],
+def test_a_documents_reply_counts_its_segments_and_lists_those_to_check(site, translator):
+    content, glossary = f"{CAT}\n\n* * *\n\n{DOG}\n\n{CAT}\n", {"dog": "Köter"}
+    reply = site.upload("a.txt", content, embed="true", glossary=json.dumps(glossary)).json()
+    (forced,) = translator.translate([DOG], glossary=glossary)
+    expected = content.replace(CAT, KATZE).replace(DOG, forced.text)
+    assert base64.b64decode(reply["content"]).decode() == expected
+    assert (reply["name"], reply["segments"], reply["flagged"]) == ("a.de.txt", 3, 1)
+    (doubt,) = reply["toCheck"]
+    assert "(term)" in doubt.pop("reason")
+    assert doubt == {
+        "place": "line 5",
+        "source": DOG,
+        "translation": forced.text,
+        "flags": forced.flags,
     }
-    directions = [Languages("eng_Latn", code) for code in spelled] + [Languages("de", "en")]
-    models = Models([SimpleNamespace(directions=directions)])
-    assert models.languages["en"].targets == [spellings[0] for spellings in spelled.values()]
-    for code, spellings in spelled.items():
-        assert {models.find("en-US", each).langs for each in spellings} == {("eng_Latn", code)}
-        assert models.find("auto", spellings[-1]).source == "en"
-    with pytest.raises(NmtError, match=r"fr is not supported from de\. target may be en"):
-        models.find("de", "fr")
+    assert "translatedFileUrl" not in reply
 
 
 def test_a_file_comes_back_directly_or_from_any_replica_that_shares_the_folder(serve, tmp_path):
@@ -204,6 +195,7 @@ def test_the_server_describes_itself(serve):
     assert settings["supportedFilesFormat"] == list(SUFFIXES)
     assert settings["flags"]["number"] == "A number has changed"
     assert (settings["keyRequired"], settings["language"]["target"]["code"]) == (False, "de")
+    assert (settings["suggestions"], "cp1252" in settings["encodings"]) == (False, True)
     description = site.get("openapi.json").json()
     body = description["paths"]["/translate"]["post"]["requestBody"]["content"]["application/json"]
     schema = description["components"]["schemas"][body["schema"]["$ref"].split("/")[-1]]

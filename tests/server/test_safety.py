@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 import signal
@@ -5,9 +6,8 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
-from operator import attrgetter
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -15,8 +15,10 @@ import pytest
 import requests
 
 from nmt_cli import Translator
-from nmt_cli.server import limits, texts
-from nmt_cli.server.downloads import open_downloads
+from nmt_cli.documents.translating import Translations
+from nmt_cli.server import limits
+from nmt_cli.server.service.downloads import open_downloads
+from nmt_cli.server.service.service import Service
 from tests.helpers import nmt, refused
 from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE, Site, wait_for
 
@@ -65,15 +67,18 @@ def test_a_bad_request_is_told_its_fault(site, body, cause):
 
 
 def test_a_bad_file_is_told_its_fault(site, monkeypatch):
-    for name in "program.exe", "broken.docx", "no-suffix":
+    codes = {"a.exe": "file_format", "a.docx": "file_unreadable", "no-suffix": "file_format"}
+    for name, code in codes.items():
         reply = site.upload(name, b"\xff\xfe\0")
-        assert reply.status_code == 400
+        assert (reply.status_code, reply.json()["code"]) == (400, code)
         assert name in reply.json()["error"]
     with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", " " * 2000)
     monkeypatch.setattr(limits, "UNZIPPED_BYTES", 1000)
     assert site.upload("a.docx", packed.getvalue()).status_code == 413
-    assert "encoding='cp1252'" in site.upload("a.txt", b"\xa7 1").json()["error"]
+    for name in "a.txt", "a.srt", "a.json", "a.po", "a.md", "a.html", "a.xlf", "a.csv":
+        refusal = site.upload(name, b"\xa7 1").json()
+        assert ("encoding='cp1252'" in refusal["error"], refusal["code"]) == (True, "file_encoding")
     assert site.upload("a.txt", b"\xa7 1", encoding="cp1252", download="1").content == b"\xa7 1"
     assert site.upload("a.txt", b"a", encoding="punycode").status_code == 400
     monkeypatch.setattr(limits, "SENTENCES", 1)
@@ -96,7 +101,7 @@ def test_a_bad_file_is_told_its_fault(site, monkeypatch):
     ],
 )
 def test_a_file_with_too_much_markup_is_refused_before_it_is_parsed(site, name, part, monkeypatch):
-    monkeypatch.delattr("nmt_cli.server.texts.open_document")
+    monkeypatch.delattr("nmt_cli.server.service.documents.open_document")
     content = part * 1_000_000
     if name == "a.docx":
         with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
@@ -158,26 +163,30 @@ def test_a_caller_who_hangs_up_stops_costing(site, stalled, sources):
     wait_for(lambda: sum(" 499 " in line for line in site.log[logged:]) == 3)
 
 
-@pytest.mark.parametrize("stage", ["open_document", "Translations.ask", "Translations.get"])
-def test_work_on_a_file_stops_with_its_caller(site, stage, monkeypatch):
-    work, started, ended = attrgetter(stage)(texts), threading.Event(), threading.Event()
+@pytest.mark.parametrize("stage", ["ask", "get"])
+def test_work_on_a_file_stops_at_the_next_segment_once_its_caller_is_gone(site, stage, monkeypatch):
+    work, calls, cancels = getattr(Translations, stage), [], []
+    order = Service.order
 
-    def endless(*arguments, **keywords):
-        started.set()
-        while not ended.wait(0.001):
-            work(*arguments, **keywords)
+    def noting(service, owner, languages, cancel, *others):
+        cancels.append(cancel)
+        return order(service, owner, languages, cancel, *others)
 
-    monkeypatch.setattr(f"nmt_cli.server.texts.{stage}", endless)
-    file = {"file": ("a.html", f"<p>{DOG}")}
+    def until_hung_up(*arguments, **keywords):
+        calls.append(arguments)
+        assert cancels[0].wait(60)
+        return work(*arguments, **keywords)
+
+    monkeypatch.setattr(Service, "order", noting)
+    monkeypatch.setattr(Translations, stage, until_hung_up)
+    file = {"file": ("a.html", f"<p>{DOG}<p>{CAT}")}
     form = requests.Request("POST", site.url, files=file, data=EN_DE).prepare()
     logged = len(site.log)
     connection = site.begin(form.body, "/translate_file", Content_Type=form.headers["Content-Type"])
-    try:
-        assert started.wait(60)
-        connection.close()
-        wait_for(lambda: " 499 " in "".join(site.log[logged:]))
-    finally:
-        ended.set()
+    wait_for(lambda: calls)
+    connection.close()
+    wait_for(lambda: " 499 " in "".join(site.log[logged:]))
+    assert len(calls) == 1
 
 
 def test_other_host_names_and_origins_are_refused_unless_allowed(site, serve):
@@ -187,6 +196,7 @@ def test_other_host_names_and_origins_are_refused_unless_allowed(site, serve):
     wider = serve(hosts=["*.example.org"], origins=["https://app.example/", "moz-extension://*"])
     assert status(site, Host="localhost:80") == status(site, Host="[::1]:5000") == 200
     assert status(site, Origin=site.url.rstrip("/")) == 200
+    assert status(site, Host="nmt:5000") == status(site, Host="nmt.local") == 403
     for headers in {"Host": "mt.example.org"}, {"Origin": "moz-extension://4f"}:
         assert (status(site, **headers), status(wider, **headers)) == (403, 200)
     for origin in "null", "http://127.0.0.1:1", "https://app.example.net":
@@ -249,7 +259,7 @@ def test_the_next_start_removes_the_files_of_a_killed_server_only(tmp_path, monk
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     script = """import os
-from nmt_cli.server.downloads import open_downloads
+from nmt_cli.server.service.downloads import open_downloads
 with open_downloads(None) as downloads:
     downloads.add(b"killed")
     os.kill(os.getpid(), 9)"""
@@ -262,12 +272,35 @@ with open_downloads(None) as downloads:
     assert not list(tmp_path.iterdir())
 
 
-def test_listening_widely_without_keys_gives_a_warning(model, monkeypatch):
-    for name in "uvicorn.Server.run", "gc.freeze", "sys.setswitchinterval":
+@pytest.mark.parametrize(("host", "is_private_allowed"), [("127.0.0.1", False), ("0.0.0.0", True)])
+def test_a_containers_name_is_allowed_only_beyond_loopback(
+    model, monkeypatch, host, is_private_allowed
+):
+    """The server's own application is called in this process, so nothing is served widely."""
+    private = ["nmt:5000", "my_app-nmt-1", "nmt.default.svc.cluster.local", "host.docker.internal"]
+    public = ["evil.example", "evil.", "nmt.local.example", "1.2.3.4.example"]
+    statuses = {}
+
+    def run(server, _):
+        for name in private + public:
+            scope = {"type": "http", "method": "GET", "path": "/health", "query_string": b""}
+
+            async def send(message, name=name):
+                statuses.setdefault(name, message.get("status"))
+
+            headers = [(b"host", name.encode())]
+            with ThreadPoolExecutor(1) as pool:  # A browser's test may have left a loop running.
+                pool.submit(
+                    asyncio.run, server.config.app(scope | {"headers": headers}, None, send)
+                )
+
+    monkeypatch.setattr("uvicorn.Server.run", run)
+    for name in "gc.freeze", "sys.setswitchinterval":
         monkeypatch.setattr(name, lambda *_: None)
-    command = "serve", "-m", model, "--port", 0
-    assert "Warning" not in nmt(*command).stderr
-    assert "Add --api-key-file" in nmt(*command, "--host", "0.0.0.0").stderr
+    log = nmt("serve", "-m", model, "--port", 0, "--host", host).stderr
+    assert {statuses[name] for name in private} == {200 if is_private_allowed else 403}
+    assert {statuses[name] for name in public} == {403}
+    assert ("Add --api-key-file" in log) == is_private_allowed
 
 
 def test_the_command_names_what_keeps_it_from_starting(site, model, monkeypatch):

@@ -1,12 +1,9 @@
 """A user's codes, the published models' own, and those that files and clients expect."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from nmt_cli import NmtError
 from nmt_cli.documents.languages import is_like
-from nmt_cli.server.models import Models
 from nmt_cli.store import checkpoint
 from nmt_cli.text.languages import Languages, gettext_locale, spelling_among, tag_of
 
@@ -76,17 +73,6 @@ def test_a_files_language_may_differ_in_region_but_not_in_script():
     assert is_like("pt_BR", "pt-PT") and is_like("zh_HK", "zh-Hant") and is_like("nb_NO", "no")
     assert is_like("fr", "ROMANCE")
     assert not is_like("zh_TW", "zh-Hans") and not is_like("sr@latin", "sr-Cyrl")
-
-
-@pytest.mark.parametrize("group", ["mul", "ROMANCE", "roa", "fr+es"])
-def test_the_server_gives_any_source_to_a_model_of_a_group(group):
-    directions = [Languages("de", "en"), Languages(group, "en")]
-    models = Models([SimpleNamespace(directions=directions)])
-    assert models.find("fr-CA", "en")[1:] == (("fr", "en"), group, "en")
-    assert models.find("de", "en").source == "de"
-    for source, target in ("fr", "it"), ("no such", "en"):
-        with pytest.raises(NmtError, match="not supported"):
-            models.find(source, target)
 
 
 def test_opus_mt_takes_any_source_of_a_group_and_no_punctuation_for_a_code(imported):

@@ -6,14 +6,36 @@ from urllib.parse import parse_qsl, quote
 import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Scope
 
 from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
-from nmt_cli.server.schema import Error
+from nmt_cli.server.refusals import RefusalError
 
 Body = TypeVar("Body")
 
 _MAX_FIELDS = limits.TEXTS + 20
+_JSON_FIELDS = ("glossary", "dictionaries")  # A form holds these as strings of JSON.
+
+
+class Error(msgspec.Struct, omit_defaults=True):
+    error: str
+    code: str
+    language: str | None = None
+
+
+class DeepLError(msgspec.Struct):
+    message: str
+    code: str
+
+
+def is_deepl(path: str) -> bool:
+    return path.lstrip("/").startswith(("v2/", "v3/"))
+
+
+def may_have_body(scope: Scope) -> bool:
+    """DeepL's client sends a form with GET too."""
+    return scope["method"] not in ("GET", "HEAD", "OPTIONS") or is_deepl(scope["path"])
 
 
 async def read_fields(request: Request) -> dict[str, Any]:
@@ -29,11 +51,12 @@ async def read_fields(request: Request) -> dict[str, Any]:
 
 
 def validate(fields: dict[str, Any], kind: type[Body]) -> Body:
-    try:
-        if isinstance(glossary := fields.get("glossary"), str):
-            fields = fields | {"glossary": msgspec.json.decode(glossary)}
-    except (ValueError, RecursionError):
-        raise NmtError('Invalid request: glossary must be JSON, as in {"dog": "Hund"}.') from None
+    for name in _JSON_FIELDS:
+        try:
+            if isinstance(fields.get(name), str):
+                fields = fields | {name: msgspec.json.decode(fields[name])}
+        except (ValueError, RecursionError):
+            raise NmtError(f"Invalid request: {name} must be JSON.") from None
     try:
         return msgspec.convert(fields, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -44,9 +67,13 @@ def json_reply(body: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(body), status, media_type="application/json")
 
 
-def error_reply(status: int, message: str) -> Response:
-    reply = json_reply(Error(message), status)
-    if status == 429:
+def error_reply(scope: Scope, refusal: RefusalError) -> Response:
+    """Answer in the protocol that the request's path belongs to."""
+    if is_deepl(scope["path"]):
+        reply = json_reply(DeepLError(str(refusal), refusal.code), refusal.status)
+    else:
+        reply = json_reply(Error(str(refusal), refusal.code, refusal.language), refusal.status)
+    if refusal.status == 429:
         reply.headers["Retry-After"] = "1"
     return reply
 

@@ -9,14 +9,17 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nmt_cli.errors import option
 from nmt_cli.server import limits
-from nmt_cli.server.bodies import error_reply
+from nmt_cli.server.http.bodies import error_reply, may_have_body
+from nmt_cli.server.refusals import RefusalError
 
 _LINGER_SECONDS = 5
+_UPLOADS = ("/translate_file", "/v2/document")
+# Nobody can register a name with one of these endings. Docker and Kubernetes use them.
+_PRIVATE_ENDINGS = (".internal", ".local", ".svc")
 
 
 @dataclass
@@ -29,7 +32,7 @@ class LingeringClose:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        unread = scope["method"] == "POST"
+        unread = may_have_body(scope)
 
         async def watched() -> Message:
             nonlocal unread
@@ -55,28 +58,32 @@ class KnownSites:
     app: ASGIApp
     hosts: Sequence[str]  # Both lists hold patterns, in which * matches anything.
     origins: Sequence[str]
+    private_names: bool  # Whether a name that public DNS cannot resolve is allowed, as `nmt` is.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, app = Headers(scope=scope), self.app
         host, origin = headers.get("host", "localhost").lower(), headers.get("origin", "").lower()
         if not self._knows(host):
-            app = error_reply(403, f"This host name is not allowed. See {option('allow_host')}.")
+            message = f"This host name is not allowed. See {option('allow_host')}."
+            app = error_reply(scope, RefusalError("host_refused", message))
         elif origin and origin.partition("://")[2] != host and not _matches(origin, self.origins):
-            remedy = f"See {option('allow_origin')}."
-            app = error_reply(403, f"The origin {origin} is not allowed. {remedy}")
+            message = f"The origin {origin} is not allowed. See {option('allow_origin')}."
+            app = error_reply(scope, RefusalError("origin_refused", message))
         await app(scope, receive, send)
 
     def _knows(self, host: str) -> bool:
         """Any IP address is allowed, since DNS rebinding needs a name."""
         with suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
+            if self.private_names and ("." not in name or name.endswith(_PRIVATE_ENDINGS)):
+                return True
             return _matches(name, ["localhost", *self.hosts]) or bool(ip_address(name))
         return False
 
 
 @dataclass
 class Admission:
-    """Limit the POSTs in progress, and the size of their bodies. Other methods are cheap."""
+    """Limit the requests in progress, and the size of their bodies. Those with none are cheap."""
 
     app: ASGIApp
     accepted: int = 0
@@ -85,12 +92,12 @@ class Admission:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Clients ask for //translate if the address ends in a slash, and LibreTranslate allows it.
         scope["path"] = "/" + scope["path"].lstrip("/")
-        if scope["method"] != "POST":
+        if not may_have_body(scope):
             return await self.app(scope, receive, send)
         if self.accepted >= limits.REQUESTS:
             busy = f"The server is busy with {limits.REQUESTS} requests, its limit. Try again."
-            return await error_reply(429, busy)(scope, receive, send)
-        is_file = scope["path"] == "/translate_file"
+            return await error_reply(scope, RefusalError("busy", busy))(scope, receive, send)
+        is_file = scope["path"] in _UPLOADS
         is_large, is_whole, received = False, False, 0
         most = limits.FILE_BYTES if is_file else limits.BODY_BYTES
         deadline = asyncio.get_running_loop().time() + limits.BODY_SECONDS
@@ -99,11 +106,12 @@ class Admission:
             nonlocal is_large
             if size > most:
                 kind = "file" if is_file else "body"
-                raise HTTPException(413, f"The {kind} is over the limit of {most >> 20} MiB.")
+                message = f"The {kind} is over the limit of {most >> 20} MiB."
+                raise RefusalError("too_large", message)
             if (is_file or size > limits.LARGE_BYTES) and not is_large:
                 if self.large >= limits.LARGE_REQUESTS:
                     many = f"{limits.LARGE_REQUESTS} files and long texts"
-                    raise HTTPException(429, f"The server is busy with {many}. Try again.")
+                    raise RefusalError("busy", f"The server is busy with {many}. Try again.")
                 is_large = True
                 self.large += 1
 
@@ -117,7 +125,7 @@ class Admission:
                     message = await receive()
             except TimeoutError:
                 late = f"The body did not arrive within {limits.BODY_SECONDS} seconds."
-                raise HTTPException(408, late) from None
+                raise RefusalError("too_slow", late) from None
             received += len(message.get("body", b""))
             admit(received)  # A body that comes in chunks states no length.
             is_whole = not message.get("more_body")

@@ -1,5 +1,6 @@
 """Translated files that wait to be fetched."""
 
+import os
 import re
 import secrets
 import shutil
@@ -10,10 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 from threading import Event, Thread
 
-from starlette.exceptions import HTTPException
-
 from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
+from nmt_cli.server.refusals import RefusalError
 from nmt_cli.store.writer import locked
 
 _TOKEN = re.compile("nmt-[0-9a-f]{32}")
@@ -25,11 +25,12 @@ class Downloads:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._awaited = set[str]()  # This server is still working on these files.
 
     def check_room(self) -> None:
         if self.sweep() >= limits.STORED_BYTES:
             full = f"The server holds {limits.STORED_BYTES >> 20} MiB of files, its limit."
-            raise HTTPException(429, f"{full} Try again later, or send download=true.")
+            raise RefusalError("busy", f"{full} Try again later.")
 
     def add(self, content: bytes) -> str:
         token = f"nmt-{secrets.token_hex(16)}"
@@ -38,18 +39,33 @@ class Downloads:
         (self._folder / token).write_bytes(content)
         return token
 
+    def reserve(self, token: str) -> None:
+        """Hold a file's place with an empty one, which stays fresh until `deliver` fills it."""
+        self.deliver(token, b"")
+        self._awaited.add(token)
+
+    def deliver(self, token: str, content: bytes) -> None:
+        self._awaited.discard(token)
+        (self._folder / self.add(content)).replace(self._folder / token)
+
     def read(self, token: str) -> bytes:
+        """Return the file, which is empty while a server is working on it."""
         if _TOKEN.fullmatch(token):
             with suppress(FileNotFoundError):
                 return (self._folder / token).read_bytes()
-        minutes = limits.STORED_SECONDS // 60
-        raise HTTPException(404, f"There is no such file here. Each is kept for {minutes} minutes.")
+        kept = f"Each is kept for {limits.STORED_SECONDS // 60} minutes."
+        raise RefusalError("not_found", f"There is no such file here. {kept}")
+
+    def remove(self, token: str) -> None:
+        (self._folder / token).unlink(missing_ok=True)
 
     def sweep(self) -> int:
         """Delete the expired files, and return the size of the others."""
         size, oldest = 0, time.time() - limits.STORED_SECONDS
         for path in filter(lambda path: _TOKEN.fullmatch(path.name), self._folder.glob("nmt-*")):
             with suppress(OSError):  # Another replica has deleted it, or owns it.
+                if path.name in self._awaited:
+                    os.utime(path)
                 if (status := path.stat()).st_mtime < oldest:
                     path.unlink()
                 else:

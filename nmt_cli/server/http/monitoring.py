@@ -10,7 +10,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nmt_cli.reporting import Reporter
-from nmt_cli.server.bodies import error_reply
+from nmt_cli.server.http.bodies import error_reply
+from nmt_cli.server.refusals import RefusalError
 
 _BUCKETS = 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300
 
@@ -29,7 +30,7 @@ class Metrics:
 
 @dataclass
 class AccessLog:
-    """Count every reply, and log each POST and each error."""
+    """Count every reply, and log each error and each request that is not a GET."""
 
     app: ASGIApp
     routes: Sequence[Route]
@@ -49,14 +50,12 @@ class AccessLog:
         route = next((each.path for each in self.routes if each.path_regex.match(path)), "other")
         self.metrics.requests.labels(route, status).inc()
         self.metrics.seconds.labels(route).observe(seconds)
-        if scope["method"] == "POST" or status >= 400:
+        if scope["method"] not in ("GET", "HEAD", "OPTIONS") or status >= 400:
             self.reporter.note(f"{time.strftime('%F %T')} {status} {route} {1e3 * seconds:.0f} ms")
 
 
 @dataclass
 class ErrorLog:
-    """Log an unexpected error without its message, which may quote the caller's text."""
-
     app: ASGIApp
     reporter: Reporter
 
@@ -64,8 +63,12 @@ class ErrorLog:
         try:
             await self.app(scope, receive, send)
         except Exception as error:  # No reply has begun, as none is streamed.
-            self.reporter.warn(f"a request failed with {type(error).__name__}:")
-            for line in "".join(traceback.format_tb(error.__traceback__)).splitlines():
-                self.reporter.note(line)
-            reply = error_reply(500, "The server failed on this request. Its log says where.")
-            await reply(scope, receive, send)
+            await error_reply(scope, log_failure(error, self.reporter))(scope, receive, send)
+
+
+def log_failure(error: Exception, reporter: Reporter) -> RefusalError:
+    """Log an unexpected error without its message, which may quote the caller's text."""
+    reporter.warn(f"a request failed with {type(error).__name__}:")
+    for line in "".join(traceback.format_tb(error.__traceback__)).splitlines():
+        reporter.note(line)
+    return RefusalError("failed", "The server failed on this request. Its log says where.")

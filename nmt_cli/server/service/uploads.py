@@ -6,9 +6,8 @@ from io import BytesIO
 from itertools import chain, islice
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from starlette.exceptions import HTTPException
-
 from nmt_cli.server import limits
+from nmt_cli.server.refusals import RefusalError
 
 # In one format or another, each of these may start a segment or an inline code.
 _CODE_START = re.compile(rb"<(?!/)|\r\n?|[\n{[*_`|&%$\\,]")
@@ -18,8 +17,8 @@ def check_upload(content: bytes) -> None:
     codes = chain.from_iterable(map(_CODE_START.finditer, _parsed_parts(content)))
     if next(islice(codes, limits.CODES, None), None):
         what = "tags, lines, list items and other markup"
-        raise HTTPException(
-            413, f"The file is over the limit of {limits.CODES:,} {what}. Split it."
+        raise RefusalError(
+            "too_large", f"The file is over the limit of {limits.CODES:,} {what}. Split it."
         )
 
 
@@ -30,7 +29,8 @@ def _parsed_parts(content: bytes) -> list[bytes]:
             members = archive.infolist()
             if sum(member.file_size for member in members) > limits.UNZIPPED_BYTES:
                 most = limits.UNZIPPED_BYTES >> 20
-                raise HTTPException(413, f"Unzipped, the file is over the limit of {most} MiB.")
+                message = f"Unzipped, the file is over the limit of {most} MiB."
+                raise RefusalError("too_large", message)
             # Only deflate, and only with a size, inflates no more than the archive has stated.
             return [
                 archive.open(member).read(member.file_size)

@@ -1,0 +1,70 @@
+import json
+import sys
+from contextlib import closing, nullcontext
+from pathlib import Path
+
+import click
+
+from nmt_cli.cli import options
+from nmt_cli.cli.commands.serve import read_keys
+from nmt_cli.cli.views.display import Display
+from nmt_cli.errors import NmtError, option
+from nmt_cli.text.languages import Languages, likeness
+from nmt_cli.text.lines import suffix_of
+
+
+@click.command()
+@click.option("--store", type=options.FOLDER, required=True, metavar="DIR", help="As for serve.")
+@options.langs_option(help="The direction.  [default: the store's only one]")
+@click.option(
+    "--api-key-file",
+    type=options.PATH,
+    metavar="FILE",
+    help="Export only the corrections of the keys in this file.  [default: everyone's]",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    metavar="CORPUS",
+    help="A .tsv or .jsonl file.  [default: TSV on standard output]",
+)
+def corrections(
+    store: Path, langs: Languages | None, api_key_file: Path | None, output: Path | None
+) -> None:
+    """Export the corrections in a server's store as a corpus, oldest first.
+
+    The server may be running. nmt preprocess and --memory take the corpus.
+    """
+    from nmt_cli.server.service.store import FILE, Store, digest
+    from nmt_cli.store import writer
+
+    if not (store / FILE).is_file():
+        raise NmtError(f"{store} has no {FILE}. Name the folder that nmt serve has as --store.")
+    if output and suffix_of(output) not in (".tsv", ".jsonl"):
+        raise NmtError(f"Name the output .tsv or .jsonl, not {output}.")
+    owners: list[str | None] = [*map(digest, read_keys(api_key_file))] if api_key_file else [None]
+    with closing(Store(store)) as stored:
+        direction = _choose(stored.corrected_directions(), langs)
+        found = {each for owner in owners for each in stored.corrections(owner, direction)}
+    pairs = [(each.source, each.target) for each in sorted(found)]
+    if output and suffix_of(output) == ".jsonl":
+        objects = (dict(zip(direction, pair, strict=True)) for pair in pairs)
+        lines = [json.dumps(each, ensure_ascii=False) for each in objects]
+    else:
+        lines = ["\t".join(side.replace("\t", " ") for side in row) for row in [direction, *pairs]]
+    with writer.text_file(output, Path.unlink) if output else nullcontext(sys.stdout) as file:
+        file.writelines(f"{line}\n" for line in lines)
+    Display(bars=False).note(f"Corrections for {direction}: {len(pairs):,}")
+
+
+def _choose(directions: list[Languages], wanted: Languages | None) -> Languages:
+    if wanted in directions:
+        return wanted
+    fitting = [each for each in directions if not wanted or all(map(likeness, each, wanted))]
+    if len(fitting) == 1:
+        return fitting[0]
+    if not directions:
+        raise NmtError("The store has no corrections yet.")
+    listed = ", ".join(map(str, directions))
+    raise NmtError(f"The store has corrections for {listed}. Name one with {option('langs')}.")

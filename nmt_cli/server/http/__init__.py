@@ -1,0 +1,1 @@
+"""What any protocol needs of HTTP: bodies, guards, the log, and threads for the work."""

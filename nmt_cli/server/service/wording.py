@@ -1,0 +1,128 @@
+"""The glossaries, memories and patterns that the server was started with, by direction."""
+
+from collections.abc import Sequence
+from itertools import chain, islice
+from threading import Lock
+from typing import NamedTuple
+
+from nmt_cli.corpus.locate import locate
+from nmt_cli.corpus.prefixes import language_of
+from nmt_cli.corpus.reading.base import Corpus, FilePair, ReadOptions
+from nmt_cli.corpus.reading.bilingual import read_pairs
+from nmt_cli.errors import NmtError, option
+from nmt_cli.memory import Memory
+from nmt_cli.reporting import Reporter
+from nmt_cli.server.service.directions import Directions
+from nmt_cli.text.languages import UNNAMED, Languages, are_reversed
+from nmt_cli.translation.glossary import Found, Glossary
+from nmt_cli.translation.options import compile_patterns
+
+_TRIED = 1000  # At the start, a file of many languages is searched for this many directions.
+
+
+class Approved(NamedTuple):
+    glossaries: list[Glossary]
+    memory: Memory
+
+
+class Wording:
+    """A file serves the directions that it has. It is read for each when that is first needed."""
+
+    def __init__(
+        self,
+        directions: Directions,
+        reporter: Reporter,
+        glossaries: Sequence[str] = (),
+        memories: Sequence[str] = (),
+        protect: Sequence[str] = (),
+        encoding: str = "utf-8",
+    ) -> None:
+        self.protect = compile_patterns(protect)
+        self._glossaries, self._memories = glossaries, memories
+        self._reporter, self._encoding = reporter, encoding
+        self._approved: dict[Languages, Approved] = {}
+        self._reading: dict[Languages, Lock] = {}
+        for name in (*glossaries, *memories):  # A faulty file is refused now.
+            own = self._own_languages(name, directions)
+            load = Glossary.load if name in glossaries else Memory.load
+            load(name, own, encoding)
+            if not (directions.has(own) or directions.has(own.reverse())):
+                reporter.warn(f"{name} is for {own}, which is not served.")
+
+    def of(self, direction: Languages) -> Approved:
+        if direction not in self._approved:
+            with self._reading.setdefault(direction, Lock()):
+                if direction not in self._approved:
+                    self._approved[direction] = self._read(direction)
+        return self._approved[direction]
+
+    def _read(self, direction: Languages) -> Approved:
+        glossaries = [name for name in self._glossaries if self._has(name, direction)]
+        memories = [name for name in self._memories if self._has(name, direction)]
+        return Approved(
+            [Glossary.load(name, direction, self._encoding) for name in glossaries],
+            Memory.load(memories, direction, self._encoding),
+        )
+
+    def _has(self, name: str, direction: Languages) -> bool:
+        try:
+            corpora = locate([name], [], [], ReadOptions(direction, encoding=self._encoding))
+            files = [each.corpus for each in corpora.train]
+            # A warning says that the file's name or header gives other languages.
+            if corpora.warnings or any(_is_backwards(file, direction) for file in files):
+                return False
+            pairs = chain.from_iterable(read_pairs(file, self._encoding) for file in files)
+            return any(source and target for _, source, target in pairs)
+        except NmtError as error:
+            cause = str(error).partition(". ")[0]  # The remedies are those of other commands.
+            self._reporter.note(f"{direction} goes without {name}: {cause}.")
+            return False
+
+    def _own_languages(self, name: str, directions: Directions) -> Languages:
+        """Return a direction that the file has. Any other must be found by reading all of it."""
+        faults = []
+        for default in (UNNAMED, *islice(directions.pairs(), _TRIED)):
+            options = ReadOptions(default_languages=default, encoding=self._encoding)
+            try:
+                own = locate([name], [], [], options).train[0].languages
+                break
+            except NmtError as error:
+                faults.append(error)
+        else:
+            raise faults[0]
+        if not set(own) & set(UNNAMED):
+            return own
+        if directions.count > 1:
+            raise NmtError(
+                f"{name} does not name its languages, and {directions.count:,} directions are "
+                f"served. Give it a header with their codes, put them in its name, as in "
+                f"terms.{directions.default}.tsv, or add {option('langs')}."
+            )
+        return directions.default
+
+
+def _is_backwards(corpus: Corpus, direction: Languages) -> bool:
+    """Two files that are named as SOURCE,TARGET are never turned round, as a single file is."""
+    if not isinstance(corpus, FilePair):
+        return False
+    return are_reversed(Languages(*(language_of(path) or "" for path in corpus)), direction)
+
+
+class Layered(Glossary):
+    """Several glossaries as one. Where their terms overlap, the longest wins, then the first's."""
+
+    def __init__(self, layers: Sequence[Glossary]) -> None:
+        super().__init__()
+        self._layers = layers
+
+    def __len__(self) -> int:
+        return sum(map(len, self._layers))
+
+    def find(self, text: str, any_case: bool = False) -> list[Found]:
+        found = [term for layer in self._layers for term in layer.find(text, any_case)]
+        taken, chosen = bytearray(len(text)), []
+        for start, end, targets in sorted(found, key=lambda term: term[0] - term[1]):
+            if not any(taken[start:end]):
+                taken[start:end] = b"\1" * (end - start)
+                chosen.append((start, end, targets))
+        return sorted(chosen)
