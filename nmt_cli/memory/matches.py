@@ -15,7 +15,7 @@ from nmt_cli.memory.comparing import key_of, similarity
 from nmt_cli.memory.fitting import ExactMatch, Query, exact_key
 from nmt_cli.memory.formatting import takes_same_arguments
 from nmt_cli.memory.index import Entry, GrowingIndex, Index
-from nmt_cli.memory.inline import bare_text
+from nmt_cli.memory.inline import bare_text, unescaped
 from nmt_cli.memory.reading import entries_of, read_entries
 from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.text.normalization import check_unicode
@@ -118,6 +118,7 @@ class Memory:
 
     def close(self, text: str, limit: int, least: float) -> list[Match]:
         """Return the best matches with a similarity of `least` or more, for a text without tags."""
+        text = unescaped(text)  # The memory's own texts are compared without entities.
         if not (self and (key := exact_key(text))):
             return []
         found = dict[str, tuple[float, Index]]()

@@ -36,7 +36,7 @@ def save(target, name="m.tsv"):
 def test_a_match_is_bare_and_a_sentence_is_found_alone():
     memory = Memory()
     memory.add("Say <b>“hi”</b> &amp; go. It is late.", "Sag\xa0<b>hallo</b>. Es ist spät.")
-    assert memory.close('say "HI" & go.', 1, 0.35) == [("Say “hi” & go.", "Sag hallo.", 1)]
+    assert memory.close('say "HI" &amp; go.', 1, 0.35) == [("Say “hi” & go.", "Sag hallo.", 1)]
     assert memory.close("It is early.", 4, 0.7) == [("It is late.", "Es ist spät.", 0.75)]
     assert memory.close("", 4, 0) == Memory().close("It is late.", 4, 0) == []
 
