@@ -19,6 +19,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from nmt_cli import Translator
 from nmt_cli.documents.job import translate_document
 
@@ -89,6 +91,8 @@ DOCUMENTS: dict[str, Callable[[list[str]], str | bytes]] = {
         "<message><source>{1}</source></message>",
         html.escape,
     ),
+    "a.yml": lambda sentences: yaml.dump({"en": dict(enumerate(sentences))}),
+    "a.properties": lambda sentences: "".join(f"{n}={s}\n" for n, s in enumerate(sentences)),
     "a.srt": srt,
     "a.md": lambda sentences: "\n\n".join(paragraphs(sentences)),
     "bold.md": lambda sentences: "\n\n".join(paragraphs(with_bold(sentences))),

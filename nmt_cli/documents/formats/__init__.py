@@ -24,6 +24,8 @@ SUFFIXES = {  # The values are the formats' modules.
     ".xcstrings": "catalogues.xcstrings",
     ".resx": "catalogues.resx",
     ".ts": "catalogues.qt",
+    **dict.fromkeys((".yml", ".yaml"), "catalogues.yaml"),
+    ".properties": "catalogues.properties",
     **dict.fromkeys((".srt", ".vtt"), "subtitles"),
     **dict.fromkeys((".md", ".markdown"), "markdown"),
     ".mdx": "markdown.mdx",
@@ -33,7 +35,13 @@ SUFFIXES = {  # The values are the formats' modules.
     ".txt": "plain",
 }
 # Each of these modules has its own `is_document`.
-_OFTEN_DATA = ("table", "catalogues.android", "catalogues.qt")
+_OFTEN_DATA = (
+    "catalogues.yaml",
+    "catalogues.properties",
+    "table",
+    "catalogues.android",
+    "catalogues.qt",
+)
 _START_BYTES = 100_000  # That gets this much of a file.
 
 

@@ -103,7 +103,7 @@ class Document(SplicedDocument):
             new = value
             if keys == ("@@locale",):
                 new = self._language.replace("-", "_") or value
-            elif value != source and self._is_message(keys) and not _is_identifier(keys, value):
+            elif value != source and self._is_message(keys) and not is_identifier(keys, value):
                 new = messages.translated([value], self._dialect, translate, place, count) or value
                 if "'{" not in value and not self._dialect.syntax.is_icu:
                     new = new.replace("'{", "’{")  # In l'{name}, ICU would see a quotation.
@@ -170,7 +170,7 @@ def _decoded(scalar: str) -> str:
     return str(json.loads(scalar)) if scalar.startswith('"') else scalar
 
 
-def _is_identifier(keys: Keys, value: str) -> bool:
+def is_identifier(keys: Keys, value: str) -> bool:
     """Tell whether a value is for the program. One that repeats its key is that key's label."""
     if _NAME.fullmatch(value):
         return True
