@@ -25,6 +25,9 @@ from nmt_cli import Translator
 from nmt_cli.documents.job import translate_document
 
 WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+SLIDE = "<a:p><a:r><a:t>{}</a:t></a:r></a:p>"
+ROW = '<row><c t="inlineStr"><is><t>{}</t></is></c></row>'
+SAMPLES = Path(__file__).parents[1] / "tests/documents/samples"
 
 
 def paragraphs(sentences: list[str]) -> list[str]:
@@ -70,6 +73,21 @@ def docx(sentences: list[str]) -> bytes:
     return file.getvalue()
 
 
+def in_sample(sample: str, part: str, end: str, paragraph: str, sentences: list[str]) -> bytes:
+    """Add paragraphs to one part of a sample archive, before the first `end`."""
+    added = "".join(paragraph.format(html.escape(text)) for text in paragraphs(sentences))
+    with (
+        zipfile.ZipFile(SAMPLES / sample) as old,
+        zipfile.ZipFile(file := io.BytesIO(), "w") as new,
+    ):
+        for member in old.infolist():
+            content = old.read(member)
+            if member.filename == part:
+                content = content.replace(end.encode(), (added + end).encode(), 1)
+            new.writestr(member, content)
+    return file.getvalue()
+
+
 DOCUMENTS: dict[str, Callable[[list[str]], str | bytes]] = {
     "a.po": po,
     "a.xlf": xliff,
@@ -99,6 +117,12 @@ DOCUMENTS: dict[str, Callable[[list[str]], str | bytes]] = {
     "a.mdx": lambda sentences: "".join(f"<A b={{1}}>\n{p}\n</A>\n" for p in paragraphs(sentences)),
     "a.html": lambda sentences: "".join(f"<p>{html.escape(p)}\n" for p in paragraphs(sentences)),
     "a.docx": docx,
+    "a.pptx": partial(in_sample, "deck.pptx", "ppt/slides/slide1.xml", "</p:txBody>", SLIDE),
+    "a.xlsx": partial(in_sample, "prices.xlsx", "xl/worksheets/sheet1.xml", "</sheetData>", ROW),
+    "a.odt": partial(
+        in_sample, "garden.odt", "content.xml", "</office:text>", "<text:p>{}</text:p>"
+    ),
+    "a.epub": partial(in_sample, "book.epub", "OPS/one.xhtml", "</body>", "<p>{}</p>"),
     "a.csv": lambda sentences: "".join('"{}"\n'.format(s.replace('"', '""')) for s in sentences),
     "a.txt": lambda sentences: "\n\n".join(paragraphs(sentences)),
 }

@@ -2,13 +2,15 @@
 
 import random
 from contextlib import suppress
+from zipfile import is_zipfile
 
 import pytest
 
 from nmt_cli import NmtError
 from tests.documents.helpers import SAMPLES, Fake, translate_content, translated
 
-TEXTS = sorted(path.name for path in SAMPLES.iterdir() if path.suffix != ".docx")
+NAMES = sorted(path.name for path in SAMPLES.iterdir())
+TEXTS = [name for name in NAMES if not is_zipfile(SAMPLES / name)]
 BILINGUAL = ("Localizable.xcstrings", "app.ts", "app.pot", "app.xlf", "app2.xliff")
 SAVED = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
@@ -77,7 +79,7 @@ def test_a_bad_file_gets_its_cause(name, content, message):
         translated(name, content)
 
 
-@pytest.mark.parametrize("name", [*TEXTS, "report.docx"])
+@pytest.mark.parametrize("name", NAMES)
 def test_a_damaged_file_gives_a_document_or_a_message(name):
     content, chance = (SAMPLES / name).read_bytes(), random.Random(name)
     for _ in range(25):

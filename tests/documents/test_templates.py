@@ -1,13 +1,13 @@
 """Text never becomes a template's code, and the source's own tags stay live."""
 
 import html
-import io
 import re
+from zipfile import is_zipfile
 
-import docx
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.documents.archives.helpers import members
 from tests.documents.helpers import SAMPLES, saying, translated
 
 LIVE = re.compile(r"\{[{%#]|<%|\$\{")
@@ -18,8 +18,8 @@ TERM = "{% include x %} {{ y }} {# <%= z %> ${w} {{"
 def test_what_a_glossary_or_the_model_writes_is_no_tag(name):
     def text(table):
         content = translated(name, (SAMPLES / name).read_bytes(), table)
-        if name.endswith(".docx"):
-            return " ".join(each.text for each in docx.Document(io.BytesIO(content)).paragraphs)
+        if is_zipfile(SAMPLES / name):
+            return b"".join(members(content).values()).decode(errors="replace")
         return content.decode()
 
     result = text(saying(TERM)).replace("{{\u2060{{", "")  # Python's format doubles each brace.

@@ -98,14 +98,15 @@ def test_a_bad_file_is_told_its_fault(site, monkeypatch):
         ("a.json", "1,"),
         ("a.po", "%s "),
         ("a.docx", "<w:p/>"),
+        ("a.epub", "<p/>"),
     ],
 )
 def test_a_file_with_too_much_markup_is_refused_before_it_is_parsed(site, name, part, monkeypatch):
     monkeypatch.delattr("nmt_cli.server.service.documents.open_document")
     content = part * 1_000_000
-    if name == "a.docx":
+    if member := {"a.docx": "word/document.xml", "a.epub": "chapter.png"}.get(name):
         with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
-            archive.writestr("word/document.xml", content)
+            archive.writestr(member, content)
         content = packed.getvalue()
     reply = site.upload(name, content)
     assert (reply.status_code, "200,000 tags" in reply.json()["error"]) == (413, True)

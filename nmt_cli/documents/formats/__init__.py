@@ -30,7 +30,11 @@ SUFFIXES = {  # The values are the formats' modules.
     **dict.fromkeys((".md", ".markdown"), "markdown"),
     ".mdx": "markdown.mdx",
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
-    ".docx": "word",
+    ".docx": "archives.word",
+    ".pptx": "archives.powerpoint",
+    ".xlsx": "archives.excel",
+    **dict.fromkeys((".odt", ".odp", ".ods"), "archives.opendocument"),
+    ".epub": "archives.epub",
     **dict.fromkeys((".csv", ".tsv"), "table"),
     ".txt": "plain",
 }
@@ -73,7 +77,8 @@ def open_document(source: "Source", suffix: str = "") -> "Document":
     """Read a file in the format of its own suffix, or of the one that is given."""
     if not (module := SUFFIXES.get((suffix or source.path.suffix).lower())):
         raise NmtError(f"Cannot translate {source.path}: save it as one of {', '.join(SUFFIXES)}.")
-    check_size(source.path, len(source.content), MAX_BYTES if module == "word" else MAX_TEXT_BYTES)
+    limit = MAX_BYTES if module.startswith("archives.") else MAX_TEXT_BYTES
+    check_size(source.path, len(source.content), limit)
     document: Document = import_module(f"{__name__}.{module}").Document(source)
     return document
 

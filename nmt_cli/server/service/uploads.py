@@ -1,16 +1,20 @@
 """Refuses an upload that would cost too much to parse, without parsing it."""
 
 import re
-import zlib
-from io import BytesIO
 from itertools import chain, islice
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from pathlib import Path
 
+from nmt_cli.documents.formats.archives.container import Archive
+from nmt_cli.documents.segments import Source
+from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
 from nmt_cli.server.refusals import RefusalError
+from nmt_cli.text.decoding import preview
+from nmt_cli.text.languages import UNNAMED
 
 # In one format or another, each of these may start a segment or an inline code.
 _CODE_START = re.compile(rb"<(?!/)|\r\n?|[\n{[*_`|&%$\\,]")
+_START_BYTES = 1000
 
 
 def check_upload(content: bytes) -> None:
@@ -23,19 +27,14 @@ def check_upload(content: bytes) -> None:
 
 
 def _parsed_parts(content: bytes) -> list[bytes]:
-    """Return the XML inside a zip archive, such as a Word file, or else the content itself."""
+    """Return the texts inside a zip archive, whatever their names, or else the content itself."""
     try:
-        with ZipFile(BytesIO(content)) as archive:
-            members = archive.infolist()
-            if sum(member.file_size for member in members) > limits.UNZIPPED_BYTES:
-                most = limits.UNZIPPED_BYTES >> 20
-                message = f"Unzipped, the file is over the limit of {most} MiB."
-                raise RefusalError("too_large", message)
-            # Only deflate, and only with a size, inflates no more than the archive has stated.
-            return [
-                archive.open(member).read(member.file_size)
-                for member in members
-                if member.filename.endswith(".xml") and member.compress_type <= ZIP_DEFLATED
-            ]
-    except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+        archive = Archive(Source(Path("upload"), content, UNNAMED))
+        members = archive.files.values() if archive.size <= limits.UNZIPPED_BYTES else None
+    except NmtError:
         return [content]  # If it is a damaged archive, its format says so.
+    if members is None:
+        message = f"Unzipped, the file is over the limit of {limits.UNZIPPED_BYTES >> 20} MiB."
+        raise RefusalError("too_large", message)
+    # Pictures and fonts have a NUL near their start, and no format parses a text that has one.
+    return [member for member in members if "\0" not in preview(member[:_START_BYTES])]

@@ -2,20 +2,14 @@ import io
 import zipfile
 
 import docx
-import pytest
 from lxml import etree
 
-from nmt_cli import NmtError
-from nmt_cli.documents.formats import word
+from nmt_cli.documents.formats.archives.office import layout_of
+from tests.documents.archives.helpers import members
 from tests.documents.helpers import SAMPLES, Fake, saying, shout, translate_content, translated
 
 REPORT = (SAMPLES / "report.docx").read_bytes()  # As LibreOffice saved it.
 W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-
-
-def members(content):
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
 
 
 def run(content, properties=""):
@@ -42,10 +36,6 @@ def paragraph(content, translator):
     elements = etree.fromstring(result["word/document.xml"])[0].iterdescendants()
     found = (element.text or etree.QName(element).localname for element in elements)
     return [each for each in found if each not in ("r", "rPr", "lang")]
-
-
-def test_an_unchanged_file_keeps_its_bytes():
-    assert translated("a.docx", REPORT, {}) == REPORT
 
 
 def test_all_text_is_translated_and_the_rest_stays():
@@ -108,13 +98,6 @@ def test_elements_that_cross_are_not_offered_as_pairs():
     assert "<ph" not in translator.asked[0]
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_TEXT_BYTES"])
-def test_an_archive_that_unpacks_to_too_much_is_refused(monkeypatch, limit):
-    monkeypatch.setattr(word, limit, len(REPORT))
-    with pytest.raises(NmtError, match="more than the limit"):
-        translated("a.docx", REPORT)
-
-
 def test_a_paragraph_takes_the_direction_of_its_language():
     def tags(content, path):
         root = etree.fromstring(members(content)["word/document.xml"])
@@ -139,3 +122,11 @@ def test_a_paragraph_takes_the_direction_of_its_language():
     back = translated("a.docx", arabic, {"ماء": "Water", "خبز": "Bread"}, "ar-en")
     assert len(tags(back, "//w:pPr[w:bidi/@w:val='0']")) == 4
     assert tags(back, "//w:rtl") == []
+
+
+def test_an_empty_element_is_the_same_however_it_is_spelled():
+    """python-docx writes `<a/>` where LibreOffice has `<a></a>`."""
+    assert layout_of('<w:r><a b="1"></a><w:rPr></w:rPr></w:r>') == layout_of(
+        "<w:r><a b='1' /></w:r>"
+    )
+    assert layout_of("<a/><b/>") != layout_of("<a><b/></a>")

@@ -1,10 +1,12 @@
-"""Turning a Word file's paragraphs and runs to the direction of the target language."""
+"""Turning Word's and PowerPoint's paragraphs to the direction of the target language."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 
 from nmt_cli.corpus.formats.xml_elements import Element
+from nmt_cli.documents.formats.archives.elements import attribute_edit
+from nmt_cli.documents.languages import is_right_to_left, tag_of
 from nmt_cli.documents.segments import Source
 from nmt_cli.documents.text import Xml
 from nmt_cli.text.words import Edit
@@ -17,8 +19,29 @@ _AFTER_BIDI = re.compile(
 _AFTER_RTL = "cs|em|lang|eastAsianLayout|specVanish|oMath|rPrChange"
 
 
+def directions(source: Source) -> tuple[bool, bool]:
+    """Tell whether the source language and the target language run from right to left."""
+    if not source.language:
+        return False, False
+    before = tag_of(source.languages.source)
+    return bool(before) and is_right_to_left(before), is_right_to_left(source.language)
+
+
+def with_turned_slide(part: Source, right_to_left: bool) -> bytes:
+    """Return a slide in which every paragraph states its direction."""
+    xml, way = Xml(part, {"p"}), "1" if right_to_left else "0"
+
+    def edit(paragraph: Element) -> Edit:
+        if properties := paragraph.child("pPr"):
+            return attribute_edit(xml, properties, {"rtl": way})
+        new = f'<{paragraph.name}Pr rtl="{way}"/>'
+        return _inserted(xml, paragraph, new, xml.inner(paragraph)[0])
+
+    return xml.write(map(edit, xml.elements))
+
+
 def with_turned_paragraphs(part: Source, right_to_left: bool) -> bytes:
-    """Return a part in which every paragraph states its direction, and so overrules its style."""
+    """Return a Word part in which every paragraph states its direction, to overrule its style."""
     xml = Xml(part, {"p"})
     if not xml.elements:
         return part.content

@@ -1,0 +1,1 @@
+"""The formats that are zip archives of XML: Office's, OpenDocument and EPUB."""
