@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from nmt_cli import corpus as _corpus
 from nmt_cli.errors import LineError, NmtError
 from nmt_cli.translation.results import Extension, Hypothesis, Score, Trace, TraceStep, Translation
 
@@ -37,6 +38,7 @@ _LAZY = {
     "Translator": "translation.translator",
     "translate_document": "documents.job",
 }
+_corpus.catalogues = lambda: import_module("nmt_cli.documents.corpora")
 
 
 def __getattr__(name: str) -> object:

@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from nmt_cli.corpus import prefixes
+from nmt_cli.corpus import catalogues, prefixes
 from nmt_cli.corpus.prefixes import codes_of, find_side, find_single, is_file, language_of
 from nmt_cli.corpus.reading.base import BilingualFile, Corpus, FilePair, ReadOptions, paths_of
 from nmt_cli.corpus.reading.bilingual import open_file
@@ -188,7 +188,7 @@ def _parse(name: str, options: ReadOptions) -> list[_Argument]:
 
 def _are_sides(first: Path, second: Path, options: ReadOptions) -> bool:
     """Two files in a row are a source and a target, unless one is a corpus by itself."""
-    if not any(map(holds_both_sides, (first, second))):
+    if not any(map(holds_both_sides, (first, second))) or catalogues().are_sides(first, second):
         return True
     if suffix_of(first) not in TABLE_SUFFIXES:
         return False
@@ -215,6 +215,9 @@ def _open_first(named: _Argument, options: ReadOptions) -> Located:
         named = find_single(named) or named
     if isinstance(named, Path):
         file = open_file(named, options)
+        return Located(file, file.languages)
+    if isinstance(named, FilePair) and catalogues().are_sides(*named):
+        file = catalogues().open_corpus(named, options)
         return Located(file, file.languages)
     languages = options.languages or _infer_languages(named, options.default_languages)
     return Located(_resolve(named, languages, replace(options, languages=languages)), languages)
@@ -280,6 +283,8 @@ def _resolve(named: _Argument, languages: Languages, options: ReadOptions) -> Co
     for path in named:
         if not is_file(str(path)):
             raise NmtError(f"Cannot read {path}: there is no such file.")
+    if catalogues().are_sides(*named):
+        return catalogues().open_corpus(named, options)
     if are_reversed(Languages(*(language_of(path) or "" for path in named)), languages):
         raise NmtError(
             f"{named.source} and {named.target} are the wrong way round for {languages}. "

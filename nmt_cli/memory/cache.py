@@ -45,7 +45,8 @@ def _folder(paths: list[Path], settings: object) -> Path:
     """Name an index for its files, and then for their content and the code that reads them."""
     files = xxh3_128_hexdigest(ascii(([path.resolve() for path in paths], settings)).encode())
     package = Path(__file__).parents[1]
-    code = [p for name in ("corpus", "memory", "text") for p in (package / name).rglob("*.py")]
+    readers = "corpus", "documents", "memory", "text"
+    code = [p for name in readers for p in (package / name).rglob("*.py")]
     content = _checksum([*paths, *sorted(code)], version("tantivy"))
     return cache_folder() / "memories" / f"{files}-{content}"
 

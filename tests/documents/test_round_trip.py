@@ -70,7 +70,10 @@ def test_a_declared_encoding_stays_and_references_write_what_it_lacks():
         ("a.xlf", b"<xliff>" + b"<group>" * 200, "nested over 100 deep"),
         ("a.xlf", b'<!DOCTYPE xliff [<!ENTITY a "b">]><xliff>&a;</xliff>', "is not expanded"),
         ("a.docx", b"\xd0\xcf\x11\xe0", "Save it again as .docx"),
-        ("a.pdf", b"%PDF-1.4", "save it as one of .po"),
+        ("a b.pdf", b"%PDF-1.4", "run: pdftotext 'a b.pdf'"),
+        ("a.DOC", b"\xd0\xcf\x11\xe0", "--convert-to docx a.DOC"),
+        ("a.mo", b"\xde\x12\x04\x95", "msgunfmt a.mo"),
+        ("a.xyz", b"text", "Save it as one of .po"),
     ],
     ids=lambda value: str(value)[:12],
 )

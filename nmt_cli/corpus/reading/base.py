@@ -1,6 +1,6 @@
 """Defines the options for reading a corpus, and the opened corpus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -50,13 +50,14 @@ class BilingualFile:
     took_columns: bool = False
     named_languages: Languages | None = None  # What its titles or its file name say.
     remarks: Remarks = field(default_factory=Remarks)  # These grow as the pairs are read.
+    others: Sequence[Path] = ()  # A catalogue's translation lies in a file of its own.
 
 
 Corpus = FilePair | BilingualFile
 
 
 def paths_of(corpus: Corpus) -> list[Path]:
-    return [corpus.path] if isinstance(corpus, BilingualFile) else list(corpus)
+    return [corpus.path, *corpus.others] if isinstance(corpus, BilingualFile) else list(corpus)
 
 
 def no_pairs(path: Path, remarks: Remarks | None = None) -> NmtError:

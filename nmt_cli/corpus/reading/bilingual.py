@@ -7,6 +7,7 @@ from itertools import chain, starmap
 from pathlib import Path
 from zipfile import ZipFile
 
+from nmt_cli.corpus import catalogues
 from nmt_cli.corpus.formats import Remarks, jsonl, opus, parquet, po, tbx, tmx, wmt_xml, xliff
 from nmt_cli.corpus.reading import labels, monolingual
 from nmt_cli.corpus.reading.base import (
@@ -43,6 +44,8 @@ def open_file(path: Path, options: ReadOptions) -> BilingualFile:
             read_units = po.read_units if found == Format.PO else xliff.read_units
             units = read_units(path, content, encoding, remarks, options.for_memory)
             return open_units(path, units, options, remarks)
+        case Format.CATALOGUE:
+            return catalogues().open_corpus([path], options)
         case Format.WMT_XML:
             return open_units(path, wmt_xml.read_units(path, content, encoding), options, remarks)
         case Format.PARQUET:

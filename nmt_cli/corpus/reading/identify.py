@@ -21,6 +21,7 @@ class Format(Enum):
     TBX = "a TBX termbase"
     XLIFF = "an XLIFF file"
     PO = "a PO catalogue"
+    CATALOGUE = "a catalogue of Xcode or Qt"
     ZIP = "a zip archive"
     EXCEL = "an Excel workbook"
     PARQUET = "a Parquet file"
@@ -36,6 +37,7 @@ SUFFIXES = {
     ".tmx": Format.TMX,
     ".tbx": Format.TBX,
     ".po": Format.PO,
+    ".xcstrings": Format.CATALOGUE,
     ".zip": Format.ZIP,
     ".parquet": Format.PARQUET,
 }
@@ -45,6 +47,7 @@ _ROOTS = {
     "tmx": Format.TMX,
     **dict.fromkeys(("tbx", "martif"), Format.TBX),
     "xliff": Format.XLIFF,
+    "ts": Format.CATALOGUE,
 }
 _MARKUP_SUFFIXES = (".xml", ".html", ".htm", ".xhtml")
 _SIGNATURES = {

@@ -17,7 +17,8 @@ from nmt_cli.text.normalization import normalize
 Side = Literal["source", "target"]  # Which one to take from WMT's XML, which may hold both.
 
 _BLOCK_SEGMENTS = 2000
-_DOCUMENTS = (Format.PO, Format.XLIFF, Format.JSONL, Format.ZIP)  # A Word file is a zip archive.
+# A Word file is a zip archive.
+_DOCUMENTS = (Format.PO, Format.XLIFF, Format.CATALOGUE, Format.JSONL, Format.ZIP)
 
 
 def read_blocks(path: Path, encoding: str = "utf-8", side: Side = "source") -> Iterator[list[str]]:

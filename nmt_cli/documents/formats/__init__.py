@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmt_cli.documents.formats.conversions import conversion_of
 from nmt_cli.errors import NmtError
 from nmt_cli.text.decoding import preview
 
@@ -40,13 +41,13 @@ SUFFIXES = {  # The values are the formats' modules.
 }
 # Each of these modules has its own `is_document`.
 _OFTEN_DATA = (
-    "catalogues.yaml",
-    "catalogues.properties",
     "table",
     "catalogues.android",
+    "catalogues.properties",
     "catalogues.qt",
+    "catalogues.yaml",
 )
-_START_BYTES = 100_000  # That gets this much of a file.
+_START_BYTES = 100_000
 
 
 def has_structure(path: Path) -> bool:
@@ -65,18 +66,27 @@ def is_document(path: Path, columns: Sequence[str], encoding: str) -> bool:
     if module not in _OFTEN_DATA:
         return module is not None
     try:
+        start = start_of(path, encoding)
+    except NmtError:
+        return True  # Reading it as a document reports the cause.
+    return bool(import_module(f"{__name__}.{module}").is_document(path, start, columns))
+
+
+def start_of(path: Path, encoding: str) -> str:
+    """Return enough of a file's text to tell what it holds."""
+    try:
         with path.open("rb") as file:
             start = preview(file.read(_START_BYTES), encoding)
-    except OSError:
-        return True  # Reading it as a document reports the cause.
-    start = start.replace("\r\n", "\n").replace("\r", "\n")
-    return bool(import_module(f"{__name__}.{module}").is_document(path, start, columns))
+    except OSError as error:
+        raise NmtError(f"Cannot read {path}: {error.strerror}.") from error
+    return start.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def open_document(source: "Source", suffix: str = "") -> "Document":
     """Read a file in the format of its own suffix, or of the one that is given."""
     if not (module := SUFFIXES.get((suffix or source.path.suffix).lower())):
-        raise NmtError(f"Cannot translate {source.path}: save it as one of {', '.join(SUFFIXES)}.")
+        remedy = conversion_of(source.path) or f"Save it as one of {', '.join(SUFFIXES)}."
+        raise NmtError(f"Cannot translate {source.path} in its format. {remedy}")
     limit = MAX_BYTES if module.startswith("archives.") else MAX_TEXT_BYTES
     check_size(source.path, len(source.content), limit)
     document: Document = import_module(f"{__name__}.{module}").Document(source)

@@ -1,4 +1,4 @@
-"""Tells a catalogue from a program's settings in the same format, by the name of its file."""
+"""What a file's name tells: its language, and whether it is a catalogue or settings."""
 
 import re
 from pathlib import Path
@@ -16,13 +16,23 @@ def is_locale(name: str) -> bool:
     return bool(found and localedata.exists(found[1]))
 
 
+def language_in(path: Path) -> str | None:
+    """Return de for de.json, app_de.arb, de/app.json, de.lproj/a.strings or values-de/a.xml."""
+    folder = re.sub(r"^values-|\.lproj$|(?<=-)r(?=[A-Z]{2}$)", "", path.absolute().parent.name)
+    return _language_at_end(path.stem) or (folder.replace("_", "-") if is_locale(folder) else None)
+
+
 def is_named_as_settings(path: Path) -> bool:
     return bool(_SETTINGS.search(path.stem))
 
 
 def is_named_as_catalogue(path: Path) -> bool:
     """These are: en.yml, app_en.properties, messages.yml, and locales/en/app.yml."""
-    ending = re.search(f"(?:^|[._]){_LOCALE}$", path.stem)
-    if (ending and is_locale(ending[1])) or _NAMES.search(path.stem):
+    if _language_at_end(path.stem) or _NAMES.search(path.stem):
         return True
     return any(map(_FOLDERS.fullmatch, path.absolute().parts[-3:-1]))
+
+
+def _language_at_end(stem: str) -> str | None:
+    found = re.search(f"(?:^|[._])({_LOCALE})$", stem)
+    return found[1].replace("_", "-") if found and is_locale(found[1]) else None
