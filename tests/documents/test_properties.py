@@ -17,6 +17,7 @@ from tests.documents.updating.helpers import edit, read, run, write
         ("a\\ b\\=c=d\\\\\ne=f\\ng", "a\\ b\\=c=D\\\\\ne=F\\nG"),
         ("a=\\\n  b\\\n  # c\n", "a=\\\n  B# C\n"),
         ("a=caf\\u00e9 \\ud83e\\udd8a", "a=CAF\\u00c9 \\ud83e\\udd8a"),
+        ("\\\n# a\\\nb=c", "\\\n# a\\\nb=C"),
         ("a=café", "a=CAFÉ"),
         ("a=\\ b", "a=\\ B"),
         ("a=true\nb=logo.png", "a=true\nb=logo.png"),

@@ -18,7 +18,7 @@ _CONTINUED = r"\\\n[ \t\f]*+"
 _BLANKS = rf"(?:[ \t\f]|{_CONTINUED})*+"
 _COMMENT = r"[#!].*+"
 _LINE = re.compile(
-    rf"{_COMMENT}|(?=[^ \t\f\n])(?P<key>(?:[^\\ \t\f\n=:]++|{_CONTINUED}|\\.)*+)"
+    rf"{_COMMENT}|{_CONTINUED}|(?=[^ \t\f\n])(?P<key>(?:[^\\ \t\f\n=:]++|{_CONTINUED}|\\.)*+)"
     rf"(?P<sign>{_BLANKS}[=:]?{_BLANKS})(?P<value>(?:[^\\\n]++|\\(?s:.)?)*+)"
 )
 _ESCAPE = re.compile(rf"{_CONTINUED}|\\(?:u([0-9a-fA-F]{{4}})|(.)|\Z)")
