@@ -11,16 +11,18 @@ from nmt_cli.corpus.formats.po import plural_rule
 from nmt_cli.corpus.formats.xml_elements import root_tag
 from nmt_cli.corpus.reading.base import BilingualFile, ReadOptions, WrittenPair
 from nmt_cli.documents import files
-from nmt_cli.documents.formats import SUFFIXES, open_document, start_of
+from nmt_cli.documents.formats import SUFFIXES, holds_all_languages, open_document, start_of
 from nmt_cli.documents.formats.catalogues.naming import language_in
 from nmt_cli.documents.languages import COUNTS, plural_forms, tag_of
 from nmt_cli.documents.segments import Segment, Source, Usage, untranslated
 from nmt_cli.documents.units import Unit
 from nmt_cli.errors import NmtError, option
+from nmt_cli.text.decoding import preview
 from nmt_cli.text.languages import UNNAMED, Languages, likeness
 from nmt_cli.text.pieces import Piece
 
 _BILINGUAL = ("catalogues.xliff", "catalogues.xcstrings", "catalogues.qt")
+_FARTHEST = 50_000  # A unit is looked for this far after the one before it.
 _COPIED_WORDS = 3  # A translation of this many words that equals its source was never made.
 
 
@@ -76,12 +78,12 @@ def _is_backwards(paths: Sequence[Path], languages: Languages) -> bool:
 def _pairs(
     paths: Sequence[Path], languages: Languages, options: ReadOptions, remarks: Remarks
 ) -> Iterator[WrittenPair]:
-    """A pair has its unit's number in place of a line."""
-    sources = (Source(path, files.read(path), languages, options.encoding) for path in paths)
+    sources = [Source(path, files.read(path), languages, options.encoding) for path in paths]
     documents = list(map(open_document, sources))
     translations = {unit.key: unit.wording for unit in documents[-1].units}
     has_both = len(documents) == 1
-    for number, unit in enumerate(documents[0].units, 1):
+    units = documents[0].units
+    for line, unit in zip(_lines(sources[0], units), units, strict=True):
         usages = _usages(unit)
         if not usages or not (unit.text or options.for_memory or has_both):
             continue  # It is no message, or a plural form that only the target language has.
@@ -94,7 +96,18 @@ def _pairs(
             remarks["messages with variations left out"] += 1
         else:
             counts = _counts_like(languages.target, usages[0].get("count"))
-            yield WrittenPair(number, unit.source, target, unit.context or unit.key, counts)
+            yield WrittenPair(line, unit.source, target, unit.context or unit.key, counts)
+
+
+def _lines(source: Source, units: list[Unit]) -> Iterator[int]:
+    """Yield the line of each unit, which is found by its text or, in Xcode's JSON, by its key."""
+    text, at, line = preview(source.content, source.encoding), 0, 1
+    for unit in units:
+        start = unit.key if holds_all_languages(source.path) else unit.text.partition("\n")[0]
+        found = max(text.find(start, at, at + _FARTHEST), at)
+        line += text.count("\n", at, found)
+        at = found
+        yield line
 
 
 def _usages(unit: Unit) -> list[Usage]:

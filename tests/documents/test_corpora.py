@@ -62,6 +62,13 @@ def test_a_catalogue_with_both_sides_gives_its_approved_messages():
             pairs(name)
 
 
+def test_a_pair_has_the_line_of_its_source():
+    write("en.yml", "# A note\r\na: Dog\r\n\r\nb: |\r\n  Cat\r\n")
+    write("de.yml", "b: Katze\na: Hund\n")
+    (located,) = locate(["en.yml", "de.yml"], [], [], ReadOptions()).train
+    assert list(read_pairs(located.corpus)) == [(2, "Dog", "Hund"), (4, "Cat", "Katze")]
+
+
 def test_two_files_of_json_lines_are_still_two_corpora():
     write("a.json", '{"en": "Dog", "de": "Hund"}\n')
     write("b.json", '{"en": "Cat", "de": "Katze"}\n')

@@ -9,7 +9,7 @@ import pytest
 
 from nmt_cli import NmtError
 from tests.documents.helpers import saying, shout
-from tests.documents.updating.helpers import edit, read, run, write
+from tests.documents.updating.helpers import correct, edit, read, run, write
 
 TICKETS = "id,subject,body\n1,Lost key,Send a new one.\n2,Late order,Where is it?\n"
 
@@ -91,6 +91,14 @@ def test_edits_stay_when_rows_are_inserted_and_sorted():
         'id,subject,Text\n2,Late order,"Wo, bitte?"\n3,Thanks,ALL IS WELL.\n'
         "1,Bent key,SEND A NEW ONE.\n"
     )
+
+
+def test_a_correction_in_the_review_list_is_quoted():
+    write("en/a.csv", TICKETS)
+    run(column="body", flags={"Where is it?": ["omission"]})
+    correct({"Where is it?": 'Wo, "bitte"?'})
+    run(column="body")
+    assert read("de/a.csv").endswith('2,Late order,"Wo, ""bitte""?"\n')
 
 
 def test_other_columns_may_be_named_later():

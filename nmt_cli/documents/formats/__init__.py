@@ -47,12 +47,14 @@ _OFTEN_DATA = (
     "catalogues.qt",
     "catalogues.yaml",
 )
+# A file with one of their suffixes may hold lines, a column or a test set.
+_MAY_BE_LINES = ("plain", "table", "catalogues.android", "catalogues.qt")
 _START_BYTES = 100_000
 
 
 def has_structure(path: Path) -> bool:
     """Tell whether a file's name is that of a document which translating by lines would break."""
-    return SUFFIXES.get(path.suffix.lower(), "plain") not in ("plain", *_OFTEN_DATA)
+    return SUFFIXES.get(path.suffix.lower(), "plain") not in _MAY_BE_LINES
 
 
 def holds_all_languages(path: Path) -> bool:
