@@ -200,7 +200,7 @@ def test_xml_without_references_is_no_reference():
 def test_xml_as_a_corpus(xml):
     path = Path(xml)
     units = list(wmt_xml.read_units(path, read_bytes(path), "utf-8"))
-    assert {unit[3:] for unit in units} == {("en", "de")}
+    assert {unit[3:5] for unit in units} == {("en", "de")}
     pairs = [unit[:3] for unit in units]
     assert pairs == [(7, "Source 0.", A[0]), (7, "Source 2.", A[1]), (12, "Source 0.", A[2])]
     sides = (
