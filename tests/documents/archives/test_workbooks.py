@@ -174,3 +174,11 @@ def test_repeated_cells_are_translated_apart_up_to_a_limit():
     assert found(content, "content.xml", "//@office:string-value") == []
     with pytest.raises(NmtError, match="100,000 repeated cells"):
         translated("a.ods", ods(cell("dog", repeated(1_000_000))))
+
+
+def test_a_new_result_of_a_formula_is_no_edit():
+    Path("de/a.ods").write_bytes(replaced(result("a.ods", SHEET), ">Too much<", ">Fine<"))
+    cells = found(
+        result("a.ods", replaced(SHEET, "Apple", "Pear")), "content.xml", "//text:p/text()"
+    )
+    assert "PEAR" in cells

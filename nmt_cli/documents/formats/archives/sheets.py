@@ -9,9 +9,9 @@ from nmt_cli.errors import NmtError, option
 from nmt_cli.text.normalization import normalize
 
 _TOP_ROWS = 20  # The titles are in one of these. A report may have its own title above them.
-_STRING = re.compile(r'([=>]?)\s*+"((?:[^"]|"")*+)"\s*+([=<]?)')
+_STRING = re.compile(r'(?:([=>])\s*+)?"((?:[^"]|"")*+)"\s*+([=<]?)')
 _SEARCHES = re.compile(r"(?i)(?:(?:COUNT|SUM|AVERAGE|M..)IFS?|LOOKUP|MATCH|SWITCH|EXACT)\(")
-_TABLE_COLUMN = re.compile(r"\[@?((?:'.|[^\[\]'])++)\]")  # An apostrophe escapes a character.
+_TABLE_COLUMN = re.compile(r"\[@?((?:'.|[^\[\]'])++)")  # An apostrophe escapes a character.
 
 
 class Cell(NamedTuple):

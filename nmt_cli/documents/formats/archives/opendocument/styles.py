@@ -19,7 +19,7 @@ _NOISE = re.compile(
     r'| (?:xml:id|text:id|text:continue-list|office:name)="[^"]*"'
     r"|(?:(?<=<text:page-number)|(?<=<text:page-count)|(?<=<text:date)|(?<=<text:time))[^<]*"
 )
-_RESULT = re.compile(r'( table:formula="[^<>]*?")(?= [\w:-]+=|>)[^<>]*>(?:<text:p>[^<>]*</>)*')
+_RESULT = re.compile(r'(\stable:formula="[^"]*")[^<>]*>(?:<text:p>[^<>]*</text:p>)*')
 
 
 class Styles:
@@ -84,4 +84,4 @@ class Styles:
 
 def layout_of(xml: str) -> str:
     """Leave out what a program changes of its own accord when it saves a file."""
-    return _RESULT.sub(r"\1>", _NOISE.sub("", office.layout_of(xml)))
+    return _NOISE.sub("", office.layout_of(_RESULT.sub(r"\1>", xml)))
