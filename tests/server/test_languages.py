@@ -53,6 +53,11 @@ def test_within_a_text_or_a_file_only_the_lines_that_need_it_are_translated(site
     assert (doubt["source"], doubt["flags"]) == (FINNISH, ["language"])
 
 
+def test_html_that_states_its_language_is_detected_too(site):
+    reply = site.translate(f'<p lang="en">{CAT}</p>', source="auto", format="html").json()
+    assert reply["translatedText"] == f'<p lang="de">{KATZE}</p>'
+
+
 def test_a_text_lends_its_language_to_its_short_lines(site):
     text = f"{GERMAN}\nHand\n{KATZE}"
     reply = site.translate(text, source="auto", flags=True).json()

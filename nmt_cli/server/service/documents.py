@@ -124,7 +124,7 @@ class _Job:
             return segment
 
         check_wanted(self._order.cancel)
-        opener(Languages(UNNAMED.source, self._order.languages.target)).translated(collect)
+        opener(UNNAMED).translated(collect)  # With no languages named, no part counts as foreign.
         texts = list(dict.fromkeys(prose_of(segment.source) for segment in segments))
         whole, each = self._order.detect(texts)
         self.languages = dict(zip(texts, each, strict=True))
