@@ -12,7 +12,7 @@ from nmt_cli.errors import NmtError
 from nmt_cli.routing.base import prose_of
 from nmt_cli.search.request import check_wanted
 from nmt_cli.server.refusals import RefusalError
-from nmt_cli.server.service.orders import Order, check_size
+from nmt_cli.server.service.orders import Order, check_sentences, check_size
 from nmt_cli.server.service.uploads import check_upload
 from nmt_cli.text.detection import Detection
 from nmt_cli.text.languages import UNNAMED, Languages
@@ -126,6 +126,7 @@ class _Job:
         check_wanted(self._order.cancel)
         opener(UNNAMED).translated(collect)  # With no languages named, no part counts as foreign.
         texts = list(dict.fromkeys(prose_of(segment.source) for segment in segments))
+        check_sentences(len(texts))  # Even detecting their languages would take long.
         whole, each = self._order.detect(texts)
         self.languages = dict(zip(texts, each, strict=True))
         for segment in segments:

@@ -84,7 +84,8 @@ class Store:
             )
             for setting in "synchronous = EXTRA", "foreign_keys = ON", "secure_delete = ON":
                 self._database.execute(f"PRAGMA {setting}")
-        with self._transaction():
+        is_new = not (folder and (folder / FILE).stat().st_size)
+        with self._transaction("IMMEDIATE" if is_new else "DEFERRED"):  # A backup may be read-only.
             self._check_format()
             ((self._salt,),) = self._database.execute("SELECT value FROM salt")
         self._stored_name = cache(self._stretch)
