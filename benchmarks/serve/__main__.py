@@ -50,7 +50,7 @@ class Cases:
         yield f"{served:,.1f} lines/s, and {file:,.1f} on a file: {served / file:.2f} of its speed"
 
     def peer(self) -> Iterator[str]:
-        """It shares no batches, so a part of the lines gives its speed, scaled by length."""
+        """The peer shares no batches, so a fifth of the lines, scaled by length, gives its speed."""
 
         def speed(streams: int, mkl: bool, lines: list[str]) -> float:
             arguments = folder, prefix, self.beam, streams, CORES // streams
@@ -60,7 +60,7 @@ class Cases:
                 return server.speed(lines, CALLERS)
 
         lines, ours = self._sample(self.count), self._served
-        part = sorted(lines[::5], key=len, reverse=True)  # So that its threads end together.
+        part = sorted(lines[::5], key=len, reverse=True)  # Its threads then end together.
         scale = mean(map(len, part)) / mean(map(len, lines))
         prefix, best = " ".join(self.translator.direction().source_prefix), 0.0
         with TemporaryDirectory() as work:
@@ -113,7 +113,7 @@ class Cases:
         return self.source[:: max(1, len(self.source) // count)][:count]
 
     def _own_seconds(self, lines: list[str]) -> float:
-        """Of the call that `nmt translate --split-sentences` makes."""
+        """Time the call that `nmt translate --split-sentences` makes."""
         start = time.perf_counter()
         self.translator.translate(lines, self.beam, split_sentences=True)
         return time.perf_counter() - start

@@ -1,4 +1,4 @@
-"""Starting a server on this machine, and calling it."""
+"""Starts a server on this machine, and calls it."""
 
 import json
 import os
@@ -37,7 +37,7 @@ class Server(NamedTuple):
         return time.perf_counter() - start
 
     def speed(self, lines: list[str], callers: int, **fields: object) -> float:
-        """In lines a second. Each caller sends the next line when its last is answered."""
+        """Return lines a second. Each caller sends its next line once its last is answered."""
 
         def call(_: int) -> None:
             with self.connection() as connection:
