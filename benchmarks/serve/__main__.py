@@ -50,7 +50,7 @@ class Cases:
         yield f"{served:,.1f} lines/s, and {file:,.1f} on a file: {served / file:.2f} of its speed"
 
     def peer(self) -> Iterator[str]:
-        """The peer shares no batches, so a fifth of the lines, scaled by length, gives its speed."""
+        """The peer shares no batches, so some of the lines, scaled by length, give its speed."""
 
         def speed(streams: int, mkl: bool, lines: list[str]) -> float:
             arguments = folder, prefix, self.beam, streams, CORES // streams

@@ -154,7 +154,7 @@ class _Job:
     def _translations_for(self, direction: Languages) -> Translations:
         if direction not in self._translations:
             keywords = self._order.keywords(direction)
-            memory = keywords.pop("memory", None)
+            memory = self._order.memory(direction)
             router = self._order.directions.router
             self._translations[direction] = Translations(
                 lambda: router, direction, keywords, memory

@@ -60,8 +60,6 @@ class Order:
         keywords: dict[str, Any] = {"langs": direction, "beam": self.beam, "cancel": self.cancel}
         if glossaries := [*self.glossaries, *self.wording.of(direction).glossaries]:
             keywords["glossary"] = Layered(glossaries)
-        if memory := self.memory(direction):
-            keywords["memory"] = memory
         if self.wording.protect:
             keywords["protect"] = self.wording.protect
         return keywords

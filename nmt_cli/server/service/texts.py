@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from nmt_cli.routing.base import in_groups
+from nmt_cli.memory import Memory
+from nmt_cli.routing.base import in_groups, unsearched
 from nmt_cli.search.request import check_wanted
 from nmt_cli.server.service.orders import Order, check_sentences, check_size
 from nmt_cli.text import markup
 from nmt_cli.text.detection import Detection
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.pieces import written
-from nmt_cli.translation.results import Hypothesis, Translation
+from nmt_cli.translation.results import Translation
 from nmt_cli.translation.source.sentences import gap_after, split_sentences
 
 Range = Annotated[tuple[int, int], Meta(description="A start and an end, in code points.")]
@@ -54,7 +56,7 @@ class Sentence(Struct, omit_defaults=True):
     target: Range
     flags: list[str]
     alternatives: list[str]
-    origin: Annotated[str, Meta(description="model, memory, adapted, or source for a copy.")]
+    origin: Annotated[str, Meta(description="model, memory, or source for a copy.")]
     hypotheses: Annotated[list[Choice], Meta(description="The best, then the alternatives.")]
     alignment: Alignment = None
     language: Annotated[str | None, Meta(description="Its language, if that was detected.")] = None
@@ -79,31 +81,39 @@ class _Part(NamedTuple):
 def translate_plain(order: Order, texts: list[str], detail: Detail) -> list[Translated]:
     """Translate all texts of a direction in one call, so that they share batches."""
 
-    def translate(direction: Languages | None, group: list[_Part], _: object) -> list[Translation]:
-        if not direction:
-            return [_unchanged(order, part, detail) for part in group]
-        keywords = order.keywords(direction)
-        keywords["beam"] = max(order.beam, nbest)
-        return order.directions.router.translate(
-            [_LINE_BREAK.sub(" ", part.text) for part in group],
-            nbest=nbest,
-            split_sentences=detail.unit != "text",
-            alignment=detail.alignment,
-            **keywords,
-        )
-
     units = [list(_UNITS[detail.unit].finditer(text)) for text in texts]
     check_sentences(sum(map(len, units)))  # Even detecting their languages would take long.
     cut = [_cut(order, own, detail) for own in units]
     parts = [part for _, own in cut for part in own]
     order.check_served(part.detected for part in parts)
-    nbest = 1 + detail.alternatives
-    check_size([(part.text, part.direction) for part in parts if part.direction], nbest)
-    results = iter(in_groups(parts, [part.direction for part in parts], translate, None))
+    asked = [(part.text, part.direction) for part in parts if part.direction]
+    check_size(asked, 1 + detail.alternatives)
+    directions = [part.direction for part in parts]
+    results = iter(in_groups(parts, directions, partial(_translate, order, detail), None))
     return [
         _assembled(text, detected, own, list(islice(results, len(own))), detail)
         for text, (detected, own) in zip(texts, cut, strict=True)
     ]
+
+
+def _translate(
+    order: Order, detail: Detail, direction: Languages | None, parts: list[_Part], _: object
+) -> list[Translation]:
+    if not direction:
+        return [_copied(part, order.flags_of_copy(part.detected), detail) for part in parts]
+    lines = [_LINE_BREAK.sub(" ", part.text) for part in parts]
+    known = [_remembered(order.memory(direction), line, detail) for line in lines]
+    keywords, nbest = order.keywords(direction), 1 + detail.alternatives
+    keywords["beam"] = max(order.beam, nbest)
+    results = order.directions.router.translate(
+        [line for line, match in zip(lines, known, strict=True) if not match],
+        nbest=nbest,
+        split_sentences=detail.unit != "text",
+        alignment=detail.alignment,
+        **keywords,
+    )
+    searched = iter(results)
+    return [match or next(searched) for match in known]
 
 
 def _cut(
@@ -116,7 +126,8 @@ def _cut(
         _Part(unit.start(), unit[0], order.direction(detected), detected)
         for unit, detected in zip(units, each, strict=True)
     ]
-    if detail.by_sentence:
+    has_memory = any(order.memory(part.direction) for part in parts if part.direction)
+    if detail.by_sentence or (has_memory and detail.unit != "text"):
         parts = [sentence for part in parts for sentence in _sentences(order, part)]
     return whole, parts
 
@@ -132,10 +143,16 @@ def _sentences(order: Order, line: _Part) -> Iterator[_Part]:
         start += len(own)
 
 
-def _unchanged(order: Order, part: _Part, detail: Detail) -> Translation:
-    flags = order.flags_of_copy(part.detected)
-    copy = Hypothesis(part.text, 0.0, 0, 0.0, [] if detail.alignment else None)
+def _copied(part: _Part, flags: list[str], detail: Detail) -> Translation:
+    copy = unsearched(part.text, {"alignment": detail.alignment})
     return Translation(part.text, [copy], flags=flags, origin="source")
+
+
+def _remembered(memory: Memory, line: str, detail: Detail) -> Translation | None:
+    if not (memory and (match := memory.exact(markup.read(line, "none")))):
+        return None
+    approved = unsearched(written(match.pieces), {"alignment": detail.alignment})
+    return Translation(line, [approved], flags=match.flags, origin="memory")
 
 
 def _assembled(
