@@ -58,14 +58,14 @@ class Document(units.Document):
         if (workbook := self._root(main)).tag != "workbook":
             raise package.unreadable("it is an archive of something else")
         listed = descendants([workbook], "sheets", "sheet")
-        self._sheets = sheets = dict(zip(package.targets(main, listed), listed, strict=True))
+        self._sheets = dict(zip(package.targets(main, listed), listed, strict=True))
         self._shared_part = next(iter(package.related(main, "sharedStrings")), "")
-        package.parts(filter(None, [*sheets, self._shared_part]))  # It checks the limits.
+        package.parts(filter(None, [*self._sheets, self._shared_part]))  # It checks the limits.
         self._shared = self._root(self._shared_part).children("si") if self._shared_part else []
         self._strings = [String(self._xmls[self._shared_part], each) for each in self._shared]
         styles = [self._root(name) for name in package.related(main, "styles")[:1]]
         self._layout = Layout(package, workbook, styles)
-        for name, sheet in sheets.items():
+        for name, sheet in self._sheets.items():
             self._read_sheet(name, sheet.attributes.get("name", ""))
         self.gaps = self._layout.gaps()
         # A long string that many cells share would take far more room as units than in the file.
@@ -87,26 +87,32 @@ class Document(units.Document):
             edits[sheet] += marked_heights(self._xmls[sheet])
         for table in self._tables:
             edits[table] += self._renamed_columns(table, new)
-        wanted = defaultdict[int, set[str]](set)
-        for text, string in zip(self._texts, new, strict=True):
-            if text.shared is not None:
-                wanted[text.shared].add(string)
-        added = dict[str, int]()  # It gives each new shared string its index.
-        for text, string in zip(self._texts, new, strict=True):
+        for part, edit in self._string_edits(new):
+            edits[part].append(edit)
+        changed = {name: self._xmls[name].write(own) for name, own in edits.items() if own}
+        return self._package.write(changed)
+
+    def _string_edits(self, strings: list[str]) -> Iterator[tuple[str, Edit]]:
+        """Yield each edit with its part. A cell that needs a string of its own gets a new one."""
+        wanted = defaultdict[int | None, set[str]](set)
+        for text, string in zip(self._texts, strings, strict=True):
+            wanted[text.shared].add(string)
+        replaced, added = dict[int, str](), dict[str, int]()
+        for text, string in zip(self._texts, strings, strict=True):
             if string == text.string.xml:
                 continue
             if text.shared is None:
-                edits[text.part].append(self._filled(text.part, text.element, string))
+                yield text.part, self._filled(text.part, text.element, string)
             elif len(wanted[text.shared]) == 1:
-                shared, wanted[text.shared] = self._shared[text.shared], set()
-                edits[self._shared_part].append(self._filled(self._shared_part, shared, string))
-            elif wanted[text.shared]:
+                replaced[text.shared] = string
+            else:
                 index = added.setdefault(string, len(self._shared) + len(added))
-                edits[text.part].append(self._filled(text.part, text.element, str(index)))
+                yield text.part, self._filled(text.part, text.element, str(index))
+        part = self._shared_part
+        for index, string in replaced.items():
+            yield part, self._filled(part, self._shared[index], string)
         if added:
-            edits[self._shared_part] += self._appended(list(added))
-        changed = {name: self._xmls[name].write(own) for name, own in edits.items() if own}
-        return self._package.write(changed)
+            yield from ((part, edit) for edit in self._appended(list(added)))
 
     def _root(self, name: str) -> Element:
         if name not in self._xmls:
