@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 END_OF_PART = "\0"  # A catalogue's gap may list parts, such as comments, which each end so.
+ROW_SEPARATOR = "\x1f"  # In the key of a table's cell, it is between the column and the row's id.
 
 
 class LostEditError(NmtError):

@@ -9,7 +9,7 @@ import pytest
 
 from nmt_cli import NmtError
 from tests.documents.helpers import saying, shout
-from tests.documents.updating.helpers import correct, edit, read, run, write
+from tests.documents.updating.helpers import correct, edit, read, rows, run, write
 
 TICKETS = "id,subject,body\n1,Lost key,Send a new one.\n2,Late order,Where is it?\n"
 
@@ -91,6 +91,27 @@ def test_edits_stay_when_rows_are_inserted_and_sorted():
         'id,subject,Text\n2,Late order,"Wo, bitte?"\n3,Thanks,ALL IS WELL.\n'
         "1,Bent key,SEND A NEW ONE.\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("1,a,Open 2,a,Open", "2,a,Open 1,a,Open", ["Offen", "Auf"]),
+        ("1,a,Open 2,a,Open", "2,b,Open 1,c,Open", ["Offen", "Auf"]),
+        ("x,a,Open x,b,Open y,a,Shut", "y,a,Shut x,b,Open x,a,Open", ["SHUT", "Offen", "Auf"]),
+        ("x,a,Open x,b,Open y,a,Shut", "x,c,Open y,a,Shut x,a,Open", ["Offen", "SHUT", "Auf"]),
+        ("1,a,Open 2,a,Open", "3,a,Open 4,a,Open", ["Auf", "Offen"]),
+    ],
+    ids=["sorted", "sorted and changed", "no ids", "no ids and changed", "new ids"],
+)
+def test_cells_with_equal_sources_keep_their_own_edits(before, after, expected):
+    write("en/a.csv", "\n".join(["id,note,text", *before.split()]))
+    run(column="text")
+    edit("de/a.csv", "OPEN", "Auf")
+    edit("de/a.csv", "OPEN", "Offen")
+    write("en/a.csv", "\n".join(["id,note,text", *after.split()]))
+    assert run(column="text").asked == []
+    assert [row["text"] for row in rows("de/a.csv")] == expected
 
 
 def test_a_correction_in_the_review_list_is_quoted():

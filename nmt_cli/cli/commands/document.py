@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     "--column",
     multiple=True,
     metavar="NAME",
-    help="Translate this column of a table, by title or number. Repeatable.",
+    help="Translate this column of a table or workbook, by title or number. Repeatable.",
 )
 @click.option("--check", is_flag=True, help="Write nothing. List what is stale, and then exit 1.")
 @click.option(
@@ -81,7 +81,13 @@ def document(
 
     A later run translates only what has changed, and keeps what people have corrected.
 
-    A document is PO or POT, XLIFF, JSON, SRT or WebVTT, Markdown, HTML, Word or plain text.
+    \b
+    Text:        Markdown, MDX, HTML, EPUB, plain text
+    Office:      .docx, .pptx, .xlsx, .odt, .odp, .ods
+    Tables:      CSV, TSV
+    Subtitles:   SRT, WebVTT
+    Catalogues:  PO, XLIFF, JSON, ARB, YAML, .properties, .resx, Qt .ts,
+                 Android strings.xml, .strings, .stringsdict, .xcstrings
     """
     from nmt_cli.documents.job import update
     from nmt_cli.documents.settings import Model, Settings

@@ -1,8 +1,8 @@
 """CSV and TSV. The cells of the named columns are translated, and every other byte stays."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,14 @@ from nmt_cli.documents.formats import messages
 from nmt_cli.documents.review.sheet import is_review_list
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
-from nmt_cli.documents.units import LostEditError, SplicedDocument, Unit, interleaved
+from nmt_cli.documents.units import (
+    ROW_SEPARATOR,
+    LostEditError,
+    SplicedDocument,
+    Unit,
+    digest,
+    interleaved,
+)
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.formulas import guarded
 from nmt_cli.text.normalization import normalize
@@ -55,14 +62,16 @@ class Document(SplicedDocument):
         self._widths = set[int]()
         for cell in titles:  # They are not translated, but a person's edits to them are followed.
             self._add_cell(cell, "title", is_translated=False)
+        id_column = _find_id_column(_rows(self._text.text, self._separator), columns, titles)
         for row in _rows(self._text.text, self._separator):
             self._check_quotes(row)
             self._widths.add(len(row))
             if titles and row[0].start <= titles[0].start:
                 continue
+            row_id = _row_id(row, id_column)
             for index, name in columns.items():
                 if index < len(row) and row[index].value.strip():
-                    self._add_cell(row[index], f"column {name}")
+                    self._add_cell(row[index], f"column {name}", row_id)
 
     def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
         """A text may come from a table with another separator, and a gap from a person's edit."""
@@ -90,9 +99,13 @@ class Document(SplicedDocument):
             f"by its title or its number. They are {listed}."
         )
 
-    def _add_cell(self, cell: Cell, key: str, is_translated: bool = True) -> None:
-        place, value = f"{self._text.place(cell.start)}, {key}", cell.value
-        unit = Unit(place, key, value, cell.text, value, partial(self._translated, cell, place))
+    def _add_cell(
+        self, cell: Cell, kind: str, row_id: str = "", is_translated: bool = True
+    ) -> None:
+        place, value = f"{self._text.place(cell.start)}, {kind}", cell.value
+        translate = partial(self._translated, cell, place)
+        key = kind + ROW_SEPARATOR + row_id
+        unit = Unit(place, key, value, cell.text, value, translate, context=kind)
         if not is_translated or value.startswith("="):  # That is the source's own formula.
             unit = unit._replace(translate=lambda _: cell.text)
         self._add(cell.start, cell.start + len(cell.text), unit)
@@ -175,6 +188,32 @@ def _known_columns(text: str, separator: str, known_texts: Sequence[str]) -> dic
             if cell.value.strip():
                 votes[index] += 1 if cell.text in known else -1
     return {index: str(index + 1) for index in sorted(votes) if votes[index] >= 0}
+
+
+def _find_id_column(
+    rows: Iterable[list[Cell]], translated: Container[int], titles: list[Cell]
+) -> int | None:
+    """Return the first column that is not translated and has another value in every row."""
+    seen, unfit = defaultdict[int, set[str]](set), set[int]()
+    for row in rows:
+        is_above_data = titles and row[0].start <= titles[0].start
+        if is_above_data or not any(cell.text for cell in row):
+            continue
+        for index, cell in enumerate(row):
+            if index in translated or index in unfit:
+                continue
+            if cell.value in seen[index]:
+                unfit.add(index)
+                del seen[index]
+            else:
+                seen[index].add(cell.value)
+    return min(seen, default=None)
+
+
+def _row_id(row: list[Cell], id_column: int | None) -> str:
+    """Identify a row by its id, or else by all its cells. The record gets only a digest of them."""
+    cells = row if id_column is None else row[id_column : id_column + 1]
+    return digest("\0".join(cell.value for cell in cells))
 
 
 def _find_separator(text: str, path: Path) -> str:

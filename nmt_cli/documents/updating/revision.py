@@ -1,13 +1,13 @@
 """Deciding, for each unit of a source, whether its translation stays or is made again."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
 from nmt_cli.documents.segments import Recorder, Segment, Translate
 from nmt_cli.documents.translating import Translations
-from nmt_cli.documents.units import Document, Unit, digest
+from nmt_cli.documents.units import ROW_SEPARATOR, Document, Unit, digest
 from nmt_cli.documents.updating import matching
 from nmt_cli.documents.updating.corrections import Corrector
 from nmt_cli.documents.updating.edits import Edited, adopted, retire, retire_correction, settle
@@ -115,9 +115,12 @@ class Revision:
     def _unchanged(self) -> matching.Matches:
         old, units = self._old, self._source.units
         kept = matching.equal([(e.key, e.source) for e in old], [(u.key, u.source) for u in units])
-        if self._source.is_catalogue and not self._source.is_bilingual:  # A key may get a new name.
-            kept = matching.with_moved(kept, [e.source for e in old], [u.source for u in units])
-        return kept
+        if self._source.is_bilingual:
+            return kept
+        if self._source.is_catalogue:  # A key may get a new name.
+            return matching.with_moved(kept, [e.source for e in old], [u.source for u in units])
+        # A table's row may get a new id, when its other cells change.
+        return matching.with_moved(kept, _without_rows(old), _without_rows(units))
 
     def _with_changed(self, kept: matching.Matches) -> matching.Matches:
         """Add the units that have taken the place of an entry with another source."""
@@ -211,6 +214,11 @@ class Revision:
             doubtful = (s for s in segments if s.flags or (has_former and s.passages))
             entry.doubts = list(map(_doubt, doubtful))
         return entry
+
+
+def _without_rows(units: Sequence[Entry | Unit]) -> list[tuple[str, str]]:
+    """Return each unit's key and source. Of a cell's key, only the column remains."""
+    return [(unit.key.partition(ROW_SEPARATOR)[0], unit.source) for unit in units]
 
 
 def _is_stale(entry: Entry, unit: Unit, translations: Translations, is_new_model: bool) -> bool:
