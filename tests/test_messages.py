@@ -46,10 +46,11 @@ def test_a_bare_flag_is_found(source, flags):
 
 def test_no_library_message_spells_a_flag():
     package = ROOT / "nmt_cli"
+    remedies = package / "translation" / "flags.py"  # Only the command line prints them.
     found = [
         f"{path.relative_to(ROOT)}:{line}: {flag}"
         for path in sorted(package.rglob("*.py"))
-        if not path.is_relative_to(package / "cli")
+        if not path.is_relative_to(package / "cli") and path != remedies
         for line, flag in bare_flags(path.read_text(encoding="utf-8"))
     ]
     assert not found, "\n".join(found)
