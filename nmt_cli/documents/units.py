@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 END_OF_PART = "\0"  # A catalogue's gap may list parts, such as comments, which each end so.
-ROW_SEPARATOR = "\x1f"  # In the key of a table's cell, it is between the column and the row's id.
+ROW_SEPARATOR = "\x1f"  # The key of a table's cell ends with this and its row's id.
 
 
 class LostEditError(NmtError):
@@ -52,7 +52,8 @@ class Unit(NamedTuple):
 
     def translated(self, translate: Translate) -> str:
         """Call the unit's `translate`, so that each of its segments has its context."""
-        return self.translate(partial(translate, context=self.context or self.key))
+        context = self.context or self.key.partition(ROW_SEPARATOR)[0]
+        return self.translate(partial(translate, context=context))
 
 
 class Document(ABC):

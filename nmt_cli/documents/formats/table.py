@@ -1,8 +1,8 @@
 """CSV and TSV. The cells of the named columns are translated, and every other byte stays."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -10,29 +10,22 @@ from typing import NamedTuple
 
 from nmt_cli.corpus.formats.rows import SAMPLE, SEPARATORS, find_separator
 from nmt_cli.documents.formats import messages
+from nmt_cli.documents.formats.row_ids import Row, find_id_column, in_row, row_id
 from nmt_cli.documents.review.sheet import is_review_list
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Text
-from nmt_cli.documents.units import (
-    ROW_SEPARATOR,
-    LostEditError,
-    SplicedDocument,
-    Unit,
-    digest,
-    interleaved,
-)
+from nmt_cli.documents.units import LostEditError, SplicedDocument, Unit, interleaved
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.formulas import guarded
 from nmt_cli.text.normalization import normalize
 
 _TOP_ROWS = 20  # The titles are in one of these. A report may have its own title above them.
-_STATED = re.compile(r'"?sep=([^\w\s"]|\t)"?\n')  # Excel reads the separator from such a line.
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?\n')  # Excel reads such a first line.
 _QUOTED = r'"(?:[^"]++|"")*+"'
 # In a TSV, two stray quotation marks may lie around other cells and rows.
 _QUOTED_IN_TSV = r'"(?:[^"\t]++|"")*+"|"(?:[^"\n]++|"")*+"'
-_NOT_PROSE = re.compile(
-    r"\D,\S|,[^\s\d]"
-)  # In prose, a comma has a space after it, or is a number's.
+# In prose, a comma is followed by a space, or lies between two digits.
+_SEPARATING_COMMA = re.compile(r"\D,\S|,[^\s\d]")
 _NO_SEPARATOR = "\n"  # A table of one column has only its line ends.
 
 
@@ -49,33 +42,35 @@ class Cell(NamedTuple):
 class Layout(NamedTuple):
     separator: str
     titles: list[Cell]  # It is empty unless a column is named by its title.
-    columns: dict[int, str]  # These are translated. Each has its title or its number.
+    columns: dict[int, str]  # It has the title or the number of each column to translate.
 
 
 class Document(SplicedDocument):
-    """It is matched as running text is, so rows may move, and edits to other cells stay too."""
+    """Each cell to translate is a unit. The other cells are gaps, whose edits an update keeps."""
 
     def __init__(self, source: Source) -> None:
         self._text, self._dialect = Text(source), messages.Dialect(source.languages)
         super().__init__(self._text)
         self._separator, titles, columns = self._layout(source)
         self._widths = set[int]()
-        for cell in titles:  # They are not translated, but a person's edits to them are followed.
-            self._add_cell(cell, "title", is_translated=False)
-        id_column = _find_id_column(_rows(self._text.text, self._separator), columns, titles)
+        for cell in titles:  # Titles are copied. They are units so that edits to them are kept.
+            self._add_cell(cell, self._unit(cell, "title", is_translated=False))
+        id_column = find_id_column(map(_values, _rows(self._text.text, self._separator)), columns)
         for row in _rows(self._text.text, self._separator):
             self._check_quotes(row)
             self._widths.add(len(row))
             if titles and row[0].start <= titles[0].start:
                 continue
-            row_id = _row_id(row, id_column)
+            values = _values(row)
+            own_id = row_id(values, id_column)
             for index, name in columns.items():
-                if index < len(row) and row[index].value.strip():
-                    self._add_cell(row[index], f"column {name}", row_id)
+                if index in values:
+                    unit = self._unit(row[index], f"column {name}")
+                    self._add_cell(row[index], in_row(unit, own_id))
 
     def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
-        """A text may come from a table with another separator, and a gap from a person's edit."""
-        texts = [_quoted(text) if self._is_split(text) else text for text in texts]
+        """Quote texts that come from a table with another separator, and check edited gaps."""
+        texts = [_quoted(text) if self._needs_quotes(text) else text for text in texts]
         if gaps != self.gaps:
             rows = _rows("".join(interleaved(gaps, texts)), self._separator)
             if any(len(row) not in self._widths for row in rows if row[1:] or row[0].text):
@@ -99,16 +94,15 @@ class Document(SplicedDocument):
             f"by its title or its number. They are {listed}."
         )
 
-    def _add_cell(
-        self, cell: Cell, kind: str, row_id: str = "", is_translated: bool = True
-    ) -> None:
-        place, value = f"{self._text.place(cell.start)}, {kind}", cell.value
-        translate = partial(self._translated, cell, place)
-        key = kind + ROW_SEPARATOR + row_id
-        unit = Unit(place, key, value, cell.text, value, translate, context=kind)
-        if not is_translated or value.startswith("="):  # That is the source's own formula.
-            unit = unit._replace(translate=lambda _: cell.text)
+    def _add_cell(self, cell: Cell, unit: Unit) -> None:
         self._add(cell.start, cell.start + len(cell.text), unit)
+
+    def _unit(self, cell: Cell, key: str, is_translated: bool = True) -> Unit:
+        place, value = f"{self._text.place(cell.start)}, {key}", cell.value
+        unit = Unit(place, key, value, cell.text, value, partial(self._translated, cell, place))
+        if not is_translated or value.startswith("="):  # A formula is copied too.
+            return unit._replace(translate=lambda _: cell.text)
+        return unit
 
     def _translated(self, cell: Cell, place: str, translate: Translate) -> str:
         if not (new := messages.translated([cell.value], self._dialect, translate, place)):
@@ -123,7 +117,7 @@ class Document(SplicedDocument):
             special = f'["\n{re.escape(self._separator)}]'
         return _quoted(new) if cell.is_quoted or re.search(special, new) else new
 
-    def _is_split(self, text: str) -> bool:
+    def _needs_quotes(self, text: str) -> bool:
         return self._separator in text and "\n" not in text and not text.startswith('"')
 
     def _check_quotes(self, row: list[Cell]) -> None:
@@ -148,17 +142,20 @@ def is_document(path: Path, text: str, columns: Sequence[str]) -> bool:
 def _find_layout(text: str, path: Path, names: Sequence[str]) -> Layout | None:
     """Find the widest row that has the titles. A name that is no title may be a number."""
     found = list[Layout]()
-    stated = _STATED.match(text)
-    for separator in [stated[1]] if stated else SEPARATORS if names else ():
+    stated = _SEPARATOR_LINE.match(text)
+    separators = [stated[1]] if stated else SEPARATORS
+    for separator in separators if names else ():
         for row in islice(_rows(text, separator), _TOP_ROWS):
             titles = [_folded(cell.value) for cell in row]
-            if (columns := _named(names, titles)) and _has_title(names, titles):
+            if (columns := _named_columns(names, titles)) and _has_title(names, titles):
                 found.append(Layout(separator if row[1:] else _NO_SEPARATOR, row, columns))
     if found:
         return max(found, key=lambda layout: len(layout.titles))
     separator = _find_separator(text, path)
     width = len(_widest_row(text, separator))
-    columns = _named(names or ["1"] * (width == 1), [""] * width)
+    if not names and width == 1:
+        names = ["1"]
+    columns = _named_columns(names, [""] * width)
     return Layout(separator, [], columns) if columns else None
 
 
@@ -167,7 +164,7 @@ def _has_title(names: Sequence[str], titles: list[str]) -> bool:
     return any(_folded(name) in titles and not re.fullmatch(r"\d{1,3}", name) for name in names)
 
 
-def _named(names: Sequence[str], titles: list[str]) -> dict[int, str]:
+def _named_columns(names: Sequence[str], titles: list[str]) -> dict[int, str]:
     """Return the named columns in their order, or nothing if one of them is missing."""
     columns = dict[int, str]()
     for name in names:
@@ -190,39 +187,13 @@ def _known_columns(text: str, separator: str, known_texts: Sequence[str]) -> dic
     return {index: str(index + 1) for index in sorted(votes) if votes[index] >= 0}
 
 
-def _find_id_column(
-    rows: Iterable[list[Cell]], translated: Container[int], titles: list[Cell]
-) -> int | None:
-    """Return the first column that is not translated and has another value in every row."""
-    seen, unfit = defaultdict[int, set[str]](set), set[int]()
-    for row in rows:
-        is_above_data = titles and row[0].start <= titles[0].start
-        if is_above_data or not any(cell.text for cell in row):
-            continue
-        for index, cell in enumerate(row):
-            if index in translated or index in unfit:
-                continue
-            if cell.value in seen[index]:
-                unfit.add(index)
-                del seen[index]
-            else:
-                seen[index].add(cell.value)
-    return min(seen, default=None)
-
-
-def _row_id(row: list[Cell], id_column: int | None) -> str:
-    """Identify a row by its id, or else by all its cells. The record gets only a digest of them."""
-    cells = row if id_column is None else row[id_column : id_column + 1]
-    return digest("\0".join(cell.value for cell in cells))
-
-
 def _find_separator(text: str, path: Path) -> str:
-    if stated := _STATED.match(text):
+    if stated := _SEPARATOR_LINE.match(text):
         return stated[1]
     sample = [line for line in text.split("\n", SAMPLE)[:SAMPLE] if line.strip()] or [""]
     is_csv = path.suffix.lower() != ".tsv"
     separator = find_separator(sample, is_table=is_csv, is_csv=is_csv, has_header=lambda _: False)
-    if separator == "," and not _NOT_PROSE.search(re.sub(_QUOTED, "x", "\n".join(sample))):
+    if separator == "," and not _SEPARATING_COMMA.search(re.sub(_QUOTED, "x", "\n".join(sample))):
         is_even = len({len(row) for row in islice(_rows("\n".join(sample), ","), _TOP_ROWS)}) == 1
         return separator if is_even else _NO_SEPARATOR
     return separator or _NO_SEPARATOR
@@ -236,7 +207,7 @@ def _widest_row(text: str, separator: str) -> list[Cell]:
 
 def _rows(text: str, separator: str) -> Iterator[list[Cell]]:
     """Yield one row or more. The csv module would not tell where a cell is."""
-    stated, row = _STATED.match(text), list[Cell]()
+    stated, row = _SEPARATOR_LINE.match(text), list[Cell]()
     for found in _cell_pattern(separator).finditer(text, stated.end() if stated else 0):
         group = "quoted" if found["quoted"] else "bare"
         row.append(Cell(found.start(group), found[group], group == "quoted"))
@@ -245,6 +216,10 @@ def _rows(text: str, separator: str) -> Iterator[list[Cell]]:
             row = []
             if found.end() == len(text):
                 return
+
+
+def _values(row: list[Cell]) -> Row:
+    return {index: cell.value for index, cell in enumerate(row) if cell.value.strip()}
 
 
 @cache

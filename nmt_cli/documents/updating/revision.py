@@ -217,7 +217,7 @@ class Revision:
 
 
 def _without_rows(units: Sequence[Entry | Unit]) -> list[tuple[str, str]]:
-    """Return each unit's key and source. Of a cell's key, only the column remains."""
+    """Return each unit's key and source, without the row's id that a cell's key has."""
     return [(unit.key.partition(ROW_SEPARATOR)[0], unit.source) for unit in units]
 
 

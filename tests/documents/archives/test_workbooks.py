@@ -160,6 +160,36 @@ def test_a_cell_keeps_its_edit_when_a_row_is_added():
     assert [text for text, _ in values] == ["NEW", "ONE", "Ufer"]
 
 
+def numbered_rows(name, *numbers):
+    """Return a workbook in which each row has its number and the same text."""
+    if name.endswith(".xlsx"):
+        return saved(workbook(*([number, "Open"] for number in numbers)))
+    value = '<table:table-cell office:value-type="float" office:value="{0}"><text:p>{0}</text:p>'
+    return ods(*(value.format(number) + "</table:table-cell>" + cell("Open") for number in numbers))
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.ods"])
+def test_cells_with_equal_sources_keep_their_own_edits_when_rows_are_sorted(name):
+    def edited(content):
+        if name.endswith(".ods"):
+            return replaced(
+                content,
+                "7</text:p></table:table-cell>" + cell("OPEN"),
+                "7</text:p></table:table-cell>" + cell("Auf"),
+            )
+        book = openpyxl.load_workbook(io.BytesIO(content))
+        book.active["B1"] = "Auf"
+        return saved(book)
+
+    Path("de", name).write_bytes(edited(result(name, numbered_rows(name, 7, 8, 9))))
+    new = result(name, numbered_rows(name, 8, 9, 7))
+    if name.endswith(".ods"):
+        last = found(new, "content.xml", "//table:table-row[last()]//text:p/text()")
+    else:
+        last = [str(cell.value) for cell in sheet_of(new)[3]]
+    assert last == ["7", "Auf"]
+
+
 def test_a_string_counts_for_each_cell_that_shares_it(monkeypatch):
     monkeypatch.setattr(excel, "MAX_TEXT_BYTES", 5000)
     with pytest.raises(NmtError, match="more than the limit"):

@@ -12,6 +12,7 @@ from typing import ClassVar, Protocol
 from nmt_cli.corpus.formats.xml_elements import Element
 from nmt_cli.documents.formats.archives.elements import children
 from nmt_cli.documents.formats.archives.office import layout_of
+from nmt_cli.documents.formats.row_ids import in_row
 from nmt_cli.documents.formats.templates import defused
 from nmt_cli.documents.segments import Recorder, Segment, Translate, untranslated
 from nmt_cli.documents.text import Xml
@@ -77,10 +78,14 @@ class Paragraphs(SplicedDocument):
         elif span := self._span(element):
             yield element, *span
 
-    def _add_paragraphs(self, element: Element, place: str, stays: bool = False) -> None:
+    def _add_paragraphs(
+        self, element: Element, place: str, stays: bool = False, row_id: str = ""
+    ) -> None:
         for paragraph, start, end in self._paragraphs(element):
             unit = self._unit(paragraph, self._xml.cut(start, end), place)
-            self._add(start, end, staying(unit) if stays else unit)
+            if stays:
+                unit = staying(unit)
+            self._add(start, end, in_row(unit, row_id) if row_id else unit)
 
     def _unit(self, paragraph: Element, xml: str, place: str) -> Unit:
         by_target = self._references.by_target

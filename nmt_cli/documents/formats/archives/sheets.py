@@ -1,9 +1,11 @@
 """Which cells of a workbook are translated, in Excel's format or in OpenDocument's."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from nmt_cli.documents.formats.row_ids import find_id_column, row_id
 from nmt_cli.documents.segments import Source
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.normalization import normalize
@@ -15,7 +17,7 @@ _TABLE_COLUMN = re.compile(r"\[@?((?:'.|[^\[\]'])++)")  # An apostrophe escapes 
 
 
 class Cell(NamedTuple):
-    """A cell that holds text. Rows and columns count from 1."""
+    """A cell and what it shows. Rows and columns count from 1."""
 
     sheet: str
     row: int
@@ -41,6 +43,15 @@ def cells_to_translate(source: Source, cells: Sequence[Cell], needed: Iterable[s
     chosen = (cell for name in source.columns for cell in _column(source, cells, name))
     staying = set(map(_folded, needed))
     return {c for c in (chosen if source.columns else cells) if _folded(c.text) not in staying}
+
+
+def ids_of_rows(cells: Iterable[Cell]) -> dict[int, str]:
+    """Return the id of each row of one sheet, by the row's number."""
+    rows = defaultdict[int, dict[int, str]](dict)
+    for cell in cells:
+        rows[cell.row][cell.column] = cell.text
+    id_column = find_id_column(rows.values())
+    return {number: row_id(row, id_column) for number, row in rows.items()}
 
 
 def needed_by(formula: str) -> Iterator[str]:

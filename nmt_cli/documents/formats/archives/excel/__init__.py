@@ -24,7 +24,13 @@ from nmt_cli.documents.formats.archives.excel.strings import (
 )
 from nmt_cli.documents.formats.archives.office import Package
 from nmt_cli.documents.formats.archives.runs import staying
-from nmt_cli.documents.formats.archives.sheets import Cell, cells_to_translate, needed_by
+from nmt_cli.documents.formats.archives.sheets import (
+    Cell,
+    cells_to_translate,
+    ids_of_rows,
+    needed_by,
+)
+from nmt_cli.documents.formats.row_ids import in_row
 from nmt_cli.documents.segments import Source
 from nmt_cli.documents.text import Xml
 from nmt_cli.text.words import Edit
@@ -54,6 +60,7 @@ class Document(units.Document):
         self._xmls = dict[str, Xml]()
         self._texts = list[_Text]()
         self._tables = dict[str, str]()  # It gives each table's part the title of its sheet.
+        self._row_ids = dict[str, dict[int, str]]()  # The keys are a sheet's title and a row.
         main = package.main_part()
         if (workbook := self._root(main)).tag != "workbook":
             raise package.unreadable("it is an archive of something else")
@@ -77,7 +84,9 @@ class Document(units.Document):
             unit = text.string.unit(text.cell.place)
             if text.is_note:  # openpyxl drops a note's fonts, and that is no edit to it.
                 unit = unit._replace(place=f"{unit.place}, note", state="")
-            self.units.append(unit if text.cell in chosen else staying(unit))
+            if text.cell not in chosen:
+                unit = staying(unit)
+            self.units.append(in_row(unit, self._row_ids[text.cell.sheet].get(text.cell.row, "")))
 
     def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
         if list(texts) == [unit.text for unit in self.units]:
@@ -124,12 +133,17 @@ class Document(units.Document):
         tables = package.owned(name, "table")
         self._tables |= dict.fromkeys(tables, title)
         self._layout.add_sheet(name, sheet, list(map(self._root, tables)))
+        constants = list[Cell]()
         for position, element in cells_of(sheet):
             if found := self._string_of(name, element):
                 string, holder, index = found
                 cell = Cell(title, *position, string.text)
                 self._texts.append(_Text(cell, string, name, holder, index))
+                constants.append(cell)
+            elif (number := element.child("v")) and not element.child("f"):
+                constants.append(Cell(title, *position, number.text()))
             self._layout.add_cell(position, element, is_unit=bool(found))
+        self._row_ids[title] = ids_of_rows(constants)
         for part in package.owned(name, "comments"):
             self._read_notes(part, title)
 

@@ -10,7 +10,12 @@ from nmt_cli.documents.formats.archives.elements import children
 from nmt_cli.documents.formats.archives.opendocument.preparing import is_computed, prepared, repeats
 from nmt_cli.documents.formats.archives.opendocument.styles import Styles, layout_of
 from nmt_cli.documents.formats.archives.runs import Paragraphs, formatted
-from nmt_cli.documents.formats.archives.sheets import Cell, cells_to_translate, needed_by
+from nmt_cli.documents.formats.archives.sheets import (
+    Cell,
+    cells_to_translate,
+    ids_of_rows,
+    needed_by,
+)
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Xml
 from nmt_cli.documents.units import digest
@@ -83,10 +88,14 @@ class _Part(Paragraphs):
         return [self.styles.by_target(gap) for gap in map(self._xml.cut, bounds[::2], bounds[1::2])]
 
     def _add_sheets(self, source: Source, book: Element) -> None:
-        found = [each for sheet in book.children("table") for each in _text_cells(sheet)]
-        chosen = cells_to_translate(source, [cell for cell, _ in found], _needed(book))
-        for cell, element in found:
-            self._add_paragraphs(element, cell.place, stays=cell not in chosen)
+        texts = list[tuple[Cell, Element, str]]()
+        for sheet in book.children("table"):
+            constants = list(_constant_cells(sheet))
+            ids = ids_of_rows(cell for cell, _ in constants)
+            texts += ((cell, e, ids[cell.row]) for cell, e in constants if not is_computed(e))
+        chosen = cells_to_translate(source, [cell for cell, _, _ in texts], _needed(book))
+        for cell, element, row_id in texts:
+            self._add_paragraphs(element, cell.place, cell not in chosen, row_id)
 
     def _paragraphs(self, element: Element) -> Iterator[tuple[Element, int, int]]:
         """Tracked deletions stay, and so does a cell that shows a number or a formula's result."""
@@ -138,13 +147,13 @@ def _wrapped(start_tags: str, content: str) -> str:
     return start_tags + content + "".join(f"</{name}>" for name in reversed(names))
 
 
-def _text_cells(sheet: Element) -> Iterator[tuple[Cell, Element]]:
-    """Rows that repeat are stored once, and are one unit."""
+def _constant_cells(sheet: Element) -> Iterator[tuple[Cell, Element]]:
+    """Yield the cells that have content and no formula. Rows that repeat are yielded once."""
     title, row = sheet.attributes.get("table:name", ""), 1
     for element in _rows(sheet):
         column = 1
         for cell in element.children(*_CELLS):
-            if cell.content and not is_computed(cell):
+            if cell.content and "table:formula" not in cell.attributes:
                 text = " ".join(paragraph.text() for paragraph in cell.children("p"))
                 yield Cell(title, row, column, text), cell
             column += repeats(cell, "columns")
