@@ -53,7 +53,7 @@ def random_checkpoint(shape):
         mean = name.endswith("_norm.weight")
         weights[name] = rng.normal(mean, spread, size).astype(np.float32)
     return SimpleNamespace(
-        config=SimpleNamespace(architecture=shape), weights=weights, subwords=IDS
+        config=SimpleNamespace(architecture=shape), weights=weights, subwords=IDS, adjustment=None
     )
 
 
