@@ -112,7 +112,7 @@ def test_the_table_has_a_line_for_each_system(rivals):
     lines = [Path(file).read_text().splitlines() for file in ("far", "ref")]
     assert far[:2] == ["far", f"{sacrebleu.corpus_bleu(lines[0], lines[1:]).score:.2f}"]
     assert (old.count("baseline"), near.count("*"), far.count("*")) == (2, 0, 2)
-    assert (copy[0], copy[-1]) == (name.replace("\x1b", "\ufffd"), "1.0000")
+    assert (copy[0], copy[-1]) == (name.replace("\x1b", r"\x1b"), "1.0000")
     assert "mean little" in result.stderr
 
 
