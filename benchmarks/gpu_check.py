@@ -191,7 +191,7 @@ def check_search(
     model.requires_grad_(False)
     errors, lengths = [], []
     for request in requests:
-        for tokens, logprob in request.finished:
+        for tokens, logprob, _ in request.finished:
             logits = plain_logits(model, request.source, [subwords.bos, *tokens[:-1]])
             expected = -F.cross_entropy(logits, torch.tensor(tokens), reduction="sum")
             with engine.decoder(False) as decoder:

@@ -84,6 +84,14 @@ search = _together(
     options.seed,
 )
 
+memory = click.option(
+    "--memory",
+    type=options.MAYBE_PATH,
+    multiple=True,
+    metavar="CORPUS",
+    help="Approved translations, such as a TMX file. Repeatable: the earlier one wins.",
+)
+
 # `take_text` reads these.
 text = _together(
     click.option(

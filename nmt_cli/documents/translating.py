@@ -9,6 +9,8 @@ from nmt_cli.documents.segments import CloseMatch, Segment, Usage
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
 from nmt_cli.text.pieces import Code, Piece, joined, shown, written
+from nmt_cli.translation.adapting.exact import approved
+from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import compile_patterns, load_glossary
 from nmt_cli.translation.source.sentences import find_sentences, gap_after
 
@@ -47,6 +49,8 @@ class Translations:
         self._glossary = load_glossary(keywords.get("glossary"), languages)
         self._protect = compile_patterns(keywords.get("protect", ()))
         self._keywords = dict[str, Any](keywords, glossary=self._glossary, split_sentences=True)
+        if self._memory is not None:
+            self._keywords["memory"] = self._memory
         self._language, self._target_language = languages
         self._results: dict[tuple[Piece, ...], TranslatedPieces] = {}
         self.pending: dict[tuple[Piece, ...], None] = {}
@@ -126,13 +130,13 @@ class Translations:
         Then only the sentences with codes pay for placing them.
         """
         for part in split(source):
-            whole = _looked_up(memory, part, usage)
+            whole = _looked_up(memory, self._glossary, part, usage)
             if not isinstance(whole, _LookedUp) or whole.exact:
                 yield whole
                 continue
             has_codes = len(whole.passage.pieces) > 1
             parts = whole.passage.sentences(self._language) if memory or has_codes else ()
-            sentences = [_looked_up(memory, each, usage) for each in parts]
+            sentences = [_looked_up(memory, self._glossary, each, usage) for each in parts]
             has_match = any(isinstance(each, _LookedUp) and each.exact for each in sentences)
             yield from sentences if has_codes or has_match else [whole]
 
@@ -193,14 +197,16 @@ class Translations:
         return _to_review(memory, zip(sentences, translations, strict=True))
 
 
-def _looked_up(memory: "Memory | None", part: Passage | Piece, usage: Usage) -> _LookedUp | Piece:
+def _looked_up(
+    memory: "Memory | None", glossary: "Glossary | None", part: Passage | Piece, usage: Usage
+) -> _LookedUp | Piece:
     if not isinstance(part, Passage):
         return part
     if not memory:
         return _LookedUp(part, None)
     samples = (p.sample for p in part.pieces if isinstance(p, Code) and p.sample is not None)
     count = next(samples, usage.get("count"))
-    return _LookedUp(part, memory.exact(part.pieces, usage.get("context", ""), count))
+    return _LookedUp(part, approved(memory, glossary, part.pieces, usage.get("context", ""), count))
 
 
 def _message(memory: "Memory | None", source: list[Piece], place: str, usage: Usage) -> Segment:

@@ -26,7 +26,7 @@ from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Piece, joined
 from nmt_cli.translation.flags import worst_first
 from nmt_cli.translation.glossary import Glossary
-from nmt_cli.translation.options import load_glossary
+from nmt_cli.translation.options import load_glossary, load_memory
 from nmt_cli.translation.pipeline import TranslatedPieces
 from nmt_cli.translation.results import Hypothesis, Translation
 from nmt_cli.translation.translator import Langs
@@ -125,11 +125,7 @@ class Chain(Route):
 
     def _take_memory(self, keywords: dict[str, Any]) -> "Memory | None":
         """Remove the memory from `keywords`. It is for the whole direction, and suits no leg."""
-        if not (memory := keywords.pop("memory", None)):
-            return None
-        from nmt_cli.memory.matches import Memory  # It imports every reader of corpora.
-
-        return memory if isinstance(memory, Memory) else Memory.load(memory, self.languages)
+        return load_memory(keywords.pop("memory", None), self.languages)
 
     def _step(
         self,

@@ -160,16 +160,18 @@ class Frontier:
 
     def _finish(self, kept: Indices, tokens: Ints, logprobs: Floats, scores: Floats) -> Indices:
         """Record the kept extensions that end, and shrink their beams. Return those that go on."""
-        eos, tokens, scores = self._engine.eos, tokens.take(kept), scores.take(kept)
-        if eos not in tokens.tolist() and sum(scores.tolist()) > -inf:
+        eos, tokens, kept_scores = self._engine.eos, tokens.take(kept), scores.take(kept)
+        if eos not in tokens.tolist() and sum(kept_scores.tolist()) > -inf:
             return kept  # Most steps end nothing, and lists tell that sooner than numpy does.
-        possible = scores > -inf
+        possible = kept_scores > -inf
         ended = kept[possible & (tokens == eos)]
         parents = ended // logprobs.shape[1]
-        for row, logprob in zip(parents.tolist(), logprobs.take(ended).tolist(), strict=True):
+        for row, index in zip(parents.tolist(), ended.tolist(), strict=True):
             length = self._step - self._beams.first_step.item(row)
             generated = self._history[row, -length:].tolist()
-            self._request(row).finished.append(Finished([*generated, eos], logprob))
+            logprob, score = logprobs.item(index), scores.item(index)
+            finished = Finished([*generated, eos], logprob, score - logprob)
+            self._request(row).finished.append(finished)
         sentence, _, _, places = self._beams
         shrunk = sentence[parents]
         places -= shrunk.searchsorted(sentence, "right") - shrunk.searchsorted(sentence)

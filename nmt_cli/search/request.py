@@ -16,6 +16,7 @@ _FORCED_LOAD = 8  # Forcing works on all of a pair's tokens at once, so a batch 
 class Finished(NamedTuple):
     tokens: list[int]  # They follow the prefix, and end with end-of-sentence.
     logprob: float  # It is the model's own, whatever the processors have done.
+    bonus: float = 0.0  # The processors have added this to it, in all.
 
 
 @dataclass(eq=False)

@@ -21,6 +21,7 @@ FLAGS = {  # The worst comes first.
     "repetition": Flag("It repeats itself or runs on", "Try a wider --beam, or --split-sentences."),
     "omission": Flag("A sentence or clause may be missing", "Add --split-sentences."),
     "number": Flag("A number has changed", r"--protect '\d+([.,]\d+)*' copies numbers."),
+    "stale": Flag("It may still say what its match in the memory says"),
     "ambiguous": Flag("The memory has more than one translation", "Keep one, or give contexts."),
     "order": Flag("The placeholders had to keep their order"),
     "protected": Flag("The place of a placeholder, name or symbol is a guess"),

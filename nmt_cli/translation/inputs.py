@@ -31,7 +31,7 @@ def prepare_lines(
             raise NmtError(f"There are {len(lines)} lines but {len(typed)} prefixes.")
         if any(typed) and pipeline.options.markup != "none":
             raise NmtError(f"A prefix is plain text, so it cannot go with {option('markup')}.")
-    remaining, prepare = iter(typed), pipeline.preparer.from_text
+    remaining, prepare = iter(typed), pipeline.preparer.from_line
     cancel = pipeline.searcher.cancel
     prepared = each_line(lambda text: prepare(text, next(remaining, "")), lines, cancel)
     for line, number in zip(prepared, chain(numbers, [None]), strict=False):

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import regex
 
@@ -14,9 +14,13 @@ from nmt_cli.text.languages import Languages
 from nmt_cli.text.markup import MARKUPS
 from nmt_cli.translation.glossary import Entries, Glossary
 
+if TYPE_CHECKING:
+    from nmt_cli.memory import Memory
+
 _SEARCH_FIELDS = {field.name for field in fields(SearchOptions)}
 
 GlossarySource = Glossary | str | os.PathLike[str] | Entries | None
+_Name = str | os.PathLike[str]
 Patterns = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
 
 
@@ -39,6 +43,7 @@ class Keywords(TypedDict, total=False):
     protect: Patterns
     markup: str
     glossary: GlossarySource
+    memory: "Memory | _Name | Sequence[_Name] | None"
     alignment: bool
 
 
@@ -49,6 +54,7 @@ class TextOptions:
     protect: "tuple[regex.Pattern[str] | re.Pattern[str], ...]" = ()
     markup: str = "none"
     glossary: Glossary | None = None
+    memory: "Memory | None" = None
     alignment: bool = False
 
     def __post_init__(self) -> None:
@@ -72,6 +78,8 @@ def make_options(
         text["protect"] = compile_patterns(keywords["protect"])
     if "glossary" in text:
         text["glossary"] = load_glossary(keywords["glossary"], languages)
+    if "memory" in text:
+        text["memory"] = load_memory(keywords["memory"], languages)
     return SearchOptions(beam, **search), TextOptions(**text)  # type: ignore[arg-type]
 
 
@@ -81,6 +89,16 @@ def load_glossary(source: GlossarySource, languages: Languages) -> Glossary | No
     if isinstance(source, str | os.PathLike):
         return Glossary.load(source, languages)
     return Glossary(source)
+
+
+def load_memory(
+    source: "Memory | _Name | Sequence[_Name] | None", languages: Languages, encoding: str = "utf-8"
+) -> "Memory | None":
+    if source is None or (isinstance(source, list | tuple) and not source):
+        return None
+    from nmt_cli.memory import Memory  # It imports every reader of corpora.
+
+    return source if isinstance(source, Memory) else Memory.load(source, languages, encoding)
 
 
 def compile_patterns(patterns: Patterns) -> "tuple[regex.Pattern[str] | re.Pattern[str], ...]":

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from nmt_cli.search.request import Request
 from nmt_cli.text import markup
 from nmt_cli.text.languages import base_code
-from nmt_cli.text.pieces import Piece
+from nmt_cli.text.pieces import Piece, shown
+from nmt_cli.translation.adapting.exact import approved
 from nmt_cli.translation.flags import worst_first
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.rescuing import Rescuer
 from nmt_cli.translation.results import Hypothesis, Translation
 from nmt_cli.translation.retrying import Retrier
 from nmt_cli.translation.searching import Search, Searcher
-from nmt_cli.translation.source.parts import NO_PREFIX, Line, Part, Prefix
+from nmt_cli.translation.source.parts import Line, Part, Prefix
 from nmt_cli.translation.source.preparing import Preparer
 from nmt_cli.translation.source.sentences import gap_after
 from nmt_cli.translation.target.checks import Checker, may_omit
@@ -35,6 +37,7 @@ class TranslatedPieces(NamedTuple):
     logprob: float
     length: int
     links: Sequence[Link] = ()
+    origin: str = "model"
 
 
 @dataclass
@@ -53,8 +56,14 @@ class Pipeline:
             [self._begin(line, index, part) for index, part in enumerate(line.parts) if part.ids]
             for line in lines
         ]
-        searches = [search for own in by_line for search in own]
-        self.searcher.run(searches, on_progress)
+        every = [search for own in by_line for search in own]
+        searches = [search for search in every if not search.is_approved]
+        if memory := self.options.memory:
+            from nmt_cli.translation.adapting.adapter import Adapter  # It imports the memory.
+
+            Adapter(memory, self.searcher, self.preparer, self._ask).run(searches, on_progress)
+        else:
+            self.searcher.run(searches, on_progress)
         asked = self.searcher.options
         if not (self.options.raw or asked.nbest > 1 or asked.sampler):
             Rescuer(self.searcher, self.checker)(searches)
@@ -63,14 +72,17 @@ class Pipeline:
         for line, own in zip(lines, by_line, strict=True):
             if len(own) > line.sentences and not (self.options.raw or line.prefix):
                 _mend_seams(own)
-        self.searcher.attend([d for s in searches for d in s.drafts if self._needs_attention(s, d)])
+        self.searcher.attend([d for s in every for d in s.drafts if self._needs_attention(s, d)])
         return by_line
 
     def as_pieces(self, line: Line, searches: list[Search]) -> list[TranslatedPieces]:
         """Return a line's hypotheses, the best first. The nth joins the nth draft of each part."""
+        if line.approved:
+            return [TranslatedPieces(line.approved.pieces, line.approved.flags, 0, 0, (), "memory")]
         rows = zip(*(search.drafts for search in searches), strict=False) if searches else [()]
-        hypotheses = [self._join(line, drafts) for drafts in rows]
-        if len(hypotheses) > 1 and not self.searcher.options.mbr:
+        origin = _origin(searches)
+        hypotheses = [self._join(line, drafts)._replace(origin=origin) for drafts in rows]
+        if len(hypotheses) > 1 and not self.searcher.options.mbr and origin == "model":
             hypotheses.sort(key=self._score, reverse=True)
         return hypotheses
 
@@ -78,19 +90,46 @@ class Pipeline:
         found = self.as_pieces(line, searches)
         hypotheses = list(map(self._write, found))
         parts, sentences = len(searches) or 1, line.sentences or 1
-        return Translation(line.text, hypotheses, parts, sentences, found[0].flags)
+        return Translation(line.text, hypotheses, parts, sentences, found[0].flags, found[0].origin)
 
     def _begin(self, line: Line, index: int, part: Part) -> Search:
-        if line.prefix and not index:
-            prefix = Prefix.of(line.prefix, part.kept)
-            request = self.searcher.request(part, *self.constrainer.typed(prefix))
+        search = Search(line, part, Request(part.ids), index=index)
+        if draft := self._approved(line, part):
+            search.drafts = [draft]
+        else:
+            self._ask(search)
+        return search
+
+    def _approved(self, line: Line, part: Part) -> Draft | None:
+        """Look up one sentence of a line. One with spans is left to steering, which places them."""
+        memory, subwords = self.options.memory, self.searcher.subwords
+        if not memory or line.prefix or part.capitals or any(kept.span for kept in part.kept):
+            return None
+        if not (match := approved(memory, self.options.glossary, [part.source.text])):
+            return None
+        text = shown(match.pieces).strip()
+        if markup.read(text, "none") != [text]:  # Its tags would be escaped, as a model's text is.
+            return None
+        tokens = [*subwords.encode_text(text, "target"), subwords.eos]
+        draft = Draft(part._replace(kept=()), subwords, text, tokens, forced=frozenset(match.flags))
+        draft.is_approved = True
+        return draft
+
+    def _ask(self, search: Search) -> None:
+        """Give a search the request that the user has asked for."""
+        line, part = search.line, search.part
+        if line.prefix and not search.index:
+            search.prefix = Prefix.of(line.prefix, part.kept)
+            request = self.searcher.request(part, *self.constrainer.typed(search.prefix))
             request.cap = max(request.cap, _LEAST_TYPED_CAP)
         else:
-            prefix, request = NO_PREFIX, self.searcher.request(part)
-        return Search(line, part, self.searcher.as_asked(request, line.number, index), prefix)
+            request = self.searcher.request(part)
+        search.request = self.searcher.as_asked(request, line.number, search.index)
 
     def _needs_attention(self, search: Search, draft: Draft) -> bool:
-        return bool(search.line.tags or self.options.alignment or draft.missing) or may_omit(draft)
+        return bool(search.line.tags or self.options.alignment or draft.missing) or (
+            not draft.is_approved and may_omit(draft)
+        )
 
     def _join(self, line: Line, drafts: Sequence[Draft]) -> TranslatedPieces:
         """Make one hypothesis from a draft for each part that was searched."""
@@ -98,7 +137,7 @@ class Pipeline:
         length = sum(len(draft.tokens) for draft in drafts)
         text, flags = "", set(line.flags)
         for draft in drafts:
-            flags |= self.checker.flags(draft)
+            flags |= draft.forced if draft.is_approved else self.checker.flags(draft)
             text += gap_after(text) + draft.text if text and draft.text else draft.text
         pieces, links = list[Piece]([text] if text else []), list[Link]()
         if self._needs_restoring(line):
@@ -129,12 +168,17 @@ class Pipeline:
         if self.options.alignment:
             starts = list(accumulate(map(len, texts), initial=0))
             alignment = sorted([*source, starts[a], starts[b]] for source, (a, b) in found.links)
-        return Hypothesis(
-            "".join(texts), found.logprob, found.length, self._score(found), alignment
-        )
+        score, flags = self._score(found), found.flags
+        return Hypothesis("".join(texts), found.logprob, found.length, score, alignment, flags)
 
     def _score(self, found: TranslatedPieces) -> float:
         return self.searcher.options.score(found.logprob, found.length) if found.length else 0.0
+
+
+def _origin(searches: list[Search]) -> str:
+    if searches and all(search.is_approved for search in searches):
+        return "memory"
+    return "adapted" if any(s.is_approved or s.part.adaptation for s in searches) else "model"
 
 
 def _mend_seams(searches: list[Search]) -> None:

@@ -11,6 +11,7 @@ class Hypothesis:
     score: float  # `logprob` after length normalisation.
     # On request, each linked pair of words has its source's start and end, and its target's.
     alignment: list[list[int]] | None = None
+    flags: list[str] = field(default_factory=list)  # They say what to check in it.
 
 
 @dataclass(frozen=True)

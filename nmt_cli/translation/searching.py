@@ -10,6 +10,7 @@ from nmt_cli.engines.interface import Pair
 from nmt_cli.errors import NotNumbersError
 from nmt_cli.search.options import SearchOptions
 from nmt_cli.search.processors.constraint import Constraint
+from nmt_cli.search.processors.following import Following
 from nmt_cli.search.processors.interface import Processor
 from nmt_cli.search.processors.penalties import Penalties
 from nmt_cli.search.processors.sampling import Sampler
@@ -36,6 +37,11 @@ class Search:
     request: Request
     prefix: Prefix = NO_PREFIX
     drafts: list[Draft] = field(default_factory=list)  # Best first.
+    index: int = 0  # This is the part's index in its line.
+
+    @property
+    def is_approved(self) -> bool:
+        return bool(self.drafts) and self.drafts[0].is_approved
 
 
 @dataclass
@@ -63,6 +69,8 @@ class Searcher:
         options, prefix = self.options, (*self.given, *forced)
         cap = options.cap(self.length(part)) - len(forced)
         processors = [*self._penalties, constraint] if constraint else self._penalties
+        if part.adaptation:
+            processors = [*processors, part.adaptation.following.after_prefix(forced)]
         tracer = Tracer() if self.traced else None
         return Request(part.ids, cap, options.beam, prefix, options.batch_size, processors, tracer)
 
@@ -100,18 +108,20 @@ class Searcher:
         subwords, request, score = self.subwords, search.request, self.options.score
         forced, drafts = list(request.prefix[len(self.given) :]), []
         before = sum(request.prefix_logprobs[len(self.given) :])
-        ranked = sorted(
-            request.finished, key=lambda h: -score(before + h.logprob, len(forced) + len(h.tokens))
-        )
+        adaptation = search.part.adaptation  # Only a memory's bonuses count in the ranking.
+        ranked = [each if adaptation else each._replace(bonus=0.0) for each in request.finished]
+        ranked.sort(key=lambda h: -score(before + h.logprob + h.bonus, len(forced) + len(h.tokens)))
         if self.options.mbr:
             ranked = _by_expected_chrf(ranked, [subwords.decode(forced + h.tokens) for h in ranked])
-        for tokens, logprob in ranked[:count]:
+        for tokens, logprob, bonus in ranked[:count]:
             capped, tokens = len(tokens) == request.cap, forced + tokens
             text = self._decode(tokens)
+            if adaptation:
+                text = adaptation.respelled(text)
             if search.prefix.text:
                 text = self._as_typed(text, search.prefix)
             draft = Draft(search.part, subwords, text, tokens, before + logprob, capped)
-            draft.prefix = search.prefix
+            draft.prefix, draft.bonus = search.prefix, bonus
             if self.raw and subwords.unk in tokens:  # No hole shows that a letter is missing.
                 draft.forced = frozenset({"low_confidence"})
             drafts.append(draft)
@@ -145,8 +155,8 @@ class Searcher:
 
 
 def _is_constrained(request: Request) -> bool:
-    """A constraint may want tokens that no shortlist has."""
-    return any(isinstance(processor, Constraint) for processor in request.processors)
+    """A constraint or a memory may want tokens that no shortlist has."""
+    return any(isinstance(processor, Constraint | Following) for processor in request.processors)
 
 
 def _by_expected_chrf(samples: list[Finished], texts: list[str]) -> list[Finished]:

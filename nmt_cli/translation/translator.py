@@ -247,7 +247,9 @@ class Translator:
         pipeline = self._pipeline(beam, keywords, langs, traced=True)
         (prepared,) = prepare_lines(pipeline, [line], None, [line_number])
         (searches,) = pipeline.run([prepared])
-        traces = [trace_of(pipeline.searcher, search) for search in searches]
+        traces = [
+            trace_of(pipeline.searcher, search) for search in searches if search.request.observer
+        ]
         return pipeline.as_text(prepared, searches), traces
 
     def score(

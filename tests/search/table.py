@@ -116,6 +116,6 @@ def expected_for(table, request):
 
 
 def found_for(request):
-    found = {tuple(tokens): logprob for tokens, logprob in request.finished}
+    found = {tuple(tokens): logprob for tokens, logprob, _ in request.finished}
     assert len(found) == len(request.finished)
     return found

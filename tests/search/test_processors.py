@@ -66,7 +66,7 @@ def test_a_new_processor_steers_the_search_and_leaves_the_logprob_alone(rows):
 def test_samples_are_drawn_from_the_steered_distribution():
     request = Request((1,), 9, 5, processors=[HeadStart((7, 8, EOS), 50), Sampler()])
     Scheduler(TableEngine(TABLE)).run([request])
-    assert [tokens for tokens, _ in request.finished] == [[7, 8, EOS]] * 5
+    assert [tokens for tokens, *_ in request.finished] == [[7, 8, EOS]] * 5
 
 
 def test_requests_with_equal_processors_share_one_call(monkeypatch):

@@ -58,13 +58,13 @@ def test_samples_have_the_tables_probabilities(sampler):
     engine = TableEngine(lru_cache(TABLE))
     engine.banned = (4,)
     Scheduler(engine).run(requests)
-    counts = Counter(tuple(tokens) for request in requests for tokens, _ in request.finished)
+    counts = Counter(tuple(tokens) for request in requests for tokens, *_ in request.finished)
     expected, total = exact(sampler, banned=engine.banned), 4000
     assert counts.total() == total
     assert counts.keys() <= expected.keys()
     for tokens, p in expected.items():
         assert abs(counts[tokens] - total * p) <= 4 * math.sqrt(total * p * (1 - p)) + 1
-    for tokens, logprob in requests[0].finished:  # The model's own, whatever the temperature.
+    for tokens, logprob, _ in requests[0].finished:  # The model's own, whatever the temperature.
         steps = [TABLE(SOURCE, tuple(tokens[:n]))[token] for n, token in enumerate(tokens)]
         assert logprob == pytest.approx(math.log(math.prod(steps)), abs=1e-5)
 
@@ -88,7 +88,7 @@ def test_samples_follow_a_constraint():
     path = frozenset([1, 3]), frozenset([2])
     request = Request(SOURCE, 6, 50, processors=[Constraint((path,)), Sampler()])
     Scheduler(TableEngine(TABLE)).run([request])
-    assert {tuple(tokens[:2]) for tokens, _ in request.finished} == {(1, 2), (3, 2)}
+    assert {tuple(tokens[:2]) for tokens, *_ in request.finished} == {(1, 2), (3, 2)}
 
 
 def test_an_ensemble_searches_the_mean_of_its_members():

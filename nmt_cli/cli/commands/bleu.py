@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nmt_cli.cli import options, routes
+from nmt_cli.cli import options, routes, translating
 from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import NmtError
 from nmt_cli.store.identity import is_auto
@@ -13,6 +13,7 @@ from nmt_cli.text.lines import STDIN
 if TYPE_CHECKING:
     from sacrebleu.metrics.bleu import BLEU
 
+    from nmt_cli.memory import Memory
     from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
@@ -53,6 +54,7 @@ _FEW_LINES = 100
 @options.encoding
 @options.data
 @options.routed_models
+@translating.memory
 @options.device
 @options.precision
 @options.threads
@@ -70,6 +72,7 @@ def bleu(
     encoding: str,
     data: Path,
     model: tuple[Path, ...],
+    memory: tuple[str, ...],
     **hardware: Any,
 ) -> None:
     """Print BLEU and chrF against REFERENCE files: plain text, WMT's XML or SGML.
@@ -85,6 +88,7 @@ def bleu(
     from nmt_cli.evaluation.significance import compare
     from nmt_cli.evaluation.stored import StoredTestSet
     from nmt_cli.evaluation.tokenizers import tokenizer_warning
+    from nmt_cli.translation.options import load_memory
 
     if paper and tokenize:
         if options.typed("paper") == options.typed("tokenize"):
@@ -97,6 +101,8 @@ def bleu(
             display.note(f"Scoring {hyp[0]}, as configured. For standard input, add --hyp -")
     if (*reference, *hyp).count(STDIN) > 1:
         raise NmtError("Standard input can stand for only one file. Name the others.")
+    if memory and hyp and options.typed("memory"):
+        raise NmtError("--memory is for translating the test set, so it cannot go with hypotheses.")
     reader = Reader(encoding, display)
 
     def metric_for(references: list[Translation], language: str | None) -> "BLEU":
@@ -122,7 +128,9 @@ def bleu(
             display.note(f"No hypotheses given: translating the test set with {name}, beam 5.")
             for each, metric in zip(sets, metrics, strict=True):
                 direction = each.languages if others else None
-                lines = _translate(each.sources, direction, translator, display)
+                named = direction or translator.direction().languages
+                approved = load_memory(memory, named, encoding)
+                lines = _translate(each.sources, direction, translator, approved, display)
                 (output,), targets = reader.pair([Translation(name, lines)], [each.reference])
                 results[str(each.languages)] = evaluate(output, targets, metric, chrf_word_order)
             return show_directions(name, results, output_format, paper)
@@ -181,12 +189,16 @@ def _load(
 
 
 def _translate(
-    lines: list[str], langs: Languages | None, translator: "Translator | Router", display: Display
+    lines: list[str],
+    langs: Languages | None,
+    translator: "Translator | Router",
+    memory: "Memory | None",
+    display: Display,
 ) -> list[str]:
     def advance(share: float) -> None:
         display.progress("Translating", int(share * len(lines)), len(lines), "lines")
 
     with display:
         advance(0)
-        results = translator.translate(lines, langs=langs, on_progress=advance)
+        results = translator.translate(lines, langs=langs, memory=memory, on_progress=advance)
     return [result.text for result in results]

@@ -34,13 +34,7 @@ if TYPE_CHECKING:
     metavar="SRC-TGT",
     help="Such as en-de, auto-de to detect the source, or en-de,en-fr.  [default: the model's]",
 )
-@click.option(
-    "--memory",
-    type=options.MAYBE_PATH,
-    multiple=True,
-    metavar="CORPUS",
-    help="Approved translations, such as a TMX file. Repeatable: the earlier one wins.",
-)
+@translating.memory
 @click.option(
     "--review",
     type=options.MAYBE_PATH,

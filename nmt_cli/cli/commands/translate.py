@@ -17,6 +17,7 @@ from nmt_cli.errors import LineError, NmtError
 from nmt_cli.text.lines import STDIN, name_of, suffix_of
 from nmt_cli.text.markup import MARKUPS
 from nmt_cli.text.normalization import normalize
+from nmt_cli.translation.options import load_memory
 from nmt_cli.translation.results import Translation
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
 @click.option(
     "--markup", type=click.Choice(MARKUPS), default="none", help="Lines have tags and entities."
 )
+@translating.memory
 @translating.text
 @click.option("--alignment", is_flag=True, help="Link each word with its source word.")
 @click.option("--trace", is_flag=True, help="Draw each step of the search, on standard error.")
@@ -67,7 +69,9 @@ def translate(
     INPUT is plain text, a one-column CSV, or a WMT test set in SGML or XML.
     At a terminal with no input, it is a prompt.
     """
-    streams.check_output(output, [input, *map(Path, filter(None, [given["glossary"]]))])
+    streams.check_output(
+        output, [input, *map(Path, filter(None, [given["glossary"], *given["memory"]]))]
+    )
     inputs.check_name(input)
     is_csv = output is not None and suffix_of(output) == ".csv"
     if is_csv and output_format == "jsonl":
@@ -80,10 +84,13 @@ def translate(
     keywords |= {"split_sentences": split_sentences, "markup": markup, "alignment": alignment}
     with display:
         streams.warn_of_unused_input(display, input=input)
-        langs = given.pop("langs")
+        langs, memories = given.pop("langs"), given.pop("memory")
         translator = routes.load(given.pop("model"), [langs] if langs else [], display, **given)
         if trace:
             routes.single(translator, "--trace")
+        if memories:
+            languages = langs or translator.direction().languages
+            keywords["memory"] = load_memory(memories, languages, encoding)
         keywords |= text_keywords(translator, encoding) | by_direction
         drawn = alignment and on_screen and output_format == "text"
         if output_format == "jsonl":
@@ -210,6 +217,7 @@ def _as_json(result: Translation, _number: int, links: bool, detects: bool) -> s
     line = result.source if links else normalize(result.source)
     fields = [{k: v for k, v in vars(h).items() if v is not None} for h in result.hypotheses]
     record: dict[str, Any] = {"source": line, "hypotheses": fields, "flags": result.flags}
+    record["origin"] = result.origin
     if detects:
         record["language"] = result.language
     return json_line(record) + "\n"

@@ -1,12 +1,16 @@
 """A line, once it is ready for the model, and its parts."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from nmt_cli.search.processors.following import Following
 from nmt_cli.text.pieces import Copied, Piece, written
 from nmt_cli.text.words import Range
 from nmt_cli.translation.source.tags import Tag
 from nmt_cli.translation.source.tracked import Tracked
+
+if TYPE_CHECKING:
+    from nmt_cli.memory import ExactMatch
 
 
 class Stretch(Copied):
@@ -57,6 +61,16 @@ class Prefix(NamedTuple):
 NO_PREFIX = Prefix()
 
 
+class Adaptation(NamedTuple):
+    """What a part's close matches in the memory give to its searches."""
+
+    following: Following
+    spellings: dict[str, str]  # The subwords give an approved word back as its key here.
+
+    def respelled(self, text: str) -> str:
+        return " ".join(self.spellings.get(word, word) for word in text.split(" "))
+
+
 class Part(NamedTuple):
     """A stretch of a line that is searched as one sentence, or copied."""
 
@@ -65,6 +79,7 @@ class Part(NamedTuple):
     kept: tuple[Kept, ...] = ()
     spaced: bool = True  # Whether a space separates it from the part before.
     capitals: bool = False  # Whether its translation is to be put in capitals.
+    adaptation: Adaptation | None = None
 
 
 @dataclass
@@ -77,3 +92,4 @@ class Line:
     flags: set[str] = field(default_factory=set)
     prefix: str = ""  # The translation must start with this.
     number: int = 0  # The line's samples depend on its number in the input.
+    approved: "ExactMatch | None" = None  # A line that the memory has needs no parts.

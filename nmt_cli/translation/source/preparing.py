@@ -14,6 +14,7 @@ from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Code, Piece, shown, written
 from nmt_cli.text.spans import EMOJI, MARKER, is_count
 from nmt_cli.text.words import IN_WORD, PLACEHOLDER, Edit, has_letters, pattern
+from nmt_cli.translation.adapting.exact import approved
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.parts import Kept, Line, Part
 from nmt_cli.translation.source.protecting import Protected
@@ -53,6 +54,20 @@ class Preparer:
         is_bare = kind == "none" and (prefix or self._options.raw or "<" not in rest)
         pieces = [rest] if is_bare else markup.read(rest, kind)
         return self._with_parts(pieces, Line(text, code, prefix=prefix))
+
+    def from_line(self, text: str, prefix: str) -> Line:
+        """Prepare a caller's line, unless the memory has it."""
+        memory, glossary = self._options.memory, self._options.glossary
+        if memory and not prefix and text.strip():
+            pieces = markup.read(text, self._options.markup)
+            if match := approved(memory, glossary, pieces):
+                return Line(text, approved=match)
+        return self.from_text(text, prefix)
+
+    def as_one_part(self, text: str, code: str) -> Part:
+        """Prepare a text that has no tags, without cutting it."""
+        protected = Protected([text], self._options, self._repertoire, self._language, True)
+        return self._part(protected.text, False, protected, Line(code=code))
 
     def from_passage(self, pieces: Sequence[Piece]) -> Line:
         """Prepare a document's text. If it has no codes, it is read as a plain line is."""

@@ -64,7 +64,9 @@ class Checker:
 
     def _is_unsure(self, draft: Draft) -> bool:
         """Label smoothing lowers the log-probability of every token."""
-        return draft.logprob < (-0.55 - 4.5 * self.label_smoothing) * len(draft.tokens)
+        return draft.logprob + draft.bonus < (-0.55 - 4.5 * self.label_smoothing) * len(
+            draft.tokens
+        )
 
     @cached_property
     def _languages_differ(self) -> bool:

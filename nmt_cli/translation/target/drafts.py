@@ -31,6 +31,8 @@ class Draft:
     capped: bool = False
     prefix: Prefix = NO_PREFIX
     forced: frozenset[str] = frozenset()  # These flags come from how it was searched.
+    bonus: float = 0.0  # The memory's matches have added this to its log-probability.
+    is_approved: bool = False  # It is from the memory, and the model was not asked.
     attention: Floats | None = None  # [T, S] tokens, once it has been asked for.
 
     @cached_property
