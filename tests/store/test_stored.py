@@ -21,7 +21,9 @@ def expected(request, tmp_path):
 
 
 def test_a_stored_model_translates_as_it_did(expected):
-    translator = Translator.load("nmt-model", device="cpu", langs=expected.get("langs"))
+    shortlist = Path("nmt-model/shortlist.safetensors").exists()  # Its release used it by default.
+    langs = expected.get("langs")
+    translator = Translator.load("nmt-model", device="cpu", shortlist=shortlist, langs=langs)
     (result,) = translator.translate([expected["source"]])
     best = expected["hypotheses"][0]
     assert result.text == best["text"]
