@@ -31,9 +31,8 @@ _PAIRS = (  # Each has a group for the content, and the delimiters are what lies
         for mark in (r"\*\*\*", r"\*\*", r"\*", r"\\\*", "__", "_", "~~")
     ),
 )
-_HINT = re.compile(
-    r"[*`_]|~~|\[[/X]|\][(\[]|\{\{/"
-)  # Every pair has a match of this quick pattern.
+# Every pair has a match of this pattern, which rules out most texts far more quickly.
+_HINT = re.compile(r"[*`_]|~~|\[[/X]|\][(\[]|\{\{/")
 
 
 class Pair(NamedTuple):

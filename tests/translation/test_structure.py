@@ -10,6 +10,7 @@ from nmt_cli import Translator
 from nmt_cli.text import markup
 from nmt_cli.text.light_markup import find_pairs
 from nmt_cli.text.pieces import Code, Role, written
+from nmt_cli.translation.source.sentences import split_sentences
 
 PAIRS = [
     *("**…**", "*…*", "_…_", "~~…~~", r"\*…\*", "[b]…[/b]", "[url=http://a.org]…[/url]"),
@@ -148,3 +149,9 @@ def test_text_does_not_become_a_template(any_model, kind):
     assert re.findall(r"\{.*?\}+", result.text) == ["{{ live }}"]
     assert "&#123;% include x %}" in result.text
     assert any_model.translate(["({{"], markup=kind)[0].text == "({{"
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_no_sentence_ends_inside_light_markup(pair):
+    marked = f"See {pair.replace('…', 'the dog. It runs')} now."
+    assert split_sentences([f"{marked} It ends."], "en") == [[marked], [" It ends."]]

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from nmt_cli.text.languages import base_code
+from nmt_cli.text.light_markup import find_pairs
 from nmt_cli.text.pieces import Piece, bare, partners
-from nmt_cli.text.spans import find_spans
+from nmt_cli.text.spans import find_spans, merged
 from nmt_cli.text.words import Range, pattern
 
 _BOUNDARIES = (  # Each matches where a clause may start. The strongest comes first.
@@ -29,10 +30,12 @@ def find_sentences(text: str, language: str) -> list[Range]:
 
 
 def split_sentences(pieces: Sequence[Piece], language: str) -> list[list[Piece]]:
-    """Cut pieces after each sentence, except inside a pair of codes or a protected span."""
+    """Cut pieces after each sentence, except inside a pair of codes, light markup or a span."""
     texts = [bare(piece, "X") for piece in pieces]
     text, closers = "".join(texts), partners(pieces)
-    in_spans = {at for start, end in find_spans(text, ()) for at in range(start + 1, end)}
+    pairs = [(opening[0], closing[1]) for opening, closing in find_pairs(text)]
+    unbroken = merged([*find_spans(text, ()), *pairs])
+    in_spans = {at for start, end in unbroken for at in range(start + 1, end)}
     ends = [end for _, end in find_sentences(text, language)[:-1] if end not in in_spans]
     sentences, start, last_closer = [list[Piece]()], 0, 0
     for index, piece in enumerate(pieces):
