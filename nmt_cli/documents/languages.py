@@ -2,7 +2,6 @@
 
 import gettext
 import re
-from functools import cache
 
 from langcodes import Language
 
@@ -64,14 +63,3 @@ def plural_forms(tag: str) -> str:
     if len(set(taken)) == 2 and len(set(taken[2:])) == 1:
         forms, rule = 2, "(n > 1)" if taken[0] == taken[1] else "(n != 1)"
     return f"nplurals={forms}; plural={rule};"
-
-
-@cache
-def plural_categories(tag: str) -> set[str]:
-    """Those that ICU needs beyond English's `one` and `other`."""
-    from babel import Locale, UnknownLocaleError
-
-    try:
-        return set(map(Locale(base_code(tag)).plural_form, COUNTS)) - {"one", "other"}
-    except (UnknownLocaleError, ValueError):
-        return set()

@@ -71,3 +71,12 @@ def test_components_are_a_pair_around_their_words():
 def test_a_sentence_without_spaces_is_not_taken_for_a_name():
     table = {"版本1.0已发布": "Version 1.0 is out"}
     assert translated("a.json", '["版本1.0已发布"]', table, "zh-en") == '["Version 1.0 is out"]'
+
+
+@pytest.mark.parametrize("message", ["%name% of %all%", "%1% of %2%", "%0:s of %1:s"])
+def test_placeholders_with_names_or_numbers_may_change_places(message):
+    def swapped(line, markup):
+        return " von ".join(reversed(line.split(" of ")))
+
+    (result,) = json.loads(translated("a.json", json.dumps([message]), swapped))
+    assert result == swapped(message, "")

@@ -182,3 +182,10 @@ def test_escapes_breaks_and_listed_placeholders_stay(flag, source):
 def test_an_icu_plural_is_translated():
     message = "{n, plural, =1 {a cat} other {# cats}} here"
     assert filled(message, shout, "no-wrap") == "{n, plural, =1 {A CAT} other {# CATS}} HERE"
+
+
+@pytest.mark.parametrize("kept", ["http://a.org", ":ref:`help`", "[hl]x[/hl]"])
+def test_an_accelerator_is_not_put_into_an_address_or_markup(kept):
+    table = {f"{kept} is home": f"{kept} ist daheim"}
+    result = translated("a.po", f'msgid "{kept} is _home"\nmsgstr ""', table)
+    assert f'msgstr "{kept} ist da_heim"' in result
