@@ -43,6 +43,7 @@ class Segment:
     passages: int = 0  # This many parts of it were translated apart.
     remembered: int = 0  # This many of those came from the memory.
     corrected: bool = False  # A person has written it.
+    count: int | None = None  # It is the plural form that this count takes.
     basis: list[str] = field(default_factory=list)  # These terms and matches bear on it.
     lessons: list[str] = field(default_factory=list)  # So do these corrections of similar text.
     closest_lessons: list[str] = field(default_factory=list)  # Without these, it is stale.
@@ -67,8 +68,10 @@ class Recorder:
         self._translate, self.segments = translate, list[Segment]()
 
     def __call__(self, source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment:
-        self.segments.append(self._translate(source, place, **usage))
-        return self.segments[-1]
+        segment = self._translate(source, place, **usage)
+        segment.count = usage.get("count")
+        self.segments.append(segment)
+        return segment
 
     @property
     def flags(self) -> list[str]:

@@ -83,6 +83,11 @@ def shout(line, markup):
     return "".join(part if n % 2 else part.upper() for n, part in enumerate(re.split(kept, line)))
 
 
+def numbered(line, markup):
+    """End each translation with the count that the model has seen."""
+    return shout(line, markup) + "".join(f"/{n}" for n in re.findall(r"<n>(\d+)", line))
+
+
 def saying(text):
     """Writes `text` before, and after, every line."""
     escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

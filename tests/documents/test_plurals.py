@@ -7,12 +7,7 @@ import pytest
 from babel import Locale
 
 from nmt_cli import NmtError
-from tests.documents.helpers import shout, translated
-
-
-def numbered(line, markup):
-    """End each translation with the count that the model has seen."""
-    return shout(line, markup) + "".join(f"/{n}" for n in re.findall(r"<n>(\d+)", line))
+from tests.documents.helpers import numbered, translated
 
 
 def icu(message, langs):

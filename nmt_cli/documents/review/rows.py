@@ -45,8 +45,8 @@ def doubts_of(output: Output) -> Iterator[tuple[str, int, Doubt]]:
             doubts = [Doubt(entry.source, entry.translation, [])]
         for doubt in doubts:
             unit = unit_id(output, entry)
-            seen[unit, doubt.source] += 1  # A file may have the same text twice.
-            segment = digest(f"{doubt.source} {seen[unit, doubt.source]}")[:8]
+            seen[unit, doubt.key] += 1  # A file may have the same text twice.
+            segment = digest(f"{doubt.key} {seen[unit, doubt.key]}")[:8]
             yield f"{unit}.{segment}", index, doubt
 
 

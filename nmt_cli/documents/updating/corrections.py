@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Unpack
 
 from nmt_cli.documents.segments import Segment, Translate, Usage
+from nmt_cli.documents.updating.record import correction_key
 from nmt_cli.memory.formatting import spelled_out, takes_same_arguments, with_formatting
 from nmt_cli.text.pieces import SEPARATORS, Code, Piece, Role, is_balanced, joined, shown
 
@@ -12,15 +13,20 @@ from nmt_cli.text.pieces import SEPARATORS, Code, Piece, Role, is_balanced, join
 class Corrector:
     """A `Translate` that answers with a correction where there is one that fits."""
 
-    def __init__(self, corrections: Mapping[str, str], translate: Translate) -> None:
-        self._corrections, self._translate = corrections, translate
-        self.unused = dict(corrections)
+    def __init__(
+        self, new: Mapping[str, str], earlier: Mapping[str, str], translate: Translate
+    ) -> None:
+        """A new correction has its whole unit translated again, so the `earlier` ones apply too."""
+        self._corrections = {**earlier, **new} if new else {}
+        self._translate = translate
+        self.unused = dict(new)
         self.used = dict[str, str]()
 
     def __call__(self, source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment:
         whole = usage.get("whole", False)
         before, text, after = shown(source).partition(shown(source).strip() or " ")
-        if (wording := self._corrections.get(text)) is None:
+        key = correction_key(text, usage.get("count"))
+        if (wording := self._corrections.get(key)) is None:
             # A memory's match for a whole message would hide the corrections of its segments.
             if whole and self._corrections:
                 return Segment(place, source, source)
@@ -34,8 +40,8 @@ class Corrector:
             return (
                 Segment(place, source, source) if whole else self._translate(source, place, **usage)
             )
-        self.unused.pop(text, None)
-        self.used[text] = wording
+        self.unused.pop(key, None)
+        self.used[key] = wording
         return Segment(place, source, target, changed=True, corrected=True)
 
 

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 
 from nmt_cli.documents.units import Document, Unit, digest
 from nmt_cli.documents.updating import layout, matching
-from nmt_cli.documents.updating.record import Doubt, Entry, Former, Output, identity
+from nmt_cli.documents.updating.record import (
+    Doubt,
+    Entry,
+    Former,
+    Output,
+    corrected_source,
+    identity,
+)
 
 
 @dataclass
@@ -119,9 +126,9 @@ def settle(output: Output, successors: Container[str]) -> None:
         former.settled |= former.successor in successors
 
 
-def retire_correction(output: Output, source: str, wording: str) -> None:
+def retire_correction(output: Output, key: str, wording: str) -> None:
     """Keep a correction that could not be written. Its key is no unit's, so it never comes back."""
-    retire(output, [Entry(source, wording, "person", key="(review list)")])
+    retire(output, [Entry(corrected_source(key), wording, "person", key="(review list)")])
 
 
 def _trace(entries: list[Entry], document: Document) -> matching.Matches:
@@ -139,9 +146,9 @@ def _trace(entries: list[Entry], document: Document) -> matching.Matches:
 
 def _mark_as_persons(entry: Entry, unit: Unit, output: Output) -> None:
     # If a segment was corrected both in the output and in the review list, the output wins.
-    for source, wording in entry.corrections.items():
+    for key, wording in entry.corrections.items():
         if wording not in unit.wording:
-            retire_correction(output, source, wording)
+            retire_correction(output, key, wording)
     entry.by = "person"
     entry.doubts, entry.corrections, entry.basis = [], {}, ""
     entry.lessons, entry.corrected = [], {}

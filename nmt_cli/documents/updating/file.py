@@ -70,7 +70,7 @@ class FileUpdate:
             return
         for key, index, doubt in doubts_of(self.output):
             if key in corrections:
-                self.output.entries[index].corrections[doubt.source] = corrections.pop(key)
+                self.output.entries[index].corrections[doubt.key] = corrections.pop(key)
         # A run may have been stopped after it wrote a correction, and before it wrote the list.
         persons = {unit_id(self.output, e): e for e in self.output.entries if e.by == "person"}
         for key in [key for key in corrections if unit_id_of(key) in persons]:

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 
+from nmt_cli.documents.formats.messages.icu import CHOICE
 from nmt_cli.documents.formats.plurals import CATEGORIES
 from nmt_cli.documents.segments import Lesson
-from nmt_cli.documents.updating.record import Entry, Output
+from nmt_cli.documents.updating.record import Entry, Output, corrected_source
 
 _UNCONFIRMED = {"fuzzy", "source_changed"}  # A translation with such a flag may be wrong.
 _PLURAL_KEY = re.compile(rf"[\W_](?:{'|'.join(CATEGORIES)})\W*$")
@@ -47,7 +48,11 @@ def _lessons(sentence: list[Entry], is_current: bool) -> Iterator[Lesson]:
     if is_plural_form(first.key):
         return
     if pairs := first.corrected | first.corrections:
-        yield from (Lesson(source, target, is_current) for source, target in pairs.items())
+        has_icu_plural = any(head[2] != "select" for head in CHOICE.finditer(first.source))
+        for key, target in pairs.items():
+            has_count = key != corrected_source(key)
+            if not (has_count or has_icu_plural):  # A plural form's wording fits no other count.
+                yield Lesson(key, target, is_current)
     elif all(_UNCONFIRMED.isdisjoint(doubt.flags) for doubt in first.doubts):
         source = " ".join(entry.source for entry in sentence)
         target = " ".join(entry.translation for entry in sentence)

@@ -36,6 +36,11 @@ class Doubt(Struct, omit_defaults=True):
     confidence: float = 0.0
     matches: list[CloseMatch] = []
     previous: str = ""  # A fuzzy translation was made for this source.
+    count: int | None = None  # It is the plural form that this count takes.
+
+    @property
+    def key(self) -> str:
+        return correction_key(self.source, self.count)
 
 
 class Entry(Struct, tag="unit", omit_defaults=True):
@@ -53,8 +58,9 @@ class Entry(Struct, tag="unit", omit_defaults=True):
     continues: bool = False
     anchors: list[str] = []  # A heading's name comes first, and then those that it has had.
     doubts: list[Doubt] = []
-    corrections: dict[str, str] = {}  # These are from the review list, and are not written yet.
-    corrected: dict[str, str] = {}  # These were from the review list, and are written.
+    # These two map a `correction_key` to a wording from the review list.
+    corrections: dict[str, str] = {}  # These are not written yet.
+    corrected: dict[str, str] = {}  # These are written.
 
     @property
     def text(self) -> str:
@@ -260,6 +266,15 @@ def file_of(name: str) -> str:
 
 def has_record(folder: Path) -> bool:
     return os.access(folder / RECORD, os.R_OK) or os.access(folder / JOURNAL, os.R_OK)
+
+
+def correction_key(source: str, count: int | None) -> str:
+    """Name a segment within its unit. Several plural forms may have the same source."""
+    return source if count is None else f"{source}\0{count}"
+
+
+def corrected_source(key: str) -> str:
+    return key.partition("\0")[0]
 
 
 def identity(key: str, source: str) -> str:

@@ -98,8 +98,8 @@ class Revision:
                     earlier = self._old[self.places[index]].anchors if index in self.places else []
                     entry.anchors = list(dict.fromkeys([*earlier, unit.anchor]))
                 entries.append(entry)
-            for source, wording in corrector.unused.items():
-                retire_correction(self._output, source, wording)
+            for key, wording in corrector.unused.items():
+                retire_correction(self._output, key, wording)
         settle(self._output, self._corrected)
         distinct = {(f.entry.identity, f.entry.text): f for f in self._output.formers}
         self._output.formers = list(distinct.values())
@@ -188,8 +188,9 @@ class Revision:
         return unit
 
     def _corrector(self, index: int, translate: Translate) -> Corrector:
-        entry = self._entries[index]
-        return Corrector(entry.corrections if entry else {}, translate)
+        if entry := self._entries[index]:
+            return Corrector(entry.corrections, entry.corrected, translate)
+        return Corrector({}, {}, translate)
 
     def _translated(self, index: int, corrector: Corrector, has_former: bool) -> Entry:
         unit, old, recorder = self._todo[index], self._entries[index], Recorder(corrector)
@@ -249,4 +250,5 @@ def _basis(segments: list[Segment]) -> str:
 def _doubt(segment: Segment) -> Doubt:
     source, target = (shown(side).strip() for side in (segment.source, segment.target))
     confidence = round(segment.confidence, 2)
-    return Doubt(source, target, worst_first(segment.flags), confidence, segment.matches)
+    flags = worst_first(segment.flags)
+    return Doubt(source, target, flags, confidence, segment.matches, count=segment.count)

@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import docx
 import pytest
 
 from nmt_cli import NmtError
+from nmt_cli.documents.job import translate_document
+from tests.documents.helpers import Fake, numbered
 from tests.documents.updating.helpers import correct, edit, read, rows, run, save_rows, write
 
 
@@ -162,3 +165,31 @@ def test_the_titles_may_get_capitals_and_spaces():
     save_rows([{f" {title.title()} ": cell for title, cell in row.items()} for row in rows()])
     doubted()
     assert read("de/a.md") == "eins"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.po", 'msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""'),
+        ("a.json", '["{n, plural, one {# file} other {# files}}"]'),
+    ],
+)
+@pytest.mark.parametrize("in_one_run", [True, False])
+def test_a_correction_is_for_one_plural_form(name, content, in_one_run):
+    def run_into_russian():
+        translator = Fake(numbered, "en-ru", Doubting(all=True))
+        translate_document(translator, "en", "ru", review="review.csv")
+        return re.findall(r"[%#]d? (FILE[\w/]*|fixed \d)", read(f"ru/{name}"))
+
+    write(f"en/{name}", content)
+    forms = run_into_russian()
+    assert forms[:3] == ["FILE/1", "FILES/2", "FILES/5"]
+    for index in reversed(range(1, len(forms))):
+        table = rows()
+        (row,) = (row for row in table if row["translation"].endswith(forms[index]))
+        row["translation"] = row["translation"].replace(forms[index], f"fixed {index}")
+        forms[index] = f"fixed {index}"
+        save_rows(table)
+        if not in_one_run:
+            assert run_into_russian() == forms
+    assert run_into_russian() == forms

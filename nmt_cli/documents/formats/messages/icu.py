@@ -130,7 +130,8 @@ class _Writer:
         if self._room < 0:
             raise NmtError(f"The message at {source.place} nests too many plurals. Split it.")
         pieces = [self._piece(part, count) for part in message.parts]
-        segment = self._translate(list(self._with_tags(pieces)), source.place)
+        sample = count.sample if count else None
+        segment = self._translate(list(self._with_tags(pieces)), source.place, count=sample)
         if not segment.changed:
             return source.copy(message.start, message.end)
         return written(
