@@ -28,31 +28,36 @@ PRINTF = (  # After a digit, % is the per cent sign.
 )
 BRACES = r"[$#%]?\{(?:[^{}]{1,200}+|\{(?:[^{}]{1,200}+|\{[^{}]{0,200}+\}){0,9}+\}){0,40}+\}"
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*+"
-_APART = r"(?<![A-Za-z0-9_$])"
-_NO_SUM = r"(?![A-Za-z\d]|[.,]\d|[ -]\w+illion)"
-_FIRST = rf"\$1{_NO_SUM}"
+_NOT_IN_NAME = r"(?<![A-Za-z0-9_$])"
+_NOT_MONEY = r"(?![A-Za-z\d]|[.,]\d|[ -]\w+illion)"
+_FIRST_ARGUMENT = rf"\$1{_NOT_MONEY}"
 _PLACEHOLDERS = (
     PLACEHOLDER,
     BRACES,
     PRINTF,
     rf"(?<![A-Za-z0-9$])\$(?:t\([^()]{{1,200}}+\)|{_NAME}\$?|\(\w{{1,80}}\))",  # Shells, i18next
     # $2 is a sum of money, unless the text has $1 too.
-    rf"{_APART}\$(?:1|[2-9](?:(?<={_FIRST}.{{0,200}})|(?=.{{0,200}}{_FIRST}))){_NO_SUM}",
+    rf"{_NOT_IN_NAME}\$(?:1|[2-9](?:(?<={_FIRST_ARGUMENT}.{{0,200}})|(?=.{{0,200}}{_FIRST_ARGUMENT}))){_NOT_MONEY}",
     r"<%[^%]{0,200}+%>|\[\[\w+\]\]|\[X\d+X\]",  # ERB, wikis, Weblate
     rf"(?<![^\s(\[\"'“„«/-]):(?=\w\w){_NAME}(?![\w:]*`)",  # Laravel
-    rf"{_APART}(?:@{_NAME}@|@(?:\.\w++)?:[\w.]*\w|__[A-Za-z]\w{{0,80}}__)",  # Autoconf, Vue
+    rf"{_NOT_IN_NAME}(?:@{_NAME}@|@(?:\.\w++)?:[\w.]*\w|__[A-Za-z]\w{{0,80}}__)",  # Autoconf, Vue
     r"(?<!\S)~[ADSads]\b",  # Lisp and Scheme
 )
-_LIGHT_MARKUP = (  # These hold no prose. Those that do are tags.
+_LIGHT_MARKUP = (  # These kinds hold no prose. `find_pairs` finds the kinds that do.
     r"(?<!`)``(?![\s`]).{1,500}?(?<!\s)``(?!`)",
     rf"(?!{PROSE_ROLE}){ROLE}`[^`]{{1,500}}+(?<! <[^<]*>)`",
     r"(?<![A-Za-z0-9`\\]|\w:)`(?!\s)[^`]{1,500}+(?<!\s)`(?:(?<!>`)__?)?(?![`_])",
     r"(?<![A-Za-z0-9|])\|\w[\w.-]{0,80}+\|_{0,2}(?![A-Za-z0-9|])|\[[#*\w-]{1,40}\]_(?!\w)",
     r"(?i:\[code\].{1,500}?\[/code\]|\[img\].{1,500}?\[/img\])|\[/\w{1,20}\]",
     r"<(?:https?://|[\w.+-]{1,64}@)[^\s<>]{1,500}+>|(?<= )-->(?= )",
-    rf"{_APART}[A-Za-z0-9]{{1,40}}+(?:\\_[A-Za-z0-9]++)+",
+    rf"{_NOT_IN_NAME}[A-Za-z0-9]{{1,40}}+(?:\\_[A-Za-z0-9]++)+",
 )
 _ESCAPE = r"\\(?<!\w:\\|\\\w+\\)[nt*_`|]"  # Not in a Windows path.
+_IN_FILE_NAME = r"[\p{Latin}\d_.$~*%-]"
+_WINDOWS_PATH = (  # A folder's name may have spaces, as its backslash shows where it ends.
+    rf"(?<![A-Za-z0-9])[A-Z]:\\(?:(?:{_IN_FILE_NAME}|[ ()]){{1,60}}+(?<! )\\)*+"
+    rf"{_IN_FILE_NAME}*(?<!\.)"
+)
 _IN_URL = r"(?!&(?:lt|gt|quot|nbsp);)[^\s<>\"“”„«»()\[\]\u3000-\u303f\uff00-\uffef]"
 URL = (
     r"(?<![A-Za-z0-9.-])(?i:[a-z][a-z0-9+]{1,15}://|www\.|mailto:"
@@ -62,7 +67,9 @@ URL = (
 )
 _LOCAL = r"[\p{Latin}\d_.+-]"
 _EMAIL = rf"(?<!{_LOCAL}){_LOCAL}{{1,64}}+@[\p{{Latin}}\d-]++(?:\.[\p{{Latin}}\d-]++)+"
-_SPAN = "|".join([URL, _EMAIL, *_LIGHT_MARKUP, *_PLACEHOLDERS, _ESCAPE, PLAIN_TAG, EMOJI])
+_SPAN = "|".join(
+    [URL, _EMAIL, _WINDOWS_PATH, *_LIGHT_MARKUP, *_PLACEHOLDERS, _ESCAPE, PLAIN_TAG, EMOJI]
+)
 # Every span has a match of this pattern, which rules out most lines far more quickly.
 _HINT = re.compile(r"[%{$<>\\@/\[&`|~_©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.|:\w")
 _COUNT = (

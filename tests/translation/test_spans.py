@@ -60,6 +60,8 @@ def test_prose_has_no_spans(line):
         ("Move $2 to $1.", ["$2", "$1"]),
         ("It is $2, $1.50 or $1 million.", []),
         ("%dx%d, %ld%%", ["%d", "%d", "%ld", "%%"]),
+        (r"Open C:\new\table.", [r"C:\new\table"]),
+        (r"Copy C:\My Files\a.txt to D:\ now", [r"C:\My Files\a.txt", "D:\\"]),
         ("Got ~a, in ~5 days", ["~a"]),
         ("``A quote'' and `one' or `two', a | b | c", []),
     ],
