@@ -33,8 +33,8 @@ _ENDED_BY = {
     **dict.fromkeys(("rp", "rt"), "r[pt]"),
     **{"li": "li", "tr": "tr|tbody|tfoot", "option": "option|optgroup", "head": "body"},
 }
-_READ = ("alt", "title", "placeholder", "label", "aria-label")
-_READ_META = re.compile("(?i)description|keywords|(og|twitter):(title|description|image:alt)")
+_TRANSLATED_ATTRIBUTES = ("alt", "title", "placeholder", "label", "aria-label")
+_TRANSLATED_META = re.compile("(?i)description|keywords|(og|twitter):(title|description|image:alt)")
 _BLANKS = " \t\n\f"
 _ENTITY = re.compile(r"&#?\w+;")
 _IN_TEXT = re.compile(  # It matches a space that does not break, or a template's tag.
@@ -75,7 +75,7 @@ class Document(SplicedDocument):
 
 
 class Reader:
-    """It makes pieces of tokens, and follows the open elements, as some are not translated."""
+    """Turns tokens into pieces. It tracks the open elements, as some are not translated."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -116,7 +116,7 @@ class Reader:
             is_void = raw.endswith("/>") or bool(re.fullmatch(VOID, name))
             kept_as = self._start(token, raw, is_void)
             role = Role.MARK if is_void else Role.OPENS
-            has_words = _read_attributes(token) or "lang" in token.attributes or name == "html"
+            has_words = _text_attributes(token) or "lang" in token.attributes or name == "html"
             tag = token if has_words and (name == "textarea" or kept_as is not Role.WORD) else None
         elif token.kind == "end":
             self._end(name)
@@ -184,16 +184,16 @@ class Reader:
 
     def _translated_tag(self, token: Token, tag: str, place: str, translate: Translate) -> str:
         attributes, new = token.attributes, dict[str, str]()
-        for name in _read_attributes(token):
+        for name in _text_attributes(token):
             if (segment := translate([attributes[name]], place)).changed:
                 new[name] = written(segment.target, except_own_tags(tag, _escape_value))
         if ("lang" in attributes or token.name == "html") and (language := self._source.language):
             new["lang"] = language
             if "xml:lang" in attributes:
                 new["xml:lang"] = language
-            way = "rtl" if is_right_to_left(language) else "ltr"
-            if token.name == "html" and attributes.get("dir", "ltr") != way:
-                new["dir"] = way
+            direction = "rtl" if is_right_to_left(language) else "ltr"
+            if token.name == "html" and attributes.get("dir", "ltr") != direction:
+                new["dir"] = direction
         return with_attributes(tag, new) if new else tag
 
 
@@ -250,10 +250,10 @@ def _escape_value(text: str) -> str:
     return with_entities(escape(text)).replace('"', "&quot;")
 
 
-def _read_attributes(token: Token) -> list[str]:
+def _text_attributes(token: Token) -> list[str]:
     """Return the names of a tag's attributes that people read."""
-    names, attribute = list(_READ), token.attributes.get
-    if token.name == "meta" and _READ_META.fullmatch(
+    names, attribute = list(_TRANSLATED_ATTRIBUTES), token.attributes.get
+    if token.name == "meta" and _TRANSLATED_META.fullmatch(
         attribute("name") or attribute("property", "")
     ):
         names.append("content")

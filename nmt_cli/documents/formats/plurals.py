@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from babel.plural import PluralRule
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")  # These are CLDR's, in its order.
+_PLACEHOLDER_START = re.compile("[%{#~$\ufffc]")
 
 
 class Form(NamedTuple):
@@ -43,22 +44,21 @@ def forms(
         return Form(source if source in texts else "other", count)
 
     # Russian's `one` is for 21 too, so a form such as "One file" will not do for it.
-    general = {name for name, text in texts.items() if has_count(text, texts["other"])}
+    with_counts = {name for name, text in texts.items() if has_count(text, texts["other"])}
     found = dict[str, Form]()
     for category, all_counts in _counts(languages.target, is_ordinal).items():
         counts = [count for count in all_counts if count not in exact]
         if all_counts and not counts and category != "other":
             continue
         choices = (form(category, count) for count in counts)
-        usable = (each for each in choices if len(counts) == 1 or each.source in general)
+        usable = (each for each in choices if len(counts) == 1 or each.source in with_counts)
         found[category] = next(usable, Form("other", None))
     return found
 
 
 def has_count(text: str, plural: str) -> bool:
     """Tell whether a form shows its count, by having as many placeholders as the plural has."""
-    own, general = (len(re.findall("[%{#~$\ufffc]", each)) for each in (text, plural))
-    return own >= general
+    return len(_PLACEHOLDER_START.findall(text)) >= len(_PLACEHOLDER_START.findall(plural))
 
 
 def with_count(pieces: list[Piece], count: int | None) -> list[Piece]:
@@ -76,7 +76,7 @@ def with_count(pieces: list[Piece], count: int | None) -> list[Piece]:
 
 @cache
 def _counts(language: str, is_ordinal: bool) -> dict[str, list[int]]:
-    """Return each category's counts. Those that make poor samples are left out if others remain."""
+    """Return each category's counts, without 0 or small ordinals where it has larger ones."""
     if not (rule := _rule(language, is_ordinal)):
         return {}
     counts = defaultdict[str, list[int]](list)

@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from nmt_cli.memory import ExactMatch
 
 
-class Stretch(Copied):
-    """An empty piece of a span that tags cut. The pieces after it stood at `origin` in the line."""
+class FragmentStart(Copied):
+    """An empty marker in a span that tags cut into fragments, as they cut H<sub>2</sub>O.
+
+    The pieces from here to the next marker stood at `origin` in the line.
+    """
 
     origin: Range
 
@@ -72,7 +75,7 @@ class Adaptation(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A stretch of a line that is searched as one sentence, or copied."""
+    """A range of a line that is searched as one sentence, or copied."""
 
     source: Tracked
     ids: list[int]  # A part that is copied has none.

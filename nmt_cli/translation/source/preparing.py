@@ -82,7 +82,7 @@ class Preparer:
         protected = Protected(pieces, self._options, self._repertoire, self._language, has_prefix)
         if protected.tags:
             line.tags = nested(protected.tags)
-        for text, copied in [(protected.text, False)] if has_prefix else self._stretches(protected):
+        for text, copied in [(protected.text, False)] if has_prefix else self._sentences(protected):
             if not text.text:
                 continue
             if not has_prefix and self._is_foreign(text, protected):
@@ -115,21 +115,23 @@ class Preparer:
         end = text.find(code) + len(code)
         return code, " " * end + text[end:]
 
-    def _stretches(self, protected: Protected) -> Iterator[tuple[Tracked, bool]]:
+    def _sentences(self, protected: Protected) -> Iterator[tuple[Tracked, bool]]:
         """Cut the text into blocks or sentences, and say of each whether it is copied."""
         text, breaks = protected.text, protected.line.breaks
         for block in _cut_before(text, map(text.at, breaks)) if breaks else [text]:
             if not self._options.split_sentences:
-                yield from self._peeled(block, protected)
+                yield from self._with_edges_copied(block, protected)
                 continue
             if marker := self._copies_letterless and MARKER.match(block.text):
                 yield block.cut(0, marker.end()), True
                 block = block.cut(marker.end())
             sentences = find_sentences(block.text, self._language)
             for sentence in _cut_before(block, [start for start, _ in sentences[1:]]):
-                yield from self._peeled(sentence, protected)
+                yield from self._with_edges_copied(sentence, protected)
 
-    def _peeled(self, text: Tracked, protected: Protected) -> Iterator[tuple[Tracked, bool]]:
+    def _with_edges_copied(
+        self, text: Tracked, protected: Protected
+    ) -> Iterator[tuple[Tracked, bool]]:
         """A list marker or an emoji before a sentence is copied, and so is a span after its end."""
         start, end = 0, len(text.text)
         if self._copies_letterless and (marker := MARKER.match(text.text)):
@@ -142,11 +144,11 @@ class Preparer:
         inner = text.cut(start, end) if (start, end) != (0, len(text.text)) else text
         if start:
             yield text.cut(0, start), True
-        yield inner, not (has_letters(inner.text) or self._is_read(inner, protected))
+        yield inner, not (has_letters(inner.text) or self._model_reads(inner, protected))
         if end < len(text.text):
             yield text.cut(end), True
 
-    def _is_read(self, text: Tracked, protected: Protected) -> bool:
+    def _model_reads(self, text: Tracked, protected: Protected) -> bool:
         """Tell whether the model is to read a text that has no letters."""
         if not text.text.strip(f" {PLACEHOLDER}" if protected.spans else " "):
             return False

@@ -21,10 +21,10 @@ from nmt_cli.text.words import (
 )
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import TextOptions
-from nmt_cli.translation.source.parts import Stretch
+from nmt_cli.translation.source.parts import FragmentStart
 from nmt_cli.translation.source.repertoire import Repertoire
 from nmt_cli.translation.source.tags import Tag, TaggedLine
-from nmt_cli.translation.source.touching import PROSE_WORD, Touching
+from nmt_cli.translation.source.touching import PROSE_WORD, TouchingPairs
 from nmt_cli.translation.source.tracked import Tracked
 
 _TYPOGRAPHY = {
@@ -89,7 +89,7 @@ class Protected:
         if len(self.spans) > 1 and not has_prefix:
             self._join_spans()
         if self.tags:
-            self._record_words()
+            self._record_fallbacks()
 
     def spans_in(self, text: Tracked) -> Iterator[tuple[int, Span]]:
         """Yield each span and its index. With `raw`, a line may have a PLACEHOLDER of its own."""
@@ -98,11 +98,11 @@ class Protected:
                 yield match.start(), span
 
     def _take_spans_among_tags(self) -> None:
-        """Also keep notation whole, set footnotes' marks aside, and part touching items."""
-        touching = Touching(self.text, self.tags, self._repertoire)
+        """Take the spans and notation, set footnotes' marks aside, and separate touching items."""
+        touching = TouchingPairs(self.text, self.tags, self._repertoire)
         self._take_spans(touching.notation)
         edits = list[Edit]()
-        for note in filter(self._is_outside_spans, touching.notes):
+        for note in filter(self._is_outside_spans, touching.footnotes):
             if note in self.tags:  # Otherwise it lies in another note.
                 self.tags.difference_update(self.line.within(note.start, note.end) or ())
                 pieces = tuple(self.line.cut(note.start, note.end))
@@ -110,23 +110,24 @@ class Protected:
                 self.tags.add(tag)
                 start, end = self.text.at(note.start), self.text.at(note.end)
                 edits.append((start, end, " " if tag.separates else ""))
-        items = [tag.start for tag in touching.items if self._is_outside_spans(tag)]
-        texts = [tag.start for tag in touching.texts if self._is_outside_spans(tag)]
+        items = [tag.start for tag in touching.item_starts if self._is_outside_spans(tag)]
+        texts = [tag.start for tag in touching.text_starts if self._is_outside_spans(tag)]
         self.text = self.text.edited(edits).inserted(f" {PLACEHOLDER} ", items).inserted(" ", texts)
         self.spans |= dict.fromkeys(items, Span(("",), "markup", _BETWEEN_ITEMS))
         self.line.breaks = sorted(self.line.breaks + texts)
 
     def _is_outside_spans(self, tag: Tag) -> bool:
+        """Tell whether no span reaches across the start or the end of a tag."""
         edges = ((self.text.at(position), position) for position in (tag.start, tag.end))
         return all(not at or self.text.ends[at - 1] <= position for at, position in edges)
 
-    def _record_words(self) -> None:
-        """Give the innermost pairs their words, which they keep if the translation has none."""
+    def _record_fallbacks(self) -> None:
+        """Note each innermost pair's source text, which it keeps if it gets no translated words."""
         pairs = sorted((tag for tag in self.tags if tag.closing), key=lambda tag: tag.start)
         for tag, following in zip_longest(pairs, pairs[1:]):
             if not (following and following.start < tag.end):
                 inner = self.text.cut(self.text.at(tag.start), self.text.at(tag.end))
-                tag.words = inner.text.replace(PLACEHOLDER, "").strip()
+                tag.fallback = inner.text.replace(PLACEHOLDER, "").strip()
 
     def _take_spans(self, notation: Sequence[Range] = ()) -> None:
         """Replace the codes that are words, the protected spans, and the escapes outside those."""
@@ -159,20 +160,20 @@ class Protected:
         first, last = self.text.origin(start, end)
         tags = self.line.within(first, last)
         if tags is None:  # As in m<sup>2</sup>, whose closing tag lies outside the span.
-            return self._placeholder(start, end, Span(tuple(self._stretches(start, end))))
+            return self._placeholder(start, end, Span(tuple(self._fragments(start, end))))
         if tags:  # As in {n, plural, one {<b>#</b>}}.
             self.tags.difference_update(tags)
             return self._placeholder(start, end, Span(tuple(self.line.cut(first, last))))
         return self._placeholder(start, end, Span(tuple(self._restored(start, end))))
 
-    def _stretches(self, start: int, end: int) -> Iterator[Piece]:
+    def _fragments(self, start: int, end: int) -> Iterator[Piece]:
         """Yield a span's pieces, and mark where tags cut it, so that they can be put back there."""
         text = self.text
         cuts = [at for at in range(start + 1, end) if text.ends[at - 1] < text.starts[at]]
         for first, last in pairwise([start, *cuts, end]):
-            stretch = Stretch()
-            stretch.origin = text.origin(first, last)
-            yield stretch
+            marker = FragmentStart()
+            marker.origin = text.origin(first, last)
+            yield marker
             yield from self._restored(first, last)
 
     def _take_escape(self, at: int, code: Code) -> Edit:
@@ -229,7 +230,7 @@ class Protected:
         word = self.text.text[start:end]
         pieces: tuple[Piece, ...] = (upper(word, self._language) if self.capitals else word,)
         if self.line.within(*self.text.origin(start, end)) != [] and not self.capitals:
-            pieces = tuple(self._stretches(start, end))
+            pieces = tuple(self._fragments(start, end))
         return self._placeholder(start, end, Span(pieces, like=word))
 
     def _join_spans(self) -> None:
@@ -237,7 +238,9 @@ class Protected:
         text, groups = self.text, list[list[int]]()  # A group is its first and its last index.
         for (one, span), (other, following) in pairwise(self.spans_in(text)):
             between = self.line.text[text.ends[one] : text.starts[other]]
-            is_whole = not any(isinstance(each.pieces[0], Stretch) for each in (span, following))
+            is_whole = not any(
+                isinstance(each.pieces[0], FragmentStart) for each in (span, following)
+            )
             are_alike = is_whole and span.flag == following.flag == "protected"
             if are_alike and re.fullmatch(r"\s*|[/:._-]", between):
                 if groups and groups[-1][1] == one:

@@ -28,7 +28,7 @@ class Tag:
     spaces: tuple[bool, bool] = (False, False)  # Whether a space precedes it, and follows it.
     separates: bool = False  # It stands in place of a space, as <br> does.
     size: int = 0  # A pair has this many characters between its codes.
-    words: str = ""  # A pair with no pair inside has this text, apart from its spans.
+    fallback: str = ""  # An innermost pair keeps this source text if it gets no translated words.
     follows: "Tag | None" = None  # No space goes between that pair and this one.
 
 

@@ -17,56 +17,67 @@ PROSE_WORD = r"\p{L}\p{Ll}{2}"  # A word that ends like this is no unit or formu
 # Editors cut these anywhere, even inside a word. "format" holds a run's properties in Word.
 _FORMATTING = "format|b|i|u|s|em|strong|span|font|small|big|mark|ins|del|su[bp]|bookmark.*"
 _LETTER = rf"[{IN_WORD}{PLACEHOLDER}]"
-_STOP = r"[.:!?]"
-_NOTE = r"\[?\d+(?:[,–-] ?\d+)*\]?"
+_SENTENCE_END = r"[.:!?]"
+_FOOTNOTE_NUMBER = r"\[?\d+(?:[,–-] ?\d+)*\]?"
 _REACH = 40  # No word is followed further than this many characters from a tag.
 _LONG_ITEM = 3  # An item with this many words is translated by itself.
 
 
-class Touching:
-    """It sorts the pairs of a line by what they are to the words that they touch."""
+class TouchingPairs:
+    """Classifies a line's pairs as list items, separate texts, footnotes' marks or notation."""
 
     def __init__(self, text: Tracked, tags: Iterable[Tag], repertoire: Repertoire) -> None:
         self._text, self._repertoire = text, repertoire
-        self.items = list[Tag]()  # Each starts a new item of a sequence within a sentence.
-        self.texts = list[Tag]()  # Each starts a text that is translated by itself.
-        self.notes = list[Tag]()  # Each is a footnote's mark.
+        self.item_starts = list[Tag]()  # Each starts a new item of a sequence within a sentence.
+        self.text_starts = list[Tag]()  # Each starts a text that is translated by itself.
+        self.footnotes = list[Tag]()  # Each is a footnote's mark.
         self.notation = list[Range]()  # These words of the text stay as they are.
         pairs = sorted((tag for tag in tags if tag.closing), key=lambda tag: tag.start)
         # Where several pairs start or end together, the outermost one stands for them.
         starting = {text.at(tag.start): tag for tag in reversed(pairs) if self._content(tag)}
         ending = {text.at(tag.end): tag for tag in reversed(pairs) if self._content(tag)}
-        self._apart = set[int]()  # A word ends at each of these indices.
-        self._listed = set[int]()  # Items start here whose sequence starts a sentence.
+        self._word_ends = set[int]()  # A word ends at each of these indices.
+        self._leading_items = set[int]()  # Only other items precede these in their sentence.
         for at, tag in sorted(starting.items()):
-            self._part_from(ending.get(at), tag, at)
+            self._find_boundary(ending.get(at), tag, at)
         for tag in pairs:
             self._classify(tag)
 
-    def _part_from(self, previous: Tag | None, tag: Tag, at: int) -> None:
+    def _find_boundary(self, previous: Tag | None, tag: Tag, at: int) -> None:
         """Decide whether a pair starts a new item or text, though no space precedes it."""
-        left, right = self._before(at, rf"{_LETTER}+|{_STOP}"), self._after(at, f"{_LETTER}+")
+        left, right = (
+            self._before(at, rf"{_LETTER}+|{_SENTENCE_END}"),
+            self._after(at, f"{_LETTER}+"),
+        )
         if not (left and right):
             return
-        ends_text = bool(pattern(_STOP).match(left))
+        ends_text = bool(pattern(_SENTENCE_END).match(left))
         if ends_text or not previous:
-            is_new = (ends_text or left[-1].islower()) and right[0].isupper()
-            if not (is_new and (previous or " " in self._content(tag).strip())):
+            starts_text = (ends_text or left[-1].islower()) and right[0].isupper()
+            if not (starts_text and (previous or " " in self._content(tag).strip())):
                 return
-            self.texts.append(tag)
-            self._listed.add(at)
+            self.text_starts.append(tag)
+            self._leading_items.add(at)
         elif self._is_one_word(left, right, _name(previous), _name(tag)):
             return
         else:
             start = self._text.at(previous.start)
-            if not start or start in self._listed or self._before(start, f"{_STOP} ?"):
-                self._listed.add(at)
+            if (
+                not start
+                or start in self._leading_items
+                or self._before(start, f"{_SENTENCE_END} ?")
+            ):
+                self._leading_items.add(at)
             words = max(len(self._content(each).split()) for each in (previous, tag))
-            (self.texts if at in self._listed and words >= _LONG_ITEM else self.items).append(tag)
-        self._apart.add(at)
+            if at in self._leading_items and words >= _LONG_ITEM:
+                self.text_starts.append(tag)
+            else:
+                self.item_starts.append(tag)
+        self._word_ends.add(at)
         tag.follows = previous
 
     def _is_one_word(self, left: str, right: str, *names: str) -> bool:
+        """Tell whether the letters on both sides of two touching pairs make one word."""
         if "sup" in names or "sub" in names:
             return True
         if left[-1].islower() and right[0].isupper():
@@ -84,15 +95,15 @@ class Touching:
         end = start + len(content)
         if not 0 < len(content) <= _REACH or pattern(f"^ |{PROSE_WORD} ").search(content):
             return
-        left = "" if start in self._apart else self._before(start, f"{IN_WORD}+")
-        right = "" if end in self._apart else self._after(end, f"{IN_WORD}+")
-        is_raised = _name(tag) in ("sup", "sub")
+        left = "" if start in self._word_ends else self._before(start, f"{IN_WORD}+")
+        right = "" if end in self._word_ends else self._after(end, f"{IN_WORD}+")
+        is_sub_or_sup = _name(tag) in ("sup", "sub")
         follows_word = not right and self._before(start, rf"{PROSE_WORD}[.,;:!?)\"”’]*")
         starts_note = not left and len(right) > 1 and right.istitle()
-        is_mark = _name(tag) == "sup" or pattern(f"{_NOTE}|TM").fullmatch(content)
-        if is_mark and (follows_word or starts_note) and start not in self._apart:
-            self.notes.append(tag)
-        elif (left or right) and (is_raised or _is_notation(left, content, right)):
+        is_mark = _name(tag) == "sup" or pattern(f"{_FOOTNOTE_NUMBER}|TM").fullmatch(content)
+        if is_mark and (follows_word or starts_note) and start not in self._word_ends:
+            self.footnotes.append(tag)
+        elif (left or right) and (is_sub_or_sup or _is_notation(left, content, right)):
             self.notation.append((start - len(left), end + len(right)))
 
     def _content(self, tag: Tag) -> str:

@@ -13,8 +13,8 @@ from nmt_cli.translation.source.tags import Tag
 from nmt_cli.translation.target.drafts import best_boundary
 from nmt_cli.translation.target.restoring import Word
 
-_GUESS = 0.25  # A pair of tags whose words have less weight than this is flagged.
-_SHORT = 3  # A word with no more letters than this may be an article.
+_LEAST_WEIGHT = 0.25  # A pair of tags whose words have less weight than this is flagged.
+_SHORT_WORD = 3  # A word with no more letters than this may be an article.
 
 Placed = tuple[int, Literal["opens", "closes", "alone"], Tag]  # The index is the next word's.
 Link = tuple[Range, Range]  # A source word's characters, and a target word's pieces.
@@ -26,7 +26,9 @@ class TagPlacer:
     def __init__(self, words: Sequence[Word], tags: Sequence[Tag]) -> None:
         self._words, self.flags = words, set[str]()
         self._placed = list[Placed]()
-        self._empty = list[tuple[int, Tag]]()  # These pairs had words, and found none at this gap.
+        self._empty = list[
+            tuple[int, Tag]
+        ]()  # Each pair here got no words, and stands at this gap.
         if tags:
             self._place_all(tags)
         if self._empty:
@@ -73,7 +75,7 @@ class TagPlacer:
                 nearby = cuts[max(0, after - 1) : after + 1]
                 earliest = int(nearby[abs(nearby - at).argmin()])
                 ranges[n] = earliest, earliest
-                if tag.words:
+                if tag.fallback:
                     self._empty.append((earliest, tag))
         for n, (start, stop) in sorted(ranges.items(), key=lambda item: (item[1], item[0])):
             yield from self._with_children(siblings[n], start, stop)
@@ -82,8 +84,8 @@ class TagPlacer:
         if not tag.closing:
             return [(start, "alone", tag)]
         inner = list(self._place(tag.children, start, stop))
-        if tag.words and start == stop:  # This is the last resort.
-            inner.append((start, "alone", Tag([tag.words], tag.start, tag.end)))
+        if tag.fallback and start == stop:  # Even the second placing has found it no words.
+            inner.append((start, "alone", Tag([tag.fallback], tag.start, tag.end)))
         elif inner and tag.size == sum(child.end - child.start for child in tag.children):
             start, stop = inner[0][0], inner[-1][0]  # It has no words of its own.
         return [(start, "opens", tag), *inner, (stop, "closes", tag)]
@@ -130,13 +132,14 @@ class _Window:
         inside, free = self._weight(links), free[: len(self._words)]
         is_one_word = len(set(self._starts[links].tolist())) == 1
         lengths = np.array(list(map(_length, self._words)))
-        # A sibling has the compound that translates both, which is then cut in two.
-        in_compound = (inside >= _GUESS) & (lengths > _SHORT)
-        is_taken = is_one_word and in_compound.any() and (inside * free).max() < _GUESS
+        # If a sibling has taken the compound that translates both, `_with_words_for` splits it.
+        in_compound = (inside >= _LEAST_WEIGHT) & (lengths > _SHORT_WORD)
+        is_taken = is_one_word and in_compound.any() and (inside * free).max() < _LEAST_WEIGHT
         if is_taken or not (inside * free).any():
-            self.flags.update([] if tag.children else [tag.flag])
+            if not tag.children:
+                self.flags.add(tag.flag)
             return None
-        if inside.sum() < _GUESS:
+        if inside.sum() < _LEAST_WEIGHT:
             self.flags.add(tag.flag)
         gains = np.where(free, 2 * inside - self._totals, -np.inf)
         if (gains >= 0).all():
@@ -146,9 +149,9 @@ class _Window:
         start -= int(np.cumsum([0, *gains[:start][::-1]]).argmax())
         last += int(np.cumsum([0, *gains[last + 1 :]]).argmax())
         if is_one_word:  # A word does not take its article along.
-            while start < core and lengths[start] <= _SHORT and self._is_spaced(start):
+            while start < core and lengths[start] <= _SHORT_WORD and self._is_spaced(start):
                 start += 1
-            while last > core and lengths[last] <= _SHORT and self._is_spaced(last):
+            while last > core and lengths[last] <= _SHORT_WORD and self._is_spaced(last):
                 last -= 1
         return start, last + 1
 
@@ -168,19 +171,21 @@ class _Window:
 
 
 def _with_words_for(empty: Sequence[tuple[int, Tag]], words: Sequence[Word]) -> list[Word]:
-    """Give each pair half of the compound that has swallowed its words, or else those words."""
+    """Give each empty pair half of the compound that translates it, or else its source text."""
     words = list(words)
     for at, tag in sorted(empty, key=lambda each: (each[0], each[1].start), reverse=True):
-        own = Word(" " if at else "", tag.words, [((tag.start, tag.end), 1.0)])
+        own = Word(" " if at else "", tag.fallback, [((tag.start, tag.end), 1.0)])
         nearby = range(max(at - 1, 0), min(at + 1, len(words)))
-        if donors := [n for n in nearby if _translates(words[n], tag)]:
-            compound = words[donors[0]]
-            is_first = all(start >= tag.start for (start, _), w in compound.weights if w >= _GUESS)
+        if compounds := [n for n in nearby if _translates(words[n], tag)]:
+            compound = words[compounds[0]]
+            starts = (start for (start, _), weight in compound.weights if weight >= _LEAST_WEIGHT)
+            is_first = all(start >= tag.start for start in starts)
             halves = (own, compound) if is_first else (compound, own)
-            text, gap, middle = compound.text, compound.gap, len(compound.text) // 2
+            text, gap = compound.text, compound.gap
+            middle = len(text) // 2
             halves[0].gap, halves[0].text = gap, text[:middle]
             halves[1].gap, halves[1].text = "", text[middle:]
-            words[donors[0] : donors[0] + 1] = halves
+            words[compounds[0] : compounds[0] + 1] = halves
         else:
             if not at and words:
                 words[0].gap = " "
@@ -192,13 +197,13 @@ def _translates(word: Word, tag: Tag) -> bool:
     """Tell whether a word that can be cut in two translates a pair's content."""
     inside = sum(w for (start, end), w in word.weights if start < tag.end and end > tag.start)
     is_plain = len(word.text) > 1 and word.text.isalpha() and not word.span
-    return is_plain and inside >= _GUESS and not tag.follows
+    return is_plain and inside >= _LEAST_WEIGHT and not tag.follows
 
 
 def _length(word: Word) -> int:
     """Count letters, as far as it takes to tell a short word. A code is never a short word."""
     has_code = any(isinstance(piece, Code) for piece in word.span)
-    return _SHORT + 1 if has_code else min(len(word.text), _SHORT + 1)
+    return _SHORT_WORD + 1 if has_code else min(len(word.text), _SHORT_WORD + 1)
 
 
 def _between(tags: Sequence[Placed], gap: str, starts_line: bool) -> list[Piece]:

@@ -8,13 +8,13 @@ import numpy as np
 
 from nmt_cli.text.pieces import Piece, written
 from nmt_cli.text.words import Range, is_unspaced, upper
-from nmt_cli.translation.source.parts import Kept, Stretch
+from nmt_cli.translation.source.parts import FragmentStart, Kept
 from nmt_cli.translation.source.repertoire import LIKE_A_WORD
 from nmt_cli.translation.source.sentences import gap_after
 from nmt_cli.translation.target.alignment import links
 from nmt_cli.translation.target.drafts import Draft
 
-_SOURCES = 4  # A word keeps its largest weights, this many. The others are nearly zero.
+_SOURCES = 4  # A word keeps this many of its largest weights. The others are nearly zero.
 
 
 @dataclass
@@ -47,21 +47,21 @@ def restore(drafts: Sequence[Draft], language: str) -> list[Word]:
 
 def _without_separators(words: list[Word]) -> Iterator[Word]:
     """Leave out the empty spans, which only kept items apart for the model."""
-    is_parted = False
+    follows_separator = False
     for word in words:
-        word.gap = " " if is_parted else word.gap
-        is_parted = word.span == ("",)
-        if not is_parted:
+        word.gap = " " if follows_separator else word.gap
+        follows_separator = word.span == ("",)
+        if not follows_separator:
             yield word
 
 
 def _cut_at_tags(word: Word) -> list[Word]:
-    """Make a word of each stretch of a span, so that tags can go between them."""
-    if not (word.span and isinstance(word.span[0], Stretch)):
+    """Make a word of each fragment of a span, so that tags can go between them."""
+    if not (word.span and isinstance(word.span[0], FragmentStart)):
         return [word]
     parts = list[Word]()
     for piece in word.span:
-        if isinstance(piece, Stretch):
+        if isinstance(piece, FragmentStart):
             gap = "" if parts else word.gap
             parts.append(Word(gap, word.text, [(piece.origin, 1.0)], [piece.origin]))
         else:
@@ -87,25 +87,26 @@ def _aligned_words(draft: Draft) -> list[Word]:
 def _words_of(draft: Draft) -> list[Word]:
     """Return a draft's words, with spans for their stand-ins and with what is missing put in."""
     words = _aligned_words(draft)
-    typed = sum(start <= len(draft.prefix.text) for start, _ in draft.words)  # Their gaps stay.
+    # This many words are the user's prefix, whose spaces stay as they were typed.
+    typed = sum(start <= len(draft.prefix.text) for start, _ in draft.words)
     places = {at: index for index, at in enumerate(draft.words)}
-    spare = set[int]()  # These words are left out.
+    dropped = set[int]()  # The words at these indices are left out.
     for kept, at in zip(draft.part.kept, draft.found, strict=True):
         if at and kept.span:
             words[places[at]].text, words[places[at]].span = written(kept.span), kept.span
-            spare.update(places[copy] for copy in _copies(draft, kept) if copy in places)
+            dropped.update(places[copy] for copy in _copies(draft, kept) if copy in places)
             for index, touches in enumerate(_touches(draft, kept, at), places[at]):
                 if touches and typed <= index < len(words):
                     words[index].gap = ""  # Only its stand-in needed the space.
     pasted: dict[int, list[Word]] = {}
     for kept in draft.missing:  # Even a constrained search has left these out.
         rivals = draft.rivals(kept)
-        spare.update(rivals if kept.flag != "protected" else ())
+        dropped.update(rivals if kept.flag != "protected" else ())
         origin = kept.origin or draft.part.source.origin(kept.start, kept.end)
         word = Word(" ", written(kept.span) or kept.forms[0], [(origin, 1.0)], [origin], kept.span)
         pasted.setdefault(rivals.start, []).append(word)
-    spare -= {index for index, word in enumerate(words) if word.span}
-    return _spliced(words, pasted, spare) if pasted or spare else words
+    dropped -= {index for index, word in enumerate(words) if word.span}
+    return _spliced(words, pasted, dropped) if pasted or dropped else words
 
 
 def _touches(draft: Draft, kept: Kept, at: Range) -> tuple[bool, bool]:
@@ -132,12 +133,12 @@ def _copies(draft: Draft, kept: Kept) -> list[Range]:
     return [at for at in draft.matches(kept) if at[0] >= draft.prefix.length]
 
 
-def _spliced(words: list[Word], pasted: dict[int, list[Word]], spare: set[int]) -> list[Word]:
-    """Put `pasted` before the words of those indices, and leave out the `spare` words."""
+def _spliced(words: list[Word], pasted: dict[int, list[Word]], dropped: set[int]) -> list[Word]:
+    """Put `pasted` before the words of those indices, and leave out the `dropped` words."""
     spliced, gap = list[Word](), ""
     for index in range(len(words) + 1):
         spliced += pasted.get(index, [])
-        if index in spare:
+        if index in dropped:
             gap = gap or words[index].gap
         elif index < len(words):
             word = words[index]

@@ -26,7 +26,7 @@ _CODES = (
     rf"|(?P<OPENS><{_NAME}{_ATTRIBUTES}>)|(?P<CLOSES></{_NAME}>)"
 )
 _COMPONENT = re.compile(r"\{\{ ?(/?) ?(\w++) ?\}\}")  # It is half of {{strong}}…{{/strong}}.
-# Most messages have no code, and this is much quicker to tell.
+# Every code has a match of this pattern, which rules out most messages far more quickly.
 _HINT = re.compile(r"[\n\t<&$@%{}]|--|  | \| ")
 # This matches a placeholder that takes the next argument, unlike %1$s, %0:s, %1% or %name%.
 _UNNAMED = re.compile(r"%(?!\d+[$:]|[({<%m\[]|L?\d+$|\w+%$)|%<.*%[^>]|\{[}:!]|~")

@@ -29,7 +29,7 @@ class _Message(NamedTuple):
     start: int
     end: int
     parts: "list[Piece | _Choice]"
-    syntax: str  # These characters must be quoted in its text.
+    reserved: str  # These characters must be quoted in its text.
 
 
 class _Branch(NamedTuple):
@@ -84,9 +84,11 @@ class _Parser:
     def copy(self, start: int, end: int) -> str:
         return written(self.pieces[start:end], self.escape)
 
-    def _message(self, start: int, syntax: str, depth: int) -> _Message:
+    def _message(self, start: int, reserved: str, depth: int) -> _Message:
         """Read up to the brace that ends a branch, or to the end of the text."""
-        marks = re.compile(rf"(?P<quoted>''|'[{syntax}](?:[^']|'')*+'?)|\{{[^{{}}]++\}}|[{syntax}]")
+        marks = re.compile(
+            rf"(?P<quoted>''|'[{reserved}](?:[^']|'')*+'?)|\{{[^{{}}]++\}}|[{reserved}]"
+        )
         parts, at = list[Piece | _Choice](), start
         while (found := marks.search(self.text, at)) and found[0] != "}":
             parts += self.pieces[at : found.start()]
@@ -94,22 +96,22 @@ class _Parser:
             if found["quoted"] and "\ufffc" not in found[0]:
                 parts.append(re.sub("'('?)", r"\1", found[0]))
             elif found[0] == "{":
-                choice = self._choice(found.start(), syntax, depth + 1)
+                choice = self._choice(found.start(), reserved, depth + 1)
                 parts.append(choice)
                 at = choice.tail.end()
             else:
                 parts.append(Code(Role.WORD, self.copy(*found.span()), shown=found[0]))
         end = found.start() if found else len(self.text)
-        return _Message(start, end, [*parts, *self.pieces[at:end]], syntax)
+        return _Message(start, end, [*parts, *self.pieces[at:end]], reserved)
 
-    def _choice(self, start: int, syntax: str, depth: int) -> _Choice:
+    def _choice(self, start: int, reserved: str, depth: int) -> _Choice:
         if not (head := CHOICE.match(self.text, start)):
             raise _NotIcuError
         if depth > _MAX_DEPTH:
             raise NmtError(f"The message at {self.place} is nested over {_MAX_DEPTH} deep.")
         branches, at = list[_Branch](), head.end()
         while found := _SELECTOR.match(self.text, at):
-            message = self._message(found.end(), syntax if head[2] == "select" else "{}#", depth)
+            message = self._message(found.end(), reserved if head[2] == "select" else "{}#", depth)
             branches.append(_Branch(found[1], found[2], found[3], message))
             at = message.end + 1
         if not (tail := _END.match(self.text, at)):
@@ -121,13 +123,13 @@ class _Writer:
     def __init__(self, source: _Parser, languages: Languages, translate: Translate) -> None:
         self._source, self._languages, self._translate = source, languages, translate
         self._doubles_apostrophes = "''" in source.text
-        self._room = _MAX_GROWTH * len(source.text)
+        self._size_left = _MAX_GROWTH * len(source.text)
 
     def message(self, message: _Message, count: _Count | None) -> str:
         """Translate a message. `count` is that of the nearest plural around it."""
         source = self._source
-        self._room -= len(message.parts) + _BRANCH_LENGTH
-        if self._room < 0:
+        self._size_left -= len(message.parts) + _BRANCH_LENGTH
+        if self._size_left < 0:
             raise NmtError(f"The message at {source.place} nests too many plurals. Split it.")
         pieces = [self._piece(part, count) for part in message.parts]
         sample = count.sample if count else None
@@ -135,7 +137,7 @@ class _Writer:
         if not segment.changed:
             return source.copy(message.start, message.end)
         return written(
-            in_order(segment), lambda text: source.escape(self._quoted(text, message.syntax))
+            in_order(segment), lambda text: source.escape(self._quoted(text, message.reserved))
         )
 
     def _piece(self, part: Piece | _Choice, count: _Count | None) -> Piece:
@@ -187,13 +189,13 @@ class _Writer:
             else:
                 yield piece
 
-    def _quoted(self, text: str, syntax: str) -> str:
+    def _quoted(self, text: str, reserved: str) -> str:
         """Beside syntax, an apostrophe would start a quotation. Not all readers take it doubled."""
         if self._doubles_apostrophes:
             text = text.replace("'", "''")
         else:
-            text = re.sub(rf"'(?=['{syntax}<]|\Z)|(?<=[{syntax}])'", "’", text)
-        return re.sub(rf"[{syntax}](?:[{syntax}']*[{syntax}])?(?:'')*", r"'\g<0>'", text)
+            text = re.sub(rf"'(?=['{reserved}<]|\Z)|(?<=[{reserved}])'", "’", text)
+        return re.sub(rf"[{reserved}](?:[{reserved}']*[{reserved}])?(?:'')*", r"'\g<0>'", text)
 
 
 def _is_count(code: Code, argument: str) -> bool:

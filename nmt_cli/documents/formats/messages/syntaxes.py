@@ -12,7 +12,7 @@ _TO_FULL_WIDTH = 0xFEE0  # Unicode's wide forms of ASCII's signs lie this far ab
 
 class Syntax(NamedTuple):
     placeholders: str = ""  # Without this pattern, the common kinds are looked for.
-    doubled: str = ""  # Text has each of these characters twice.
+    doubled: str = ""  # Text escapes each of these characters by writing it twice.
     reserved: str = ""  # This pattern matches a character that text has no way to escape.
     breaks: str = ""  # This pattern matches a directive that separates texts.
     can_number: bool = False  # A placeholder can name its argument, as %2$s does.
@@ -87,7 +87,7 @@ def syntax_of(flags: Iterable[str], literals: Iterable[str] = ()) -> Syntax:
 
 
 def printf_syntax(message: str, name: str) -> Syntax:
-    """Choose a syntax where there are no flags, so only a directive shows a format string."""
+    """For a file without flags, return the named syntax if the message has a directive."""
     if not _DIRECTIVE.search(message):
         return UNKNOWN
     # Xcode's %arg stands for a substitution's own argument, and takes no number.

@@ -12,7 +12,7 @@ from nmt_cli.documents.text import Text, spliced
 from nmt_cli.documents.units import SplicedDocument, running_text
 from nmt_cli.text.pieces import Code, Piece, written
 
-_MOST_SPEECHES = 24  # This many are kept or translated again as one.
+_MOST_SPEECHES = 24  # An update keeps or retranslates a group of at most this many speeches.
 
 Sentence = list[Phrase]
 

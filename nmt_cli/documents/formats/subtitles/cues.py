@@ -42,7 +42,7 @@ class Phrase:
     times: tuple[float, float]
     pieces: list[Piece]
     indent: int  # What is shown before and after it takes this many columns.
-    is_new: bool  # Another speaker starts it.
+    starts_speech: bool  # A dash or a voice tag gives it to another speaker.
     is_sung: bool
     repeats: "Phrase | None" = None  # Rolling captions show this earlier line again.
     sentence: "list[Phrase]" = field(default_factory=list)  # These are translated as one text.
@@ -51,11 +51,12 @@ class Phrase:
     def text(self) -> str:
         return "".join(piece for piece in self.pieces if isinstance(piece, str))
 
-    def goes_on_in(self, other: "Phrase") -> bool:
-        if other.is_new or other.times[0] - self.times[1] > _PAUSE or self.is_sung:
+    def continues_in(self, other: "Phrase") -> bool:
+        if other.starts_speech or other.times[0] - self.times[1] > _PAUSE or self.is_sung:
             return False
         if not (has_letters(self.text) and has_letters(other.text)) or _LABEL.match(other.text):
             return False
+        # Capitals before ordinary text are a sign on the screen, such as EXIT.
         is_sign = self.text.isupper() and len(self.text) > 3 and other.text.istitle()
         return not is_sign and (not _ENDED.search(self.text) or bool(_TITLE.search(self.text)))
 
@@ -80,7 +81,7 @@ def read_speeches(text: Text, is_vtt: bool) -> list[Speech]:
     sentence = list[Phrase]()
     for phrase in (phrase for speech in speeches for phrase in speech.phrases):
         if not phrase.repeats:
-            if not (0 < len(sentence) < _MOST_PHRASES and sentence[-1].goes_on_in(phrase)):
+            if not (0 < len(sentence) < _MOST_PHRASES and sentence[-1].continues_in(phrase)):
                 sentence = []
             sentence.append(phrase)
             phrase.sentence = sentence
@@ -95,10 +96,11 @@ class _Cue:
         start, end = found.span(3)
         speakers = {each.start() for each in _SPEAKER.finditer(self._text, start, end)}
         wholes = (
-            self._phrase(first, last, is_new=first in speakers)
+            self._phrase(first, last, starts_speech=first in speakers)
             for first, last in pairwise(sorted({start, *speakers, end}))
         )
-        self._lines = {whole: self._lines_of(whole) for whole in wholes}  # A key is a whole speech.
+        # This maps each speaker's whole text to its lines.
+        self._lines = {whole: self._lines_of(whole) for whole in wholes}
 
     def find_repeats(self, earlier: "_Cue") -> None:
         """Mark the first lines that are the last ones of the cue before."""
@@ -117,7 +119,7 @@ class _Cue:
         for whole, lines in self._lines.items():
             if self._is_rolling:
                 yield Speech(whole.span, lines)
-            elif all(_wraps(line, following) for line, following in pairwise(lines)):
+            elif all(_is_soft_break(line, following) for line, following in pairwise(lines)):
                 yield Speech(whole.span, [whole])
             else:
                 yield Speech(whole.span, self._joined(lines))
@@ -127,14 +129,14 @@ class _Cue:
             return [whole] if whole.text else []
         found = re.compile(r"\S.*").finditer(self._text, *whole.span)
         lines = [self._phrase(*line.span()) for line in found]
-        lines[0].is_new = whole.is_new
+        lines[0].starts_speech = whole.starts_speech
         lines[0].indent += whole.indent
         lines[-1].is_sung |= whole.is_sung
         return lines
 
     def _joined(self, lines: list[Phrase]) -> list[Phrase]:
         """Join each run of lines that were only wrapped."""
-        ends = [n for n, pair in enumerate(pairwise(lines), 1) if not _wraps(*pair)]
+        ends = [n for n, pair in enumerate(pairwise(lines), 1) if not _is_soft_break(*pair)]
         phrases = list[Phrase]()
         for start, end in pairwise([0, *ends, len(lines)]):
             first, last = lines[start], lines[end - 1]
@@ -144,22 +146,22 @@ class _Cue:
             )
         return phrases
 
-    def _phrase(self, start: int, end: int, is_new: bool = False) -> Phrase:
+    def _phrase(self, start: int, end: int, starts_speech: bool = False) -> Phrase:
         before, after = _margins(self._text[start:end])
         span = start + len(before), end - len(after)
         indent = len(html.unescape(_TAGS.sub("", before + after)).strip("\n"))
-        return Phrase(span, self._times, self._pieces(span), indent, is_new, "♪" in after)
+        return Phrase(span, self._times, self._pieces(span), indent, starts_speech, "♪" in after)
 
     def _pieces(self, span: Range) -> list[Piece]:
         pieces = cut(self._text[slice(*span)].replace("\n", " "), _TAGS)
         return [html.unescape(p) if self._is_vtt and isinstance(p, str) else p for p in pieces]
 
 
-def _wraps(line: Phrase, following: Phrase) -> bool:
+def _is_soft_break(line: Phrase, following: Phrase) -> bool:
     """Tell whether a line was broken only for its length, and not set apart from the next."""
     if following.text[:1].islower() and not (line.is_sung or line.text.endswith(("]", ")", ":"))):
         return True
-    return line.goes_on_in(following) or not has_letters(following.text)
+    return line.continues_in(following) or not has_letters(following.text)
 
 
 def _check_gaps(text: Text, cues: list[re.Match[str]]) -> None:

@@ -76,12 +76,15 @@ def _shared_out(words: list[Word], weights: Sequence[int], slack: int = _SLACK) 
         return [[words[index * len(words) // len(weights)]] for index in range(len(weights))]
     ends, cuts = list(accumulate(map(_length, words))), [0]
     total = sum(weights)
-    for left, weight in zip(range(len(weights) - 1, 0, -1), accumulate(weights), strict=False):
+    for remaining, weight in zip(range(len(weights) - 1, 0, -1), accumulate(weights), strict=False):
         aim = ends[-1] * weight / total
         nearest = bisect_left(ends, aim)
-        first, last = cuts[-1], len(words) - left - 1
+        first, last = cuts[-1], len(words) - remaining - 1
         near = {min(max(index, first), last) for index in range(nearest - 3, nearest + 3)}
-        costs = [(abs(ends[index] - aim) - slack * _pauses(words[index]), index) for index in near]
+        costs = [
+            (abs(ends[index] - aim) - slack * _ends_in_punctuation(words[index]), index)
+            for index in near
+        ]
         cuts.append(min(costs)[1] + 1)
     return [words[start:end] for start, end in pairwise([*cuts, len(words)])]
 
@@ -102,7 +105,7 @@ def _with_tags_closed(parts: list[list[Word]]) -> Iterator[list[Word]]:
         yield words
 
 
-def _pauses(word: Word) -> bool:
+def _ends_in_punctuation(word: Word) -> bool:
     text = "".join(piece for piece in word if isinstance(piece, str)).rstrip()
     return text.endswith(tuple(",.;:!?…，。、！？"))
 
