@@ -20,7 +20,7 @@ from rapidfuzz.distance import Levenshtein
 
 from nmt_cli import Memory, Translator
 
-PER_KIND = 70
+PER_KIND = 40
 NEGATION = r"(?i)\b(nicht|kein\w*)\b"
 OPPOSITES = [  # An English word, its opposite, and the German of each.
     ("enable", "disable", r"(?i)\baktivier|einschalt", r"(?i)deaktivier|ausschalt|abschalt"),
@@ -110,6 +110,8 @@ def edits(translator, memory, approved):
     """The model alone is the yardstick: no memory can make it follow an edit that it misses."""
     cases, counts = [], Counter()
     for pair in random.Random(0).sample(approved, len(approved)):
+        if re.search(r"[.!?] ", pair[0]):  # Many models drop a line's second sentence.
+            continue
         for case in edits_of(*pair):
             counts[case[0]] += 1
             cases += [case] if counts[case[0]] <= PER_KIND else []

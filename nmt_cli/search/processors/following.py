@@ -4,12 +4,12 @@ Each hypothesis has a position in each translation. The token at that position g
 and leaving the translation or skipping its tokens has a cost. All amounts are in nats.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple, Self
 
-from nmt_cli.search.processors.interface import Extensions, Processor
+from nmt_cli.search.processors.interface import NO_TOKEN, Extensions, Processor
 
 _WORDS_AHEAD = 3  # A hypothesis may go on at this many of the next words.
 _LEAST_TRUST = 0.3  # It may not go on at a word that is trusted less.
@@ -91,7 +91,9 @@ class Following(Processor):
     """A token's bonus is the mean of its guides' bonuses. The state has a position in each."""
 
     guides: Sequence[Guide]
-    prefix: Iterable[int] = ()  # The hypotheses start after these tokens.
+    least_length: float  # A hypothesis that ends with fewer tokens has probably left words out.
+    shortfall_cost: float  # Each token that it lacks costs this.
+    prefix: Sequence[int] = ()  # The hypotheses start after these tokens.
 
     extra_candidates = 2
 
@@ -119,6 +121,8 @@ class Following(Processor):
                     # No token's score rises above 0, or a hypothesis would gain by its length.
                     bonuses[column] += guide.share * (min(head_start, -logprobs[column]) - cost)
             extensions.bonuses[row] += bonuses
+        lengths = len(self.prefix) + (extensions.history != NO_TOKEN).sum(1)
+        extensions.bonuses[:, 0] -= self.shortfall_cost * (self.least_length - lengths).clip(0)
 
     def after(self, state: Positions, token: int) -> Positions:
         pairs = zip(self.guides, state, strict=True)

@@ -1,8 +1,9 @@
 """Searching with the memory's matches, and making sure that no result says what only they say."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 from nmt_cli.engines.interface import Floats, Pair
 from nmt_cli.memory import Match, Memory
@@ -19,14 +20,16 @@ from nmt_cli.translation.target.respelling import decoded
 
 _MATCHES = 3
 _LEAST_SIMILARITY = 0.4
-_WITHIN = 0.2  # A match that is less similar than the best by more than this is left out.
+_FURTHEST = 1.5  # A match that differs this many times as much as the best is left out.
 _TEMPERATURE = 0.12  # A match that is less similar by this much has 1/e of the weight.
+_SHORTEST = 0.9  # A result should have this share of the tokens that its closest match suggests.
+_SHORTFALL = 1.0  # Each token that it lacks costs this, times the match's similarity.
 _LONGEST = 4  # An approved text with this many times its source's tokens is no translation of it.
-_SEARCHES_AT_ONCE = 128  # Each match holds all its layers' attention until it is reduced.
+_FORCED_AT_ONCE = 512  # Each match holds all its layers' attention until it is reduced.
 
 # A result is stale if the match's source explains it better than its own source does. These two
 # are differences between those log-probabilities.
-_STALE = 2.5  # Above this, the part is translated again without the match.
+_STALE = 2.5  # Above this, the part is searched again: with less trust, and then with none.
 _SUSPECT = -1.0  # Above this, the result is flagged.
 _CHECKED = 0.6  # A less similar match cannot outweigh the new source.
 
@@ -40,31 +43,39 @@ class Adapter:
 
     def run(self, searches: Sequence[Search], on_progress: Callable[[float], None] | None) -> None:
         """Give each search its drafts."""
-        closest = dict[Search, Precedent]()
+        found = dict[Search, list[Precedent]]()
         if not self.searcher.options.sampler:  # Samples come from the model's own distribution.
-            for start in range(0, len(searches), _SEARCHES_AT_ONCE):
-                closest |= self._steer(searches[start : start + _SEARCHES_AT_ONCE])
+            found = {search: own for search in searches if (own := self._precedents(search))}
+        self._force([precedent for own in found.values() for precedent in own])
+        for search, own in found.items():
+            self._steer(search, own, [None] * len(own))
         self.searcher.run(searches, on_progress)
-        stale = self._stale(closest)
-        for search in stale:
+
+        found = self._stale(found)
+        pairs = [(search.part, each.approved) for search, own in found.items() for each in own]
+        new_logprobs = iter(self._logprobs(pairs))
+        for search, own in found.items():
+            self._steer(search, own, [next(new_logprobs) for _ in own])
+        self.searcher.run(list(found))
+
+        found = self._stale(found)
+        for search in found:
             search.part = search.part._replace(adaptation=None)
             self.begin(search)
-        self.searcher.run(stale)
+        self.searcher.run(list(found))
 
-    def _steer(self, searches: Sequence[Search]) -> dict[Search, Precedent]:
-        """Give guides to the searches that have close matches. Return the closest of each."""
-        found = {search: own for search in searches if (own := self._precedents(search))}
-        logprobs = self._force([each.approved for own in found.values() for each in own])
-        for search, own in found.items():
-            weights = [math.exp(each.similarity / _TEMPERATURE) for each in own]
-            guides = [
-                each.guide(next(logprobs), weight / sum(weights))
-                for each, weight in zip(own, weights, strict=True)
-            ]
-            adaptation = Adaptation(Following(guides), self._spellings(own))
-            search.part = search.part._replace(adaptation=adaptation)
-            self.begin(search)
-        return {search: own[0] for search, own in found.items()}
+    def _steer(
+        self, search: Search, precedents: list[Precedent], new_logprobs: Sequence[Floats | None]
+    ) -> None:
+        weights = [math.exp(each.similarity / _TEMPERATURE) for each in precedents]
+        shares = [weight / sum(weights) for weight in weights]
+        guides = list(map(Precedent.guide, precedents, shares, new_logprobs))
+        closest = precedents[0]
+        least_length = _SHORTEST * closest.expected_length - 1  # The end is not counted.
+        following = Following(guides, least_length, _SHORTFALL * closest.similarity)
+        adaptation = Adaptation(following, self._spellings(precedents))
+        search.part = search.part._replace(adaptation=adaptation)
+        self.begin(search)
 
     def _precedents(self, search: Search) -> list[Precedent]:
         """Return the matches that are to steer a search, the closest first."""
@@ -74,7 +85,7 @@ class Adapter:
         drafts = (
             self._as_draft(match, search)
             for match in matches
-            if match.similarity >= matches[0].similarity - _WITHIN
+            if 1 - match.similarity <= _FURTHEST * (1 - matches[0].similarity)
         )
         usable = (d for d in drafts if 1 < len(d.tokens) <= _LONGEST * len(d.part.ids) and d.words)
         return sorted((Precedent(d, part) for d in usable), key=lambda each: -each.similarity)
@@ -89,16 +100,22 @@ class Adapter:
         tokens = [*subwords.encode_text(target, "target"), subwords.eos]
         return Draft(part, subwords, target, tokens)
 
-    def _force(self, drafts: list[Draft]) -> Iterator[Floats]:
-        """Give each draft its attention, and return its tokens' log-probabilities."""
-        given, logprobs = len(self.searcher.given), []
-        pairs = [self._pair(draft.part, draft) for draft in drafts]
-        results = self.searcher.whole.force(pairs, cancel=self.searcher.cancel, attention=True)
-        for draft, forced in zip(drafts, results, strict=True):
-            assert forced.attention is not None
-            draft.attention = token_weights(forced.attention[given:])
-            logprobs.append(forced.logprobs[given:])
-        return iter(logprobs)
+    def _force(self, precedents: list[Precedent]) -> None:
+        """Give each precedent its attention and its log-probabilities."""
+        given, searcher = len(self.searcher.given), self.searcher
+        for start in range(0, len(precedents), _FORCED_AT_ONCE):
+            group = precedents[start : start + _FORCED_AT_ONCE]
+            pairs = [self._pair(each.approved.part, each.approved) for each in group]
+            results = searcher.whole.force(pairs, cancel=searcher.cancel, attention=True)
+            for precedent, forced in zip(group, results, strict=True):
+                assert forced.attention is not None
+                precedent.approved.attention = token_weights(forced.attention[given:])
+                precedent.logprobs = forced.logprobs[given:]
+
+    def _logprobs(self, pairs: list[tuple[Part, Draft]]) -> list[Floats]:
+        searcher = self.searcher
+        results = searcher.whole.force(list(starmap(self._pair, pairs)), cancel=searcher.cancel)
+        return [forced.logprobs[len(searcher.given) :] for forced in results]
 
     def _spellings(self, precedents: list[Precedent]) -> dict[str, str]:
         """Map the approved words, as the subwords give them back, to their own spelling."""
@@ -110,21 +127,20 @@ class Adapter:
             if not word.isascii()
         }
 
-    def _stale(self, closest: dict[Search, Precedent]) -> list[Search]:
-        """Return the searches whose results follow the old source. Flag those that may."""
+    def _stale(self, found: dict[Search, list[Precedent]]) -> dict[Search, list[Precedent]]:
+        """Keep the searches whose results follow the old source. Flag those that may."""
         checked = [
-            (search, precedent)
-            for search, precedent in closest.items()
-            if precedent.similarity >= _CHECKED and precedent.differs_in_words
+            search
+            for search, (closest, *_) in found.items()
+            if closest.similarity >= _CHECKED and closest.differs_in_words
         ]
-        pairs = [self._pair(each.approved.part, search.drafts[0]) for search, each in checked]
-        results = self.searcher.whole.force(pairs, cancel=self.searcher.cancel)
-        stale = []
-        for (search, _), forced in zip(checked, results, strict=True):
+        pairs = [(found[search][0].approved.part, search.drafts[0]) for search in checked]
+        stale = {}
+        for search, old_logprobs in zip(checked, self._logprobs(pairs), strict=True):
             draft = search.drafts[0]
-            lead = forced.logprobs[len(self.searcher.given) :].sum() - draft.logprob
+            lead = old_logprobs.sum() - draft.logprob
             if lead > _STALE:
-                stale.append(search)
+                stale[search] = found[search]
             elif lead > _SUSPECT:
                 draft.forced |= {"stale"}
         return stale

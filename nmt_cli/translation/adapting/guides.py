@@ -5,7 +5,7 @@ what the model had against it there. So the match's wording wins where the sourc
 loses where the new source makes it less probable than it was.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,7 @@ _FAINT, _FIRM = 0.35, 0.55  # Between these similarities, a head start grows to 
 _FAINT_STRENGTH = 0.3
 _MARGIN = 1.0  # A firm match's token gets this much more than the model had against it.
 _LEAVING, _MID_WORD, _SKIPPING = 1.5, 1.0, 0.5  # A guide has these costs for an equal source.
+_TOLERATED = 1.5  # A token that loses this much log-probability keeps 1/e of its trust.
 _DISTINCTIVE_LETTERS = 4
 
 
@@ -34,6 +35,7 @@ class Precedent:
 
     approved: Draft
     new: Part
+    logprobs: Floats = field(init=False)  # The approved tokens have these on their own source.
 
     @cached_property
     def old_words(self) -> list[str]:
@@ -53,14 +55,21 @@ class Precedent:
         old, new = (list(filter(str.isalnum, side)) for side in (self.old_words, self.new_words))
         return old != new
 
-    def guide(self, logprobs: Floats, share: float) -> Guide:
-        """`logprobs` are those of the approved tokens. Their attention must have been set."""
+    @property
+    def expected_length(self) -> float:
+        """Estimate the new translation's tokens from the approved one's."""
+        return len(self.approved.tokens) + len(self.new.ids) - len(self.approved.part.ids)
+
+    def guide(self, share: float, new_logprobs: Floats | None) -> Guide:
+        """With `new_logprobs`, a token that the new source makes less probable loses its trust."""
         firmness = float(np.clip((self.similarity - _FAINT) / (_FIRM - _FAINT), 0, 1))
         closeness = max(0.0, 2 * self.similarity - 1)
         strength = _FAINT_STRENGTH + (1 - _FAINT_STRENGTH) * firmness
         draft, members = self.approved, self.approved.membership
         trust = np.append(np.where(members, self._trust(), 1).min(1), 1)
-        head_starts = trust * strength * (_MARGIN * firmness - logprobs)
+        if new_logprobs is not None:
+            trust *= np.exp(-((np.maximum(self.logprobs - new_logprobs, 0) / _TOLERATED) ** 2))
+        head_starts = trust * strength * (_MARGIN * firmness - self.logprobs)
         goes_on = (members[1:] & members[:-1]).any(1)
         letters = draft.subwords.all_letters
         tokens = map(
@@ -68,7 +77,7 @@ class Precedent:
             draft.tokens,
             trust.tolist(),
             head_starts.tolist(),
-            [True, *(~goes_on).tolist(), True],
+            np.concatenate([[True], ~goes_on, [True]]).tolist(),
             [len(letters[token]) >= _DISTINCTIVE_LETTERS for token in draft.tokens],
         )
         costs = _LEAVING * closeness, _MID_WORD * firmness, _SKIPPING * closeness
