@@ -101,6 +101,7 @@ def test_the_command_takes_a_route(model, second):
     assert "through de" in result.stderr
     assert "--trace needs one model" in refused(*both, "--trace")
     assert "-m auto" in refused("translate", "in")
+    assert "-m auto" in refused("serve")
 
 
 def test_a_glossary_serves_the_detected_languages_that_it_has(model, relabelled):
@@ -110,6 +111,10 @@ def test_a_glossary_serves_the_detected_languages_that_it_has(model, relabelled)
     result = nmt(*command, "--glossary", "terms.tsv")
     assert "Apfel" in result.stdout.splitlines()[0]
     assert "terms.tsv is not used for es-de" in result.stderr
+    Path("terms.es-de.tsv").write_text("book\tApfel\n")
+    result = nmt(*command, "--glossary", "terms.es-de.tsv")
+    assert "Apfel" not in result.stdout.splitlines()[0]
+    assert "terms.es-de.tsv is not used for en-de" in result.stderr
     assert "none.tsv is not a file" in refused(*command, "--glossary", "none.tsv")
 
 

@@ -21,8 +21,8 @@ from nmt_cli.server.service.store import EVERYONE, FILE, Store, digest
 from nmt_cli.server.service.wording import Wording
 from nmt_cli.text.languages import Languages
 from tests.helpers import nmt, refused
-from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE, Site
-from tests.server.test_languages import served
+from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE, Site, relabelled
+from tests.server.test_languages import FINNISH, served
 
 KOETER, MIEZE = "Der Köter erblickt den Ball.", "Die Mieze will das Vöglein."
 SAMPLE = Path(__file__).parents[1] / "stored" / "store-1"
@@ -67,6 +67,13 @@ def test_a_correction_is_taken_line_by_line(keyed):
     assert translated(keyed, [CAT, f"{DOG} {CAT}"], flags=True, **key) == [MIEZE, "Beides."]
 
 
+def test_each_corrected_line_is_stored_for_its_own_language(serve, model):
+    site = serve(relabelled(model, "fi-de", "fi", "de"), store=Path("state"))
+    text, corrected = f"{CAT}\n{FINNISH}", f"{MIEZE}\nDie Rechnung, bitte."
+    assert suggest(site, text, corrected, source="auto").ok
+    assert translated(site, text, source="auto") == corrected
+
+
 def test_a_bad_or_excessive_correction_is_refused(site, keyed, monkeypatch):
     def code(q, s, **fields):
         return suggest(keyed, q, s, api_key="key13", **fields).json()["code"]
@@ -74,6 +81,7 @@ def test_a_bad_or_excessive_correction_is_refused(site, keyed, monkeypatch):
     off = suggest(site, DOG, KOETER)
     assert (off.status_code, off.json()["code"]) == (403, "corrections_off")
     assert code(DOG, " ") == code(DOG, "a\nb") == code(" ", " ") == "invalid_request"
+    assert code("Hello {name}.", "Hallo.") == code("Press <b>OK</b>.", "OK.") == "invalid_request"
     assert code(DOG, "a" * 2001) == "text_too_long"
     assert code(DOG, KOETER, target="fr") == code(DOG, KOETER, target="en") == "direction_unserved"
     monkeypatch.setattr(limits, "CORRECTIONS", 1)

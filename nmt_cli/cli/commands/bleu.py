@@ -176,7 +176,8 @@ def _load(
         try:
             return routes.load(models, [languages], display, **hardware)
         except NoRouteError:  # They may still be an ensemble that names its languages otherwise.
-            if any(map(is_auto, models)):
+            configs = map(checkpoint.load_config, map(options.locate_model, models))
+            if any(map(is_auto, models)) or len({each.languages for each in configs}) > 1:
                 raise
     folder, *_ = folders = list(map(options.locate_model, models))
     # A model of one pair is not asked for a direction, as it may name its languages otherwise.

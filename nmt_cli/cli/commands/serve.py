@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from nmt_cli.cli import options, translating
+from nmt_cli.cli import options, routes, translating
 from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import NmtError
 from nmt_cli.server import limits
@@ -113,6 +113,7 @@ def serve(
     """
     if not all(map(find_spec, _EXTRA)):
         raise NmtError('nmt serve needs the extra serve. In a clone, run: pip install ".[serve]"')
+    routes.check_for_model(model)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Decoding needs none of numpy's threads.
     from nmt_cli.routing.router import Router
     from nmt_cli.server.app import http_server, listen, make_app

@@ -28,6 +28,7 @@ from nmt_cli.server.service.store import EVERYONE, Store, digest
 from nmt_cli.server.service.tagged import TaggedText, TagRules
 from nmt_cli.server.service.texts import LINE, Detail, Translated, translate_plain
 from nmt_cli.server.service.wording import Wording
+from nmt_cli.text import markup
 from nmt_cli.text.detection import Detection
 from nmt_cli.text.languages import Languages
 from nmt_cli.translation.glossary import Glossary
@@ -43,7 +44,10 @@ class _Corrected:
 
 
 class Service:
-    """Its methods may take long, and any number of threads may call them."""
+    """The methods may block, and any number of threads may call them.
+
+    An `owner` stands for an API key, and has its own corrections, glossaries and documents.
+    """
 
     def __init__(
         self,
@@ -58,7 +62,7 @@ class Service:
         self.directions, self.store, self.downloads = directions, store, downloads
         self.queue = DocumentQueue(downloads, reporter)
         self.metrics = Metrics()
-        self.characters = Counter[str]()  # Each owner has had this many translated.
+        self.characters = Counter[str]()  # This counts the translated characters by owner.
         self._wording, self._beam = wording, beam
         # Digests are compared, so that a comparison's time reveals nothing of a key.
         self._owners = frozenset(map(digest, keys))
@@ -147,11 +151,16 @@ class Service:
             raise NmtError(f"The text and its translation need as many lines, not {counts}.")
         if max(map(len, sources + targets)) > limits.CORRECTION_CHARACTERS:
             raise too_long(f"{limits.CORRECTION_CHARACTERS:,} characters in a corrected line")
-        detected, _ = order.detect(sources)
-        if not (direction := order.direction(detected)):
+        whole, by_line = order.detect(sources)
+        corrections = []
+        for detected, line, translation in zip(by_line, sources, targets, strict=True):
+            if direction := order.direction(detected) or order.direction(whole):
+                _check_usable(line, translation)
+                corrections.append((direction, line, translation))
+        if not corrections:
             cause = f"The text is in no language that is translated into {order.languages.target}."
             raise RefusalError("direction_unserved", cause)
-        self.store.add_corrections(order.owner, direction, [*zip(sources, targets, strict=True)])
+        self.store.add_corrections(order.owner, corrections)
 
     def stored_glossary(self, owner: str, glossary: str, direction: Languages) -> Glossary:
         return _indexed(self.store.terms(owner, glossary, direction))
@@ -161,9 +170,7 @@ class Service:
         memory = self._wording.of(direction).memory
         if not self.store.is_durable:
             return memory
-        if (owner, direction) not in self._corrected:
-            self._corrected.setdefault((owner, direction), _Corrected(memory.extended()))
-        own = self._corrected[owner, direction]
+        own = self._corrected.setdefault((owner, direction), _Corrected(memory.extended()))
         with own.lock:
             for correction in self.store.corrections(owner, direction, own.last_id):
                 own.memory.add(correction.source, correction.target)
@@ -178,6 +185,14 @@ class Service:
 @lru_cache(16)
 def _indexed(terms: str) -> Glossary:
     return Glossary(json.loads(terms))
+
+
+def _check_usable(source: str, target: str) -> None:
+    """Refuse a correction that the memory would never give back, rather than lose it in silence."""
+    trial = Memory()
+    trial.add(source, target)
+    if not trial.exact(markup.read(source, "none")):
+        raise NmtError(f"The translation of {source[:60]!r} must keep its placeholders and tags.")
 
 
 def _check_length(texts: list[str]) -> int:

@@ -47,7 +47,7 @@ Dictionaries = Mapping[Languages, dict[str, str]]  # A glossary has terms for ea
 
 
 class Correction(NamedTuple):
-    id: int  # A later correction has a higher one, even if it replaces another.
+    id: int  # A later correction has a higher id, even if it replaces an earlier one.
     source: str
     target: str
 
@@ -88,16 +88,15 @@ class Store:
         with self._transaction("IMMEDIATE" if is_new else "DEFERRED"):  # A backup may be read-only.
             self._check_format()
             ((self._salt,),) = self._database.execute("SELECT value FROM salt")
-        self._stored_name = cache(self._stretch)
+        self._stored_name = cache(self._salted_hash)
 
     def close(self) -> None:
         self._database.close()
 
-    def add_corrections(
-        self, owner: str, direction: Languages, pairs: Sequence[tuple[str, str]]
-    ) -> None:
+    def add_corrections(self, owner: str, lines: Sequence[tuple[Languages, str, str]]) -> None:
+        """Store all lines or none. Each has its direction, its source and its translation."""
         owner = self._stored_name(owner)
-        rows = [(owner, *direction, *pair, _now()) for pair in pairs]
+        rows = [(owner, *direction, source, target, _now()) for direction, source, target in lines]
         with self._transaction():
             self._database.executemany(
                 "REPLACE INTO corrections VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows
@@ -108,7 +107,7 @@ class Store:
     def corrections(
         self, owner: str | None, direction: Languages, after: int = 0
     ) -> list[Correction]:
-        """Return those with a higher id than `after`, oldest first. None stands for any owner."""
+        """Return the corrections since the id `after`, oldest first. None means every owner."""
         query = f"SELECT id, source, target FROM corrections WHERE {_IN_DIRECTION} AND id > ?"
         values = [*direction, after]
         if owner is not None:
@@ -222,8 +221,8 @@ class Store:
         if version > FORMAT_VERSION:
             raise NmtError(f"{self._path} has the format version {version}. Upgrade nmt.")
 
-    def _stretch(self, owner: str) -> str:
-        """Hash slowly and with a salt, so that a copy of the store is of little help to a guess."""
+    def _salted_hash(self, owner: str) -> str:
+        """Hash slowly and with a salt, so that keys are hard to guess from a stolen store."""
         return owner and pbkdf2_hmac("sha256", owner.encode(), self._salt, _ROUNDS).hex()
 
     def _rows(self, statement: str, *values: object) -> list[Any]:

@@ -1,23 +1,22 @@
 """The glossaries, memories and patterns that the server was started with, by direction."""
 
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import islice
 from threading import Lock
 from typing import NamedTuple
 
 from nmt_cli.corpus.locate import locate
-from nmt_cli.corpus.prefixes import language_of
-from nmt_cli.corpus.reading.base import Corpus, FilePair, ReadOptions
-from nmt_cli.corpus.reading.bilingual import read_pairs
+from nmt_cli.corpus.reading.base import ReadOptions
 from nmt_cli.errors import NmtError, option
 from nmt_cli.memory import Memory
 from nmt_cli.reporting import Reporter
+from nmt_cli.routing.wording import files_for
 from nmt_cli.server.service.directions import Directions
-from nmt_cli.text.languages import UNNAMED, Languages, are_reversed
+from nmt_cli.text.languages import UNNAMED, Languages
 from nmt_cli.translation.glossary import Found, Glossary
 from nmt_cli.translation.options import compile_patterns
 
-_TRIED = 1000  # At the start, a file of many languages is searched for this many directions.
+_MAX_PROBES = 1000  # At the start, a file of many languages is tried for this many directions.
 
 
 class Approved(NamedTuple):
@@ -43,7 +42,7 @@ class Wording:
         self._approved: dict[Languages, Approved] = {}
         self._reading: dict[Languages, Lock] = {}
         for name in (*glossaries, *memories):  # A faulty file is refused now.
-            own = self._own_languages(name, directions)
+            own = self._direction_in(name, directions)
             load = Glossary.load if name in glossaries else Memory.load
             load(name, own, encoding)
             if not (directions.has(own) or directions.has(own.reverse())):
@@ -57,31 +56,17 @@ class Wording:
         return self._approved[direction]
 
     def _read(self, direction: Languages) -> Approved:
-        glossaries = [name for name in self._glossaries if self._has(name, direction)]
-        memories = [name for name in self._memories if self._has(name, direction)]
+        glossaries = files_for(direction, self._glossaries, self._encoding, self._reporter.note)
+        memories = files_for(direction, self._memories, self._encoding, self._reporter.note)
         return Approved(
             [Glossary.load(name, direction, self._encoding) for name in glossaries],
             Memory.load(memories, direction, self._encoding),
         )
 
-    def _has(self, name: str, direction: Languages) -> bool:
-        try:
-            corpora = locate([name], [], [], ReadOptions(direction, encoding=self._encoding))
-            files = [each.corpus for each in corpora.train]
-            # A warning says that the file's name or header gives other languages.
-            if corpora.warnings or any(_is_backwards(file, direction) for file in files):
-                return False
-            pairs = chain.from_iterable(read_pairs(file, self._encoding) for file in files)
-            return any(source and target for _, source, target in pairs)
-        except NmtError as error:
-            cause = str(error).partition(". ")[0]  # The remedies are those of other commands.
-            self._reporter.note(f"{direction} goes without {name}: {cause}.")
-            return False
-
-    def _own_languages(self, name: str, directions: Directions) -> Languages:
-        """Return a direction that the file has. Any other must be found by reading all of it."""
+    def _direction_in(self, name: str, directions: Directions) -> Languages:
+        """Return one of the file's directions, without reading the whole file."""
         faults = []
-        for default in (UNNAMED, *islice(directions.pairs(), _TRIED)):
+        for default in (UNNAMED, *islice(directions.pairs(), _MAX_PROBES)):
             options = ReadOptions(default_languages=default, encoding=self._encoding)
             try:
                 own = locate([name], [], [], options).train[0].languages
@@ -99,13 +84,6 @@ class Wording:
                 f"terms.{directions.default}.tsv, or add {option('langs')}."
             )
         return directions.default
-
-
-def _is_backwards(corpus: Corpus, direction: Languages) -> bool:
-    """Two files that are named as SOURCE,TARGET are never turned round, as a single file is."""
-    if not isinstance(corpus, FilePair):
-        return False
-    return are_reversed(Languages(*(language_of(path) or "" for path in corpus)), direction)
 
 
 class Layered(Glossary):
