@@ -33,7 +33,7 @@ def check_for_model(models: Sequence[Path]) -> None:
 def load(
     model: Sequence[Path], directions: Sequence[Languages], reporter: Reporter, **hardware: Any
 ) -> "Translator | Router":
-    """Return a plain `Translator` if one serves every direction. The first is the default."""
+    """Return a plain `Translator` if one has all `directions`, whose first is the default."""
     check_for_model(model)
     langs = directions[0] if directions else None
     if len(model) > 1 or is_auto(model[0]) or detects(langs):
@@ -43,9 +43,9 @@ def load(
         # The legs of a known direction take turns, and reloading them each time would be slow.
         max_bytes = MAX_BYTES if detects(langs) else None
         router = Router(model, langs=langs, max_bytes=max_bytes, reporter=reporter, **hardware)
-        if router.default or router.has_auto:  # Otherwise they can only be an ensemble.
+        if router.default or router.has_auto:  # Otherwise the models can only be an ensemble.
             routes = [router.route(each) for each in directions] or [router.route()]
-            if not (folders := _only_leg(routes)):
+            if not (folders := _common_folders(routes)):
                 for route in routes:
                     route.load()
                 return router
@@ -97,7 +97,7 @@ def take_by_direction(given: dict[str, Any], encoding: str, reporter: Reporter) 
     return keywords
 
 
-def _only_leg(routes: "Sequence[Route]") -> Sequence[Path]:
+def _common_folders(routes: "Sequence[Route]") -> Sequence[Path]:
     """Return the folders of the one model or ensemble that serves every route, if there is one."""
     from nmt_cli.routing.chain import Chain
 

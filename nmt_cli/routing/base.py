@@ -43,7 +43,7 @@ class Route(ABC):
     @property
     @abstractmethod
     def identity(self) -> str | None:
-        """A document's record names the models by this."""
+        """A document's record stores this, to tell which models translated it."""
 
     def direction(self, langs: Langs = None) -> Direction:
         """Return the direction, in the models' own codes. Any but the route's is an error."""
@@ -80,10 +80,12 @@ class Route(ABC):
         """Return a result for each line, in order, as `Translator.translate` does."""
         self.direction(langs)
         texts = each_line(str, lines)
-        typed = [None] * len(texts) if prefixes is None else list(iterate(prefixes))
-        if len(typed) != len(texts):
-            raise NmtError(f"There are {len(texts)} lines but {len(typed)} prefixes.")
-        inputs = list(map(Input, texts, typed, count(1) if line_numbers is None else line_numbers))
+        given_prefixes = [None] * len(texts) if prefixes is None else list(iterate(prefixes))
+        if len(given_prefixes) != len(texts):
+            raise NmtError(f"There are {len(texts)} lines but {len(given_prefixes)} prefixes.")
+        inputs = list(
+            map(Input, texts, given_prefixes, count(1) if line_numbers is None else line_numbers)
+        )
         if len(inputs) != len(texts):
             raise NmtError("line_numbers must have a whole number, from 0 up, for each line.")
         return self._translate(inputs, on_progress, keywords | {"beam": beam})
@@ -115,9 +117,9 @@ class Route(ABC):
         if read_ahead < 1:
             raise NmtError("read_ahead must be at least 1.")
         remaining, done = iterate(lines), 0
-        typed = None if prefixes is None else iterate(prefixes)
+        given_prefixes = None if prefixes is None else iterate(prefixes)
         while block := list(islice(remaining, read_ahead)):
-            own = None if typed is None else islice(typed, len(block))
+            own = None if given_prefixes is None else islice(given_prefixes, len(block))
             try:
                 yield from self.translate(
                     block, beam, prefixes=own, line_numbers=count(done + 1), **keywords
@@ -149,7 +151,7 @@ def in_groups(
 
 
 def part_of(on_progress: Progress, done: int, size: int, total: int) -> Progress:
-    """Report a part's progress as that of the whole work."""
+    """Scale the progress of `size` items, which follow `done` others, to that of `total`."""
     if not on_progress:
         return None
     return lambda share: on_progress((done + share * size) / total)
@@ -170,7 +172,7 @@ def prose_of_line(line: str, keywords: dict[str, Any]) -> str:
 
 
 def markup_of(keywords: dict[str, Any]) -> str:
-    return TextOptions(markup=keywords.get("markup", "none")).markup  # It refuses an unknown one.
+    return TextOptions(markup=keywords.get("markup", "none")).markup  # This checks the value.
 
 
 def unsearched(text: str, keywords: dict[str, Any]) -> Hypothesis:

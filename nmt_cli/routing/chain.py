@@ -41,8 +41,8 @@ Result = TypeVar("Result")
 class Chain(Route):
     """With one leg, a result is exactly that of the leg's `Translator`.
 
-    With more, the hypotheses and their scores are the last leg's, for the best translation of
-    those before. Flags add up, and the alignment leads from the source to the last language.
+    With more, each leg hands its best translation on, and the hypotheses and their scores are the
+    last leg's. Flags add up, and the alignment leads from the source to the last language.
     Of a memory, only the exact matches of whole lines are used.
     """
 
@@ -59,7 +59,7 @@ class Chain(Route):
 
     def load(self) -> None:
         for leg in self.legs:
-            self._translate_leg(leg, [], None, {})
+            self._lines_in_leg(leg, [], None, {})
 
     def _translate(
         self, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]
@@ -67,15 +67,17 @@ class Chain(Route):
         keywords = self._with_glossary(keywords)
         first, *others = self.legs
         if not others:
-            return self._translate_leg(first, inputs, on_progress, keywords)
+            return self._lines_in_leg(first, inputs, on_progress, keywords)
         memory = self._take_memory(keywords)
         known = [_remembered(each, memory, keywords) if memory else None for each in inputs]
-        return _with_the_rest(known, inputs, partial(self._relay, keywords=keywords), on_progress)
+        return _fill_gaps(
+            known, inputs, partial(self._lines_through_legs, keywords=keywords), on_progress
+        )
 
-    def _relay(
+    def _lines_through_legs(
         self, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]
     ) -> list[Translation]:
-        terms = [_terms(prose_of_line(each.text, keywords), keywords) for each in inputs]
+        terms = [_target_terms(prose_of_line(each.text, keywords), keywords) for each in inputs]
         results: list[Translation] = []
         for index, leg in enumerate(self.legs):
             is_last = index == len(self.legs) - 1
@@ -85,10 +87,10 @@ class Chain(Route):
                 Input(text, each.prefix if is_last else None, each.number)
                 for text, each in zip(texts, inputs, strict=True)
             ]
-            found = self._step(
-                index, partial(self._translate_leg, leg), asked, terms, on_progress, own
+            found = self._run_leg(
+                index, partial(self._lines_in_leg, leg), asked, terms, on_progress, own
             )
-            results = list(map(_continued, results, found)) if index else found
+            results = list(map(_composed, results, found)) if index else found
         return results
 
     def _translate_pieces(
@@ -97,21 +99,21 @@ class Chain(Route):
         keywords = self._with_glossary(keywords)
         first, *others = self.legs
         if not others:
-            return self._pieces_leg(first, passages, on_progress, keywords)
+            return self._pieces_in_leg(first, passages, on_progress, keywords)
         memory = self._take_memory(keywords)
         matches = [memory.exact(passage) if memory else None for passage in passages]
         known = [TranslatedPieces(m.pieces, m.flags, 0.0, 0) if m else None for m in matches]
-        relay = partial(self._relay_pieces, keywords=keywords)
-        return _with_the_rest(known, passages, relay, on_progress)
+        work = partial(self._pieces_through_legs, keywords=keywords)
+        return _fill_gaps(known, passages, work, on_progress)
 
-    def _relay_pieces(
+    def _pieces_through_legs(
         self, passages: list[Sequence[Piece]], on_progress: Progress, keywords: dict[str, Any]
     ) -> list[TranslatedPieces]:
-        terms = [_terms(prose_of(passage), keywords) for passage in passages]
+        terms = [_target_terms(prose_of(passage), keywords) for passage in passages]
         flags: list[list[str]] = [[] for _ in passages]
         for index, leg in enumerate(self.legs):
-            work = partial(self._pieces_leg, leg)
-            results = self._step(index, work, passages, terms, on_progress, keywords)
+            work = partial(self._pieces_in_leg, leg)
+            results = self._run_leg(index, work, passages, terms, on_progress, keywords)
             passages = [list(joined(result.pieces)) for result in results]
             flags = [old + result.flags for old, result in zip(flags, results, strict=True)]
         return [
@@ -127,7 +129,7 @@ class Chain(Route):
         """Remove the memory from `keywords`. It is for the whole direction, and suits no leg."""
         return load_memory(keywords.pop("memory", None), self.languages)
 
-    def _step(
+    def _run_leg(
         self,
         index: int,
         work: Callable[[list[Item], Progress, dict[str, Any]], list[Result]],
@@ -138,19 +140,20 @@ class Chain(Route):
     ) -> list[Result]:
         """Run one leg. The first writes each term's final translation, and the others keep it.
 
-        A line keeps only its own terms, since the French "pain" of one is English in the next.
+        Lines are grouped by their terms. Otherwise the French term "pain", written into one line,
+        would also keep the English word "pain" of another line from being translated.
         """
 
-        def keeping(kept: frozenset[str], group: list[Item], advance: Progress) -> list[Result]:
+        def keep_terms(kept: frozenset[str], group: list[Item], advance: Progress) -> list[Result]:
             glossary = Glossary((term, term) for term in kept)
             return work(group, advance, keywords | {"glossary": glossary})
 
         advance = part_of(on_progress, index, 1, len(self.legs))
-        return (
-            in_groups(items, terms, keeping, advance) if index else work(items, advance, keywords)
-        )
+        if index == 0:
+            return work(items, advance, keywords)
+        return in_groups(items, terms, keep_terms, advance)
 
-    def _translate_leg(
+    def _lines_in_leg(
         self, leg: Leg, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]
     ) -> list[Translation]:
         with self._pool.using(leg.folders) as translator:
@@ -163,7 +166,7 @@ class Chain(Route):
                 **keywords,
             )
 
-    def _pieces_leg(
+    def _pieces_in_leg(
         self,
         leg: Leg,
         passages: list[Sequence[Piece]],
@@ -184,7 +187,7 @@ def _remembered(line: Input, memory: "Memory", keywords: dict[str, Any]) -> Tran
     return Translation(line.text, [unsearched(text, keywords)], flags=match.flags, origin="memory")
 
 
-def _with_the_rest(
+def _fill_gaps(
     known: list[Result | None],
     items: list[Item],
     work: Callable[[list[Item], Progress], list[Result]],
@@ -200,31 +203,31 @@ def _with_the_rest(
     return in_groups(range(len(items)), [each is None for each in known], fill, on_progress)
 
 
-def _terms(text: str, keywords: dict[str, Any]) -> frozenset[str]:
+def _target_terms(text: str, keywords: dict[str, Any]) -> frozenset[str]:
     """Return the translations of the glossary's terms that are in a source."""
     found = keywords["glossary"].find(normalize(text)) if keywords["glossary"] else []
     return frozenset(target for _, _, targets in found for target in targets)
 
 
-def _continued(first: Translation, second: Translation) -> Translation:
+def _composed(first: Translation, second: Translation) -> Translation:
     """Join two legs' results, of which `second` translates the best hypothesis of `first`."""
     splits = max(each.parts - each.sentences for each in (first, second))
     return replace(
         first,
-        hypotheses=[_from_source(first.hypotheses[0], each) for each in second.hypotheses],
-        parts=max(first.parts, first.sentences + splits),
+        hypotheses=[_aligned_to_source(first.hypotheses[0], each) for each in second.hypotheses],
+        parts=first.sentences + splits,
         flags=worst_first(first.flags + second.flags),
     )
 
 
-def _from_source(pivot: Hypothesis, final: Hypothesis) -> Hypothesis:
+def _aligned_to_source(pivot: Hypothesis, final: Hypothesis) -> Hypothesis:
     """Link each final word with the source words of the pivot's word that it translates."""
     if pivot.alignment is None or final.alignment is None:
         return final
     links = {
-        (*earlier[:2], *later[2:])
-        for earlier in pivot.alignment
-        for later in final.alignment
-        if earlier[2] < later[1] and later[0] < earlier[3]
+        (source_start, source_end, final_start, final_end)
+        for source_start, source_end, written_start, written_end in pivot.alignment
+        for read_start, read_end, final_start, final_end in final.alignment
+        if written_start < read_end and read_start < written_end
     }
     return replace(final, alignment=sorted(map(list, links)))

@@ -1,4 +1,4 @@
-"""A route from any language: each text goes the way that its own language needs."""
+"""A route that detects each text's language, and hands the text to the route for that one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from nmt_cli.text.pieces import Piece
 from nmt_cli.translation.pipeline import TranslatedPieces
 from nmt_cli.translation.results import Translation
 
-_WORTH_A_DOWNLOAD = 0.75  # A less confident guess at a language must not fetch a model for it.
+CONFIDENT = 0.75  # A weaker guess is no reason to download a model, or to refuse a text.
 _BY_DIRECTION = ("glossary", "memory")
 
 
@@ -39,7 +39,7 @@ class Detecting(Route):
         find: Callable[[Languages, bool], Route],
         identity: Callable[[], str | None],
     ) -> None:
-        """`find` gets a direction, and whether it may download a model. It may raise."""
+        """`find(direction, may_download)` returns a route, or raises `NoRouteError`."""
         self.languages, self.detector = Languages(AUTO, target), detector
         self._find, self._identity = find, identity
 
@@ -85,7 +85,7 @@ class Detecting(Route):
         confidence = max(each.confidence for each in found if each.language == language)
         wanted = Languages(language, self.languages.target)
         try:
-            return self._find(wanted, confidence >= _WORTH_A_DOWNLOAD)
+            return self._find(wanted, confidence >= CONFIDENT)
         except NoRouteError:
             return None
 
@@ -99,5 +99,6 @@ class Detecting(Route):
 
 
 def _keywords_for(route: Route, keywords: dict[str, Any]) -> dict[str, Any]:
+    """Replace a glossary or memory that is a function by its result for the route."""
     functions = {name: keywords[name] for name in _BY_DIRECTION if callable(keywords.get(name))}
     return keywords | {name: function(route.languages) for name, function in functions.items()}

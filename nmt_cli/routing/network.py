@@ -34,7 +34,7 @@ class Reach(NamedTuple):
 class Model:
     """What a model's folder tells without its weights. Languages are in the model's own codes."""
 
-    name: str  # The user named it so.
+    name: str  # This is the path or hf:ID that the user gave.
     folder: Path
     reaches: tuple[Reach, ...]
     default: Languages | None
@@ -48,7 +48,7 @@ class Model:
             return cls(name, folder, (Reach(named[:1], named[1:]),), named)
         reaches = []
         for sources, targets, *_ in directions.groups:
-            # With no sources listed, OPUS-MT has one, and MADLAD reads all that it writes.
+            # If no sources are listed, the config names OPUS-MT's, and MADLAD's are its targets.
             sources = sources or (named[:1] if subwords.language_codes else targets)
             reaches.append(Reach(sources, targets))
         default = directions.default.languages if directions.default else None
@@ -75,8 +75,16 @@ class _Node(NamedTuple):
 
 
 class Network:
+    """A graph whose nodes are the models' reaches. A common language joins two nodes."""
+
     def __init__(self, models: Sequence[Model]) -> None:
         self._nodes = [_Node(model, *reach) for model in models for reach in model.reaches]
+
+    @cached_property
+    def monolingual(self) -> set[str]:
+        """These languages have a model that rewrites them, as one for simplification does."""
+        nodes = (node for node in self._nodes if len(node.sources) == 1)
+        return {_tags(node.sources)[0] for node in nodes if node.sources == node.targets}
 
     @cached_property
     def reaches(self) -> list[Reach]:
@@ -87,23 +95,23 @@ class Network:
         for index, tags in enumerate(source_tags):
             for tag in tags:
                 starts.setdefault(tag, []).append(index)
-        alike: dict[tuple[int, ...], list[str]] = {}
+        sources_by_start: dict[tuple[int, ...], list[str]] = {}
         for tag, indices in starts.items():
-            alike.setdefault(tuple(indices), []).append(tag)
+            sources_by_start.setdefault(tuple(indices), []).append(tag)
         reaches = []
-        for first, sources in alike.items():
+        for first, sources in sources_by_start.items():
             ends = [path[-1] for paths in self._paths(first) for path in paths]
             targets = dict.fromkeys(tag for end in ends for tag in target_tags[end])
-            others = [tag for tag in targets if [tag] != sources]
+            others = [tag for tag in targets if [tag] != sources or tag in self.monolingual]
             reaches.append(Reach(tuple(sources), tuple(others or targets)))
         return reaches
 
     def find(self, wanted: Languages) -> list[Leg] | None:
-        """Return the fewest legs. Of equal ways, take the best spelling, then the first model."""
+        """Return the shortest route. Among equals, the closest codes win, then the first model."""
         starts = [i for i, node in enumerate(self._nodes) if _source_code(node, wanted.source)]
         for paths in self._paths(starts):
-            if ways := [legs for path in paths if (legs := self._legs(path, wanted))]:
-                return max(ways, key=lambda legs: _merit(legs, wanted))
+            if routes := [legs for path in paths if (legs := self._legs(path, wanted))]:
+                return max(routes, key=lambda legs: _preference(legs, wanted))
             if likeness(*wanted):  # A round trip is no translation.
                 break
         return None
@@ -185,7 +193,8 @@ def _pivot(first: _Node, second: _Node) -> tuple[str, str] | None:
     return None
 
 
-def _merit(legs: list[Leg], wanted: Languages) -> tuple[object, ...]:
+def _preference(legs: list[Leg], wanted: Languages) -> tuple[object, ...]:
+    """Rank a route: a model of the source language beats a catch-all, then closer codes win."""
     is_catch_all = legs[0].models[0].reaches[0].sources == (_ANY_LANGUAGE,)
     codes = legs[0].languages.source, legs[-1].languages.target
     # Two spellings of one language, such as de and deu_Latn, must not outrank the models' order.

@@ -12,7 +12,7 @@ _M2M_100 = (
     "my ne nl no nso oc or pa pl ps pt ro ru sd si sk sl so sq sr ss su sv sw ta th tl tn tr uk ur "
     "uz vi wo xh yi yo zh zu"
 )
-# MADLAD-400 has 450 languages. Its download is so large that only these are worth the try.
+# MADLAD-400 has 450 languages, but its download is so large that auto takes it only for these.
 _MADLAD = _M2M_100 + " as bo co dv eo eu fo ku ky la mi mt ny om qu rw sa sm sn st te tg tk tt ug"
 
 

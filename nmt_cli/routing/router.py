@@ -65,14 +65,14 @@ class Router:
         self._pool = Pool(self._load, max_bytes)
         self._chain = lru_cache(1024)(self._find_chain)
         self._detecting = lru_cache(64)(self._make_detecting)
-        self._choosing = Lock()  # One thread at a time asks the hub.
+        self._asking_hub = Lock()
 
     @cached_property
     def directions(self) -> list[Reach]:
         """List what `route` finds, as groups of `sources` and `targets`, in the usual tags.
 
-        A source is in one group only, and its way into itself does not count. A model with 400
-        languages gives one group. "auto" adds the languages for which its table has a model.
+        A source is in one group only. It may be among its own targets, which is a direction only
+        if it is `monolingual`. "auto" adds the languages for which its table has a model.
         """
         named = self._network.reaches
         if not self.has_auto:
@@ -93,13 +93,18 @@ class Router:
         return list(dict.fromkeys(code for side in sides for code in side))
 
     @property
+    def monolingual(self) -> set[str]:
+        """The languages that a model translates into themselves."""
+        return self._network.monolingual
+
+    @property
     def loaded(self) -> list[Folders]:
         """The folders of the models that are in memory, the least recently used first."""
         return self._pool.loaded
 
     @cached_property
     def identity(self) -> str | None:
-        """A document's record names the models by this."""
+        """A document's record stores this, to tell which models translated it."""
         return identify(self._names)
 
     @property
@@ -174,13 +179,14 @@ class Router:
     def _find_chain(self, wanted: Languages, may_download: bool) -> Chain:
         legs = self._network.find(wanted)
         if not legs and self.has_auto:
-            with self._choosing:
-                legs = self._choose(wanted, may_download)
+            with self._asking_hub:
+                legs = self._published_route(wanted, may_download)
         if not legs:
             raise self._no_route(wanted)
         return Chain(wanted, self._as_ensemble(legs), self._pool)
 
     def _as_ensemble(self, legs: list[Leg]) -> list[Leg]:
+        """If every model has a one-leg route's direction, make them all translate it."""
         direction = legs[0].languages
         if len(legs) > 1 or len(self._models) < 2 or not self._ensembles:
             return legs
@@ -189,20 +195,20 @@ class Router:
             return [Leg(tuple(self._models), direction)]
         return legs
 
-    def _choose(self, wanted: Languages, may_download: bool) -> list[Leg] | None:
-        """Take one published model, or else go through English."""
-        if direct := self._published(wanted, may_download):
+    def _published_route(self, wanted: Languages, may_download: bool) -> list[Leg] | None:
+        """Find one published model for the direction, or else a route through English."""
+        if direct := self._published_model(wanted, may_download):
             return direct
         if any(likeness(ENGLISH, language) for language in wanted) or likeness(*wanted):
             return None
         legs = []
         for half in (Languages(wanted.source, ENGLISH), Languages(ENGLISH, wanted.target)):
-            if not (found := self._network.find(half) or self._published(half, may_download)):
+            if not (found := self._network.find(half) or self._published_model(half, may_download)):
                 return None
             legs += found
         return legs
 
-    def _published(self, wanted: Languages, may_download: bool) -> list[Leg] | None:
+    def _published_model(self, wanted: Languages, may_download: bool) -> list[Leg] | None:
         for hub_id in hub.available(published.candidates(wanted), may_download, self._reporter):
             network = Network([self._read(HUB_PREFIX + hub_id)])
             if legs := network.find(wanted) or network.guess(wanted):
@@ -218,7 +224,10 @@ class Router:
     def _no_route(self, wanted: Languages) -> NoRouteError:
         message = f"No model translates {wanted}, alone or after another."
         if reaches := self._network.reaches[:_SHOWN]:
-            ways = (f"from {_some(sources)} into {_some(targets)}" for sources, targets in reaches)
+            ways = (
+                f"from {_abridged(sources)} into {_abridged(targets)}"
+                for sources, targets in reaches
+            )
             message += f" They translate {'; '.join(ways)}."
         if self.has_auto:
             again = f"To ask it again, delete {hub.refusals_folder()}."
@@ -226,6 +235,6 @@ class Router:
         return NoRouteError(f"{message} {option('model', AUTO)} finds a published one.")
 
 
-def _some(codes: Sequence[str]) -> str:
+def _abridged(codes: Sequence[str]) -> str:
     more = f" and {len(codes) - _SHOWN} more" if len(codes) > _SHOWN else ""
     return ", ".join(codes[:_SHOWN]) + more

@@ -8,7 +8,7 @@ CODES = 200_000  # A parser needs up to 2 KB for each tag, line or other markup 
 BODY_SECONDS = 60  # A body must arrive within this time.
 CHARACTERS = 500_000
 FILE_CHARACTERS = 2_000_000  # A passage that a file repeats counts once.
-SENTENCES = 50_000  # Each alternative counts too.
+SENTENCES = 50_000  # A sentence counts once more for each alternative.
 TEXTS = 5_000  # `q` may be a list this long.
 BEAM = 16
 TERMS = 1_000
@@ -21,7 +21,7 @@ LARGE_BYTES = 32 << 10
 
 STORED_BYTES = 512 << 20  # This limits the translated files that wait to be fetched.
 STORED_SECONDS = 600
-QUEUED_DOCUMENTS = 16  # This many uploads of DeepL's may be waiting or in translation.
+QUEUED_DOCUMENTS = 16  # This many uploads to DeepL's API may be waiting or running.
 RUNNING_DOCUMENTS = 4
 
 # The store holds this much for each key.
@@ -32,4 +32,4 @@ CORRECTIONS = 100_000
 CORRECTION_CHARACTERS = 2_000  # Each side of a corrected line may be this long.
 
 LISTED_DIRECTIONS = 5_000  # A listing of more directions is abridged.
-LISTED_DOUBTS = 1_000  # A document's reply lists this many segments to check.
+LISTED_SEGMENTS = 1_000  # A document's reply lists this many segments to check.

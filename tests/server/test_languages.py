@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from nmt_cli import NmtError, Translator
+from nmt_cli import NmtError, Router, Translator
 from nmt_cli.routing.network import Reach
 from nmt_cli.server.protocols.deepl import DeepL, LanguagesRequest
 from nmt_cli.server.protocols.libretranslate import LibreTranslate
@@ -23,12 +23,20 @@ def served(*reaches):
     reaches = [
         Reach(tuple(sources.split()), tuple(targets.split())) for sources, targets in reaches
     ]
-    return Directions(SimpleNamespace(directions=reaches, languages=[], default=None))
+    router = SimpleNamespace(directions=reaches, languages=[], monolingual=set(), default=None)
+    return Directions(router)
 
 
 def listing(directions, **query):
     protocol = LibreTranslate(SimpleNamespace(directions=directions))
     return protocol.languages(SimpleNamespace(query_params=query)).body
+
+
+def test_a_model_that_rewrites_one_language_is_served(serve, model):
+    site = serve(relabelled(model, "en-en", "en", "en"))
+    assert site.translate(DOG, target="en").json()["translatedText"] == HUND
+    assert site.get("languages").json()[0]["targets"] == ["de", "en"]
+    assert Directions(Router("en-en")).summary() == "en→en"
 
 
 def test_each_text_of_a_list_has_its_own_language(site):

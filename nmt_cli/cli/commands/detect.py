@@ -15,7 +15,7 @@ _UNDETERMINED = "und"  # This is the standard's code for an unknown language.
 @click.command()
 @click.argument("input", type=options.PATH, default="-")
 @click.option(
-    "--among", metavar="A,B,...", help="Prefer these languages. A clear case of another is told."
+    "--among", metavar="A,B,...", help="Prefer these languages. Others can still be detected."
 )
 @options.output_format
 @options.encoding
@@ -24,7 +24,7 @@ def detect(input: Path, among: str | None, output_format: str, encoding: str) ->
 
     The confidence is the chance, from 0 to 1, that the language is right. und means unknown.
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # More would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # More of numpy's threads would only idle.
     from nmt_cli.text.detection import Detector
 
     preferred = [code.strip() for code in among.split(",")] if among else []

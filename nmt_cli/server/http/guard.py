@@ -58,7 +58,7 @@ class KnownSites:
     app: ASGIApp
     hosts: Sequence[str]  # Both lists hold patterns, in which * matches anything.
     origins: Sequence[str]
-    private_names: bool  # Whether a name that public DNS cannot resolve is allowed, as `nmt` is.
+    private_names: bool  # This allows names outside public DNS, such as a Docker service's.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers, app = Headers(scope=scope), self.app
@@ -83,7 +83,7 @@ class KnownSites:
 
 @dataclass
 class Admission:
-    """Limit the requests in progress, and the size of their bodies. Those with none are cheap."""
+    """Limit the number of requests with a body that are in progress, and each body's size."""
 
     app: ASGIApp
     accepted: int = 0

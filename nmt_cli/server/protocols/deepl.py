@@ -23,7 +23,7 @@ from nmt_cli.server.service.tagged import TagRules
 from nmt_cli.server.service.texts import Detail, Translated, Unit
 from nmt_cli.text.languages import AUTO, Languages, spelling_among
 
-# DeepL's clients refuse EN and PT as targets. A model's one English serves both of its regions.
+# DeepL's clients refuse EN and PT as targets, so each is listed as two regions that share a model.
 _REGIONS = {"en": ("en-GB", "en-US"), "pt": ("pt-BR", "pt-PT")}
 _UNITS: dict[str, Unit] = {"1": "line", "nonewlines": "paragraph", "0": "text"}
 _NO_LIMIT = 10**12  # DeepL reports this for a key without a limit.
@@ -250,7 +250,7 @@ class DeepL:
 
 
 def _rules(asked: DeepLTextRequest, splitting: str) -> TagRules | None:
-    """Return None for HTML about whose tags nothing is said, which is read as a document is."""
+    """Return None for HTML without options for its tags. That is translated as a document is."""
     lists = asked.ignore_tags, asked.splitting_tags, asked.non_splitting_tags
     ignored, splits, joins = (frozenset(_names(names)) for names in lists)
     by_line = splitting == "1"

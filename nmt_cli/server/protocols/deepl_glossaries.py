@@ -1,4 +1,4 @@
-"""DeepL's glossaries. One of v2 has a single direction, and one of v3 a dictionary for each."""
+"""DeepL's glossaries. In v2 a glossary has one direction, and in v3 it may have several."""
 
 import csv
 import io
@@ -126,11 +126,11 @@ class Glossaries:
 
     def describe_v2(self, call: Call) -> GlossaryV2:
         """Describe a glossary that has one direction."""
-        return _as_v2(self._store.glossary(*_named(call)))
+        return _as_v2(self._store.glossary(*_owner_and_id(call)))
 
     def describe_v3(self, call: Call) -> GlossaryV3:
         """Describe a glossary."""
-        return _as_v3(self._store.glossary(*_named(call)))
+        return _as_v3(self._store.glossary(*_owner_and_id(call)))
 
     def entries_v2(self, call: Call) -> Response:
         """Give a glossary's terms, with a tab before each one's translation."""
@@ -144,23 +144,27 @@ class Glossaries:
     def edit(self, call: Call, asked: GlossaryChange) -> GlossaryV3:
         """Rename a glossary, or add terms to it."""
         added = self._read(asked.dictionaries)
-        return _as_v3(self._store.edit_glossary(*_named(call), asked.name, added, merge=True))
+        return _as_v3(
+            self._store.edit_glossary(*_owner_and_id(call), asked.name, added, merge=True)
+        )
 
     def replace(self, call: Call, asked: Dictionary) -> DictionaryInfo:
         """Replace the terms of one direction."""
-        glossary = self._store.edit_glossary(*_named(call), "", self._read([asked]), merge=False)
+        glossary = self._store.edit_glossary(
+            *_owner_and_id(call), "", self._read([asked]), merge=False
+        )
         return DictionaryInfo(*asked.direction, glossary.counts[asked.direction])
 
     def remove(self, call: Call) -> None:
         """Delete a glossary."""
-        self._store.remove_glossary(*_named(call))
+        self._store.remove_glossary(*_owner_and_id(call))
 
     def remove_dictionary(self, call: Call, asked: Pair) -> None:
         """Delete the terms of one direction."""
-        self._store.remove_dictionary(*_named(call), asked.direction)
+        self._store.remove_dictionary(*_owner_and_id(call), asked.direction)
 
     def _as_tsv(self, call: Call, direction: Languages) -> str:
-        terms = json.loads(self._store.terms(*_named(call), direction))
+        terms = json.loads(self._store.terms(*_owner_and_id(call), direction))
         return "\n".join(f"{source}\t{target}" for source, target in terms.items())
 
     def _read(self, dictionaries: list[Dictionary]) -> Dictionaries:
@@ -178,8 +182,7 @@ def without_region(code: str) -> str:
     return code.partition("-")[0].lower()
 
 
-def _named(call: Call) -> tuple[str, str]:
-    """Return the owner and the id of the glossary that the path names."""
+def _owner_and_id(call: Call) -> tuple[str, str]:
     return call.owner, call.request.path_params["glossary_id"]
 
 

@@ -87,8 +87,8 @@ class LibreTranslate:
         if asked.download:
             return file_reply(result.content, name)
         flagged = [segment for segment in result.segments if segment.flags]
-        doubts = list(map(_doubt, flagged[: limits.LISTED_DOUBTS]))
-        reply = schema.FileReply(name, len(result.segments), len(flagged), doubts)
+        to_check = list(map(_flagged_segment, flagged[: limits.LISTED_SEGMENTS]))
+        reply = schema.FileReply(name, len(result.segments), len(flagged), to_check)
         if order.detects:
             reply.detected_language = self._detected(result.detected)
         if asked.embed:
@@ -164,12 +164,12 @@ class LibreTranslate:
 
 
 def _listing(directions: Directions, abridge: bool) -> dict[str, schema.Language]:
-    """List a language that is only a target too: Weblate and Discourse read nothing but codes."""
+    """List the targets as well as the sources, since Weblate and Discourse read only `code`."""
     abridged = directions.abridged() if abridge else {}
     languages = {}
     for code in directions.codes:
         targets, more = abridged.get(code) or (directions.targets_of.get(code, ()), None)
-        others = [target for target in targets if target != code]
+        others = [target for target in targets if directions.translates(code, target)]
         languages[code] = schema.Language(code, name_of(code), others, targets_of=more)
     # They also compare codes as strings, and know zh and pt where a model has zh-Hans and pt-BR.
     for code in directions.codes:
@@ -180,10 +180,10 @@ def _listing(directions: Directions, abridge: bool) -> dict[str, schema.Language
     return languages
 
 
-def _doubt(segment: Segment) -> schema.Doubt:
+def _flagged_segment(segment: Segment) -> schema.FlaggedSegment:
     source, target = shown(segment.source).strip(), shown(segment.target).strip()
     flags = worst_first(segment.flags)
-    return schema.Doubt(segment.place, source, target, flags, reason(flags))
+    return schema.FlaggedSegment(segment.place, source, target, flags, reason(flags))
 
 
 def _as_list(values: str | list[str]) -> list[str]:

@@ -74,7 +74,7 @@ class TextRequest(Translating, kw_only=True):
 class FileRequest(Translating, kw_only=True):
     download: Annotated[bool, Meta(description="Reply with the file, and store nothing.")] = False
     embed: Annotated[bool, Meta(description="Put the file in the JSON, and store nothing.")] = False
-    # A file's own encoding wins.
+    # An encoding that the file declares wins over this one.
     encoding: Annotated[str, Meta(pattern=rf"^({'|'.join(ENCODINGS)})$")] = "utf-8"
     column: Annotated[str | list[str], Meta(description="A table's columns to translate.")] = []
 
@@ -93,7 +93,7 @@ class TextReply(Struct, rename="camel", omit_defaults=True):
     sentences: list[Sentence | list[Sentence]] | None = None
 
 
-class Doubt(Struct):
+class FlaggedSegment(Struct):
     """A segment that a person should check."""
 
     place: str
@@ -107,7 +107,7 @@ class FileReply(Struct, rename="camel", omit_defaults=True):
     name: str
     segments: int
     flagged: int
-    to_check: Annotated[list[Doubt], Meta(max_length=limits.LISTED_DOUBTS)]
+    to_check: Annotated[list[FlaggedSegment], Meta(max_length=limits.LISTED_SEGMENTS)]
     translated_file_url: str | None = None
     content: bytes | None = None
     detected_language: Detected | None = None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from nmt_cli.errors import NmtError, option
+from nmt_cli.routing.detecting import CONFIDENT
 from nmt_cli.routing.network import ENGLISH, Reach
 from nmt_cli.routing.router import Router
 from nmt_cli.server.refusals import RefusalError
@@ -23,7 +24,6 @@ from nmt_cli.text.languages import (
 _LIBRETRANSLATE_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}  # Older clients send these.
 _WIDELY_USED = "ar de en es fr ja pt ru zh"
 _MAX_LISTED = 12  # A message names at most this many codes.
-_SURE = 0.75  # A less confident guess is no reason to refuse a text, or to download a model.
 
 
 class Directions:
@@ -41,7 +41,9 @@ class Directions:
         self.targets_of = {code: each.targets for each in reaches for code in each.sources}
         self.targets = list(dict.fromkeys(code for each in reaches for code in each.targets))
         self.codes = list(dict.fromkeys([*self.targets_of, *self.targets]))
-        self.count = sum(len(own) - (code in own) for code, own in self.targets_of.items())
+        self.monolingual = router.monolingual
+        copies = [code for code, own in self.targets_of.items() if code in own]
+        self.count = sum(map(len, self.targets_of.values())) - len(set(copies) - self.monolingual)
         self._preferred = self.codes if only else router.languages
         # Matching a spelling against 400 codes takes longer than a short sentence's translation.
         self._find = lru_cache(1024)(self._search)
@@ -56,10 +58,19 @@ class Directions:
     def pairs(self) -> Iterator[Languages]:
         """Yield every direction, those from English first."""
         for source in sorted(self.targets_of, key=lambda code: code != ENGLISH):
-            yield from (Languages(source, t) for t in self.targets_of[source] if t != source)
+            for target in self.targets_of[source]:
+                if self.translates(source, target):
+                    yield Languages(source, target)
+
+    def translates(self, source: str, target: str) -> bool:
+        """Tell whether one of a source's listed targets needs a model, as another language does."""
+        return source != target or source in self.monolingual
 
     def abridged(self) -> dict[str, tuple[tuple[str, ...], str | None]]:
-        """Map each source to its widely used targets, and to a source that lists all of them."""
+        """Map each source to the targets to list, and to the source that lists the rest, if any.
+
+        Of the sources that share their targets, the first lists all, and the others a few.
+        """
         listing: dict[str, tuple[tuple[str, ...], str | None]] = {}
         shortened: dict[tuple[str, ...], tuple[tuple[str, ...], str]] = {}
         for source in sorted(self.targets_of, key=lambda code: code != ENGLISH):
@@ -82,7 +93,7 @@ class Directions:
         if likeness(source, target) and _among(source, self.codes):
             return None
         if known := _among(source, self.targets_of):
-            targets = _list(code for code in self.targets_of[known] if code != known)
+            targets = _list(code for code in self.targets_of[known] if self.translates(known, code))
             cause = f"{target} is not supported from {known}. target may be {targets}."
         else:
             cause = f"{source} is not supported. source may be {_list(self.targets_of)}."
@@ -95,12 +106,12 @@ class Directions:
 
     @cached_property
     def detector(self) -> Detector:
-        """It is loaded when it is first needed, as many servers are always told the source."""
+        """Load the detector on first use, as many servers are always told the source."""
         return Detector(self._preferred)
 
     def detect(self, parts: Sequence[str], target: str) -> tuple[Detection, list[Detection]]:
         """Return the language of a text as a whole, and that of each of its parts."""
-        found = [self._settled(each, target) for each in self.detector.detect_parts(parts)]
+        found = [self._or_only_source(each, target) for each in self.detector.detect_parts(parts)]
         lengths, weights = Counter[str](), dict[str, float]()
         for part, (language, confidence) in zip(parts, found, strict=True):
             if language:
@@ -116,7 +127,11 @@ class Directions:
         language, confidence = detection
         if not language or is_in(detection, target):
             return None
-        if confidence < _SURE and self.router.has_auto and not _among(language, self._preferred):
+        if (
+            confidence < CONFIDENT
+            and self.router.has_auto
+            and not _among(language, self._preferred)
+        ):
             return None
         return self._find(language, target)
 
@@ -127,31 +142,31 @@ class Directions:
         return not self.from_detected(detection, target)
 
     def check_served(self, detections: Sequence[Detection], target: str) -> None:
-        """Refuse a request of which every part is in an unserved language, and one clearly so."""
+        """Refuse a request if no part is in a served language, unless all are weak guesses."""
         known = [each for each in detections if each.language]
         surest = max(known, key=lambda each: each.confidence, default=UNKNOWN)
-        if surest.confidence >= _SURE and all(self.is_unserved(each, target) for each in known):
+        if surest.confidence >= CONFIDENT and all(self.is_unserved(each, target) for each in known):
             language = surest.language or ""
             cause = f"The text is in {name_of(language)}, which is not supported into {target}."
             raise RefusalError("language_unserved", cause, language)
 
-    def _settled(self, detection: Detection, target: str) -> Detection:
-        """If one source alone leads to the target, it takes the texts that are in doubt.
+    def _or_only_source(self, detection: Detection, target: str) -> Detection:
+        """Replace a weak guess at an unserved language, if only one source has the target.
 
-        It takes all but the target's own if it names no language, as src does.
+        A source that names no language, such as src, replaces a confident guess too.
         """
         if not self.is_unserved(detection, target):
             return detection
         into = _among(target, self.targets)
         sources = [code for code, targets in self.targets_of.items() if into in targets]
-        if len(sources) == 1 and (detection.confidence < _SURE or not tag_of(sources[0])):
+        if len(sources) == 1 and (detection.confidence < CONFIDENT or not tag_of(sources[0])):
             return Detection(sources[0], 0.0)
         return detection
 
     def _search(self, source: str, target: str) -> Languages | None:
         known = _among(source, self.targets_of)
         if known and (into := _among(target, self.targets_of[known])):
-            return Languages(known, into) if known != into else None
+            return Languages(known, into) if self.translates(known, into) else None
         if tag_of(source) and not likeness(source, target):
             for group in filter(is_group, self.targets_of):  # OPUS-MT's mul takes any source.
                 if into := _among(target, self.targets_of[group]):

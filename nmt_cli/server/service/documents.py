@@ -24,7 +24,7 @@ class Translatable(Protocol):
     def translated(self, translate: Translate) -> bytes: ...
 
 
-Opener = Callable[[Languages], Translatable]  # It parses a document, for these languages.
+Opener = Callable[[Languages], Translatable]  # An opener parses a document for a direction.
 
 
 class Upload(NamedTuple):
@@ -93,7 +93,7 @@ class _Job:
         self, order: Order, opener: Opener, translations: dict[Languages, Translations]
     ) -> None:
         self._order, self._translations = order, translations
-        self.languages: dict[str, Detection | None] = {}  # The keys are the segments' words.
+        self.languages: dict[str, Detection | None] = {}  # Each key is a segment's prose.
         self._segments: list[Segment] = []
         self.detected = self._detect(opener) if order.detects else None
         directions = map(order.direction, [self.detected, *self.languages.values()])
@@ -130,7 +130,7 @@ class _Job:
         whole, each = self._order.detect(texts)
         self.languages = dict(zip(texts, each, strict=True))
         for segment in segments:
-            segment.flags = self._order.flags_of_copy(self.languages[prose_of(segment.source)])
+            segment.flags = self._order.flags_if_unchanged(self.languages[prose_of(segment.source)])
         self._segments = segments
         return whole
 
@@ -144,7 +144,9 @@ class _Job:
             if direction := self._order.direction(detected):
                 segment = step(self._translations_for(direction), source, place, **keywords)
             else:
-                segment = Segment(place, source, source, flags=self._order.flags_of_copy(detected))
+                segment = Segment(
+                    place, source, source, flags=self._order.flags_if_unchanged(detected)
+                )
             if has_letters(words) and (segment.changed or not keywords.get("whole")):
                 self._segments.append(segment)
             return segment

@@ -40,7 +40,7 @@ class Downloads:
         return token
 
     def reserve(self, token: str) -> None:
-        """Hold a file's place with an empty one, which stays fresh until `deliver` fills it."""
+        """Write an empty file, which does not expire until `deliver` fills it."""
         self.deliver(token, b"")
         self._awaited.add(token)
 

@@ -18,11 +18,11 @@ from nmt_cli.translation.source.sentences import find_sentences
 
 @dataclass
 class Order:
-    """`Service.order` makes one. Where a `Detection` is None, the caller has named the source."""
+    """One request's settings. Each `Detection` is None if the caller has named the source."""
 
     directions: Directions
     wording: Wording
-    memory: Callable[[Languages], Memory]  # It has the owner's corrections too.
+    memory: Callable[[Languages], Memory]  # The memory includes the owner's corrections.
     owner: str
     languages: Languages  # These are the caller's codes. The source may be auto.
     glossaries: Sequence[Glossary]  # These are the request's own. The first wins.
@@ -51,7 +51,7 @@ class Order:
             return self._named
         return self.directions.from_detected(detected, self.languages.target)
 
-    def flags_of_copy(self, detected: Detection | None) -> list[str]:
+    def flags_if_unchanged(self, detected: Detection | None) -> list[str]:
         is_unserved = detected and self.directions.is_unserved(detected, self.languages.target)
         return ["language"] if is_unserved else []
 
@@ -66,7 +66,7 @@ class Order:
 
 
 def check_size(texts: Sequence[tuple[str, Languages]], nbest: int = 1) -> None:
-    """A body's size says little of the memory that it needs: a sentence may be one letter."""
+    """Limit the sentences as well as the characters, as even a tiny sentence takes memory."""
     size = sum(len(text) for text, _ in texts)
     if size > limits.FILE_CHARACTERS:
         raise too_long(f"{limits.FILE_CHARACTERS:,} characters")

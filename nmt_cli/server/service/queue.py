@@ -17,7 +17,8 @@ from nmt_cli.server.http.monitoring import log_failure
 from nmt_cli.server.refusals import RefusalError, as_refusal
 from nmt_cli.server.service.downloads import Downloads
 
-# An upload waits this long for its translation, since a client may ask only every 5 seconds.
+# The reply to an upload waits this long, so that a short document is ready at the first poll.
+# DeepL's client sleeps for 5 seconds between polls.
 _PATIENCE_SECONDS = 1
 
 

@@ -21,7 +21,7 @@ class TagRules(NamedTuple):
 
 
 class TaggedText:
-    """It may be a fragment, and need not be well-formed."""
+    """The text may be a fragment, and need not be well-formed."""
 
     def __init__(self, text: str, rules: TagRules) -> None:
         self._text, self._rules = text, rules
@@ -65,7 +65,7 @@ class TaggedText:
 
 
 def _outline(pieces: list[Piece]) -> set[int]:
-    """Return the indices of the tags that lie in no running text: only other tags are near them."""
+    """Return the indices of the structural tags, whose element has no text as a sibling."""
     other_half, outline = partners(pieces), set[int]()
     contents = [(0, len(pieces))]
     while contents:

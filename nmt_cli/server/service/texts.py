@@ -24,7 +24,7 @@ Alignment = Annotated[
     list[list[int]] | None,
     Meta(description="Each linked pair's ranges, from the starts of the sentence's two sides."),
 ]
-Unit = Literal["line", "paragraph", "text"]  # No sentence goes on beyond the end of one.
+Unit = Literal["line", "paragraph", "text"]  # A sentence never runs past the end of a unit.
 
 _BREAKS = r"\n\r\v\f\x85\u2028\u2029"
 LINE = re.compile(rf"\S(?:[^{_BREAKS}]*\S)?")
@@ -39,7 +39,7 @@ _UNITS = {
 class Detail(NamedTuple):
     """How texts are cut, and what the result tells of each sentence."""
 
-    unit: Unit = "line"  # A whole text counts as one sentence.
+    unit: Unit = "line"  # With "text", a whole text counts as one sentence.
     alternatives: int = 0
     by_sentence: bool = False
     alignment: bool = False
@@ -80,7 +80,6 @@ class _Part(NamedTuple):
 
 def translate_plain(order: Order, texts: list[str], detail: Detail) -> list[Translated]:
     """Translate all texts of a direction in one call, so that they share batches."""
-
     units = [list(_UNITS[detail.unit].finditer(text)) for text in texts]
     check_sentences(sum(map(len, units)))  # Even detecting their languages would take long.
     cut = [_cut(order, own, detail) for own in units]
@@ -100,7 +99,7 @@ def _translate(
     order: Order, detail: Detail, direction: Languages | None, parts: list[_Part], _: object
 ) -> list[Translation]:
     if not direction:
-        return [_copied(part, order.flags_of_copy(part.detected), detail) for part in parts]
+        return [_copied(part, order.flags_if_unchanged(part.detected), detail) for part in parts]
     lines = [_LINE_BREAK.sub(" ", part.text) for part in parts]
     known = [_remembered(order.memory(direction), line, detail) for line in lines]
     keywords, nbest = order.keywords(direction), 1 + detail.alternatives
@@ -162,7 +161,7 @@ def _assembled(
     results: list[Translation],
     detail: Detail,
 ) -> Translated:
-    """The nth alternative joins the nth of each part, or its best if it has no nth."""
+    """Join the parts. Alternative n has each part's nth hypothesis, or its best if it has fewer."""
     versions = [list[str]() for _ in range(1 + detail.alternatives)]
     sentences = []
     length = done = 0
@@ -170,8 +169,9 @@ def _assembled(
         choices = _choices(result)
         best, *others = choices
         gap = text[done : part.start]
-        if done and not gap.strip(" "):  # Between two sentences, it depends on the script.
-            gap = gap_after(versions[0][-1]) and (gap or " ")
+        if done and not gap.strip(" "):  # The target's script may have no spaces, as Chinese.
+            needs_space = gap_after(versions[0][-1])
+            gap = (gap or " ") if needs_space else ""
         for n, version in enumerate(versions):
             version += gap, (choices[n] if n < len(choices) else best).text
         done = part.start + len(part.text)
