@@ -83,9 +83,8 @@ class Route(ABC):
         given_prefixes = [None] * len(texts) if prefixes is None else list(iterate(prefixes))
         if len(given_prefixes) != len(texts):
             raise NmtError(f"There are {len(texts)} lines but {len(given_prefixes)} prefixes.")
-        inputs = list(
-            map(Input, texts, given_prefixes, count(1) if line_numbers is None else line_numbers)
-        )
+        numbers = count(1) if line_numbers is None else line_numbers
+        inputs = list(map(Input, texts, given_prefixes, numbers))
         if len(inputs) != len(texts):
             raise NmtError("line_numbers must have a whole number, from 0 up, for each line.")
         return self._translate(inputs, on_progress, keywords | {"beam": beam})
@@ -175,6 +174,9 @@ def markup_of(keywords: dict[str, Any]) -> str:
     return TextOptions(markup=keywords.get("markup", "none")).markup  # This checks the value.
 
 
-def unsearched(text: str, keywords: dict[str, Any]) -> Hypothesis:
-    """Make the hypothesis of a text that no model has written."""
-    return Hypothesis(text, 0.0, 0, 0.0, [] if keywords.get("alignment") else None)
+def without_model(
+    source: str, text: str, flags: list[str], origin: str, alignment: bool
+) -> Translation:
+    """Make the result for a text that is copied, or that comes from the memory."""
+    hypothesis = Hypothesis(text, 0.0, 0, 0.0, [] if alignment else None, flags)
+    return Translation(source, [hypothesis], flags=flags, origin=origin)

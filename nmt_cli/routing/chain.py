@@ -14,7 +14,7 @@ from nmt_cli.routing.base import (
     part_of,
     prose_of,
     prose_of_line,
-    unsearched,
+    without_model,
 )
 from nmt_cli.routing.network import Leg
 from nmt_cli.routing.pool import Pool
@@ -24,6 +24,7 @@ from nmt_cli.text import markup
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Piece, joined
+from nmt_cli.translation.adapting.exact import approved
 from nmt_cli.translation.flags import worst_first
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import load_glossary, load_memory
@@ -69,10 +70,9 @@ class Chain(Route):
         if not others:
             return self._lines_in_leg(first, inputs, on_progress, keywords)
         memory = self._take_memory(keywords)
-        known = [_remembered(each, memory, keywords) if memory else None for each in inputs]
-        return _fill_gaps(
-            known, inputs, partial(self._lines_through_legs, keywords=keywords), on_progress
-        )
+        known = [_remembered_line(each, memory, keywords) for each in inputs]
+        work = partial(self._lines_through_legs, keywords=keywords)
+        return _fill_gaps(known, inputs, work, on_progress)
 
     def _lines_through_legs(
         self, inputs: list[Input], on_progress: Progress, keywords: dict[str, Any]
@@ -101,8 +101,7 @@ class Chain(Route):
         if not others:
             return self._pieces_in_leg(first, passages, on_progress, keywords)
         memory = self._take_memory(keywords)
-        matches = [memory.exact(passage) if memory else None for passage in passages]
-        known = [TranslatedPieces(m.pieces, m.flags, 0.0, 0) if m else None for m in matches]
+        known = [_remembered_pieces(each, memory, keywords) for each in passages]
         work = partial(self._pieces_through_legs, keywords=keywords)
         return _fill_gaps(known, passages, work, on_progress)
 
@@ -179,12 +178,23 @@ class Chain(Route):
             )
 
 
-def _remembered(line: Input, memory: "Memory", keywords: dict[str, Any]) -> Translation | None:
+def _remembered_line(
+    line: Input, memory: "Memory | None", keywords: dict[str, Any]
+) -> Translation | None:
+    if line.prefix or not memory:
+        return None
     kind = markup_of(keywords)
-    if line.prefix or not (match := memory.exact(markup.read(line.text, kind))):
+    if not (match := _remembered_pieces(markup.read(line.text, kind), memory, keywords)):
         return None
     text = "".join(markup.write(piece, kind) for piece in match.pieces)
-    return Translation(line.text, [unsearched(text, keywords)], flags=match.flags, origin="memory")
+    return without_model(line.text, text, match.flags, "memory", keywords.get("alignment", False))
+
+
+def _remembered_pieces(
+    pieces: Sequence[Piece], memory: "Memory | None", keywords: dict[str, Any]
+) -> TranslatedPieces | None:
+    match = approved(memory, keywords["glossary"], pieces) if memory else None
+    return TranslatedPieces(match.pieces, match.flags, 0.0, 0, origin="memory") if match else None
 
 
 def _fill_gaps(
@@ -212,22 +222,27 @@ def _target_terms(text: str, keywords: dict[str, Any]) -> frozenset[str]:
 def _composed(first: Translation, second: Translation) -> Translation:
     """Join two legs' results, of which `second` translates the best hypothesis of `first`."""
     splits = max(each.parts - each.sentences for each in (first, second))
+    pivot = first.hypotheses[0]
+    hypotheses = [
+        replace(each, alignment=_links(pivot, each), flags=worst_first(pivot.flags + each.flags))
+        for each in second.hypotheses
+    ]
     return replace(
         first,
-        hypotheses=[_aligned_to_source(first.hypotheses[0], each) for each in second.hypotheses],
+        hypotheses=hypotheses,
         parts=first.sentences + splits,
-        flags=worst_first(first.flags + second.flags),
+        flags=hypotheses[0].flags,
     )
 
 
-def _aligned_to_source(pivot: Hypothesis, final: Hypothesis) -> Hypothesis:
+def _links(pivot: Hypothesis, final: Hypothesis) -> list[list[int]] | None:
     """Link each final word with the source words of the pivot's word that it translates."""
     if pivot.alignment is None or final.alignment is None:
-        return final
+        return None
     links = {
         (source_start, source_end, final_start, final_end)
         for source_start, source_end, written_start, written_end in pivot.alignment
         for read_start, read_end, final_start, final_end in final.alignment
         if written_start < read_end and read_start < written_end
     }
-    return replace(final, alignment=sorted(map(list, links)))
+    return sorted(map(list, links))

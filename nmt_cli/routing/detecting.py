@@ -12,7 +12,7 @@ from nmt_cli.routing.base import (
     in_groups,
     prose_of,
     prose_of_line,
-    unsearched,
+    without_model,
 )
 from nmt_cli.text.detection import Detection, Detector, has_words
 from nmt_cli.text.languages import AUTO, Languages, likeness
@@ -95,7 +95,7 @@ class Detecting(Route):
 
     def _unchanged(self, line: str, language: str | None, keywords: dict[str, Any]) -> Translation:
         flags = self._flags(language, prose_of_line(line, keywords))
-        return Translation(line, [unsearched(line, keywords)], flags=flags)
+        return without_model(line, line, flags, "model", keywords.get("alignment", False))
 
 
 def _keywords_for(route: Route, keywords: dict[str, Any]) -> dict[str, Any]:

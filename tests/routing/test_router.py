@@ -65,6 +65,28 @@ def test_a_memory_is_for_the_whole_direction(model, second, translator):
     known, new = router.translate(["An aunt holds the book.", ENGLISH], memory=memory)
     assert (known.text, known.origin) == ("Une tante tient le livre.", "memory")
     assert [new] == router.translate([ENGLISH])
+    (termed,) = router.translate([known.source], memory=memory, glossary={"book": "bouquin"})
+    assert "bouquin" in termed.text
+
+
+def test_a_route_of_one_model_hands_it_the_memory(model, second, translator):
+    memory = Memory()
+    memory.add("An aunt holds the book.", "Eine Tante hat das Buch.")
+    lines = ["An aunt holds the book.", f"An aunt holds the book. {ENGLISH}"]
+    options = {"langs": "en-de", "memory": memory, "split_sentences": True}
+    found = Router([model, second]).translate(lines, **options)
+    assert [each.origin for each in found] == ["memory", "adapted"]
+    assert found == translator.translate(lines, **options)
+
+
+def test_each_hypothesis_has_the_flags_of_both_models(model, second, translator):
+    line = "The dog sees the ball. The cat needs the small bird. The king holds the book."
+    (pivot,) = translator.translate([line])
+    (final,) = Translator.load(second).translate([pivot.text], nbest=3)
+    (found,) = Router([model, second]).translate([line], nbest=3)
+    assert set(pivot.flags) - set(final.flags)
+    expected = [{*pivot.flags, *each.flags} for each in final.hypotheses]
+    assert [set(each.flags) for each in found.hypotheses] == expected
 
 
 def test_models_that_share_the_direction_are_an_ensemble_if_that_is_allowed(model, relabelled):

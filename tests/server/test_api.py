@@ -12,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from nmt_cli.documents.formats import SUFFIXES
 from nmt_cli.server.service.downloads import Downloads
+from nmt_cli.translation.target.checks import Checker
 from tests.server.conftest import CAT, DOG, EN_DE, HUND, KATZE
 
 
@@ -122,7 +123,10 @@ def test_sentences_carry_the_flags_and_alignments_of_the_library(site, translato
     assert results[-1].flags
 
 
-def test_each_hypothesis_has_its_own_text_flags_and_alignment(site, translator):
+def test_each_hypothesis_has_its_own_text_flags_and_alignment(site, translator, monkeypatch):
+    monkeypatch.setattr(
+        Checker, "flags", lambda _, draft: set() if draft.text == HUND else {"number"}
+    )
     (sentence,) = site.translate(DOG, alignment=True, alternatives=4).json()["sentences"]
     (result,) = translator.translate([DOG], nbest=5, alignment=True)
     expected = {each.text: each for each in reversed(result.hypotheses)}
@@ -130,6 +134,7 @@ def test_each_hypothesis_has_its_own_text_flags_and_alignment(site, translator):
     assert len(sentence["hypotheses"]) == len(expected) > 1
     for choice in sentence["hypotheses"]:
         assert choice["alignment"] == expected[choice["text"]].alignment
+        assert choice["flags"] == ([] if choice["text"] == HUND else ["number"])
 
 
 def test_a_reply_does_not_depend_on_the_other_callers(site, sources):

@@ -52,13 +52,20 @@ def test_a_correction_serves_its_own_keys_next_request_in_both_protocols(keyed):
     assert (
         reply["translatedText"] == translated(keyed, f"{DOG} {CAT}", **key) == f"{KOETER} {KATZE}"
     )
-    assert [each["origin"] for each in reply["sentences"]] == ["memory", "model"]
+    assert [each["origin"] for each in reply["sentences"]] == ["memory", "adapted"]
     assert (
         keyed.upload("a.md", f"# {DOG}", download="true", **key).content.decode() == f"# {KOETER}"
     )
     client = deepl.DeepLClient("key10", server_url=keyed.url)
     assert client.translate_text(DOG, target_lang="DE").text == KOETER
     assert translated(keyed, DOG, api_key="key11") == HUND
+
+
+def test_a_requests_glossary_wins_over_a_correction(keyed):
+    key = {"api_key": "key19"}
+    assert suggest(keyed, DOG, KOETER, **key).ok
+    assert "Dackel" in translated(keyed, DOG, glossary={"dog": "Dackel"}, **key)
+    assert translated(keyed, DOG, glossary={"dog": "Köter"}, **key) == KOETER
 
 
 def test_a_correction_is_taken_line_by_line(keyed):
@@ -81,7 +88,7 @@ def test_a_bad_or_excessive_correction_is_refused(site, keyed, monkeypatch):
     off = suggest(site, DOG, KOETER)
     assert (off.status_code, off.json()["code"]) == (403, "corrections_off")
     assert code(DOG, " ") == code(DOG, "a\nb") == code(" ", " ") == "invalid_request"
-    assert code("Hello {name}.", "Hallo.") == code("Press <b>OK</b>.", "OK.") == "invalid_request"
+    assert code("Hello {name}.", "Hallo.") == "invalid_request"
     assert code(DOG, "a" * 2001) == "text_too_long"
     assert code(DOG, KOETER, target="fr") == code(DOG, KOETER, target="en") == "direction_unserved"
     monkeypatch.setattr(limits, "CORRECTIONS", 1)
@@ -190,7 +197,7 @@ def test_the_servers_wording_holds_for_every_request_and_a_requests_glossary_win
     site = serve(store=Path("state"), **wording)
     for own in {}, {"dog": "Wauwau"}:
         terms = {"dog": "Köter", "ball": "Kugel"} | own
-        (expected,) = translator.translate([DOG], glossary=terms, protect="sees")
+        (expected,) = translator.translate([DOG], glossary=terms, protect="sees", memory="past.tmx")
         assert all(word in expected.text for word in ("sees", *terms.values()))
         assert translated(site, [DOG, CAT], glossary=own or None) == [expected.text, MIEZE]
         html = translated(site, f"<p>{DOG}<p>{CAT}", glossary=own or None, format="html")

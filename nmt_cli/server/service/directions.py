@@ -127,11 +127,8 @@ class Directions:
         language, confidence = detection
         if not language or is_in(detection, target):
             return None
-        if (
-            confidence < CONFIDENT
-            and self.router.has_auto
-            and not _among(language, self._preferred)
-        ):
+        needs_download = self.router.has_auto and not _among(language, self._preferred)
+        if needs_download and confidence < CONFIDENT:
             return None
         return self._find(language, target)
 

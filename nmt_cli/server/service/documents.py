@@ -144,9 +144,8 @@ class _Job:
             if direction := self._order.direction(detected):
                 segment = step(self._translations_for(direction), source, place, **keywords)
             else:
-                segment = Segment(
-                    place, source, source, flags=self._order.flags_if_unchanged(detected)
-                )
+                flags = self._order.flags_if_unchanged(detected)
+                segment = Segment(place, source, source, flags=flags)
             if has_letters(words) and (segment.changed or not keywords.get("whole")):
                 self._segments.append(segment)
             return segment
@@ -156,9 +155,8 @@ class _Job:
     def _translations_for(self, direction: Languages) -> Translations:
         if direction not in self._translations:
             keywords = self._order.keywords(direction)
-            memory = self._order.memory(direction)
             router = self._order.directions.router
             self._translations[direction] = Translations(
-                lambda: router, direction, keywords, memory
+                lambda: router, direction, keywords, keywords["memory"]
             )
         return self._translations[direction]

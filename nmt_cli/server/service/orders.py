@@ -58,6 +58,7 @@ class Order:
     def keywords(self, direction: Languages) -> dict[str, Any]:
         """Return the keywords for the router's `translate`."""
         keywords: dict[str, Any] = {"langs": direction, "beam": self.beam, "cancel": self.cancel}
+        keywords["memory"] = self.memory(direction)
         if glossaries := [*self.glossaries, *self.wording.of(direction).glossaries]:
             keywords["glossary"] = Layered(glossaries)
         if self.wording.protect:

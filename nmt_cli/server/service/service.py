@@ -192,7 +192,7 @@ def _check_usable(source: str, target: str) -> None:
     trial = Memory()
     trial.add(source, target)
     if not trial.exact(markup.read(source, "none")):
-        raise NmtError(f"The translation of {source[:60]!r} must keep its placeholders and tags.")
+        raise NmtError(f"The translation of {source[:60]!r} must keep its placeholders.")
 
 
 def _check_length(texts: list[str]) -> int:

@@ -8,8 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from nmt_cli.memory import Memory
-from nmt_cli.routing.base import in_groups, unsearched
+from nmt_cli.routing.base import in_groups, without_model
 from nmt_cli.search.request import check_wanted
 from nmt_cli.server.service.orders import Order, check_sentences, check_size
 from nmt_cli.text import markup
@@ -56,7 +55,7 @@ class Sentence(Struct, omit_defaults=True):
     target: Range
     flags: list[str]
     alternatives: list[str]
-    origin: Annotated[str, Meta(description="model, memory, or source for a copy.")]
+    origin: Annotated[str, Meta(description="model, memory, adapted, or source for a copy.")]
     hypotheses: Annotated[list[Choice], Meta(description="The best, then the alternatives.")]
     alignment: Alignment = None
     language: Annotated[str | None, Meta(description="Its language, if that was detected.")] = None
@@ -99,20 +98,16 @@ def _translate(
     order: Order, detail: Detail, direction: Languages | None, parts: list[_Part], _: object
 ) -> list[Translation]:
     if not direction:
-        return [_copied(part, order.flags_if_unchanged(part.detected), detail) for part in parts]
-    lines = [_LINE_BREAK.sub(" ", part.text) for part in parts]
-    known = [_remembered(order.memory(direction), line, detail) for line in lines]
+        return [_copied(order, part, detail) for part in parts]
     keywords, nbest = order.keywords(direction), 1 + detail.alternatives
     keywords["beam"] = max(order.beam, nbest)
-    results = order.directions.router.translate(
-        [line for line, match in zip(lines, known, strict=True) if not match],
+    return order.directions.router.translate(
+        [_LINE_BREAK.sub(" ", part.text) for part in parts],
         nbest=nbest,
         split_sentences=detail.unit != "text",
         alignment=detail.alignment,
         **keywords,
     )
-    searched = iter(results)
-    return [match or next(searched) for match in known]
 
 
 def _cut(
@@ -125,6 +120,7 @@ def _cut(
         _Part(unit.start(), unit[0], order.direction(detected), detected)
         for unit, detected in zip(units, each, strict=True)
     ]
+    # Through several models, the memory answers only whole lines, so each sentence becomes one.
     has_memory = any(order.memory(part.direction) for part in parts if part.direction)
     if detail.by_sentence or (has_memory and detail.unit != "text"):
         parts = [sentence for part in parts for sentence in _sentences(order, part)]
@@ -142,16 +138,9 @@ def _sentences(order: Order, line: _Part) -> Iterator[_Part]:
         start += len(own)
 
 
-def _copied(part: _Part, flags: list[str], detail: Detail) -> Translation:
-    copy = unsearched(part.text, {"alignment": detail.alignment})
-    return Translation(part.text, [copy], flags=flags, origin="source")
-
-
-def _remembered(memory: Memory, line: str, detail: Detail) -> Translation | None:
-    if not (memory and (match := memory.exact(markup.read(line, "none")))):
-        return None
-    approved = unsearched(written(match.pieces), {"alignment": detail.alignment})
-    return Translation(line, [approved], flags=match.flags, origin="memory")
+def _copied(order: Order, part: _Part, detail: Detail) -> Translation:
+    flags = order.flags_if_unchanged(part.detected)
+    return without_model(part.text, part.text, flags, "source", detail.alignment)
 
 
 def _assembled(
@@ -196,5 +185,5 @@ def _choices(result: Translation) -> list[Choice]:
     """Return the hypotheses, without any that only repeats a better one's text."""
     choices: dict[str, Choice] = {}
     for each in result.hypotheses:
-        choices.setdefault(each.text, Choice(each.text, result.flags, each.alignment))
+        choices.setdefault(each.text, Choice(each.text, each.flags, each.alignment))
     return list(choices.values())
