@@ -29,7 +29,7 @@ FLAGS = {  # The worst comes first.
     "markup": Flag("The place of some formatting is a guess"),
     "low_confidence": Flag("The model is unsure", "Fine-tuning on such text may help."),
     "close_match": Flag("The memory has a close match"),
-    "removed": Flag("A person wrote this, and its source is gone"),
+    "removed": Flag("A person wrote this, and it is not in use"),
 }
 
 

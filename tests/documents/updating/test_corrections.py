@@ -146,6 +146,17 @@ def test_a_correction_is_taken_though_another_file_has_its_wording():
         assert read("de/b.md") == "Abbrechen"
 
 
+def test_a_messages_forms_may_be_corrected_in_different_runs():
+    write("en/a.json", '["{n, plural, one {# dog} other {# dogs}}"]')
+    doubted()
+    correct({"# dog": "# <b>Hund</b>"})
+    doubted()
+    correct({"# dogs": "# Hunde"})
+    doubted()
+    assert read("de/a.json") == '["{n, plural, one {# <b>Hund</b>} other {# Hunde}}"]'
+    assert rows() == []
+
+
 def test_two_directions_share_a_record_and_a_list():
     write("en.json", '{"a": "Stop"}')
     both = {"source": "en.json", "output": "{lang}.json", "langs": "en-de,en-fr"}
