@@ -27,7 +27,9 @@ def find_id_column(rows: Iterable[Row], excluded: Container[int] = ()) -> int | 
 
 def row_id(row: Row, id_column: int | None) -> str:
     """Return a digest of a row's cell in the id column, or else of all its cells."""
-    return digest(row[id_column] if id_column in row else "\0".join(row.values()))
+    if id_column is not None and id_column in row:
+        return digest(row[id_column])
+    return digest("\0".join(row.values()))
 
 
 def in_row(unit: Unit, row_id: str) -> Unit:

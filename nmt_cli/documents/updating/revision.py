@@ -25,7 +25,7 @@ class Counts:
 
 
 class Revision:
-    """It changes `output`, the record's part for one file, to fit a new version of the source."""
+    """An update of `output`, the record's part for one file, to a new version of its source."""
 
     def __init__(
         self,
@@ -235,7 +235,7 @@ def _is_stale(entry: Entry, unit: Unit, translations: Translations, is_new_model
 
 
 def _look_up(unit: Unit, translations: Translations) -> list[Segment]:
-    """Return a unit's segments with what bears on them, or none if nothing can."""
+    """Return a unit's segments with their terms and matches, if the run has any to look up."""
     recorder = Recorder(translations.look_up)
     if translations.has_basis:
         unit.translated(recorder)

@@ -38,7 +38,7 @@ class Archive:
         """The members by name. A format may change one before it reads its units."""
         check_size(self.source.path, self.size, MAX_BYTES)
         members = self._zip.infolist()
-        # Only deflate, and only with a size, inflates no more than the archive has stated.
+        # zipfile bounds its output only for deflate, and only if `read` is given a size.
         if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
             raise self.unreadable("it is compressed in an unusual way")
         with self._reading():
@@ -98,10 +98,10 @@ class Archive:
 
 
 class ArchiveDocument(Document):
-    """Its gaps stand for the layout, in a form that is the same whichever program has saved it.
+    """A document whose units lie in several members of an archive.
 
-    A translation has its source's gaps, so they leave out what translating changes, such as the
-    language. They cannot be written back.
+    Its gaps serve only to detect edits to the layout, and cannot be written back. They leave out
+    what saving or translating changes, such as the language.
     """
 
     encoding = "utf-8"
@@ -114,7 +114,7 @@ class ArchiveDocument(Document):
         assets: str,
         layout: Callable[[str], str],
     ) -> None:
-        """`assets` stands for all that the parts do not hold. `layout` gives a gap its form."""
+        """`assets` is a digest of pictures, styles and the like. `layout` normalises a gap."""
         self._archive, self._parts = archive, parts
         self.units = [unit for part in parts.values() for unit in part.units]
         self.gaps = [assets]

@@ -1,4 +1,4 @@
-"""Turning Word's and PowerPoint's paragraphs to the direction of the target language."""
+"""Giving Word's and PowerPoint's paragraphs the target language's writing direction."""
 
 import re
 import unicodedata
@@ -27,20 +27,20 @@ def directions(source: Source) -> tuple[bool, bool]:
     return bool(before) and is_right_to_left(before), is_right_to_left(source.language)
 
 
-def with_turned_slide(part: Source, right_to_left: bool) -> bytes:
+def slide_with_direction(part: Source, right_to_left: bool) -> bytes:
     """Return a slide in which every paragraph states its direction."""
-    xml, way = Xml(part, {"p"}), "1" if right_to_left else "0"
+    xml, value = Xml(part, {"p"}), "1" if right_to_left else "0"
 
     def edit(paragraph: Element) -> Edit:
         if properties := paragraph.child("pPr"):
-            return attribute_edit(xml, properties, {"rtl": way})
-        new = f'<{paragraph.name}Pr rtl="{way}"/>'
+            return attribute_edit(xml, properties, {"rtl": value})
+        new = f'<{paragraph.name}Pr rtl="{value}"/>'
         return _inserted(xml, paragraph, new, xml.inner(paragraph)[0])
 
     return xml.write(map(edit, xml.elements))
 
 
-def with_turned_paragraphs(part: Source, right_to_left: bool) -> bytes:
+def word_part_with_direction(part: Source, right_to_left: bool) -> bytes:
     """Return a Word part in which every paragraph states its direction, to overrule its style."""
     xml = Xml(part, {"p"})
     if not xml.elements:

@@ -36,15 +36,17 @@ class Document(ArchiveDocument):
         _check_not_encrypted(archive)
         roots = Xml(archive.part("META-INF/container.xml"), {"rootfile"}).elements
         package = resolved("", roots[0].attributes.get("full-path", "")) if roots else "a package"
-        kinds = _contents(archive, package)
-        lists = [package, *(name for name, kind in kinds.items() if kind == _NCX)]
-        # A source is read as it will be written, so that its gaps are those of its translation.
+        media_types = _contents(archive, package)
+        label_parts = [package, *(name for name, kind in media_types.items() if kind == _NCX)]
+        # Change the source's markup before reading it, so that its gaps equal its translation's.
         if source.language and not source.known_texts:
-            for name, part in archive.parts(lists).items():
+            for name, part in archive.parts(label_parts).items():
                 archive.files[name] = _with_language(part)
         parts = dict[str, SplicedDocument]()
-        for name, part in archive.parts([package, *kinds]).items():
-            parts[name] = _Labels(part) if name in lists else html.Document(_without_cdata(part))
+        for name, part in archive.parts([package, *media_types]).items():
+            parts[name] = (
+                _Labels(part) if name in label_parts else html.Document(_without_cdata(part))
+            )
             parts[name].units = [u._replace(place=f"{name}, {u.place}") for u in parts[name].units]
         others = (data for name, data in archive.files.items() if data and name not in parts)
         assets = digest("".join(sorted(map(digest, others))))
@@ -94,8 +96,12 @@ def _contents(archive: Archive, package: str) -> dict[str, str]:
     items = {each.attributes.get("id"): each.attributes for each in elements if each.tag == "item"}
     spine = [each.attributes.get("idref") for each in elements if each.tag == "itemref"]
     ordered = (items[key] for key in [*spine, *items] if key in items)
-    kinds = {resolved(package, i.get("href", "")): i.get("media-type", "") for i in ordered}
-    return {n: kind for n, kind in kinds.items() if kind in (_CHAPTER, _NCX) and n in archive.files}
+    media_types = {resolved(package, i.get("href", "")): i.get("media-type", "") for i in ordered}
+    return {
+        n: kind
+        for n, kind in media_types.items()
+        if kind in (_CHAPTER, _NCX) and n in archive.files
+    }
 
 
 def _with_language(part: Source) -> bytes:
@@ -113,6 +119,6 @@ def _with_language(part: Source) -> bytes:
         for element in (own or languages)[:1]:
             edits.append((*xml.outer(element), part.language.join(xml.tags(element))))
         if was_rtl != is_rtl and root.attributes.get("version", "").startswith("3"):
-            way = {"page-progression-direction": "rtl" if is_rtl else "ltr"}
-            edits += (attribute_edit(xml, spine, way) for spine in root.children("spine"))
+            progression = {"page-progression-direction": "rtl" if is_rtl else "ltr"}
+            edits += (attribute_edit(xml, spine, progression) for spine in root.children("spine"))
     return xml.write(edits)

@@ -58,7 +58,7 @@ class Package(Archive):
         return [target for target in targets if target in self.files]
 
     def owned(self, part: str, kind: str) -> list[str]:
-        """Do as `related` does, but give each member only to the first part that names it."""
+        """Return the related members that no other part has claimed, so that each is read once."""
         names = dict.fromkeys(self.related(part, kind))
         return [name for name in names if self._owners.setdefault(name, part) == part]
 
@@ -77,7 +77,7 @@ class Package(Archive):
         return found[0]
 
     def digests(self, names: str) -> dict[str, str]:
-        """Return a digest of each member whose name matches a pattern, as of styles or pictures."""
+        """Return a digest of each member whose name matches the pattern `names`."""
         return {
             name: digest(layout_of(data.decode(errors="replace")) if name[-4:] == ".xml" else data)
             for name, data in self.files.items()
@@ -89,7 +89,7 @@ class Links:
     """A part's links and pictures. Their ids differ between files, but their targets do not."""
 
     def __init__(self, package: Package, part: str, known: Mapping[str, str]) -> None:
-        """`known` has what stands for a member, such as its digest, in place of its name."""
+        """`known` maps a member's name to an id that a save does not change, such as its digest."""
         self._targets = {
             key: f"#{known.get(target) or digest(target)}"
             for key, (_, target) in package.relationships(part).items()
@@ -115,7 +115,7 @@ class Links:
 
 
 def layout_of(xml: str) -> str:
-    """Leave out what a program changes of its own accord when it saves a file."""
+    """Normalise markup, so that saving a file without an edit gives the same result."""
     xml = _BETWEEN_TAGS.sub("", " ".join(xml.split())).replace("'", '"')
     xml = _END_TAG.sub("</>", xml.replace("/>", "></x>"))
     xml = _REFERENCE.sub(_without_plain_id, _NOISE.sub("", xml))

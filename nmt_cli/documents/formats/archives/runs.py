@@ -1,6 +1,7 @@
 """Paragraphs that are made of runs, each with its own properties.
 
-A paragraph is a segment, and what is not its usual formatting is a pair of codes.
+A paragraph is one segment. Its usual format is the one that most of its characters have. A run in
+any other format lies between two codes.
 """
 
 import re
@@ -26,7 +27,7 @@ _LINK = re.compile(r":hlinkClick\s|<text:a\s")  # In slides and OpenDocument, a 
 
 
 class References(Protocol):
-    """It gives ids a form that is the same in every file, so that text can move between files."""
+    """It swaps a file's ids for digests of their targets and back, so text can change files."""
 
     def by_target(self, xml: str) -> str: ...
 
@@ -79,12 +80,12 @@ class Paragraphs(SplicedDocument):
             yield element, *span
 
     def _add_paragraphs(
-        self, element: Element, place: str, stays: bool = False, row_id: str = ""
+        self, element: Element, place: str, is_copied: bool = False, row_id: str = ""
     ) -> None:
         for paragraph, start, end in self._paragraphs(element):
             unit = self._unit(paragraph, self._xml.cut(start, end), place)
-            if stays:
-                unit = staying(unit)
+            if is_copied:
+                unit = copied_unit(unit)
             self._add(start, end, in_row(unit, row_id) if row_id else unit)
 
     def _unit(self, paragraph: Element, xml: str, place: str) -> Unit:
@@ -121,8 +122,8 @@ class Paragraphs(SplicedDocument):
         return written_runs(pieces, usual, self._text_run)
 
 
-def staying(unit: Unit) -> Unit:
-    """Make a unit that is copied. Its key differs, so no translation on record is taken for it."""
+def copied_unit(unit: Unit) -> Unit:
+    """Make a unit that is not translated. A new key keeps it from matching a translated entry."""
     return unit._replace(key=f"{unit.key} stays", translate=lambda _: unit.text)
 
 
@@ -156,7 +157,7 @@ def written_runs(pieces: list[Piece], usual: str, run: Callable[[str, str], str]
 def without_usual_format(runs: Iterable[Piece]) -> tuple[list[Piece], str]:
     """Drop the usual format's codes, and return its properties too.
 
-    Neighbours that look alike are joined, as programs cut runs wherever someone has typed.
+    Adjacent runs with equal properties are joined, as editors split runs where someone has typed.
     """
     pieces = list(runs)
     usual = _usual_format(pieces)

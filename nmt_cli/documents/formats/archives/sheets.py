@@ -11,7 +11,7 @@ from nmt_cli.errors import NmtError, option
 from nmt_cli.text.normalization import normalize
 
 _TOP_ROWS = 20  # The titles are in one of these. A report may have its own title above them.
-_STRING = re.compile(r'(?:([=>])\s*+)?"((?:[^"]|"")*+)"\s*+([=<]?)')
+_STRING_LITERAL = re.compile(r'(?:([=>])\s*+)?"((?:[^"]|"")*+)"\s*+([=<]?)')
 _SEARCHES = re.compile(r"(?i)(?:(?:COUNT|SUM|AVERAGE|M..)IFS?|LOOKUP|MATCH|SWITCH|EXACT)\(")
 _TABLE_COLUMN = re.compile(r"\[@?((?:'.|[^\[\]'])++)")  # An apostrophe escapes a character.
 
@@ -33,16 +33,18 @@ class Cell(NamedTuple):
         return f"{self.sheet}!{letters}{self.row}"
 
 
-def cells_to_translate(source: Source, cells: Sequence[Cell], needed: Iterable[str]) -> set[Cell]:
+def cells_to_translate(
+    source: Source, cells: Sequence[Cell], referenced: Iterable[str]
+) -> set[Cell]:
     """Return the cells of the columns that were named, or else all of them.
 
-    A cell whose text is `needed` stays, since a formula would no longer find its translation.
+    A cell whose text is `referenced` stays, since a formula would no longer find its translation.
     """
     if source.known_texts:  # This is a translation, in which a person may have changed the titles.
         return set()
     chosen = (cell for name in source.columns for cell in _column(source, cells, name))
-    staying = set(map(_folded, needed))
-    return {c for c in (chosen if source.columns else cells) if _folded(c.text) not in staying}
+    folded = set(map(_folded, referenced))
+    return {c for c in (chosen if source.columns else cells) if _folded(c.text) not in folded}
 
 
 def ids_of_rows(cells: Iterable[Cell]) -> dict[int, str]:
@@ -54,10 +56,10 @@ def ids_of_rows(cells: Iterable[Cell]) -> dict[int, str]:
     return {number: row_id(row, id_column) for number, row in rows.items()}
 
 
-def needed_by(formula: str) -> Iterator[str]:
+def texts_referenced_by(formula: str) -> Iterator[str]:
     """Yield the strings that a formula looks for in cells, and the table columns that it names."""
     searches = bool(_SEARCHES.search(formula))
-    for before, string, after in _STRING.findall(formula):
+    for before, string, after in _STRING_LITERAL.findall(formula):
         if searches or before or after:
             yield string.replace('""', '"').lstrip("<>=")
     yield from (re.sub("'(.)", r"\1", name) for name in _TABLE_COLUMN.findall(formula))

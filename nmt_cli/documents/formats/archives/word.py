@@ -8,7 +8,7 @@ from nmt_cli.documents.formats.archives.container import ArchiveDocument
 from nmt_cli.documents.formats.archives.direction import (
     as_right_to_left,
     directions,
-    with_turned_paragraphs,
+    word_part_with_direction,
 )
 from nmt_cli.documents.formats.archives.elements import children, prefix_of
 from nmt_cli.documents.formats.archives.office import Links, Package, digest_of_all, layout_of
@@ -35,10 +35,10 @@ class Document(ArchiveDocument):
         if not any(name.startswith("word/document") for name in names):
             raise package.unreadable("it is an archive of something else")
         was_rtl, is_rtl = directions(source)
-        # A source is read as it will be written, so that its gaps are those of its translation.
+        # Change the source's markup before reading it, so that its gaps equal its translation's.
         if was_rtl != is_rtl and not source.known_texts:
             for name, part in package.parts(names).items():
-                package.files[name] = with_turned_paragraphs(part, is_rtl)
+                package.files[name] = word_part_with_direction(part, is_rtl)
         assets = package.digests(_ASSETS)
         parts = {
             name: _Part(part, Links(package, name, assets))
@@ -112,7 +112,7 @@ class _Part(Paragraphs):
                 yield Code(Role.MARK, raw, name, changed=bool(edits))
 
     def _with_fields(self, pieces: list[Piece]) -> Iterator[Piece]:
-        """A field is a word, as Word writes its text anew. A link's text is translated."""
+        """Make each field one code, as Word recomputes its text. Only a link's is translated."""
         start, depth, middle = 0, 0, 0
         for index, piece in enumerate(pieces):
             edge = piece.name if isinstance(piece, Code) else ""

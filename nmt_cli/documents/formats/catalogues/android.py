@@ -37,7 +37,7 @@ class Document(XmlCatalogue):
         if self._top.tag != "resources":
             raise NmtError(f"{source.path} is XML, but not Android's string resources.")
         top = self._branch("", self._top, map(self._resource, elements_in(self._top)))
-        if source.language and "tools:locale" in self._top.attributes:  # Lint checks by it.
+        if source.language and "tools:locale" in self._top.attributes:  # Lint reads it.
             top.opening = with_attributes(top.opening, {"tools:locale": source.language})
         self._set_top(top)
 
@@ -54,7 +54,7 @@ class Document(XmlCatalogue):
         if element.tag == "string-array":
             units = [self._unit(f"{name}[{n}]", item, item) for n, item in enumerate(items)]
             leaves = map(self._leaf, range(len(items)), items, units)
-            return self._branch(key, element, leaves, is_whole=True)
+            return self._branch(key, element, leaves, is_indivisible=True)
         return self._plural(name, element)
 
     def _plural(self, name: str, element: Element) -> Member:
@@ -63,7 +63,7 @@ class Document(XmlCatalogue):
         if len(forms) < len(items):
             raise NmtError(f"{self._path}, line {element.line}: {name} has a quantity twice.")
         leaves = (self._leaf(quantity, item, None) for quantity, item in forms.items())
-        member = self._branch((element.tag, name), element, leaves, is_whole=True)
+        member = self._branch((element.tag, name), element, leaves, is_indivisible=True)
 
         def make_unit(quantity: str, form: plurals.Form) -> Unit:
             own = forms.get(quantity)
@@ -79,10 +79,12 @@ class Document(XmlCatalogue):
     def _unit(
         self, key: str, own: Element | None, source: Element, count: int | None = None
     ) -> Unit:
-        """Make the unit that has the content of `own`, and translates that of `source`."""
+        """Make the unit of `own`, which is None for a new plural form. It translates `source`."""
         message = self._message(source)
         words = shown(message)
-        wording = words if own is source else shown(self._message(own)) if own else ""
+        wording = words
+        if own is not source:
+            wording = shown(self._message(own)) if own else ""
         translated = partial(self._translated, key, source, message, count)
         return Unit(key, key, words, self._inner(own), wording, translated)
 

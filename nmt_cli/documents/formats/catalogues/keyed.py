@@ -3,6 +3,8 @@
 A translation is written over its source's text. The record has a digest of each of the source's
 parts outside the units, such as a comment or a start tag. So a part of the earlier translation
 that the source neither has nor had is a person's, and is kept.
+
+In the merge, `ours` is a member of the source, and `theirs` is one of the earlier translation.
 """
 
 import re
@@ -24,7 +26,7 @@ class Comment(NamedTuple):
     """The key of a comment, or of any other text between two members."""
 
     before: Hashable  # This is the next member's key, or None if there is no next one.
-    text: str = ""  # Text that the format does not know as a comment is told by its place alone.
+    text: str = ""  # It is empty for text that is no comment, which is matched by its place.
 
 
 @dataclass(eq=False, slots=True)
@@ -43,7 +45,7 @@ class Member:
     children: list["Member"] = field(default_factory=list)
     space: str = ""
     is_omitted: bool = False  # A translation leaves it out.
-    is_whole: bool = False  # None of its children can be kept without the others.
+    is_indivisible: bool = False  # None of its children can be kept without the others.
 
     @property
     def is_new(self) -> bool:
@@ -55,7 +57,7 @@ class Catalogue(Document):
 
     is_catalogue = True
     is_line_based: ClassVar[bool] = False  # A member must start on a line of its own.
-    comment: ClassVar[re.Pattern[str]] = re.compile("(?!)")  # Its one group matches a comment.
+    comment: ClassVar[re.Pattern[str]] = re.compile("(?!)")  # A format's has one group: a comment.
 
     def __init__(self, source: Source, file: Text | Xml) -> None:
         self.file, self._languages = file, source.languages
@@ -159,13 +161,13 @@ class Catalogue(Document):
         return bool(part.strip()) and part_digest(part) not in self._known_parts
 
     def _edits(self, ours: Member, theirs: Member | None, texts: Iterator[str]) -> Iterator[Edit]:
-        """Write a member with the next of `texts`. `theirs` is it in the earlier translation."""
+        """Yield the edits that give a member the next of `texts`, and a person's changes to it."""
         if theirs and theirs.is_omitted:  # Its text is in no unit, so it stays as it is.
-            list(self._edits(ours, None, texts))
-            yield ours.start, ours.end, ours.space + self._their_text(theirs)
+            list(self._edits(ours, None, texts))  # This skips our units' texts.
+            yield ours.start, ours.end, ours.space + self._earlier_text(theirs)
             return
         if theirs and bool(theirs.unit) != bool(ours.unit):
-            if self._own_text(theirs):
+            if self._kept_text(theirs):
                 raise LostEditError(f"its {ours.key} is of another kind than the source's")
             theirs = None
         opening, closing = ours.opening, ours.closing
@@ -210,9 +212,9 @@ class Catalogue(Document):
     def _additions(
         self, shared: Collection[Hashable], earlier: Mapping[Hashable, Member]
     ) -> tuple[dict[Hashable, list[str]], dict[Hashable, list[str]]]:
-        """Return the texts that go before and after our members, by the keys of those.
+        """Return a person's additions that go before and after each of our members, by its key.
 
-        A comment on its own line stays before its member. All else follows what it has followed.
+        A comment on its own line stays before the next member. All else stays after the last one.
         """
         before, after = dict[Hashable, list[str]](), dict[Hashable, list[str]]()
         previous, comments = None, list[str]()
@@ -220,7 +222,7 @@ class Catalogue(Document):
             if key in shared:
                 before[key], previous, comments = comments, key, []
                 continue
-            text = self._own_text(member)
+            text = self._kept_text(member)
             texts = [member.space + text] if text else []
             if isinstance(member.key, Comment) and (comments or "\n" in member.space or not index):
                 comments += texts
@@ -257,28 +259,28 @@ class Catalogue(Document):
         if texts:
             yield at, at, "".join(texts)
 
-    def _own_text(self, theirs: Member) -> str:
+    def _kept_text(self, theirs: Member) -> str:
         """Return what is kept of a member that only the earlier translation has."""
         if theirs.is_new:
             return ""
         if theirs.children:
-            kept = [c.space + text for c in theirs.children if (text := self._own_text(c))]
-            if kept and not theirs.is_whole:
+            kept = [c.space + text for c in theirs.children if (text := self._kept_text(c))]
+            if kept and not theirs.is_indivisible:
                 return theirs.opening + "".join(kept) + theirs.closing
             is_kept = bool(kept)
         elif theirs.unit:
             is_kept = theirs.unit in self._added or self._is_persons(theirs.closing)
         else:
             is_kept = theirs.is_omitted or self._is_persons(theirs.opening)
-        return self._their_text(theirs) if is_kept else ""
+        return self._earlier_text(theirs) if is_kept else ""
 
-    def _their_text(self, theirs: Member) -> str:
+    def _earlier_text(self, theirs: Member) -> str:
         assert self._earlier
         return self._earlier.file.cut(theirs.start + len(theirs.space), theirs.end)
 
 
 def _by_key(members: list[Member]) -> dict[Hashable, Member]:
-    """Number the members that share a key."""
+    """Index members by their key and its occurrence, as several may share a key."""
     seen, found = Counter[Hashable](), dict[Hashable, Member]()
     for member in members:
         found[member.key, seen[member.key]] = member

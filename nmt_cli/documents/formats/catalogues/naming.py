@@ -27,7 +27,7 @@ def is_named_as_settings(path: Path) -> bool:
 
 
 def is_named_as_catalogue(path: Path) -> bool:
-    """These are: en.yml, app_en.properties, messages.yml, and locales/en/app.yml."""
+    """Accept names such as en.yml, app_en.properties, messages.yml and locales/en/app.yml."""
     if _language_at_end(path.stem) or _NAMES.search(path.stem):
         return True
     return any(map(_FOLDERS.fullmatch, path.absolute().parts[-3:-1]))

@@ -19,7 +19,7 @@ _BLANKS = rf"(?:[ \t\f]|{_CONTINUED})*+"
 _COMMENT = r"[#!].*+"
 _LINE = re.compile(
     rf"{_COMMENT}|{_CONTINUED}|(?=[^ \t\f\n])(?P<key>(?:[^\\ \t\f\n=:]++|{_CONTINUED}|\\.)*+)"
-    rf"(?P<sign>{_BLANKS}[=:]?{_BLANKS})(?P<value>(?:[^\\\n]++|\\(?s:.)?)*+)"
+    rf"(?P<separator>{_BLANKS}[=:]?{_BLANKS})(?P<value>(?:[^\\\n]++|\\(?s:.)?)*+)"
 )
 _ESCAPE = re.compile(rf"{_CONTINUED}|\\(?:u([0-9a-fA-F]{{4}})|(.)|\Z)")
 _CONTROLS = dict(zip("fnrt", "\f\n\r\t", strict=True))
@@ -31,7 +31,7 @@ _WITH_CHOICE = re.compile(
 )
 _IN_CHOICE = str.maketrans("|#<≤", "｜＃＜⩽")
 _PROSE = re.compile(r"[^\W\d_a-z][^\W\d_A-Z]++(?:[.,:!?]?(?: |$))")
-_LEAST_WIDTH = 40
+_MIN_WIDTH = 40
 
 
 class Document(Catalogue):
@@ -41,7 +41,7 @@ class Document(Catalogue):
     def __init__(self, source: Source) -> None:
         self._text = Text(source)
         super().__init__(source, self._text)
-        # Java 8 reads a file as Latin-1, so only one that has more than ASCII gets any more.
+        # Java 8 reads a file as Latin-1, so a file that is ASCII stays ASCII, with escapes.
         self._is_ascii = self._text.text.isascii()
         children = self._with_comments(self._entries(), 0, self._text.size)
         self._set_root(Member("", 0, children[-1].end if children else 0, "", children=children))
@@ -50,20 +50,22 @@ class Document(Catalogue):
         for line in _LINE.finditer(self._text.text):
             if line["key"] is not None:
                 key = _decoded(line["key"])
-                unit = self._unit(key, line["sign"], line["value"])
+                unit = self._unit(key, line["separator"], line["value"])
                 yield Member(key, *line.span(), line["key"], unit=unit)
 
-    def _unit(self, key: str, sign: str, spelling: str) -> Unit:
-        """The unit's text starts with the sign, as a key with no value may lack that."""
+    def _unit(self, key: str, separator: str, spelling: str) -> Unit:
+        """The unit's text starts with the `=` or `:`, because a key with no value may lack one."""
         value = _decoded(spelling)
 
         def translated(translate: Translate) -> str:
             if value in ("true", "false") or is_identifier((key,), value):
-                return sign + spelling
+                return separator + spelling
             new = self._translated(value, translate, key) or value
-            return sign + (spelling if new == value else _continued(self._encoded(new), spelling))
+            return separator + (
+                spelling if new == value else _continued(self._encoded(new), spelling)
+            )
 
-        return Unit(key, key, value, sign + spelling, value, translated)
+        return Unit(key, key, value, separator + spelling, value, translated)
 
     def _translated(self, value: str, translate: Translate, place: str) -> str:
         if CHOICE.search(value):
@@ -119,5 +121,5 @@ def _continued(new: str, old: str) -> str:
     """Break a value into lines as the old one was. A line's last space precedes its backslash."""
     if not (found := re.search(_CONTINUED, old)):
         return new
-    width = max(_LEAST_WIDTH, *map(len, old.split("\n")))
+    width = max(_MIN_WIDTH, *map(len, old.split("\n")))
     return found[0].join(re.findall(rf".{{1,{width}}}(?: ++|$)|[^ ]++ *+", new))

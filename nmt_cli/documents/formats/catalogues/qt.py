@@ -44,22 +44,27 @@ class Document(XmlCatalogue):
         if root_tag(source.content[:_START_BYTES]) != "ts":
             raise NmtError(f"{source.path} is not Qt Linguist's XML. TypeScript is not translated.")
         super().__init__(source, ("message", "name"))
-        self._comments = dict[tuple[str, str], str]()  # These are the translator's, by message.
+        self._comments = dict[tuple[str, str], str]()  # It has each message's translator comment.
         self._language, stated = source.language, self._top.attributes.get("language", "")
-        is_foreign = bool(self._language) and not is_like(stated, self._language)
+        is_other_language = bool(self._language) and not is_like(stated, self._language)
         # The file of the source's own language is a template, whatever translations it has.
-        self._is_template = is_foreign and is_like(stated, source.languages.source)
+        self._is_template = is_other_language and is_like(stated, source.languages.source)
         top = self._branch("", self._top, map(self._context, elements_in(self._top)))
-        if is_foreign:
+        if is_other_language:
             language = underscored_tag(self._language)
             top.opening = with_attributes(top.opening, {"language": language})
         self._set_top(top)
-        if is_foreign and stated and not self._is_template and any(u.wording for u in self.units):
+        if (
+            is_other_language
+            and stated
+            and not self._is_template
+            and any(u.wording for u in self.units)
+        ):
             cause = f"its translations are in {stated}, not {self._language}"
             raise NmtError(f"{source.path}: {cause}. Start from a file that lupdate has made.")
 
     def _merged_opening(self, ours: Member, theirs: Member) -> str:
-        """All that is before a message's translation is lupdate's, and follows the source."""
+        """Take all that precedes a message's translation from the source, as lupdate writes it."""
         if ours.unit and "<!--" in theirs.opening and "<!--" not in ours.opening:
             raise LostEditError(f"it has an XML comment in a message ({ours.unit.source})")
         if ours.unit or (self._earlier and self._earlier._is_template):
@@ -123,14 +128,14 @@ class Document(XmlCatalogue):
         if message.attributes.get("numerus") == "yes":
             indent = xml.indent(old or message.children("source")[0])
             content = ""
-            for index, count in enumerate(self._counts):
+            for index, count in enumerate(self._numerus_counts):
                 is_kept = index < len(kept) and kept[index].text()
                 text = self._inner(kept[index]) if is_kept else ""
-                text = text or self._form(source, place, recorder, count)
+                text = text or self._translated_form(source, place, recorder, count)
                 content += f"{indent}{indent and '    '}<numerusform>{text}</numerusform>"
             content += indent
         else:
-            content = self._form(source, place, recorder)
+            content = self._translated_form(source, place, recorder)
         mark = "" if recorder.origin == "person" else ' type="unfinished"'
         first, last = xml.outer(old) if old else (end, end)
         new = f"<translation{mark}>{content}</translation>"
@@ -138,14 +143,16 @@ class Document(XmlCatalogue):
             new = self._earlier._comments.get((key, source), "") + new
         return xml.cut(start, end, [(first, last, new)])
 
-    def _form(self, source: str, place: str, translate: Translate, count: int | None = None) -> str:
+    def _translated_form(
+        self, source: str, place: str, translate: Translate, count: int | None = None
+    ) -> str:
         if count is not None and base_code(self._languages.source) == "en":
             source = _OPTIONAL_ENDING.sub("" if count == 1 else r"\1", source)
         dialect = messages.Dialect(self._languages, _SYNTAX, has_accelerators=True)
         return escape(messages.translated([source], dialect, translate, place, count) or source)
 
     @cached_property
-    def _counts(self) -> list[int]:
+    def _numerus_counts(self) -> list[int]:
         """Return a count that takes each numerus form."""
         rules = {code: rule for codes, rule in _RULES.items() for code in codes.split()}
         usual = plural_forms(self._language).partition("plural=")[2].rstrip(";")

@@ -38,7 +38,7 @@ class Document(XmlCatalogue):
             else self._verbatim(child)
             for child in elements_in(element)
         )
-        return self._branch(key, element, children, is_whole=True)
+        return self._branch(key, element, children, is_indivisible=True)
 
     def _unit(self, name: str, element: Element, comment: str) -> Unit:
         value, text = element.text(), self._inner(element)

@@ -33,7 +33,7 @@ class Document(XmlCatalogue):
         if _SETTINGS[0] not in strings or strings[_SETTINGS[0]].text() != "NSStringPluralRuleType":
             texts = {}
         entries = [self._entry(path, key, value, key.text() in texts) for key, value in pairs]
-        member = self._branch("", element, entries, is_whole=bool(path))
+        member = self._branch("", element, entries, is_indivisible=bool(path))
 
         def make_unit(name: str, form: plurals.Form) -> Unit:
             return self._unit(path + name, strings.get(name), strings[form.source], form.sample)
@@ -73,7 +73,7 @@ class Document(XmlCatalogue):
     def _unit(
         self, key: str, own: Element | None, source: Element, count: int | None = None
     ) -> Unit:
-        """Make the unit that has the content of `own`, and translates that of `source`."""
+        """Make the unit of `own`, which is None for a new plural form. It translates `source`."""
         value = source.text()
 
         def translated(translate: Translate) -> str:

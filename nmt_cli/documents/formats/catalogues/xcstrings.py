@@ -88,7 +88,7 @@ class Document(units.Document):
         recorded = {unit.key for unit in earlier.units} - {unit.key for unit in added}
         strings = dict(self._strings)
         for key, theirs in earlier._strings.items():
-            own = self._own_members(key, theirs)
+            own = self._added_members(key, theirs)
             languages = own.pop("localizations")
             if key in recorded:  # Its unit is written, or else its wording stays on record.
                 languages.pop(self._language, None)
@@ -166,12 +166,14 @@ class Document(units.Document):
             }
         if variations := source.get("variations"):
             target["variations"] = {
-                kind: self._varied(kind, cases, count, translate)
+                kind: self._translated_variations(kind, cases, count, translate)
                 for kind, cases in variations.items()
             }
         return target
 
-    def _varied(self, kind: str, cases: Json, count: int | None, translate: TranslateValue) -> Json:
+    def _translated_variations(
+        self, kind: str, cases: Json, count: int | None, translate: TranslateValue
+    ) -> Json:
         """Translate the variations for devices, or make those of the target's plural forms."""
         forms = {name: plurals.Form(name, count) for name in cases}
         if kind == "plural" and "other" in cases:
@@ -189,7 +191,7 @@ class Document(units.Document):
         return messages.translated([value], dialect, translate, key, count) or value
 
     def _gaps(self) -> list[str]:
-        """List each string's members, by which a later run tells the source's from a person's."""
+        """List each string's members, so that a later run can tell which ones a person added."""
         gaps, keys = [list[str]()], set(self._keys)
         for key, entry in self._strings.items():
             members = [item for item in entry.items() if item[0] != "localizations"]
@@ -199,7 +201,7 @@ class Document(units.Document):
                 gaps.append([])
         return list(map("".join, gaps))
 
-    def _own_members(self, key: str, theirs: Json) -> Json:
+    def _added_members(self, key: str, theirs: Json) -> Json:
         """Return the members and the localizations that an earlier source did not give a string."""
 
         def own(members: Json) -> Json:
@@ -213,7 +215,7 @@ class Document(units.Document):
 
 
 def _texts(localization: Json) -> Iterator[Json]:
-    """Yield each object that has a state and its words, in an order that no tool changes."""
+    """Yield each `stringUnit` and `stringSet` of a localization, in the order of their keys."""
     yield from filter(None, map(localization.get, ("stringUnit", "stringSet")))
     variations = (cases for _, cases in sorted(localization.get("variations", {}).items()))
     for cases in (localization.get("substitutions", {}), *variations):
@@ -233,13 +235,13 @@ def _with_languages(entry: Json, languages: Json) -> Json:
 
 
 def _updated(members: Json, new: Json) -> Json:
-    """Members that were in order stay so, as Xcode would sort them."""
+    """Merge two objects. Keep the keys sorted if they were, as Xcode writes them."""
     merged = members | new
     return dict(sorted(merged.items())) if list(members) == sorted(members) else merged
 
 
 def _part(key: str, name: str, value: Any) -> str:
-    """A space in a translation is escaped, as a part's digest would ignore it."""
+    """Spell a string's member as a part of a gap. Escape spaces, which its digest ignores."""
     return json.dumps([key, name, value], sort_keys=True).replace(" ", r"\u0020")
 
 

@@ -76,8 +76,8 @@ class Document(XmlCatalogue):
                 member.opening = with_attributes(member.opening, {names[1]: language})
         return member
 
-    def _own_text(self, theirs: Member) -> str:
-        text = super()._own_text(theirs)
+    def _kept_text(self, theirs: Member) -> str:
+        text = super()._kept_text(theirs)
         if text and isinstance(theirs.key, tuple) and theirs.key[0] == "file":
             raise LostEditError(f"it has notes in a <file> that the source lacks: {theirs.key[1]}")
         return text

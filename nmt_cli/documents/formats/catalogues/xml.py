@@ -36,11 +36,18 @@ class XmlCatalogue(Catalogue):
         self._set_root(Member("", start, children[-1].end, "", children=children))
 
     def _branch(
-        self, key: Hashable, element: Element, children: Iterable[Member], is_whole: bool = False
+        self,
+        key: Hashable,
+        element: Element,
+        children: Iterable[Member],
+        is_indivisible: bool = False,
     ) -> Member:
         member = self._leaf(key, element, None)
         start, end = self._xml.inner(element)
-        member.children, member.is_whole = self._with_comments(children, start, end), is_whole
+        member.children, member.is_indivisible = (
+            self._with_comments(children, start, end),
+            is_indivisible,
+        )
         if start < end:
             member.closing = self._xml.cut(
                 member.children[-1].end if member.children else start, member.end

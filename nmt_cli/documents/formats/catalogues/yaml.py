@@ -21,7 +21,7 @@ from nmt_cli.errors import LineError, NmtError
 _BEFORE_MEMBER = re.compile(r"(?:[\s,]++|#.*+)*+")
 _AFTER_KEY = re.compile(r"(?:[ \t]*+[:-](?:\s++[&!]\S*+)*+)?")
 _ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*+(?:\s++|#.*+)*+)*+")
-_LAST_COMMENT = re.compile(r"(?:[ \t]++#.*+)?")
+_TRAILING_COMMENT = re.compile(r"(?:[ \t]++#.*+)?")
 _DATE_FORMAT = re.compile(r"(?:%[-_^0]?[a-zA-Z]|[\W\d])++")
 _TOP_KEY = re.compile(r"""(?m)^["':]?(\w[\w-]*+)["']? *+:""")
 _SETTINGS = re.compile(r"(?m)^(?:site_name|apiVersion|openapi):|^ +(?:runs-on|depends_on|ports):")
@@ -58,7 +58,7 @@ class Document(Catalogue):
         raise NmtError(f"{self._source.path}: {cause}. Run a YAML formatter on it.")
 
     def _fitted(self, unit: Unit, text: str) -> str:
-        """A text may come from another key, or from a file with other indents."""
+        """Respell a text that comes from another key, or from a file with other indents."""
         if text == unit.text:
             return text
         fitted = self._slots[unit].fit(text.lstrip(" "))
@@ -115,7 +115,7 @@ class Document(Catalogue):
             return self._branch(name, keys, start, head, node)
         first, text = self._scalar(node)
         end = first + len(text)
-        closing = "" if is_flow else self._text.cut(end, self._skip(_LAST_COMMENT, end))
+        closing = "" if is_flow else self._text.cut(end, self._skip(_TRAILING_COMMENT, end))
         unit = self._unit(keys, text, node, Slot(self._column(start), is_flow, closing))
         return Member(name, start, end + len(closing), self._text.cut(start, first), closing, unit)
 
@@ -140,7 +140,7 @@ class Document(Catalogue):
     def _collection(
         self, name: Hashable, start: int, head: int, node: Node, members: list[Member]
     ) -> Member:
-        """The opening ends at `head` or at a bracket. A comma counts as a member's space."""
+        """Make a collection's member. Its opening ends at `head`, or after its opening bracket."""
         head = node.event.end_mark.index if node.event.flow_style else head
         last = members[-1].end if members else head
         end = node.end if node.event.flow_style else last
@@ -148,13 +148,13 @@ class Document(Catalogue):
         for member in members:
             at = children[-1].end if children else head
             if (between := self._text.cut(at, member.start)).strip() == ",":
-                member.start, member.space = at, between
+                member.start, member.space = at, between  # A comma counts as white space.
                 children.append(member)
             else:
                 children += self._with_comments([member], at, member.end)
         opening, closing = self._text.cut(start, head), self._text.cut(last, end)
         is_list = not node.is_mapping
-        return Member(name, start, end, opening, closing, children=children, is_whole=is_list)
+        return Member(name, start, end, opening, closing, children=children, is_indivisible=is_list)
 
     def _make_plural(self, branch: Member, keys: Keys, values: Mapping[str, Node]) -> None:
         """If these are a plural's forms, give it those of the target language."""
@@ -168,18 +168,19 @@ class Document(Catalogue):
         ):
             return
         slot = self._slots[other.unit]
-        olds = {each.key: each.unit for each in forms if each.unit}
+        existing = {each.key: each.unit for each in forms if each.unit}
 
         def make_unit(name: str, form: plurals.Form) -> Unit:
-            old, own_slot = (
-                (olds[name].text, self._slots[olds[name]]) if name in olds else ("", slot)
-            )
-            unit = self._unit((*keys, name), old, values[form.source], own_slot, form.sample)
-            unit = unit._replace(wording=olds[name].wording if name in olds else "")
+            old = existing.get(name)
+            own_slot = self._slots[old] if old else slot
+            text = old.text if old else ""
+            unit = self._unit((*keys, name), text, values[form.source], own_slot, form.sample)
+            unit = unit._replace(wording=old.wording if old else "")
             self._slots[unit] = own_slot
             return unit
 
-        # Rails takes `zero` in any language. A comma or an alias may need a form to stay.
+        # Rails takes `zero` in any language. Omitting a form in brackets would leave its comma,
+        # and omitting one with an anchor would break its aliases.
         kept = [
             "zero",
             *(name for name, node in values.items() if slot.is_flow or node.event.anchor),
@@ -195,7 +196,7 @@ class Document(Catalogue):
         place, value, (_, text) = ".".join(map(str, keys)), node.value, self._scalar(node)
 
         def translated(translate: Translate) -> str:
-            if not node.is_string or _is_for_the_program(keys, value):
+            if not node.is_string or _is_format_or_identifier(keys, value):
                 return text
             message = value.rstrip("\n")
             new = messages.translated([message], self._dialect, translate, place, count) or message
@@ -216,7 +217,7 @@ class Document(Catalogue):
         return found.end() if found else at
 
     def _merged_opening(self, ours: Member, theirs: Member) -> str:
-        """The source decides about brackets and indents."""
+        """Keep a person's opening, unless that would change the source's brackets or indents."""
         has_layout = re.search(r"[\[{\n]", ours.opening + theirs.opening)
         is_alike = ours.opening.endswith(" ") == theirs.opening.endswith(" ")
         return theirs.opening if is_alike and not has_layout else ours.opening
@@ -255,6 +256,6 @@ def _is_language(name: str, language: str) -> bool:
     return is_code and is_like(name, language)
 
 
-def _is_for_the_program(keys: Keys, value: str) -> bool:
+def _is_format_or_identifier(keys: Keys, value: str) -> bool:
     is_date = bool(_DATE_FORMAT.fullmatch(value)) or keys[-3:-1] == ("date", "order")
     return is_date or is_identifier(keys, value)

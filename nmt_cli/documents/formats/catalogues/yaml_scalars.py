@@ -13,10 +13,10 @@ from nmt_cli.errors import LineError
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MAX_DEPTH = 100
 _STRING_TAG = "tag:yaml.org,2002:str"
-# Beyond what PyYAML knows, these are no strings to Ruby, or in some version of YAML.
-_NO_STRING = re.compile(r"(?i)[yn]|yes|no|on|off|true|false|null|:\S++|[-+\d.,_e]++|0o\d++")
+# Ruby or another version of YAML reads these as booleans, numbers or symbols, unlike PyYAML.
+_NOT_A_STRING = re.compile(r"(?i)[yn]|yes|no|on|off|true|false|null|:\S++|[-+\d.,_e]++|0o\d++")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_LEAST_WIDTH = 40
+_MIN_WIDTH = 40
 
 
 class Node(NamedTuple):
@@ -58,7 +58,7 @@ class Slot(NamedTuple):
 
     indent: int  # This is its key's column.
     is_flow: bool  # It lies inside brackets.
-    closing: str = ""  # This follows on its line.
+    closing: str = ""  # This comment follows the scalar on its line.
 
     def read(self, text: str) -> str | None:
         """Return what a scalar's text means here, or None if it would be anything else."""
@@ -127,7 +127,7 @@ def _node(event: Any, events: Iterator[Any], depth: int) -> Node:
 
 def _is_plain_string(value: str) -> bool:
     tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, value, (True, False))  # type: ignore[no-untyped-call]
-    return tag == _STRING_TAG and not _NO_STRING.fullmatch(value)
+    return tag == _STRING_TAG and not _NOT_A_STRING.fullmatch(value)
 
 
 def _block(value: str, old: str) -> str:
@@ -136,7 +136,7 @@ def _block(value: str, old: str) -> str:
     indent = next((line.removesuffix(line.lstrip()) for line in old_lines if line.strip()), "")
     lines = value.rstrip(" \t\n").split("\n")
     if header.startswith(">"):  # There, a blank line stands for a line break.
-        width = max(_LEAST_WIDTH, *(len(line.strip()) for line in old.split("\n")))
+        width = max(_MIN_WIDTH, *(len(line.strip()) for line in old.split("\n")))
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
         lines = [part for line in lines for part in (*wrapper.wrap(line), "")][:-1]
     return "\n".join([header, *(line and indent + line for line in lines)])

@@ -11,18 +11,19 @@ from nmt_cli.documents.formats import html
 from nmt_cli.errors import LineError
 
 _MAX_DEPTH = 100
-# It matches a brace, or what hides one. In JSX's text, Don't starts no string, nor a URL a comment.
-_SCRIPT = re.compile(
+# It matches a brace, a blank line, or a string or comment, in which braces do not count.
+# JSX has prose too, so the apostrophe in "don't" starts no string, and a URL's // no comment.
+_SCRIPT_TOKEN = re.compile(
     r"""[{}]|\\.|(?<!\w)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
     r"|`(?:[^`\\]|\\.)*+`|/\*(?:.*?\*/|.*)|(?<![:\w])//[^\n]*+|(?P<blank>\n[ \t]*+(?=\n))",
     re.DOTALL,
 )
 _STATEMENT = re.compile(r"(?:import|export) ")
-_GOES_ON = re.compile(r"\n(?:[ \t]++\S|[)\]])")  # After a blank line, this is still the statement.
+_CONTINUATION = re.compile(r"\n(?:[ \t]++\S|[)\]])")  # It continues a statement after a blank line.
 _TAG_START = re.compile(r"<(/?)(?:([^\W\d][\w$.:-]*+)|(?=>))")
 _PROPS = re.compile(r"""(?:[\s\w$:=-]++|"[^"]*+"|'[^']*+')*+""")
 _TAG_END = re.compile(r"(?:/\s*+)?>")
-_KEEPING_PROP = re.compile(r"""\s(translate|class)(?:Name)?=["']([^"']*+)""")
+_NO_TRANSLATE_PROP = re.compile(r"""\s(translate|class)(?:Name)?=["']([^"']*+)""")
 _CODE_COMPONENTS = ("Code", "CodeBlock", "InlineCode", "Kbd", "Pre")
 _SPACE = re.compile(r"""\{\s*(["']) \1\s*\}""")
 _OPENER = re.compile("[<{]")
@@ -44,7 +45,7 @@ def plugin(md: MarkdownIt) -> None:
 
 
 def masked(text: str) -> str:
-    """Put a NUL for each space at which a line must not end: in or after a tag or expression."""
+    """Replace the spaces in and after tags and expressions with NULs, so no line wraps there."""
     parts, at = list[str](), 0
     while found := _OPENER.search(text, at):
         try:
@@ -58,7 +59,7 @@ def masked(text: str) -> str:
 
 
 def as_prose(text: str) -> str:
-    """Keep a paragraph from starting as a statement does."""
+    """Escape a paragraph that starts with `import` or `export`, which MDX would run."""
     if _STATEMENT.match(text):
         return f"&#{ord(text[0])};{text[1:]}"
     return text
@@ -69,9 +70,9 @@ def _statements(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     start, depth = state.bMarks[first], 0
     if state.level or not _STATEMENT.match(state.src, start):
         return False
-    for found in _SCRIPT.finditer(state.src, start):
+    for found in _SCRIPT_TOKEN.finditer(state.src, start):
         depth += {"{": 1, "}": -1}.get(found[0], 0)
-        if found["blank"] and depth <= 0 and not _GOES_ON.match(state.src, found.end()):
+        if found["blank"] and depth <= 0 and not _CONTINUATION.match(state.src, found.end()):
             state.line = first + 1 + state.src.count("\n", start, found.start())
             return True
     if depth > 0:
@@ -111,15 +112,15 @@ def _paragraph(state: StateBlock, first: int, end: int, silent: bool) -> bool:
 
 
 def _paragraph_end(state: StateBlock, first: int) -> int:
-    """A block ends a paragraph at any indent, but not inside a tag that has started a line."""
-    enders, parent = state.md.block.ruler.getRules("paragraph"), state.parentType
+    """Return the line after a paragraph. A block ends it at any indent, except inside a tag."""
+    terminators, parent = state.md.block.ruler.getRules("paragraph"), state.parentType
     state.parentType = "paragraph"
     line, tag_end = first, 0
     while line < state.lineMax and not state.isEmpty(line):
         start = state.bMarks[line] + state.tShift[line]
         if start >= tag_end:
             may_end = line > first and state.sCount[line] >= 0
-            if may_end and any(ends(state, line, state.lineMax, True) for ends in enders):
+            if may_end and any(ends(state, line, state.lineMax, True) for ends in terminators):
                 break
             tag_end = _end(state.src, start)
         line += 1
@@ -149,7 +150,9 @@ def _token(text: str) -> Token:
     name = found[2] or ""
     if not re.fullmatch(r"[a-z][a-z\d]*", name):
         name = "code" if name in _CODE_COMPONENTS else "span"
-    tag = html.Token(0, "end" if found[1] else "start", name, dict(_KEEPING_PROP.findall(text)))
+    tag = html.Token(
+        0, "end" if found[1] else "start", name, dict(_NO_TRANSLATE_PROP.findall(text))
+    )
     return Token("jsx", "", 0, content=text, meta={"tag": tag})
 
 
@@ -172,7 +175,7 @@ def _end(text: str, start: int) -> int:
 
 def _expression_end(text: str, start: int) -> int:
     depth = 0
-    for found in _SCRIPT.finditer(text, start):
+    for found in _SCRIPT_TOKEN.finditer(text, start):
         depth += {"{": 1, "}": -1}.get(found[0], 0)
         if depth == 0:
             return found.end()

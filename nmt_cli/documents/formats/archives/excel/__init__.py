@@ -1,6 +1,6 @@
 """Excel's .xlsx. Each cell with text is a unit, and so is each note.
 
-Cells share their strings, but a string is replaced only if all its cells get one translation.
+Cells with equal text share one string. It is replaced only if all of them get the same translation.
 """
 
 import re
@@ -14,7 +14,7 @@ from nmt_cli.documents import units
 from nmt_cli.documents.formats import MAX_TEXT_BYTES, check_size
 from nmt_cli.documents.formats.archives.elements import attribute_edit, descendants, prefix_of
 from nmt_cli.documents.formats.archives.excel.addresses import cells_of, corners
-from nmt_cli.documents.formats.archives.excel.layout import Layout, marked_heights
+from nmt_cli.documents.formats.archives.excel.layout import Layout, auto_height_marks
 from nmt_cli.documents.formats.archives.excel.strings import (
     String,
     as_attribute,
@@ -23,12 +23,12 @@ from nmt_cli.documents.formats.archives.excel.strings import (
     with_prefix,
 )
 from nmt_cli.documents.formats.archives.office import Package
-from nmt_cli.documents.formats.archives.runs import staying
+from nmt_cli.documents.formats.archives.runs import copied_unit
 from nmt_cli.documents.formats.archives.sheets import (
     Cell,
     cells_to_translate,
     ids_of_rows,
-    needed_by,
+    texts_referenced_by,
 )
 from nmt_cli.documents.formats.row_ids import in_row
 from nmt_cli.documents.segments import Source
@@ -38,7 +38,7 @@ from nmt_cli.text.words import Edit
 _FORMULAS = ("f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula")
 
 
-class _Text(NamedTuple):
+class _StoredText(NamedTuple):
     """A cell's text or a note, and where it is stored."""
 
     cell: Cell
@@ -58,8 +58,8 @@ class Document(units.Document):
     def __init__(self, source: Source) -> None:
         self._package = package = Package(source)
         self._xmls = dict[str, Xml]()
-        self._texts = list[_Text]()
-        self._tables = dict[str, str]()  # It gives each table's part the title of its sheet.
+        self._texts = list[_StoredText]()
+        self._tables = dict[str, str]()  # It maps a table's part to its sheet's title.
         self._row_ids = dict[str, dict[int, str]]()  # The keys are a sheet's title and a row.
         main = package.main_part()
         if (workbook := self._root(main)).tag != "workbook":
@@ -78,14 +78,14 @@ class Document(units.Document):
         # A long string that many cells share would take far more room as units than in the file.
         check_size(source.path, sum(len(each.string.xml) for each in self._texts), MAX_TEXT_BYTES)
         cells = [text.cell for text in self._texts]
-        chosen = cells_to_translate(source, cells, self._needed(main))
+        chosen = cells_to_translate(source, cells, self._referenced_texts(main))
         self.units = []
         for text in self._texts:
             unit = text.string.unit(text.cell.place)
             if text.is_note:  # openpyxl drops a note's fonts, and that is no edit to it.
                 unit = unit._replace(place=f"{unit.place}, note", state="")
             if text.cell not in chosen:
-                unit = staying(unit)
+                unit = copied_unit(unit)
             self.units.append(in_row(unit, self._row_ids[text.cell.sheet].get(text.cell.row, "")))
 
     def write(self, texts: Sequence[str], gaps: Sequence[str]) -> bytes:
@@ -93,7 +93,7 @@ class Document(units.Document):
             return self._package.write({})
         edits, new = defaultdict[str, list[Edit]](list), list(texts)
         for sheet in self._sheets:
-            edits[sheet] += marked_heights(self._xmls[sheet])
+            edits[sheet] += auto_height_marks(self._xmls[sheet])
         for table in self._tables:
             edits[table] += self._renamed_columns(table, new)
         for part, edit in self._string_edits(new):
@@ -111,17 +111,17 @@ class Document(units.Document):
             if string == text.string.xml:
                 continue
             if text.shared is None:
-                yield text.part, self._filled(text.part, text.element, string)
+                yield text.part, self._content_edit(text.part, text.element, string)
             elif len(wanted[text.shared]) == 1:
                 replaced[text.shared] = string
             else:
                 index = added.setdefault(string, len(self._shared) + len(added))
-                yield text.part, self._filled(text.part, text.element, str(index))
+                yield text.part, self._content_edit(text.part, text.element, str(index))
         part = self._shared_part
         for index, string in replaced.items():
-            yield part, self._filled(part, self._shared[index], string)
+            yield part, self._content_edit(part, self._shared[index], string)
         if added:
-            yield from ((part, edit) for edit in self._appended(list(added)))
+            yield from ((part, edit) for edit in self._appending_edits(list(added)))
 
     def _root(self, name: str) -> Element:
         if name not in self._xmls:
@@ -138,7 +138,7 @@ class Document(units.Document):
             if found := self._string_of(name, element):
                 string, holder, index = found
                 cell = Cell(title, *position, string.text)
-                self._texts.append(_Text(cell, string, name, holder, index))
+                self._texts.append(_StoredText(cell, string, name, holder, index))
                 constants.append(cell)
             elif (number := element.child("v")) and not element.child("f"):
                 constants.append(Cell(title, *position, number.text()))
@@ -152,7 +152,7 @@ class Document(units.Document):
             if corners(note) and (holder := note.child("text")):
                 position, string = corners(note)[0], String(self._xmls[part], holder)
                 cell = Cell(title, *position, "")  # No formula reads a note.
-                self._texts.append(_Text(cell, string, part, holder, is_note=True))
+                self._texts.append(_StoredText(cell, string, part, holder, is_note=True))
                 self._layout.add_note(position)
 
     def _string_of(self, part: str, cell: Element) -> tuple[String, Element, int | None] | None:
@@ -171,7 +171,7 @@ class Document(units.Document):
         string = self._strings[int(digits)]
         return (string, value, int(digits)) if string.text else None
 
-    def _needed(self, main: str) -> Iterator[str]:
+    def _referenced_texts(self, main: str) -> Iterator[str]:
         """Yield the texts that formulas, lists of choices, filters and pivot tables depend on."""
         for name in self._package.owned(main, "pivotCacheDefinition"):
             fields = Xml(self._package.part(name), {"cacheField"}).elements
@@ -183,14 +183,14 @@ class Document(units.Document):
             if element.tag == "formula1" and element.text().startswith('"'):
                 yield from element.text().strip('"').split(",")
             elif element.tag in _FORMULAS:
-                yield from needed_by(element.text())
+                yield from texts_referenced_by(element.text())
             elif element.tag in ("filter", "tableColumn"):
                 yield element.attributes.get("val") or element.attributes.get("totalsRowLabel", "")
 
     def _renamed_columns(self, table: str, texts: list[str]) -> Iterator[Edit]:
         """Give a table's columns the titles in its header, or Excel would call the file damaged.
 
-        No two may have one title, so such a title gets a number in `texts` too.
+        Titles must be unique, so a repeated one gets its column's number, in `texts` too.
         """
         xml, root = self._xmls[table], self._root(table)
         if not corners(root) or root.attributes.get("headerRowCount") == "0":
@@ -214,11 +214,11 @@ class Document(units.Document):
     def _indices(self) -> dict[tuple[str, int, int], int]:
         return {text.cell[:3]: index for index, text in enumerate(self._texts) if not text.is_note}
 
-    def _filled(self, part: str, element: Element, content: str) -> Edit:
+    def _content_edit(self, part: str, element: Element, content: str) -> Edit:
         xml = self._xmls[part]
         return *xml.outer(element), with_prefix(content, prefix_of(element)).join(xml.tags(element))
 
-    def _appended(self, strings: list[str]) -> Iterator[Edit]:
+    def _appending_edits(self, strings: list[str]) -> Iterator[Edit]:
         xml, root = self._xmls[self._shared_part], self._root(self._shared_part)
         if "uniqueCount" in root.attributes:
             yield attribute_edit(xml, root, {"uniqueCount": str(len(self._shared) + len(strings))})
@@ -227,5 +227,7 @@ class Document(units.Document):
 
 
 class _EveryTag:
+    """A set of tags that makes `Xml` keep every element."""
+
     def __contains__(self, tag: object) -> bool:
         return True

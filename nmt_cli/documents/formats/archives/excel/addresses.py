@@ -38,7 +38,7 @@ def merged_cells(sheet: Element) -> Iterator[Position]:
 
 
 def relative(formula: str, origin: Position) -> str:
-    """Spell a formula so that it is the same in every cell that it has been copied to."""
+    """Write a formula's addresses as offsets, so that all its copies are equal."""
 
     def as_offsets(address: re.Match[str]) -> str:
         row, column = _position(address)

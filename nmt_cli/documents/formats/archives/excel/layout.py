@@ -14,7 +14,7 @@ from nmt_cli.documents.text import Xml
 from nmt_cli.documents.units import digest
 from nmt_cli.text.words import Edit
 
-# A program writes these elements and attributes of its own accord, or renumbers them.
+# Saving a file adds or renumbers these elements and attributes, so they are no edits.
 _NOISE = re.compile(
     "dimension|outlinePr|sheetFormatPr|sheetData|selection|phoneticPr|drawing|legacyDrawing(HF)?|"
     "tableParts|ignoredErrors|AlternateContent|PLV|uri|codeName|filterMode|"
@@ -31,19 +31,19 @@ _DEFAULT_MARGINS = {
     **dict.fromkeys(("top", "bottom"), "1"),
     **dict.fromkeys(("header", "footer"), "0.5"),
 }
-_SWITCHES = ("b", "i", "u", "strike", "sheetProtection")  # Each of these is on if it is there.
+_SWITCHES = ("b", "i", "u", "strike", "sheetProtection")  # These are on by default, if present.
 _STYLE_LISTS = {"fontId": "fonts", "fillId": "fills", "borderId": "borders"}
 
 
 class Layout:
-    """It collects what lies between the units. Each sheet is added before its cells."""
+    """The gaps between a workbook's units. Add each sheet before its cells."""
 
     def __init__(self, package: Package, workbook: Element, styles: list[Element]) -> None:
         self._package, self._styles = package, _cell_styles(styles)
         self._formulas = dict[str, str]()  # It has a sheet's shared formulas by their indices.
         self._merged = set[Position]()
-        sheets = map(described, descendants([workbook], "sheets", "sheet"))
-        names = map(described, descendants([workbook], "definedNames", "definedName"))
+        sheets = map(canonical, descendants([workbook], "sheets", "sheet"))
+        names = map(canonical, descendants([workbook], "definedNames", "definedName"))
         own = sorted(name.replace("'", "") for name in names if "_FilterDatabase" not in name)
         assets = digest_of_all(package.digests("xl/(media|threadedComments)/[^/]+"))
         self._gaps = [[assets, *sheets, *own]]
@@ -53,20 +53,23 @@ class Layout:
 
     def add_sheet(self, name: str, sheet: Element, tables: list[Element]) -> None:
         gap = self._gaps[-1]
-        # A few bytes may merge billions of cells, so only as many count as the sheet has stored.
+        # One range may merge billions of cells, so read no more of them than the sheet stores.
         stored = len(descendants([sheet], "sheetData", "row", "c"))
         self._merged = set(islice(merged_cells(sheet), stored))
         for row in descendants([sheet], "sheetData", "row"):
-            hidden = _plain(row.attributes.get("hidden", "0"))
-            if _own_height(row) or hidden != "0":
-                gap.append(f"row {row.attributes.get('r')},{_own_height(row)},{hidden}")
+            hidden = _canonical_value(row.attributes.get("hidden", "0"))
+            if _custom_height(row) or hidden != "0":
+                gap.append(f"row {row.attributes.get('r')},{_custom_height(row)},{hidden}")
         for column in descendants([sheet], "cols", "col"):
-            gap += (_plain(column.attributes.get(key, "0")) for key in ("min", "width", "hidden"))
-        gap += sorted(described(each) for each in children(sheet) if each.tag != "cols")
+            gap += (
+                _canonical_value(column.attributes.get(key, "0"))
+                for key in ("min", "width", "hidden")
+            )
+        gap += sorted(canonical(each) for each in children(sheet) if each.tag != "cols")
         gap += sorted(table.attributes.get("ref", "") for table in tables)
         links = self._package.relationships(name).values()
         gap += sorted({each.target for each in links if each.kind == "hyperlink"})
-        gap += sorted(self._drawn(name))
+        gap += sorted(self._drawings(name))
 
     def add_cell(self, position: Position, cell: Element, is_unit: bool) -> None:
         content = "" if is_unit else self._content(position, cell)
@@ -82,7 +85,7 @@ class Layout:
         self._gaps.append([])
 
     def _content(self, position: Position, cell: Element) -> str:
-        """A formula's result does not count, as it is worked out anew."""
+        """Return a cell's formula or value. A formula's result is ignored, as a save renews it."""
         if formula := cell.child("f"):
             index = formula.attributes.get("si", "")
             if text := formula.text():
@@ -90,9 +93,9 @@ class Layout:
             return f"={self._formulas.get(index)}"
         if cell.attributes.get("t") in ("s", "inlineStr"):  # Its string is empty.
             return ""
-        return _plain("".join(value.text() for value in cell.children("v")))
+        return _canonical_value("".join(value.text() for value in cell.children("v")))
 
-    def _drawn(self, sheet: str) -> Iterator[str]:
+    def _drawings(self, sheet: str) -> Iterator[str]:
         """Yield the kind of each picture, chart and shape of a sheet, and their texts."""
         package = self._package
         for drawing in package.owned(sheet, "drawing"):
@@ -101,9 +104,9 @@ class Layout:
                     yield element.text() if element.tag == "t" else element.tag
 
 
-def described(element: Element) -> str:
+def canonical(element: Element) -> str:
     """Spell an element without its defaults, and with its attributes and children in order."""
-    values = {name: _plain(value) for name, value in element.attributes.items()}
+    values = {name: _canonical_value(value) for name, value in element.attributes.items()}
     if _NOISE.fullmatch(element.tag) or values == _DEFAULT_MARGINS:
         return ""
     if element.tag in _SWITCHES:
@@ -114,32 +117,32 @@ def described(element: Element) -> str:
         if value != _DEFAULTS.get(name, "0") and not _NOISE.fullmatch(name)
     ]
     for part in element.content:
-        parts.append("".join(part.split()) if isinstance(part, str) else described(part))
+        parts.append("".join(part.split()) if isinstance(part, str) else canonical(part))
     return f"{element.tag}({' '.join(sorted(filter(None, parts)))})" if any(parts) else ""
 
 
-def marked_heights(sheet: Xml) -> Iterator[Edit]:
+def auto_height_marks(sheet: Xml) -> Iterator[Edit]:
     """Add 0.0001 points to each row's height that follows its text.
 
     openpyxl saves every height as if a person had set it. The mark tells the two kinds apart.
     """
     for row in descendants(sheet.elements, "sheetData", "row"):
         height = row.attributes.get("ht", "")
-        if re.fullmatch(r"\d{1,4}(\.\d+)?", height) and not _own_height(row):
+        if re.fullmatch(r"\d{1,4}(\.\d+)?", height) and not _custom_height(row):
             yield attribute_edit(sheet, row, {"ht": f"{float(height):.2f}01"})
 
 
-def _own_height(row: Element) -> str:
+def _custom_height(row: Element) -> str:
     """Return a row's height if a person has set it."""
-    height = _plain(row.attributes.get("ht", ""))
-    is_set = _plain(row.attributes.get("customHeight", "")) == "1"
+    height = _canonical_value(row.attributes.get("ht", ""))
+    is_set = _canonical_value(row.attributes.get("customHeight", "")) == "1"
     return height if is_set and not re.search(r"\.\d\d01$", height) else ""
 
 
 def _cell_styles(styles: list[Element]) -> dict[str, str]:
     """Return a digest of each cell style by its index."""
     lists = {
-        key: {str(n): described(each) for n, each in enumerate(children(own))}
+        key: {str(n): canonical(each) for n, each in enumerate(children(own))}
         for key, tag in _STYLE_LISTS.items()
         for own in descendants(styles, tag)
     }
@@ -150,11 +153,11 @@ def _cell_styles(styles: list[Element]) -> dict[str, str]:
     for index, style in enumerate(descendants(styles, "cellXfs", "xf")):
         ids = {key: style.attributes.get(key, "0") for key in lists}
         parts = [lists[key].get(value, value) for key, value in ids.items()]
-        digests[str(index)] = digest(repr(parts) + "".join(map(described, children(style))))[:8]
+        digests[str(index)] = digest(repr(parts) + "".join(map(canonical, children(style))))[:8]
     return digests
 
 
-def _plain(value: str) -> str:
+def _canonical_value(value: str) -> str:
     """Spell a number or a truth value in one way."""
     try:
         return f"{float(value):.14g}"

@@ -7,7 +7,7 @@ from functools import partial
 
 from nmt_cli.corpus.formats.xml_elements import Element
 from nmt_cli.documents.formats.archives.elements import descendants
-from nmt_cli.documents.formats.archives.excel.layout import described
+from nmt_cli.documents.formats.archives.excel.layout import canonical
 from nmt_cli.documents.formats.archives.runs import (
     formatted_lines,
     without_usual_format,
@@ -34,7 +34,7 @@ class String:
 
     def unit(self, place: str) -> Unit:
         runs = self._element.children("r")
-        fonts = "".join(described(font) for font in descendants(runs, "rPr"))
+        fonts = "".join(canonical(font) for font in descendants(runs, "rPr"))
         state = digest(fonts + repr([len(run.text()) for run in runs])) if fonts else ""
         wording = " ".join(self.text.split())
         return Unit(

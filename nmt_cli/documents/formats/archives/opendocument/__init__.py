@@ -14,7 +14,7 @@ from nmt_cli.documents.formats.archives.sheets import (
     Cell,
     cells_to_translate,
     ids_of_rows,
-    needed_by,
+    texts_referenced_by,
 )
 from nmt_cli.documents.segments import Source, Translate
 from nmt_cli.documents.text import Xml
@@ -27,7 +27,7 @@ _SEPARATORS = {
     "text:tab": (Role.BLOCK, "\t"),
     "text:line-break": (Role.BREAK, "\n"),
 }
-# These stand beside the words. Any other element is a field, such as a date, and is a word.
+# These elements add no words to a sentence. Any other is a field, such as a date, and does.
 _MARK = re.compile(r"(?!text:).*|text:(span|note|.*mark.*|change.*|ruby|number)")
 _RANGE = re.compile("text:(?:bookmark|reference-mark)-(start|end)")
 _BODIES = ("office:body", "office:master-styles")
@@ -41,11 +41,11 @@ class Document(ArchiveDocument):
         if b"encryption-data" in archive.files.get("META-INF/manifest.xml", b""):
             raise archive.unreadable("it is encrypted")
         names = ["content.xml", *{"styles.xml"} & archive.files.keys()]
-        # A source is read as it will be written, so that its gaps are those of its translation.
+        # Change the source's markup before reading it, so that its gaps equal its translation's.
         for name, part in archive.parts(names).items():
             archive.files[name] = prepared(archive, part)
         pictures = {
-            name: "preview" if "TablePreview" in name else digest(data)  # A save draws that anew.
+            name: "preview" if "TablePreview" in name else digest(data)  # A save redraws it.
             for name, data in archive.files.items()
             if name.startswith("Pictures/")
         }
@@ -82,7 +82,7 @@ class _Part(Paragraphs):
 
     @cached_property
     def gaps(self) -> list[str]:  # type: ignore[override]
-        """Styles count by what they say, wherever the body uses them."""
+        """Return the body's gaps, with a digest of each style in place of its name."""
         first, last = self._xml.outer(self.body) if self.body else (0, 0)
         bounds = [first, *self._bounds[1:], last]
         return [self.styles.by_target(gap) for gap in map(self._xml.cut, bounds[::2], bounds[1::2])]
@@ -93,7 +93,7 @@ class _Part(Paragraphs):
             constants = list(_constant_cells(sheet))
             ids = ids_of_rows(cell for cell, _ in constants)
             texts += ((cell, e, ids[cell.row]) for cell, e in constants if not is_computed(e))
-        chosen = cells_to_translate(source, [cell for cell, _, _ in texts], _needed(book))
+        chosen = cells_to_translate(source, [cell for cell, _, _ in texts], _referenced_texts(book))
         for cell, element, row_id in texts:
             self._add_paragraphs(element, cell.place, cell not in chosen, row_id)
 
@@ -165,14 +165,14 @@ def _rows(group: Element) -> Iterator[Element]:
         yield from [child] if child.tag == "table-row" else _rows(child)
 
 
-def _needed(element: Element) -> Iterator[str]:
+def _referenced_texts(element: Element) -> Iterator[str]:
     """Yield the texts that formulas, lists of choices, filters and pivot tables depend on."""
     attribute = element.attributes.get
     if formula := attribute("table:formula") or attribute("calcext:value"):
-        yield from needed_by(formula)
+        yield from texts_referenced_by(formula)
     elif element.tag == "content-validation":
         yield from re.findall('"([^"]*)"', attribute("table:condition", ""))
     elif element.tag in ("filter-condition", "filter-set-item", "data-pilot-field"):
         yield attribute("table:value") or attribute("table:source-field-name", "")
     for child in children(element):
-        yield from _needed(child)
+        yield from _referenced_texts(child)

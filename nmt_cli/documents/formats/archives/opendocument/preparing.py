@@ -1,5 +1,6 @@
-"""What a translation needs around its text: its language, boxes that shrink it, cells of its own.
+"""Preparing the markup of an OpenDocument part for its translation.
 
+The language is set, slides' boxes shrink their text to fit, and repeated cells are written out.
 Preparing a part a second time changes nothing.
 """
 
@@ -22,7 +23,7 @@ _SHRINKING = {
     "draw:auto-grow-height": "false",
     "draw:fit-to-size": "false",
 }
-# A cell would show the second of these in place of its paragraphs.
+# An expanded cell loses these attributes. A `string-value` would hide its translated paragraphs.
 _CELL_ATTRIBUTES = re.compile(
     r"""\s(?:table:number-columns-repeated|office:string-value)=(?:"[^"]*"|'[^']*')"""
 )
@@ -33,8 +34,8 @@ def prepared(archive: Archive, part: Source) -> bytes:
     styles = [element for element in xml.elements if element.tag.endswith("style")]
     slides = [element for element in xml.elements if element.name == "draw:page"]
     books = [element for element in xml.elements if element.tag == "spreadsheet"]
-    edits = [*_languages(xml, styles, part), *_shrinking(xml, styles, slides)]
-    edits += _own_cells(xml, books, archive)
+    edits = [*_language_edits(xml, styles, part), *_shrink_to_fit_edits(xml, styles, slides)]
+    edits += _expanded_cells(xml, books, archive)
     return xml.write(edits) if edits else part.content
 
 
@@ -44,8 +45,8 @@ def repeats(element: Element, what: str) -> int:
     return int(count) if re.fullmatch(r"\d{1,18}", count) else 1
 
 
-def _languages(xml: Xml, styles: list[Element], part: Source) -> Iterator[Edit]:
-    """Mark what was in the source language as the target language, and give it that direction."""
+def _language_edits(xml: Xml, styles: list[Element], part: Source) -> Iterator[Edit]:
+    """Give the styles of the source language the target language and its writing direction."""
     if not part.language:
         return
     full = in_full(part.language)
@@ -65,12 +66,12 @@ def _languages(xml: Xml, styles: list[Element], part: Source) -> Iterator[Edit]:
                 yield attribute_edit(xml, properties, language)
         for properties in style.children("paragraph-properties") if was_rtl != is_rtl else ():
             if is_default or "style:writing-mode" in properties.attributes:
-                way = {"style:writing-mode": "rl-tb" if is_rtl else "lr-tb"}
-                yield attribute_edit(xml, properties, way)
+                direction = {"style:writing-mode": "rl-tb" if is_rtl else "lr-tb"}
+                yield attribute_edit(xml, properties, direction)
 
 
-def _shrinking(xml: Xml, styles: list[Element], slides: list[Element]) -> Iterator[Edit]:
-    """Let each box with text keep its size. The program that shows it works out the scale."""
+def _shrink_to_fit_edits(xml: Xml, styles: list[Element], slides: list[Element]) -> Iterator[Edit]:
+    """Make each text box shrink its text instead of growing. The viewer works out the scale."""
     names = {name for slide in slides for name in _styles_of_boxes(slide)}
     for style in styles:
         if style.attributes.get("style:name") not in names:
@@ -92,9 +93,9 @@ def _styles_of_boxes(group: Element) -> Iterator[str]:
             yield attribute("presentation:style-name") or attribute("draw:style-name", "")
 
 
-def _own_cells(xml: Xml, books: list[Element], archive: Archive) -> list[Edit]:
+def _expanded_cells(xml: Xml, books: list[Element], archive: Archive) -> list[Edit]:
     """Write out the cells with text that repeat along a row, as only some may be translated."""
-    cells = [cell for book in books for cell in _stored_cells(book)]
+    cells = [cell for book in books for cell in _cells_to_expand(book)]
     if sum(repeats(cell, "columns") - 1 for cell in cells) > MAX_REPEATED_CELLS:
         raise archive.over_limit(MAX_REPEATED_CELLS, "repeated cells with text")
     size = sum(len(xml.raw(cell)) * repeats(cell, "columns") for cell in cells)
@@ -108,13 +109,13 @@ def _own_cells(xml: Xml, books: list[Element], archive: Archive) -> list[Edit]:
     return edits
 
 
-def _stored_cells(element: Element) -> Iterator[Element]:
+def _cells_to_expand(element: Element) -> Iterator[Element]:
     """Yield the cells with text that repeat, or that have that text in an attribute too."""
     for child in children(element):
-        is_special = repeats(child, "columns") > 1 or "office:string-value" in child.attributes
+        needs_expanding = repeats(child, "columns") > 1 or "office:string-value" in child.attributes
         if not child.tag.endswith("table-cell"):
-            yield from _stored_cells(child)
-        elif is_special and child.child("p") and not is_computed(child):
+            yield from _cells_to_expand(child)
+        elif needs_expanding and child.child("p") and not is_computed(child):
             yield child
 
 

@@ -13,7 +13,7 @@ _REFERENCE = re.compile(r'\s([\w:-]*(?:style-name|page-layout-name)|xlink:href)=
 _IGNORED = re.compile(
     r"style:(name|family|parent-style-name)|officeooo:.*rsid|(fo|style):(rfc-)?(language|country).*"
 )
-# LibreOffice writes these of its own accord, or works them out anew.
+# LibreOffice adds or recomputes these when it saves a file, so they are no edits.
 _NOISE = re.compile(
     r"<text:soft-page-break></>"
     r'| (?:xml:id|text:id|text:continue-list|office:name)="[^"]*"'
@@ -32,17 +32,20 @@ class Styles:
         automatic = lists.get("automatic-styles", [])
         # Styles of cells and shapes refer to those of numbers and lists.
         for style in sorted(automatic, key=lambda style: style.name == "style:style"):
-            parent, own = style.attributes.get("style:parent-style-name", ""), self._spelled(style)
+            parent, own = (
+                style.attributes.get("style:parent-style-name", ""),
+                self._canonical(style),
+            )
             name = style.attributes.get("style:name", "")
             self._targets[name] = f"#{digest(parent + own)}#" if own else parent
         self._names = {target: name for name, target in self._targets.items()}
         named = (
-            e.attributes.get("style:name", "") + self._spelled(e) for e in lists.get("styles", [])
+            e.attributes.get("style:name", "") + self._canonical(e) for e in lists.get("styles", [])
         )
         self.digest = digest("".join(sorted(named)))
 
     def by_target(self, xml: str) -> str:
-        """Put a digest of each style or picture in place of its name. An empty style goes."""
+        """Put a digest of each style or picture in place of its name. Drop empty styles."""
 
         def with_target(found: re.Match[str]) -> str:
             target = self._targets.get(found[2], found[2])
@@ -62,17 +65,19 @@ class Styles:
 
         return _REFERENCE.sub(with_name, xml)
 
-    def _spelled(self, style: Element) -> str:
-        """Return what a style says, which is nothing if it only marks who has typed there."""
-        values = {name: self._value(name, value) for name, value in style.attributes.items()}
+    def _canonical(self, style: Element) -> str:
+        """Return a style's properties as text. A style with only revision ids gives nothing."""
+        values = {
+            name: self._canonical_value(name, value) for name, value in style.attributes.items()
+        }
         if values.get("style:use-optimal-row-height") == "true":
             values.pop("style:row-height", None)
         parts = [f"{name}={value}" for name, value in sorted(values.items()) if value]
-        parts += (p.strip() if isinstance(p, str) else self._spelled(p) for p in style.content)
+        parts += (p.strip() if isinstance(p, str) else self._canonical(p) for p in style.content)
         return f"{style.tag}({' '.join(filter(None, parts))})" if any(parts) else ""
 
-    def _value(self, name: str, value: str) -> str:
-        """Return what counts of an attribute. LibreOffice adds numbers to the names of fonts."""
+    def _canonical_value(self, name: str, value: str) -> str:
+        """Drop the parts of a value that a save changes, such as the number after a font's name."""
         if _IGNORED.fullmatch(name) or (
             name == "style:writing-mode" and value in ("page", "lr-tb")
         ):
@@ -83,5 +88,5 @@ class Styles:
 
 
 def layout_of(xml: str) -> str:
-    """Leave out what a program changes of its own accord when it saves a file."""
+    """Normalise markup, so that saving a file without an edit gives the same result."""
     return _NOISE.sub("", office.layout_of(_RESULT.sub(r"\1>", xml)))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from nmt_cli.corpus.formats.xml_elements import Element
 from nmt_cli.documents.formats.archives.container import ArchiveDocument
-from nmt_cli.documents.formats.archives.direction import directions, with_turned_slide
+from nmt_cli.documents.formats.archives.direction import directions, slide_with_direction
 from nmt_cli.documents.formats.archives.elements import descendants, prefix_of
 from nmt_cli.documents.formats.archives.office import Links, Package, digest_of_all, layout_of
 from nmt_cli.documents.formats.archives.powerpoint.fitting import Fitter
@@ -21,7 +21,8 @@ _ASSETS = (
     r"ppt/(presentation\.xml|(media|embeddings|charts|diagrams|comments|theme|slide(Layout|Master)s)"
     r"/[^/]+)"
 )
-_PROOFING = re.compile(r'\s(?:lang|altLang|dirty|err|smtClean)="[^"]*"')  # It is about the source.
+# These attributes hold the language and the spelling check of the source's words.
+_PROOFING = re.compile(r'\s(?:lang|altLang|dirty|err|smtClean)="[^"]*"')
 
 
 class Document(ArchiveDocument):
@@ -33,10 +34,10 @@ class Document(ArchiveDocument):
             places[slide] = f"slide {number}"
             places |= dict.fromkeys(package.related(slide, "notesSlide"), f"slide {number}, notes")
         was_rtl, is_rtl = directions(source)
-        # A source is read as it will be written, so that its gaps are those of its translation.
+        # Change the source's markup before reading it, so that its gaps equal its translation's.
         if was_rtl != is_rtl and not source.known_texts:
             for name, part in package.parts(places).items():
-                package.files[name] = with_turned_slide(part, is_rtl)
+                package.files[name] = slide_with_direction(part, is_rtl)
         assets = package.digests(_ASSETS)
         known = assets | places  # A link may lead to a slide, whose name changes with each save.
         parts = {
@@ -76,7 +77,7 @@ class _Slide(Paragraphs):
 
     @cached_property
     def gaps(self) -> list[str]:  # type: ignore[override]
-        """A shape's link or picture is a part of the layout."""
+        """Return the gaps, with a digest of each link's or picture's target in place of its id."""
         return list(map(self._references.by_target, super().gaps))
 
     def _read(self, paragraph: Element, translate: Translate, place: str) -> Iterator[Piece]:

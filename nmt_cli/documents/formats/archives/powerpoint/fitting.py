@@ -81,7 +81,7 @@ class Fitter:
 
 
 def _inherited(shape: Element, layout: _Template, master: _Template) -> list[Element]:
-    """Return a placeholder's models: the layout's, the master's, and then the master's style."""
+    """Return what a placeholder inherits from: the layout, the master, and the master's style."""
     if not (placeholder := _placeholder(shape)):
         return []
     index, kind = placeholder
@@ -98,16 +98,15 @@ def _placeholder(shape: Element) -> tuple[str, str] | None:
     return found.attributes.get("idx", "0"), kind
 
 
-def _scale(before: Element, after: Element, models: list[Element]) -> int | None:
+def _scale(before: Element, after: Element, inherited: list[Element]) -> int | None:
     """Return a smaller scale in per cent, if the new text needs more room than there is."""
-    shapes = [before, *models]
+    shapes = [before, *inherited]
     if not (box := _box(shapes)):
         return None
-    stored = (
-        _number(descendants(shapes, "txBody", "bodyPr", "normAutofit"), "fontScale", 100_000) / 1000
-    )
-    old_width, old_height = _extent(_paragraphs(before, models), box, stored)
-    paragraphs = _paragraphs(after, models)
+    autofits = descendants(shapes, "txBody", "bodyPr", "normAutofit")
+    stored = _number(autofits, "fontScale", 100_000) / 1000
+    old_width, old_height = _extent(_paragraphs(before, inherited), box, stored)
+    paragraphs = _paragraphs(after, inherited)
     # Text may take the room that its source took, even if that is more than the box has.
     for scale in (stored, *(each for each in _SCALES if each < stored)):
         width, height = _extent(paragraphs, box, scale)
@@ -117,10 +116,8 @@ def _scale(before: Element, after: Element, models: list[Element]) -> int | None
 
 
 def _box(shapes: list[Element]) -> _Box | None:
-    extents, bodies = (
-        descendants(shapes, "spPr", "xfrm", "ext"),
-        descendants(shapes, "txBody", "bodyPr"),
-    )
+    extents = descendants(shapes, "spPr", "xfrm", "ext")
+    bodies = descendants(shapes, "txBody", "bodyPr")
     left, right, top, bottom = (_number(bodies, *inset) for inset in _INSETS.items())
     width = (_number(extents, "cx", 0) - left - right) / _EMU
     height = (_number(extents, "cy", 0) - top - bottom) / _EMU
@@ -129,8 +126,8 @@ def _box(shapes: list[Element]) -> _Box | None:
     return _Box(width, height, _attribute(bodies, "wrap") != "none") if width > 0 else None
 
 
-def _paragraphs(shape: Element, models: list[Element]) -> list[_Paragraph]:
-    styles = [_find(each, "txBody", "lstStyle") or each for each in (shape, *models)]
+def _paragraphs(shape: Element, inherited: list[Element]) -> list[_Paragraph]:
+    styles = [_find(each, "txBody", "lstStyle") or each for each in (shape, *inherited)]
     found = []
     for paragraph in descendants([shape], "txBody", "p"):
         own = paragraph.children("pPr")
@@ -151,7 +148,7 @@ def _extent(paragraphs: list[_Paragraph], box: _Box, scale: float) -> tuple[floa
         for line in text.split("\n"):
             words = [_width(word) * em for word in (_words(line) if box.wraps else [line])]
             widest = max(widest, indent + max(words, default=0))
-            height += _LINE_HEIGHT * em * (_lines(words, room) if box.wraps else 1)
+            height += _LINE_HEIGHT * em * (_line_count(words, room) if box.wraps else 1)
         height += _PARAGRAPH_GAP * em
     return widest, height
 
@@ -165,7 +162,7 @@ def _width(word: str) -> float:
     return sum(1 if unicodedata.east_asian_width(c) in "WF" else _LETTER_WIDTH for c in word)
 
 
-def _lines(words: list[float], room: float) -> int:
+def _line_count(words: list[float], room: float) -> int:
     count, used = 1, 0.0
     for word in words:
         if used and used + word > room:
@@ -190,7 +187,7 @@ def _find(element: Element, *path: str) -> Element | None:
 
 
 def _attribute(elements: list[Element], name: str) -> str:
-    """Return the value that the first of the elements to have an attribute gives it."""
+    """Return an attribute's value from the first element that has it."""
     return next((each.attributes[name] for each in elements if name in each.attributes), "")
 
 
