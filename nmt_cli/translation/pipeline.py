@@ -101,11 +101,13 @@ class Pipeline:
         return search
 
     def _approved(self, line: Line, part: Part) -> Draft | None:
-        """Look up one sentence of a line. One with spans is left to steering, which places them."""
+        """Look up one sentence of a line. One with codes is left to steering, which places them."""
         memory, subwords = self.options.memory, self.searcher.subwords
-        if not memory or line.prefix or part.capitals or any(kept.span for kept in part.kept):
+        if not memory or line.prefix or part.capitals:
             return None
-        if not (match := approved(memory, self.options.glossary, [part.source.text])):
+        if not all(isinstance(piece, str) for kept in part.kept for piece in kept.span):
+            return None
+        if not (match := approved(memory, self.options.glossary, [part.with_spans])):
             return None
         text = shown(match.pieces).strip()
         if markup.read(text, "none") != [text]:  # Its tags would be escaped, as a model's text is.

@@ -8,7 +8,6 @@ from itertools import starmap
 from nmt_cli.engines.interface import Floats, Pair
 from nmt_cli.memory import Match, Memory
 from nmt_cli.search.processors.following import Following
-from nmt_cli.text.pieces import shown
 from nmt_cli.text.spans import MARKER
 from nmt_cli.translation.adapting.guides import Precedent
 from nmt_cli.translation.searching import Search, Searcher
@@ -80,8 +79,7 @@ class Adapter:
     def _precedents(self, search: Search) -> list[Precedent]:
         """Return the matches that are to steer a search, the closest first."""
         part = search.part
-        spans = ((kept.start, kept.end, shown(kept.span)) for kept in part.kept if kept.span)
-        matches = self.memory.close(part.source.edited(spans).text, _MATCHES, _LEAST_SIMILARITY)
+        matches = self.memory.close(part.with_spans, _MATCHES, _LEAST_SIMILARITY)
         drafts = (
             self._as_draft(match, search)
             for match in matches

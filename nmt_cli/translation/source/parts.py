@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from nmt_cli.search.processors.following import Following
-from nmt_cli.text.pieces import Copied, Piece, written
+from nmt_cli.text.pieces import Copied, Piece, shown, written
 from nmt_cli.text.words import Range
 from nmt_cli.translation.source.tags import Tag
 from nmt_cli.translation.source.tracked import Tracked
@@ -83,6 +83,12 @@ class Part(NamedTuple):
     spaced: bool = True  # Whether a space separates it from the part before.
     capitals: bool = False  # Whether its translation is to be put in capitals.
     adaptation: Adaptation | None = None
+
+    @property
+    def with_spans(self) -> str:
+        """The source's text, with its spans in place of their stand-ins."""
+        spans = ((kept.start, kept.end, shown(kept.span)) for kept in self.kept if kept.span)
+        return self.source.edited(spans).text
 
 
 @dataclass
