@@ -127,7 +127,9 @@ def test_unclear_languages_are_refused(files):
 
 def test_the_vocabulary_is_fair_to_a_small_language(files):
     preprocess(files, "--vocab-size", 420)
-    sides = [files / f"train.en-{code}.{side}" for code in ("de", "bzd") for side in ("en", code)]
+    sides = {"all.en": ("en-de.en", "en-bzd.en"), "all.de": ("en-de.de", "en-bzd.bzd")}
+    for side, names in sides.items():  # These are the same pairs, as if in one direction.
+        Path(side).write_bytes(b"".join((files / f"train.{name}").read_bytes() for name in names))
     nmt("preprocess", *sides, "--vocab-size", 420, "--data", "joined")
     text = " ".join((files / "dev.en-bzd.bzd").read_text().split())
     fair, joined = (DataFolder(Path(name)).subwords() for name in ("nmt-data", "joined"))
