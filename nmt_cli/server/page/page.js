@@ -329,7 +329,7 @@ function spliced(characters, ranges) {
 
 function sentenceElement(sentence, { flags, origin }, content) {
   const made = element("span", { className: `sentence from-${origin}`, role: "button", tabIndex: 0 }, content);
-  const mark = { memory: "From the memory.", edit: "Your edit." }[origin] ?? "";
+  const mark = { memory: "From the memory.", adapted: "Adapted from the memory.", edit: "Your edit." }[origin] ?? "";
   made.dataset.reasons = reasons(flags);
   made.title = `${mark} ${reasons(flags)}`.trim();
   made.classList.toggle("flagged", flags.length > 0);

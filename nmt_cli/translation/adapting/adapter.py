@@ -9,6 +9,7 @@ from nmt_cli.engines.interface import Floats, Pair
 from nmt_cli.memory import Match, Memory
 from nmt_cli.search.processors.following import Following
 from nmt_cli.text.spans import MARKER
+from nmt_cli.text.words import capitalized
 from nmt_cli.translation.adapting.guides import Precedent
 from nmt_cli.translation.searching import Search, Searcher
 from nmt_cli.translation.source.parts import Adaptation, Part, Prefix
@@ -18,10 +19,10 @@ from nmt_cli.translation.target.drafts import Draft
 from nmt_cli.translation.target.respelling import decoded
 
 _MATCHES = 3
-_LEAST_SIMILARITY = 0.4
+_LEAST_SIMILARITY = 0.5
 _FURTHEST = 1.5  # A match that differs this many times as much as the best is left out.
 _TEMPERATURE = 0.12  # A match that is less similar by this much has 1/e of the weight.
-_SHORTEST = 0.9  # A result should have this share of the tokens that its closest match suggests.
+_SHORTEST = 0.8  # A result should have this share of the tokens that its closest match suggests.
 _SHORTFALL = 1.0  # Each token that it lacks costs this, times the match's similarity.
 _LONGEST = 4  # An approved text with this many times its source's tokens is no translation of it.
 _FORCED_AT_ONCE = 512  # Each match holds all its layers' attention until it is reduced.
@@ -93,6 +94,11 @@ class Adapter:
         source, target, subwords = match.source, match.target, self.searcher.subwords
         if not MARKER.match(search.part.source.text) and MARKER.match(source):
             source, target = (MARKER.sub("", side, 1).strip() for side in (source, target))
+        if (
+            search.part.source.text[0].isupper()
+            and target.split()[:1] == target.lower().split()[:1]
+        ):
+            target = capitalized(target)  # A word such as iPhone keeps its spelling.
         part = self.preparer.as_one_part(source, search.line.code)
         target = Prefix.of(target, part.kept).text
         tokens = [*subwords.encode_text(target, "target"), subwords.eos]

@@ -21,8 +21,8 @@ from nmt_cli.translation.target.drafts import Draft
 # These were tuned on validation sets of software help and of support chat.
 _MOVED = 0.3  # A source word that has only moved counts as this much of a change.
 _DISTRUST = 0.8  # A word that attends only to changed words loses this share of its trust.
-_FAINT, _FIRM = 0.35, 0.55  # Between these similarities, a head start grows to its full size.
-_FAINT_STRENGTH = 0.3
+_FAINT, _FIRM = 0.35, 0.7  # Between these similarities, a head start grows to its full size.
+_FAINT_STRENGTH = 0.4
 _MARGIN = 1.0  # A firm match's token gets this much more than the model had against it.
 _LEAVING, _MID_WORD, _SKIPPING = 1.5, 1.0, 0.5  # A guide has these costs for an equal source.
 _TOLERATED = 1.5  # A token that loses this much log-probability keeps 1/e of its trust.
