@@ -63,10 +63,10 @@ def test_an_open_pipe_is_answered_at_once_in_an_ascii_locale(model, translator):
 def test_nbest_lists(model, translator, sources):
     options = ["translate", write("in", sources[:2]), "-m", model, "--nbest", 3, "--device", "cpu"]
     expected = translator.translate(sources[:2], nbest=3)
-    keys = "text", "logprob", "length", "score"
+    keys = "text", "logprob", "length", "score", "flags"
     hypotheses = ([{key: getattr(h, key) for key in keys} for h in r.hypotheses] for r in expected)
     assert records(nmt(*options, "--format", "jsonl")) == [
-        {"source": source, "hypotheses": own, "flags": []}
+        {"source": source, "hypotheses": own, "flags": [], "origin": "model"}
         for source, own in zip(sources, hypotheses, strict=False)
     ]
     assert [line.split("\t") for line in nmt(*options).stdout.splitlines()] == [

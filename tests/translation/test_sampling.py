@@ -79,7 +79,8 @@ def test_samples_keep_a_prefix_a_term_and_the_cap_in_any_batch(translator, sourc
     assert "Zebra" in results[0][1].text
     result, (trace,) = translator.trace(sources[0], nbest=3, max_length=3, **HOT)
     assert [h.length for h in result.hypotheses] == [3] * 3
-    assert trace.hypotheses == result.hypotheses
+    unchecked = [replace(h, flags=[]) for h in result.hypotheses]  # Flags come after the search.
+    assert trace.hypotheses == unchecked
 
 
 def test_sampling_on_the_command_line_wins_over_configured_penalties(model, sources):
