@@ -29,7 +29,7 @@ _FORCED_AT_ONCE = 512  # Each match holds all its layers' attention until it is 
 
 # A result is stale if the match's source explains it better than its own source does. These two
 # are differences between those log-probabilities.
-_STALE = 2.5  # Above this, the part is searched again: with less trust, and then with none.
+_STALE = 0.5  # Above this, the part is searched again: with less trust, and then with none.
 _SUSPECT = -1.0  # Above this, the result is flagged.
 _CHECKED = 0.6  # A less similar match cannot outweigh the new source.
 
@@ -92,8 +92,10 @@ class Adapter:
     def _as_draft(self, match: Match, search: Search) -> Draft:
         """Write a match as the model would have: with stand-ins, and without a list's marker."""
         source, target, subwords = match.source, match.target, self.searcher.subwords
-        if not MARKER.match(search.part.source.text) and MARKER.match(source):
-            source, target = (MARKER.sub("", side, 1).strip() for side in (source, target))
+        if not MARKER.match(search.part.source.text) and (marker := MARKER.match(source)):
+            source = source[marker.end() :].strip()
+            is_same = target.lower().startswith(marker[0].lower())  # It may be D) for d).
+            target = (target[marker.end() :] if is_same else MARKER.sub("", target, 1)).strip()
         if (
             search.part.source.text[0].isupper()
             and target.split()[:1] == target.lower().split()[:1]
