@@ -9,7 +9,7 @@ from nmt_cli.documents.segments import CloseMatch, Segment, Usage
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import check_unicode, normalize
 from nmt_cli.text.pieces import Code, Piece, joined, shown, written
-from nmt_cli.translation.adapting.exact import approved
+from nmt_cli.translation.adapting.exact import approved, keeps_terms
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import compile_patterns, load_glossary
 from nmt_cli.translation.source.sentences import find_sentences, gap_after
@@ -63,7 +63,7 @@ class Translations:
     def look_up(self, source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment:
         """Find what bears on a segment. Its basis does not depend on the corrections."""
         if usage.get("whole"):
-            segment = _message(self._approved, source, place, usage)
+            segment = _message(self._approved, self._glossary, source, place, usage)
             if not segment.changed:
                 return segment
             segment.basis.append(shown(segment.target))
@@ -80,7 +80,7 @@ class Translations:
     def ask(self, source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment:
         """Count a segment's passages, and note those that the model is to translate."""
         if usage.get("whole"):
-            return _message(self._memory, source, place, usage)
+            return _message(self._memory, self._glossary, source, place, usage)
         segment = Segment(place, source, source)
         for part in self._parts(self._memory, source, usage):
             if isinstance(part, _LookedUp):
@@ -106,7 +106,7 @@ class Translations:
 
     def get(self, source: list[Piece], place: str, /, **usage: Unpack[Usage]) -> Segment:
         if usage.get("whole"):
-            return _message(self._memory, source, place, usage)
+            return _message(self._memory, self._glossary, source, place, usage)
         segment = Segment(place, source)
         for part in self._parts(self._memory, source, usage):
             if isinstance(part, _LookedUp):
@@ -209,9 +209,16 @@ def _looked_up(
     return _LookedUp(part, approved(memory, glossary, part.pieces, usage.get("context", ""), count))
 
 
-def _message(memory: "Memory | None", source: list[Piece], place: str, usage: Usage) -> Segment:
+def _message(
+    memory: "Memory | None",
+    glossary: Glossary | None,
+    source: list[Piece],
+    place: str,
+    usage: Usage,
+) -> Segment:
     context, count = usage.get("context", ""), usage.get("count")
-    if not (memory and (match := memory.message(written(source), context, count))):
+    match = memory.message(written(source), context, count) if memory else None
+    if not (match and keeps_terms(glossary, source, match.pieces)):
         return Segment(place, source, source)
     return Segment(
         place, source, match.pieces, changed=True, flags=match.flags, passages=1, remembered=1

@@ -71,8 +71,9 @@ class Query:
         """Return the target with this query's codes, or None if it cannot stand for the query."""
         if _placeholders(source) != _placeholders(target):
             return None
+        # Most matches are plain and equal, and need no fitting.
         if self._is_plain and source == self._shown and not _NUMBERED_TAG.search(target):
-            return ExactMatch(list(joined(self._with_line_breaks([target]))), [])  # Most are so.
+            return ExactMatch(list(joined(self._with_line_breaks([target]))), [])
         own = self._spellings(source)
         approved = inline.read(source, own)
         if _wording(approved) != _wording(self._pieces):
@@ -104,7 +105,10 @@ class Query:
         return spellings
 
     def _put_own_codes(self, target: list[Piece], approved: list[Piece]) -> list[_Element] | None:
-        """Replace the target's codes. Return the formatting that is missing, or None for a word."""
+        """Replace the target's codes with the caller's, and return those that found no place.
+
+        Return None if a code that stands for a word is lost or added, as the match is then wrong.
+        """
         free = defaultdict[object, list[_Element]](list)
         for element in _elements(self._pieces):
             free[element.place].append(element)

@@ -12,8 +12,8 @@ import msgspec
 import tantivy
 from xxhash import xxh3_64_intdigest
 
-_POSTINGS = 6000  # A look-up reads about this many, so its time does not grow with the index.
-_CANDIDATES = 48
+_POSTINGS = 6000  # A look-up reads about this many postings, however large the index is.
+_CANDIDATES = 48  # A look-up returns this many keys, for the caller to compare word by word.
 _MOST_TERMS = 32
 _WRITER_BYTES = 256_000_000
 
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     source: str
     target: str
     context: str = ""
-    counts: bytes = b""  # A plural form is for these counts, of those below 200.
+    counts: bytes = b""  # A plural form lists the counts below 200 that it is for.
     is_exact: bool = True  # One sentence of an approved pair, say, is only ever a close match.
 
 

@@ -31,7 +31,7 @@ class Match(NamedTuple):
 
 
 class _Candidate(NamedTuple):
-    layer: int  # The number of its index. The lowest wins.
+    layer: int  # This is the position of its index in the memory. The lowest wins.
     entry: Entry
     match: ExactMatch
 
@@ -137,7 +137,7 @@ class Memory:
             for number, index in enumerate(self._indices)
             for key in keys
             for entry in index.entries(key)
-            if entry.is_exact and _is_for(entry, count)
+            if entry.is_exact and _suits_count(entry, count)
             if (match := query.fit(entry.source, entry.target))
         ]
         if context and any(each.entry.context == context for each in found):
@@ -159,8 +159,8 @@ class Memory:
         return chosen
 
 
-def _is_for(entry: Entry, count: int | None) -> bool:
-    """Tell whether an entry has the right plural form. With no count, the usual two will do."""
+def _suits_count(entry: Entry, count: int | None) -> bool:
+    """Tell whether an entry has the right plural form. With no count, one or many will do."""
     if not entry.counts:
         return True
     if count is None:
@@ -169,8 +169,8 @@ def _is_for(entry: Entry, count: int | None) -> bool:
 
 
 def _match(text: str, entries: list[Entry]) -> Match:
-    """Take the last entry for exact matches, or else the last. Addresses count as words here."""
-    usual = (entry for entry in reversed(entries) if _is_for(entry, None) and entry.is_exact)
+    """Make a match of the last entry, preferring a whole pair. A changed URL counts as a change."""
+    usual = (entry for entry in reversed(entries) if _suits_count(entry, None) and entry.is_exact)
     entry = next(usual, entries[-1])
     source = bare_text(entry.source)
     return Match(source, bare_text(entry.target), similarity(key_of(text), key_of(source)))

@@ -1,6 +1,6 @@
 """One call's work: search each line's parts, search again for what they lack, and join them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from nmt_cli.search.request import Request
 from nmt_cli.text import markup
 from nmt_cli.text.languages import base_code
 from nmt_cli.text.pieces import Piece, shown
-from nmt_cli.translation.adapting.exact import approved
+from nmt_cli.translation.adapting.exact import approved, has_tags, unescaped
 from nmt_cli.translation.flags import worst_first
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.rescuing import Rescuer
@@ -58,15 +58,19 @@ class Pipeline:
         ]
         every = [search for own in by_line for search in own]
         searches = [search for search in every if not search.is_approved]
+        adapter = None
         if memory := self.options.memory:
             from nmt_cli.translation.adapting.adapter import Adapter  # It imports the memory.
 
-            Adapter(memory, self.searcher, self.preparer, self._ask).run(searches, on_progress)
+            adapter = Adapter(memory, self.searcher, self.preparer, self._ask)
+            adapter.run(searches, on_progress)
         else:
             self.searcher.run(searches, on_progress)
         asked = self.searcher.options
         if not (self.options.raw or asked.nbest > 1 or asked.sampler):
             Rescuer(self.searcher, self.checker)(searches)
+        if adapter:
+            adapter.flag_stale()
         if lacking := [search for search in searches if search.drafts[0].missing]:
             Retrier(self.searcher, self.preparer, self.constrainer)(lacking)
         for line, own in zip(lines, by_line, strict=True):
@@ -79,9 +83,10 @@ class Pipeline:
         """Return a line's hypotheses, the best first. The nth joins the nth draft of each part."""
         if line.approved:
             return [TranslatedPieces(line.approved.pieces, line.approved.flags, 0, 0, (), "memory")]
-        rows = zip(*(search.drafts for search in searches), strict=False) if searches else [()]
         origin = _origin(searches)
-        hypotheses = [self._join(line, drafts)._replace(origin=origin) for drafts in rows]
+        hypotheses = [
+            self._join(line, drafts)._replace(origin=origin) for drafts in _rows(searches)
+        ]
         if len(hypotheses) > 1 and not self.searcher.options.mbr and origin == "model":
             hypotheses.sort(key=self._score, reverse=True)
         return hypotheses
@@ -103,15 +108,19 @@ class Pipeline:
     def _approved(self, line: Line, part: Part) -> Draft | None:
         """Look up one sentence of a line. One with codes is left to steering, which places them."""
         memory, subwords = self.options.memory, self.searcher.subwords
-        if not memory or line.prefix or part.capitals:
+        if not memory or line.prefix or part.capitals or self.searcher.is_redirected(line):
             return None
         if not all(isinstance(piece, str) for kept in part.kept for piece in kept.span):
             return None
         if not (match := approved(memory, self.options.glossary, [part.with_spans])):
             return None
+        if self.options.markup != "none":
+            match = unescaped(match, part.with_spans)
         text = shown(match.pieces).strip()
-        if markup.read(text, "none") != [text]:  # Its tags would be escaped, as a model's text is.
+        if has_tags(text):  # They would be escaped, as a model's text is.
             return None
+        if self._needs_restoring(line):  # Restoring keeps only plain spaces between words.
+            text = " ".join(text.split())
         tokens = [*subwords.encode_text(text, "target"), subwords.eos]
         draft = Draft(part._replace(kept=()), subwords, text, tokens, forced=frozenset(match.flags))
         draft.is_approved = True
@@ -175,6 +184,13 @@ class Pipeline:
 
     def _score(self, found: TranslatedPieces) -> float:
         return self.searcher.options.score(found.logprob, found.length) if found.length else 0.0
+
+
+def _rows(searches: list[Search]) -> Iterator[list[Draft]]:
+    """Yield the drafts of each hypothesis. An approved sentence is the same in all of them."""
+    count = min((len(search.drafts) for search in searches if not search.is_approved), default=1)
+    for rank in range(count):
+        yield [search.drafts[0 if search.is_approved else rank] for search in searches]
 
 
 def _origin(searches: list[Search]) -> str:

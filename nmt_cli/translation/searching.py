@@ -78,6 +78,11 @@ class Searcher:
         """Count the source's tokens, without its prefix and its end."""
         return len(part.ids) - 1 - len(self.direction.source_prefix)
 
+    def is_redirected(self, line: Line) -> bool:
+        """Tell whether a line's code, such as >>fra<<, names another language than the call's."""
+        prefix = self.direction.source_prefix
+        return bool(line.code and prefix) and line.code not in prefix
+
     def as_asked(self, request: Request, line: int, part: int) -> Request:
         """Add the user's width and sampler. Only the first search of a part has them."""
         options = self.options

@@ -1,12 +1,18 @@
 """Translating with a memory. The references say what the toy model's language pair should give."""
 
 import json
+import math
+from dataclasses import replace
 
 import pytest
 
-from nmt_cli import Memory
+from nmt_cli import Memory, Translator
+from nmt_cli.documents.translating import Translations
 from nmt_cli.search.scheduler import Scheduler
-from tests.helpers import nmt
+from nmt_cli.text.languages import Languages
+from nmt_cli.translation.adapting import adapter
+from nmt_cli.translation.rescuing import Rescuer
+from tests.helpers import nmt, refused
 
 
 def memory_of(*pairs):
@@ -26,12 +32,13 @@ def pairs(corpus, sources, translator):
 
 @pytest.fixture(scope="module")
 def edits(pairs):
-    """Each has a pair, and the same pair with another second word."""
+    """Each has a pair, and the same pair with another second word, which suits its first."""
     found = []
     for pair in pairs:
         words = [side.split() for side in pair]
         for other in ([side.split() for side in each] for each in pairs):
-            if other[0][1] not in words[0]:
+            has_same_article = all(a[0] == b[0] for a, b in zip(words, other, strict=True))
+            if has_same_article and other[0][1] not in words[0]:
                 new = [" ".join([a[0], b[1], *a[2:]]) for a, b in zip(words, other, strict=True)]
                 found.append((pair, tuple(new)))
                 break
@@ -102,3 +109,98 @@ def test_the_earlier_memory_wins_on_the_command_line(model, tmp_path):
     rows = map(json.loads, (tmp_path / "out").read_text().splitlines())
     found = [(row["hypotheses"][0]["text"], row["origin"]) for row in rows]
     assert found == [("Guten Tag.", "memory"), ("Danke.", "memory")]
+
+
+def test_the_output_may_not_replace_a_file_of_the_memory(model, tmp_path):
+    (tmp_path / "old.en").write_text("Good day.\n")
+    (tmp_path / "old.de").write_text("Guten Tag.\n")
+    (tmp_path / "in.txt").write_text("Thank you.\n")
+    assert "old.de" in refused(
+        "translate", "in.txt", "-o", "old.de", "-m", model, "--memory", "old"
+    )
+    assert (tmp_path / "old.de").read_text() == "Guten Tag.\n"
+
+
+@pytest.mark.parametrize("keywords", [{}, {"sample": True}])
+def test_an_approved_sentence_starts_every_hypothesis(translator, sources, keywords):
+    memory = memory_of(("It rains.", "Es regnet."))
+    (result,) = translator.translate(
+        [f"It rains. {sources[0]}"], memory=memory, nbest=3, split_sentences=True, **keywords
+    )
+    assert [each.text[:10] for each in result.hypotheses] == ["Es regnet."] * 3
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("Fish and chips.", "Fisch &amp; Chips."),
+        ("Fish and chips. Tom and Jerry.", "Fisch &amp; Chips. Tom &amp; Jerry."),
+        ("Write &amp;lt; here.", "Schreib &amp;lt; hier."),
+        ("Type &lt;b&gt;x&lt;/b&gt; here.", "Tipp &lt;b&gt;x&lt;/b&gt; hier."),
+    ],
+)
+def test_approved_text_is_escaped_once(translator, line, expected):
+    memory = memory_of(
+        ("Fish and chips.", "Fisch &amp; Chips."),
+        ("Tom and Jerry.", "Tom & Jerry."),
+        ("Write &lt; here.", "Schreib &lt; hier."),
+        ("Type <b>x</b> here.", "Tipp <b>x</b> hier."),
+    )
+    (result,) = translator.translate([line], memory=memory, markup="html", split_sentences=True)
+    assert result.text == expected
+
+
+def test_tags_that_only_the_approved_text_has_do_not_show_as_text(translator, pairs):
+    source, target = pairs[0]
+    memory = memory_of((source, f"<b>{target}</b>"))
+    assert translator.translate([source], memory=memory, markup="html")[0].text == target
+
+
+def test_a_no_break_space_still_parts_the_words_of_a_list_item(translator):
+    memory = memory_of(("It rains.", "Es\u00a0regnet."))
+    (result,) = translator.translate(["- It rains."], memory=memory)
+    assert result.text.split() == ["-", "Es", "regnet."]
+
+
+def test_a_match_may_be_only_a_list_marker(translator):
+    (result,) = translator.translate(["a •"], memory=memory_of(("•", "Hund")), raw=True)
+    assert result.origin == "adapted"
+
+
+def test_a_term_in_an_address_does_not_spoil_an_exact_match(translator):
+    source, target = "See https://a.org/file now.", "Sieh https://a.org/file jetzt."
+    memory = memory_of((source, target))
+    (result,) = translator.translate([source], memory=memory, glossary={"file": "Datei"})
+    assert (result.text, result.origin) == (target, "memory")
+
+
+@pytest.mark.parametrize(("term", "is_used"), [("Akte", True), ("Datei", False)])
+def test_a_glossary_wins_over_a_whole_message(term, is_used):
+    memory = memory_of(("Open the file {name}", "Akte {name} öffnen"))
+    keywords = {"glossary": {"file": term, "name": "Bezeichnung"}}
+    translations = Translations(None, Languages("en", "de"), keywords, memory)
+    assert translations.ask(["Open the file {name}"], "key", whole=True).changed == is_used
+
+
+def test_every_hypothesis_and_a_rescued_one_are_checked_for_staleness(
+    translator, edits, monkeypatch
+):
+    def rescue(_, searches):
+        for search in searches:
+            search.drafts = [replace(search.drafts[0], forced=frozenset())]
+
+    monkeypatch.setattr(adapter, "_SUSPECT", -math.inf)
+    monkeypatch.setattr(adapter, "_STALE", math.inf)
+    monkeypatch.setattr(Rescuer, "__call__", rescue)
+    old, (source, _) = edits[0]
+    for nbest in (1, 3):
+        (result,) = translator.translate([source], memory=memory_of(old), nbest=nbest)
+        assert ["stale" in each.flags for each in result.hypotheses] == [True] * nbest
+
+
+def test_a_line_that_names_another_language_does_not_use_the_memory(imported):
+    translator = Translator.load(imported, device="cpu", langs="en-de")
+    memory = memory_of(("The dog sees a cat.", "Der Hund sieht eine Katze."))
+    lines = [">>deu<< The dog sees a cat.", ">>fra<< The dog sees a cat."]
+    results = translator.translate(lines, beam=1, max_length=4, memory=memory)
+    assert [each.origin for each in results] == ["memory", "model"]

@@ -90,7 +90,8 @@ def translate(
             routes.single(translator, "--trace")
         if memories:
             languages = langs or translator.direction().languages
-            keywords["memory"] = load_memory(memories, languages, encoding)
+            keywords["memory"] = memory = load_memory(memories, languages, encoding)
+            streams.check_output(output, memory.paths if memory else [])  # A name may be a prefix.
         keywords |= text_keywords(translator, encoding) | by_direction
         drawn = alignment and on_screen and output_format == "text"
         if output_format == "jsonl":

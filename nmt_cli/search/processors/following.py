@@ -23,7 +23,7 @@ class GuideToken(NamedTuple):
     trust: float  # It is 1 if the token's source words are unchanged, and 0 if they are gone.
     head_start: float
     starts_word: bool
-    is_distinctive: bool  # A hypothesis that writes it is here, wherever it was before.
+    is_distinctive: bool  # A hypothesis that writes it jumps to this place, however far.
 
 
 class Position(NamedTuple):
@@ -32,6 +32,8 @@ class Position(NamedTuple):
 
 
 class Offers(NamedTuple):
+    """What a guide adds to each next token's score, and takes from it, at one position."""
+
     named: dict[int, tuple[float, float]]  # Each of these tokens has a head start and a cost.
     cost: float  # Any other token costs this.
 
@@ -53,6 +55,7 @@ class Guide:
         return self._offers[position]
 
     def after(self, position: Position, token: int) -> Position:
+        """Return where a hypothesis is in the translation once it has written `token`."""
         at = position.next
         if self.tokens[at].id == token:
             return Position(min(at + 1, len(self.tokens) - 1), min(position.run + 1, _IN_STEP))
@@ -72,8 +75,8 @@ class Guide:
             named[here.id] = here.head_start * (_AFTER_ONE_TOKEN if is_tentative else 1), 0.0
             leaving += 0.0 if here.starts_word else self.mid_word_cost * here.trust
         later = range(at + 1 if run else at, end)
-        entries = (i for i in later if tokens[i].starts_word and tokens[i].trust > _LEAST_TRUST)
-        for index in islice(entries, _WORDS_AHEAD):
+        word_starts = (i for i in later if tokens[i].starts_word and tokens[i].trust > _LEAST_TRUST)
+        for index in islice(word_starts, _WORDS_AHEAD):
             cost = self._skipping(at, index) + (leaving if run == _IN_STEP else 0.0)
             named.setdefault(tokens[index].id, (tokens[index].head_start, cost))
         named.setdefault(tokens[end].id, (0.0, leaving + self._skipping(at, end)))

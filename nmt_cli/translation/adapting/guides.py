@@ -1,8 +1,8 @@
 """Turning a close match into a guide for the search: which of its words hold, and how firmly.
 
-The model is forced through the approved translation on its own source. A token's head start is
-what the model had against it there. So the match's wording wins where the source is the same, and
-loses where the new source makes it less probable than it was.
+The model is forced through the approved translation on its own source. A token's head start
+cancels the negative log-probability that it has there. So the match's wording wins where the source
+is the same, and loses where the new source makes it less probable than it was.
 """
 
 from dataclasses import dataclass, field
@@ -22,11 +22,11 @@ from nmt_cli.translation.target.drafts import Draft
 _MOVED = 0.3  # A source word that has only moved counts as this much of a change.
 _DISTRUST = 0.8  # A word that attends only to changed words loses this share of its trust.
 _FAINT, _FIRM = 0.35, 0.7  # Between these similarities, a head start grows to its full size.
-_FAINT_STRENGTH = 0.4
-_MARGIN = 1.0  # A firm match's token gets this much more than the model had against it.
+_FAINT_STRENGTH = 0.4  # A faint match's head starts have this share of their full size.
+_MARGIN = 1.0  # A firm match's head starts are larger by this much.
 _LEAVING, _MID_WORD, _SKIPPING = 1.5, 1.0, 0.5  # A guide has these costs for an equal source.
 _TOLERATED = 1.5  # A token that loses this much log-probability keeps 1/e of its trust.
-_DISTINCTIVE_LETTERS = 4
+_DISTINCTIVE_LETTERS = 4  # A token with this many letters seldom occurs by chance.
 
 
 @dataclass(eq=False)
@@ -70,14 +70,14 @@ class Precedent:
         if new_logprobs is not None:
             trust *= np.exp(-((np.maximum(self.logprobs - new_logprobs, 0) / _TOLERATED) ** 2))
         head_starts = trust * strength * (_MARGIN * firmness - self.logprobs)
-        goes_on = (members[1:] & members[:-1]).any(1)
+        continues_word = (members[1:] & members[:-1]).any(1)
         letters = draft.subwords.all_letters
         tokens = map(
             GuideToken,
             draft.tokens,
             trust.tolist(),
             head_starts.tolist(),
-            np.concatenate([[True], ~goes_on, [True]]).tolist(),
+            np.concatenate([[True], ~continues_word, [True]]).tolist(),
             [len(letters[token]) >= _DISTINCTIVE_LETTERS for token in draft.tokens],
         )
         costs = _LEAVING * closeness, _MID_WORD * firmness, _SKIPPING * closeness

@@ -68,7 +68,7 @@ class Adaptation(NamedTuple):
     """What a part's close matches in the memory give to its searches."""
 
     following: Following
-    spellings: dict[str, str]  # The subwords give an approved word back as its key here.
+    spellings: dict[str, str]  # It maps an approved word as the subwords decode it to its spelling.
 
     def respelled(self, text: str) -> str:
         return " ".join(self.spellings.get(word, word) for word in text.split(" "))

@@ -14,7 +14,7 @@ from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Code, Piece, shown, written
 from nmt_cli.text.spans import EMOJI, MARKER, is_count
 from nmt_cli.text.words import IN_WORD, PLACEHOLDER, Edit, has_letters, pattern
-from nmt_cli.translation.adapting.exact import approved
+from nmt_cli.translation.adapting.exact import approved_line
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.parts import Kept, Line, Part
 from nmt_cli.translation.source.protecting import Protected
@@ -58,11 +58,10 @@ class Preparer:
     def from_line(self, text: str, prefix: str) -> Line:
         """Prepare a caller's line, unless the memory has it."""
         memory, glossary = self._options.memory, self._options.glossary
+        match = None
         if memory and not prefix and text.strip():
-            pieces = markup.read(text, self._options.markup)
-            if match := approved(memory, glossary, pieces):
-                return Line(text, approved=match)
-        return self.from_text(text, prefix)
+            match = approved_line(memory, glossary, text, self._options.markup)
+        return Line(text, approved=match) if match else self.from_text(text, prefix)
 
     def as_one_part(self, text: str, code: str) -> Part:
         """Prepare a text that has no tags, without cutting it."""
