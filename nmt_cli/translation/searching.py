@@ -60,8 +60,6 @@ class Searcher:
         self.given = self.subwords.ids_of(self.direction.target_prefix, "target")
         penalties = self.options.end_penalty or 0.0, self.options.repetition_penalty or 0.0
         self._penalties: list[Processor] = [Penalties(*penalties)] if any(penalties) else []
-        language = base_code(self.direction.languages.target)
-        self.respell = Respeller(self.subwords, language, self._logprobs)
 
     def request(
         self, part: Part, forced: Sequence[int] = (), constraint: Constraint | None = None
@@ -131,6 +129,11 @@ class Searcher:
                 draft.forced = frozenset({"low_confidence"})
             drafts.append(draft)
         return drafts
+
+    def respell(self, drafts: Sequence[Draft]) -> None:
+        # A stored Respeller would form a cycle, which keeps an unloaded model in memory.
+        language = base_code(self.direction.languages.target)
+        Respeller(self.subwords, language, self._logprobs)(drafts)
 
     def attend(self, drafts: Sequence[Draft]) -> None:
         """Give each draft its attention, by forcing it through the model."""
