@@ -24,7 +24,7 @@ from nmt_cli.text import markup
 from nmt_cli.text.languages import Languages
 from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Piece, joined
-from nmt_cli.translation.adapting.exact import approved
+from nmt_cli.translation.adapting.exact import approved, approved_line
 from nmt_cli.translation.flags import worst_first
 from nmt_cli.translation.glossary import Glossary
 from nmt_cli.translation.options import load_glossary, load_memory
@@ -184,7 +184,7 @@ def _remembered_line(
     if line.prefix or not memory:
         return None
     kind = markup_of(keywords)
-    if not (match := _remembered_pieces(markup.read(line.text, kind), memory, keywords)):
+    if not (match := approved_line(memory, keywords["glossary"], line.text, kind)):
         return None
     text = "".join(markup.write(piece, kind) for piece in match.pieces)
     return without_model(line.text, text, match.flags, "memory", keywords.get("alignment", False))

@@ -119,8 +119,6 @@ class Pipeline:
         text = shown(match.pieces).strip()
         if has_tags(text):  # They would be escaped, as a model's text is.
             return None
-        if self._needs_restoring(line):  # Restoring keeps only plain spaces between words.
-            text = " ".join(text.split())
         tokens = [*subwords.encode_text(text, "target"), subwords.eos]
         draft = Draft(part._replace(kept=()), subwords, text, tokens, forced=frozenset(match.flags))
         draft.is_approved = True

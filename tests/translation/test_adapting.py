@@ -156,10 +156,10 @@ def test_tags_that_only_the_approved_text_has_do_not_show_as_text(translator, pa
     assert translator.translate([source], memory=memory, markup="html")[0].text == target
 
 
-def test_a_no_break_space_still_parts_the_words_of_a_list_item(translator):
+def test_a_no_break_space_stays_in_a_list_item(translator):
     memory = memory_of(("It rains.", "Es\u00a0regnet."))
     (result,) = translator.translate(["- It rains."], memory=memory)
-    assert result.text.split() == ["-", "Es", "regnet."]
+    assert result.text == "- Es\u00a0regnet."
 
 
 def test_a_match_may_be_only_a_list_marker(translator):

@@ -69,9 +69,14 @@ def _cut_at_tags(word: Word) -> list[Word]:
     return parts
 
 
+def _space_before(text: str, at: int) -> str:
+    """An approved text may have a no-break space there."""
+    return text[at - 1] if text[at - 1 : at].isspace() else ""
+
+
 def _aligned_words(draft: Draft) -> list[Word]:
     source, text = draft.part.source, draft.text
-    words = [Word(" " if text[a - 1 : a] == " " else "", text[a:b]) for a, b in draft.words]
+    words = [Word(_space_before(text, a), text[a:b]) for a, b in draft.words]
     origins = [source.origin(*word) for word in draft.source_words]
     if not draft.tokens:
         for word, origin in zip(words, origins, strict=True):
