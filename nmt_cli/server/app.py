@@ -29,11 +29,12 @@ from nmt_cli.server.protocols.libretranslate import LibreTranslate
 from nmt_cli.server.refusals import RefusalError, as_refusal
 from nmt_cli.server.service.service import Service
 
+_PAGE_FOLDER = Path(__file__).parent / "page"
 _PAGE = {
     "/": ("index.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
     "/icon.svg": ("icon.svg", "image/svg+xml"),
+    **{f"/{file.name}": (file.name, "text/javascript") for file in _PAGE_FOLDER.glob("*.js")},
 }
 _HEADERS = [
     ("Content-Security-Policy", "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
@@ -110,7 +111,7 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
 
 
 def _page_route(path: str, name: str, media_type: str) -> Route:
-    content = (Path(__file__).parent / "page" / name).read_bytes()
+    content = (_PAGE_FOLDER / name).read_bytes()
     return Route(path, lambda _: Response(content, media_type=media_type))
 
 
