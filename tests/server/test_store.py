@@ -52,7 +52,7 @@ def test_a_correction_serves_its_own_keys_next_request_in_both_protocols(keyed):
     assert (
         reply["translatedText"] == translated(keyed, f"{DOG} {CAT}", **key) == f"{KOETER} {KATZE}"
     )
-    assert [each["origin"] for each in reply["sentences"]] == ["memory", "adapted"]
+    assert [each["origin"] for each in reply["sentences"]] == ["memory", "model"]
     assert (
         keyed.upload("a.md", f"# {DOG}", download="true", **key).content.decode() == f"# {KOETER}"
     )
