@@ -54,7 +54,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Plan:
-    """Everything that tells one run from another."""
+    """A plan holds the settings that tell one training run from another."""
 
     preset: str
     recipe: Recipe

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Role(Enum):
-    """What a code is to its sentence."""
+    """A role says how an inline code acts in its sentence: as a word or a space, say."""
 
     OPENS = auto()  # It and the CLOSES of the same name go around their words' translation.
     CLOSES = auto()

@@ -68,12 +68,7 @@ class Glossary:
                     continue
                 if targets := self._targets(text[start:end], capitals):
                     found.append((start, end, targets))
-        taken, chosen = bytearray(len(text)), []
-        for start, end, targets in sorted(found, key=lambda term: term[0] - term[1]):
-            if not any(taken[start:end]):
-                taken[start:end] = b"\1" * (end - start)
-                chosen.append((start, end, targets))
-        return sorted(chosen)
+        return without_overlaps(found, len(text))
 
     def _add(self, source: str, target: str) -> None:
         if max(len(source), len(target)) > MAX_TERM:
@@ -90,6 +85,16 @@ class Glossary:
         exact = [e for e in entries if e[0].replace("’", "'") == text.replace("’", "'")]
         fitting = exact or [entry for entry in entries if capitals or not entry[0][0].isupper()]
         return tuple(dict.fromkeys(text if s == t and not capitals else t for s, t in fitting))
+
+
+def without_overlaps(found: list[Found], length: int) -> list[Found]:
+    """Of overlapping terms in a text of this length, keep the longest, and then the first."""
+    taken, chosen = bytearray(length), []
+    for start, end, targets in sorted(found, key=lambda term: term[0] - term[1]):
+        if not any(taken[start:end]):
+            taken[start:end] = b"\1" * (end - start)
+            chosen.append((start, end, targets))
+    return sorted(chosen)
 
 
 def _key(text: str) -> str:

@@ -136,7 +136,7 @@ class Searcher:
         Respeller(self.subwords, language, self._logprobs)(drafts)
 
     def attend(self, drafts: Sequence[Draft]) -> None:
-        """Give each draft its attention, by forcing it through the model."""
+        """Give each draft its attention and its tokens' log-probabilities, by forcing it."""
         drafts = [draft for draft in drafts if draft.attention is None]
         for start in range(0, len(drafts), _ATTENDED_AT_ONCE):
             group = drafts[start : start + _ATTENDED_AT_ONCE]
@@ -145,6 +145,7 @@ class Searcher:
             for draft, forced in zip(group, results, strict=True):
                 assert forced.attention is not None
                 draft.attention = token_weights(forced.attention[len(self.given) :])
+                draft.token_logprobs = forced.logprobs[len(self.given) :]
 
     def _decode(self, tokens: Sequence[int]) -> str:
         return self.subwords.decode(tokens) if self.raw else decoded(self.subwords, tokens)

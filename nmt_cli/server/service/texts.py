@@ -69,7 +69,7 @@ class Translated(NamedTuple):
 
 
 class _Part(NamedTuple):
-    """A line or a sentence."""
+    """A request's text is cut into these lines or sentences, each with its own direction."""
 
     start: int
     text: str

@@ -13,7 +13,7 @@ from nmt_cli.reporting import Reporter
 from nmt_cli.routing.wording import files_for
 from nmt_cli.server.service.directions import Directions
 from nmt_cli.text.languages import UNNAMED, Languages
-from nmt_cli.translation.glossary import Found, Glossary
+from nmt_cli.translation.glossary import Found, Glossary, without_overlaps
 from nmt_cli.translation.options import compile_patterns
 
 _MAX_PROBES = 1000  # At the start, a file of many languages is tried for this many directions.
@@ -98,9 +98,4 @@ class Layered(Glossary):
 
     def find(self, text: str, any_case: bool = False) -> list[Found]:
         found = [term for layer in self._layers for term in layer.find(text, any_case)]
-        taken, chosen = bytearray(len(text)), []
-        for start, end, targets in sorted(found, key=lambda term: term[0] - term[1]):
-            if not any(taken[start:end]):
-                taken[start:end] = b"\1" * (end - start)
-                chosen.append((start, end, targets))
-        return sorted(chosen)
+        return without_overlaps(found, len(text))

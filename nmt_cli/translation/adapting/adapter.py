@@ -14,7 +14,6 @@ from nmt_cli.translation.adapting.guides import Precedent
 from nmt_cli.translation.searching import Search, Searcher
 from nmt_cli.translation.source.parts import Adaptation, Part, Prefix
 from nmt_cli.translation.source.preparing import Preparer
-from nmt_cli.translation.target.alignment import token_weights
 from nmt_cli.translation.target.drafts import Draft
 from nmt_cli.translation.target.respelling import decoded
 
@@ -25,7 +24,6 @@ _TEMPERATURE = 0.12  # A match that is less similar by this much has 1/e of the 
 _SHORTEST = 0.8  # A result should have this share of the tokens that its closest match suggests.
 _SHORTFALL_COST = 1.0  # Each token that it lacks costs this, times the match's similarity.
 _LONGEST = 4  # An approved text with this many times its source's tokens is no translation of it.
-_FORCED_AT_ONCE = 512  # Each match holds all its layers' attention until it is reduced.
 
 # A result is stale if it translates the match's source, and not its own. The old source's lead is
 # the result's log-probability on the match's source, less that on its own.
@@ -48,7 +46,7 @@ class Adapter:
         steered = self._steered
         if not self.searcher.options.sampler:  # Samples come from the model's own distribution.
             steered |= {search: own for search in searches if (own := self._precedents(search))}
-        self._force([precedent for own in steered.values() for precedent in own])
+        self.searcher.attend([each.approved for own in steered.values() for each in own])
         for search, own in steered.items():
             self._steer(search, own, [None] * len(own))
         self.searcher.run(searches, on_progress)
@@ -117,18 +115,6 @@ class Adapter:
         target = Prefix.of(target, part.kept).text
         tokens = [*subwords.encode_text(target, "target"), subwords.eos]
         return Draft(part, subwords, target, tokens)
-
-    def _force(self, precedents: list[Precedent]) -> None:
-        """Give each precedent its attention and its log-probabilities."""
-        given, searcher = len(self.searcher.given), self.searcher
-        for start in range(0, len(precedents), _FORCED_AT_ONCE):
-            group = precedents[start : start + _FORCED_AT_ONCE]
-            pairs = [self._pair(each.approved.part, each.approved) for each in group]
-            results = searcher.whole.force(pairs, cancel=searcher.cancel, attention=True)
-            for precedent, forced in zip(group, results, strict=True):
-                assert forced.attention is not None
-                precedent.approved.attention = token_weights(forced.attention[given:])
-                precedent.logprobs = forced.logprobs[given:]
 
     def _logprobs(self, pairs: list[tuple[Part, Draft]]) -> list[Floats]:
         searcher = self.searcher

@@ -5,7 +5,7 @@ cancels the negative log-probability that it has there. So the match's wording w
 is the same, and loses where the new source makes it less probable than it was.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -35,7 +35,6 @@ class Precedent:
 
     approved: Draft
     new: Part
-    logprobs: Floats = field(init=False)  # The approved tokens have these on their own source.
 
     @cached_property
     def old_words(self) -> list[str]:
@@ -62,14 +61,16 @@ class Precedent:
 
     def guide(self, share: float, new_logprobs: Floats | None) -> Guide:
         """With `new_logprobs`, a token that the new source makes less probable loses its trust."""
+        logprobs = self.approved.token_logprobs  # These are on its own source.
+        assert logprobs is not None
         firmness = float(np.clip((self.similarity - _FAINT) / (_FIRM - _FAINT), 0, 1))
         closeness = max(0.0, 2 * self.similarity - 1)
         strength = _FAINT_STRENGTH + (1 - _FAINT_STRENGTH) * firmness
         draft, members = self.approved, self.approved.membership
         trust = np.append(np.where(members, self._trust(), 1).min(1), 1)
         if new_logprobs is not None:
-            trust *= np.exp(-((np.maximum(self.logprobs - new_logprobs, 0) / _TOLERATED) ** 2))
-        head_starts = trust * strength * (_MARGIN * firmness - self.logprobs)
+            trust *= np.exp(-((np.maximum(logprobs - new_logprobs, 0) / _TOLERATED) ** 2))
+        head_starts = trust * strength * (_MARGIN * firmness - logprobs)
         continues_word = (members[1:] & members[:-1]).any(1)
         letters = draft.subwords.all_letters
         tokens = map(

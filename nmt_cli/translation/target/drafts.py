@@ -34,6 +34,7 @@ class Draft:
     bonus: float = 0.0  # The memory's matches have added this to its log-probability.
     is_approved: bool = False  # It is from the memory, and the model was not asked.
     attention: Floats | None = None  # [T, S] tokens, once it has been asked for.
+    token_logprobs: Floats | None = None  # They are set with the attention.
 
     @cached_property
     def found(self) -> list[Range | None]:

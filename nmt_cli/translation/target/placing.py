@@ -118,7 +118,7 @@ class TagPlacer:
 
 
 class _Window:
-    """Some neighbouring words, and their links."""
+    """A window holds neighbouring words of a translation, and their links to the source."""
 
     def __init__(self, words: Sequence[Word], links: np.ndarray, flags: set[str]) -> None:
         self._words, self.flags = words, flags
