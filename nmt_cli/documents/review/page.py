@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from nmt_cli.documents.review import changes
 from nmt_cli.documents.review.rows import Flagged
+from nmt_cli.text import changes
 from nmt_cli.translation.flags import FLAGS
 
 SUFFIXES = ".html", ".htm"

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from nmt_cli.documents.review import changes
 from nmt_cli.documents.review.rows import Flagged
 from nmt_cli.documents.segments import CloseMatch
 from nmt_cli.documents.units import digest
 from nmt_cli.errors import NmtError
+from nmt_cli.text import changes
 from nmt_cli.text.decoding import decode, preview
 from nmt_cli.text.formulas import guarded, unguarded
 from nmt_cli.text.normalization import normalize

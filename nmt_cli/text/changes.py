@@ -1,4 +1,4 @@
-"""Showing which words of a text differ from those of an earlier, similar one."""
+"""Shows which words of a text differ from those of a similar one."""
 
 import html
 from collections.abc import Iterator
