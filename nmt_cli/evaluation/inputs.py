@@ -51,6 +51,15 @@ class Reader:
             return list(self._xml_systems(self._first_xml))
         return [each for path in paths for each in self._systems_in(path)]
 
+    def sources(self, path: Path | None, reference: Translation) -> Sequence[str]:
+        """Return a source for each line. With no `path`, only an XML test set can give them."""
+        if path is None:
+            xml = self._first_xml
+            return [xml.sources[segment] for segment in xml.scored_segments()] if xml else []
+        sides = [(name, self._scored(lines)) for name, lines in (self._source_in(path), reference)]
+        lines = [source for source, _ in align(sides)]
+        return lines + [""] * (len(reference.lines) - len(lines))  # It may end in blank lines.
+
     def pair(
         self, systems: Sequence[Translation], references: Sequence[Translation]
     ) -> tuple[list[Sequence[str]], list[Sequence[str]]]:
@@ -102,6 +111,16 @@ class Reader:
                     "translation. Put each system's output alone in a file."
                 )
             yield Translation(name, lines)
+
+    def _source_in(self, path: Path) -> Translation:
+        name, (kind, _, content) = name_of(path), identify(path)
+        if kind == Format.WMT_XML:
+            dataset = wmt_xml.read_dataset(path, content, self._encoding)
+            segments = self._segments(dataset)
+            return Translation(name, [dataset.sources.get(segment, "") for segment in segments])
+        if kind == Format.SGML:
+            return self._in_order(name, list(sgml.read_set(path, content, self._encoding)))
+        return Translation(name, self._plain(path, kind, content))
 
     def _plain(self, path: Path, kind: Format, content: Iterator[bytes]) -> list[str]:
         blocks = text_blocks(path, kind, content, self._encoding)

@@ -1,6 +1,9 @@
-"""Computes corpus BLEU and chrF, with their signatures."""
+"""Computes BLEU and chrF for a corpus, a part of it or a line, with their signatures."""
 
-from collections.abc import Sequence
+import copy
+import html
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -37,12 +40,7 @@ def bleu_metric(language: str | None, tokenize: str | None = None, lowercase: bo
         ) from error
 
 
-def with_chrf(metric: BLEU, word_order: int) -> dict[str, Metric]:
-    """A `word_order` of 2 makes it chrF++."""
-    return {"bleu": metric, "chrf": CHRF(lowercase=metric.lowercase, word_order=word_order)}
-
-
-def checked_references(
+def _checked_references(
     references: Sequence[Sequence[str]], *systems: Sequence[str]
 ) -> list[Sequence[Any]]:
     """Check the numbers of lines, and replace blank references by None, which sacrebleu skips.
@@ -60,6 +58,81 @@ def checked_references(
     return list(zip(*rows, strict=True))
 
 
+class Statistics:
+    """Holds the n-gram counts of each system's lines. Every score comes from a sum of them.
+
+    sacrebleu has no public way to get the counts, so this class alone calls its private methods.
+    """
+
+    def __init__(
+        self,
+        systems: Sequence[Sequence[str]],
+        references: Sequence[Sequence[str]],
+        metric: BLEU,
+        word_order: int = 0,
+    ) -> None:
+        """`references` has the lines of each translation. A `word_order` of 2 makes chrF++."""
+        self.systems = systems
+        self.references = _checked_references(references, *systems)
+        chrf = CHRF(lowercase=metric.lowercase, word_order=word_order)
+        self._bleu = metric
+        self._metrics: dict[str, Metric] = {"bleu": metric, "chrf": chrf}
+        # It is indexed by metric, then system, then line.
+        self.counts = {name: self._count(each) for name, each in self._metrics.items()}
+        self.signatures = {name: str(each.get_signature()) for name, each in self._metrics.items()}
+
+    def score(self, metric: str, total: Any) -> float:
+        """Return the score for a sum of lines' counts."""
+        score: float = self._metrics[metric]._compute_score_from_stats(total).score
+        return score
+
+    def corpus_score(self, metric: str, system: int, lines: Iterable[int] | None = None) -> float:
+        """Score these lines as one corpus. The default is all lines."""
+        counts = self.counts[metric][system]
+        return self.score(metric, _sum(counts if lines is None else (counts[n] for n in lines)))
+
+    def line_scores(self, metric: str, system: int) -> list[float]:
+        """Score each line as sacrebleu's `sentence_bleu` and `sentence_chrf` do."""
+        scorer = copy.copy(self._metrics[metric])
+        if isinstance(scorer, BLEU):
+            scorer.effective_order = True
+            scorer.smooth_method = "exp"
+        return [scorer._compute_score_from_stats(row).score for row in self.counts[metric][system]]
+
+    def evaluation(self, system: int) -> Evaluation:
+        bleu = self._bleu._compute_score_from_stats(_sum(self.counts["bleu"][system]))
+        precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)
+        ratio = bleu.sys_len / max(1, bleu.ref_len)
+        details = f"n-gram precisions {precisions}, brevity penalty {bleu.bp:.3f}"
+        details += f", length ratio {ratio:.3f}"
+        chrf = self.corpus_score("chrf", system)
+        return Evaluation(bleu.score, chrf, ratio, details, self.signatures)
+
+    def words(self, line: str) -> list[str]:
+        """Split a line into the words that BLEU counts."""
+        words = self._bleu._preprocess_segment(line).split()
+        if self._bleu.tokenizer_signature.startswith("moses"):  # It writes " as &quot;.
+            return list(map(html.unescape, words))
+        return words
+
+    def references_of(self, line: int) -> list[str]:
+        return [each[line] for each in self.references if each[line] is not None]
+
+    def _count(self, metric: Metric) -> list[list[list[int]]]:
+        """Count line by line, since the n-grams of all references would take much memory."""
+        prepare = metric._preprocess_segment
+        counts: list[list[list[int]]] = [[] for _ in self.systems]
+        sizes = set()
+        for line, hypotheses in enumerate(zip(*self.systems, strict=True)):
+            references = self.references_of(line)
+            sizes.add(len(references))
+            ngrams = metric._extract_reference_info(list(map(prepare, references)))
+            for rows, hypothesis in zip(counts, hypotheses, strict=True):
+                rows.append(metric._compute_segment_statistics(prepare(hypothesis), ngrams))
+        metric.num_refs = sizes.pop() if len(sizes) == 1 else -1  # The signature shows -1 as var.
+        return counts
+
+
 def evaluate(
     hypotheses: Sequence[str],
     references: Sequence[Sequence[str]],
@@ -67,12 +140,14 @@ def evaluate(
     word_order: int = 0,
 ) -> Evaluation:
     """`references` has a list of lines for each reference translation."""
-    metrics = with_chrf(metric, word_order)
-    references = checked_references(references, hypotheses)
-    bleu, chrf = (each.corpus_score(hypotheses, references) for each in metrics.values())
-    signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
-    precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)
-    ratio = bleu.sys_len / max(1, bleu.ref_len)
-    details = f"n-gram precisions {precisions}, brevity penalty {bleu.bp:.3f}"
-    details += f", length ratio {ratio:.3f}"
-    return Evaluation(bleu.score, chrf.score, ratio, details, signatures)
+    return Statistics([hypotheses], references, metric, word_order).evaluation(0)
+
+
+def metric_titles(signatures: Mapping[str, str]) -> dict[str, str]:
+    """Name the metrics for a reader. chrF has a + for each order of word n-grams."""
+    (word_order,) = re.findall(r"nw:(\d+)", signatures["chrf"])
+    return {"bleu": "BLEU", "chrf": "chrF" + "+" * int(word_order)}
+
+
+def _sum(counts: Iterable[list[int]]) -> list[int]:
+    return [sum(column) for column in zip(*counts, strict=True)]

@@ -1,16 +1,15 @@
-"""Compares several systems with the first, by sacrebleu's paired bootstrap test."""
+"""Compares several systems with the first, by the paired bootstrap test as sacrebleu does it."""
 
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.significance import PairedTest
+import numpy as np
+from sacrebleu.significance import estimate_ci
 
-from nmt_cli.evaluation.metrics import checked_references, with_chrf
+from nmt_cli.evaluation.metrics import Statistics
 
 RESAMPLES = 1000
+SIGNIFICANT = 0.05
+FEW_LINES = 100  # On fewer lines than this, intervals and p-values mean little.
 
 
 @dataclass(frozen=True)
@@ -28,34 +27,28 @@ class Comparison:
     seed: int
 
 
-def compare(
-    systems: Sequence[Sequence[str]],
-    references: Sequence[Sequence[str]],
-    metric: BLEU,
-    seed: int,
-    word_order: int = 0,
-) -> Comparison:
-    from unittest.mock import patch  # It is slow to import.
-
-    metrics = with_chrf(metric, word_order)
-    references = checked_references(references, *systems)
-    seed = seed or 2**32  # sacrebleu takes 0 for no seed.
-    with patch.dict(os.environ, SACREBLEU_SEED=str(seed)):  # It takes the seed only from there.
-        test = PairedTest([("", lines) for lines in systems], metrics, references, "bs", RESAMPLES)
-        _names, *columns = test()[1].values()
-    estimates = [
-        {
-            name: _estimate(column[row], column[0])
-            for name, column in zip(metrics, columns, strict=True)
-        }
-        for row in range(len(systems))
-    ]
-    signatures = {name: str(each.get_signature()) for name, each in metrics.items()}
-    return Comparison(estimates, signatures, seed)
+def compare(statistics: Statistics, seed: int) -> Comparison:
+    """Estimate each system's scores. All are resampled alike, and one alone gets its interval."""
+    lines = len(statistics.systems[0])
+    draws = np.random.default_rng(seed).choice(lines, size=(RESAMPLES, lines))
+    systems: list[dict[str, Estimate]] = [{} for _ in statistics.systems]
+    for metric, by_system in statistics.counts.items():
+        scores = [statistics.corpus_score(metric, system) for system in range(len(systems))]
+        resampled = [
+            np.array([statistics.score(metric, counts.take(draw, 0).sum(0)) for draw in draws])
+            for counts in np.array(by_system, np.float32)  # sacrebleu resamples in this precision.
+        ]
+        for system, score in enumerate(scores):
+            mean, ci = estimate_ci(resampled[system])
+            p_value = _p_value(score - scores[0], resampled[system] - resampled[0])
+            estimate = Estimate(score, float(mean), float(ci), p_value if system else None)
+            systems[system][metric] = estimate
+    return Comparison(systems, statistics.signatures, seed)
 
 
-def _estimate(result: Any, baseline: Any) -> Estimate:
-    # sacrebleu would call a copy of the baseline significantly different from it.
-    tied = result is not baseline and result.score == baseline.score
-    p_value = 1.0 if tied else result.p_value
-    return Estimate(result.score, float(result.mean), float(result.ci), p_value)
+def _p_value(difference: float, resampled_differences: np.ndarray) -> float:
+    if difference == 0:  # sacrebleu would call a copy of the baseline significantly different.
+        return 1.0
+    sizes = np.abs(resampled_differences)
+    as_large = int(np.sum(sizes - sizes.mean() > abs(difference)))
+    return (as_large + 1) / (RESAMPLES + 1)

@@ -1,5 +1,6 @@
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -13,12 +14,13 @@ from nmt_cli.text.lines import STDIN
 if TYPE_CHECKING:
     from sacrebleu.metrics.bleu import BLEU
 
+    from nmt_cli.evaluation.inputs import Translation
+    from nmt_cli.evaluation.stored import StoredTestSet
     from nmt_cli.memory import Memory
     from nmt_cli.routing.router import Router
     from nmt_cli.translation.translator import Translator
 
 _TOKENIZERS = ["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"]
-_FEW_LINES = 100
 
 
 @click.command()
@@ -36,6 +38,16 @@ _FEW_LINES = 100
     metavar="N",
     help="Each line of a REFERENCE holds this many references, with tabs between them.",
 )
+@click.option(
+    "--source", type=options.PATH, metavar="FILE", help="The source text, to show in the report."
+)
+@click.option(
+    "--report",
+    type=options.PATH,
+    metavar="FILE.html",
+    help="Also write a page that shows where the systems fail, and how they differ.",
+)
+@click.option("--per-line", is_flag=True, help="Print each line's scores instead of the totals.")
 @options.langs
 @click.option("--lowercase", is_flag=True, help="Ignore case.")
 @click.option("--tokenize", type=click.Choice(_TOKENIZERS), help="[default: by target language]")
@@ -62,6 +74,9 @@ def bleu(
     reference: tuple[Path, ...],
     hyp: tuple[Path, ...],
     num_refs: int | None,
+    source: Path | None,
+    report: Path | None,
+    per_line: bool,
     langs: Languages | None,
     lowercase: bool,
     tokenize: str | None,
@@ -82,13 +97,12 @@ def bleu(
     With no REFERENCE, the test set in the data folder is used. With no hypotheses either,
     the model translates that test set first, or each direction's in a multilingual folder.
     """
-    from nmt_cli.cli.views.bleu import show, show_directions
+    from nmt_cli.cli.views.bleu import PAPER_NOTE, show, show_directions, show_lines
     from nmt_cli.evaluation.inputs import Reader, Translation
-    from nmt_cli.evaluation.metrics import evaluate
-    from nmt_cli.evaluation.significance import compare
+    from nmt_cli.evaluation.metrics import Statistics, evaluate
+    from nmt_cli.evaluation.significance import FEW_LINES, compare
     from nmt_cli.evaluation.stored import StoredTestSet
     from nmt_cli.evaluation.tokenizers import tokenizer_warning
-    from nmt_cli.translation.options import load_memory
 
     if paper and tokenize:
         if options.typed("paper") == options.typed("tokenize"):
@@ -99,56 +113,91 @@ def bleu(
         hyp = hyp or (STDIN,)
         if STDIN not in hyp and not options.typed("hyp"):
             display.note(f"Scoring {hyp[0]}, as configured. For standard input, add --hyp -")
-    if (*reference, *hyp).count(STDIN) > 1:
+    inputs = [*reference, *hyp, source] if source else [*reference, *hyp]
+    if inputs.count(STDIN) > 1:
         raise NmtError("Standard input can stand for only one file. Name the others.")
     if memory and hyp and options.typed("memory"):
         raise NmtError("--memory is for translating the test set, so it cannot go with hypotheses.")
+    if options.typed("source") and not report:
+        display.warn("Only the report shows --source. To get one, add --report FILE.html.")
     reader = Reader(encoding, display)
+    caveats = [PAPER_NOTE] if paper else []  # The report repeats them.
+
+    def warn(message: str) -> None:
+        display.warn(message)
+        caveats.append(message)
 
     def metric_for(references: list[Translation], language: str | None) -> "BLEU":
         metric = _metric(langs.target if langs else language, tokenize, lowercase, paper, display)
         if warning := tokenizer_warning([line for one in references for line in one.lines], metric):
-            display.warn(warning)
+            warn(warning)
         return metric
 
-    if reference:
-        references, language = reader.references(reference, num_refs), reader.language
-        if not (systems := reader.systems(hyp)):
-            raise NmtError("There are no hypotheses. Pipe them in, or name their file with --hyp.")
+    def translate(sets: list[StoredTestSet]) -> list[Translation]:
+        return _translate_sets(sets, model, langs, memory, encoding, hardware, display)
+
+    with _open_report(report, inputs) as page_file:
+        if reference:
+            references, language = reader.references(reference, num_refs), reader.language
+            if not (systems := reader.systems(hyp)):
+                raise NmtError(
+                    "There are no hypotheses. Pipe them in, or name their file with --hyp."
+                )
+            sources = reader.sources(source, references[0])
+        else:
+            if num_refs not in (None, 1) and options.typed("num_refs"):
+                raise NmtError("A stored test set has one reference. For --num-refs, name a file.")
+            stored, *others = sets = StoredTestSet.read_all(data, langs)
+            if others and (hyp or report or per_line):
+                raise NmtError(
+                    f"{data} has a test set for each direction. Say which to score, as in "
+                    f"--langs {stored.languages}."
+                )
+            if others:
+                metrics = [metric_for([each.reference], each.languages.target) for each in sets]
+                results = {}
+                for each, metric, system in zip(sets, metrics, translate(sets), strict=True):
+                    (lines,), targets = reader.pair([system], [each.reference])
+                    results[str(each.languages)] = evaluate(lines, targets, metric, chrf_word_order)
+                return show_directions(system.name, results, output_format, paper)
+            references, language = [stored.reference], stored.languages.target
+            systems = [stored.normalized(system, display) for system in reader.systems(hyp)]
+            sources = reader.sources(source, stored.reference) if source else stored.sources
+        metric = metric_for(references, language)
+        systems = systems or translate(sets)
+        names = [system.name for system in systems]
+        outputs, targets = reader.pair(systems, references)
+        statistics = Statistics(outputs, targets, metric, chrf_word_order)
+        if page_file or (len(systems) > 1 and not per_line):
+            if len(targets[0]) < FEW_LINES:
+                warn(f"On fewer than {FEW_LINES} lines, intervals and p-values mean little.")
+            comparison = compare(statistics, seed)
+        if page_file:
+            from nmt_cli.evaluation.report.page import Page
+
+            page = Page(statistics, names, sources, langs.target if langs else language)
+            page_file.write(page.render(comparison, [each.name for each in references], caveats))
+    if report:
+        display.note(f"Wrote {report}.")
+    if per_line:
+        show_lines(names, statistics, output_format, paper)
     else:
-        if num_refs not in (None, 1) and options.typed("num_refs"):
-            raise NmtError("A stored test set has one reference. For --num-refs, name a file.")
-        stored, *others = sets = StoredTestSet.read_all(data, langs)
-        references, language = [stored.reference], stored.languages.target
-        systems = [stored.normalized(system, display) for system in reader.systems(hyp)]
-        if not systems:
-            name, results = " + ".join(map(str, model)), {}
-            metrics = [metric_for([each.reference], each.languages.target) for each in sets]
-            translator = _load(model, langs or stored.languages, hardware, display)
-            display.note(f"No hypotheses given: translating the test set with {name}, beam 5.")
-            for each, metric in zip(sets, metrics, strict=True):
-                direction = each.languages if others else None
-                named = direction or translator.direction().languages
-                approved = load_memory(memory, named, encoding)
-                lines = _translate(each.sources, direction, translator, approved, display)
-                (output,), targets = reader.pair([Translation(name, lines)], [each.reference])
-                results[str(each.languages)] = evaluate(output, targets, metric, chrf_word_order)
-            return show_directions(name, results, output_format, paper)
-        if others:
-            raise NmtError(
-                f"{data} has a test set for each direction. Say which the hypotheses are for, as "
-                f"in --langs {stored.languages}."
-            )
-    metric = metric_for(references, language)
-    outputs, targets = reader.pair(systems, references)
-    if len(outputs) > 1 and len(targets[0]) < _FEW_LINES:
-        display.warn(f"On fewer than {_FEW_LINES} lines, intervals and p-values mean little.")
-    result = (
-        compare(outputs, targets, metric, seed, chrf_word_order)
-        if len(outputs) > 1
-        else evaluate(outputs[0], targets, metric, chrf_word_order)
-    )
-    show([system.name for system in systems], result, output_format, paper)
+        show(
+            names, comparison if len(names) > 1 else statistics.evaluation(0), output_format, paper
+        )
+
+
+def _open_report(path: Path | None, inputs: list[Path]) -> AbstractContextManager[TextIO | None]:
+    if not path:
+        return nullcontext()
+    from nmt_cli.cli.streams import check_output
+    from nmt_cli.store import writer
+
+    # Someone who takes --report for a flag would otherwise lose the file that follows it.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise NmtError(f"--report names the page to write, so it must end in .html: not {path}.")
+    check_output(path, inputs)
+    return writer.text_file(path, Path.unlink)
 
 
 def _metric(
@@ -187,6 +236,30 @@ def _load(
     if are_reversed(Languages(*translator.languages), languages):
         display.warn(f"The test set is {languages}, but {models[0]} translates the other way.")
     return translator
+
+
+def _translate_sets(
+    sets: list["StoredTestSet"],
+    models: tuple[Path, ...],
+    langs: Languages | None,
+    memory: tuple[str, ...],
+    encoding: str,
+    hardware: dict[str, Any],
+    display: Display,
+) -> list["Translation"]:
+    from nmt_cli.evaluation.inputs import Translation
+    from nmt_cli.translation.options import load_memory
+
+    name = " + ".join(map(str, models))
+    translator = _load(models, langs or sets[0].languages, hardware, display)
+    display.note(f"No hypotheses given: translating the test set with {name}, beam 5.")
+    outputs = []
+    for each in sets:
+        direction = each.languages if len(sets) > 1 else None
+        approved = load_memory(memory, direction or translator.direction().languages, encoding)
+        lines = _translate(each.sources, direction, translator, approved, display)
+        outputs.append(Translation(name, lines))
+    return outputs
 
 
 def _translate(

@@ -1,6 +1,5 @@
-"""Shows one system's scores, or a table that compares several."""
+"""Shows one system's scores, a table that compares several, or each line's scores."""
 
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -13,11 +12,10 @@ from rich.table import Table
 from rich.text import Text
 
 from nmt_cli.cli.views.display import json_line, one_line
-from nmt_cli.evaluation.metrics import Evaluation
-from nmt_cli.evaluation.significance import RESAMPLES, Comparison, Estimate
+from nmt_cli.evaluation.metrics import Evaluation, Statistics, metric_titles
+from nmt_cli.evaluation.significance import RESAMPLES, SIGNIFICANT, Comparison, Estimate
 
-_SIGNIFICANT = 0.05
-_PAPER_NOTE = "Tokenised BLEU as Vaswani et al. counted it: not comparable with sacreBLEU."
+PAPER_NOTE = "Tokenised BLEU as Vaswani et al. counted it: not comparable with sacreBLEU."
 
 
 def show(
@@ -30,26 +28,24 @@ def show(
     if isinstance(result, Comparison):
         _print_comparison(names, result)
     else:
-        for metric, title in _titles(result.signatures).items():
+        for metric, title in metric_titles(result.signatures).items():
             click.echo(f"{title} {getattr(result, metric):.2f}  {result.signatures[metric]}")
         click.echo(result.details)
     if paper:
-        click.echo(_PAPER_NOTE)
+        click.echo(PAPER_NOTE)
 
 
 def show_directions(
     name: str, results: Mapping[str, Evaluation], output_format: str, paper: bool
 ) -> None:
-    """Show one system's scores, as a table if it has several directions."""
-    first, *others = results.values()
-    if not others:
-        return show([name], first, output_format, paper)
+    """Show a table of one system's scores in several directions."""
+    first, *_ = results.values()
     if output_format == "jsonl":
         for direction, result in results.items():
             fields = next(_json_objects(result)) | {"length_ratio": result.length_ratio}
             _print_json({"system": name, "langs": direction, **fields}, paper)
         return
-    titles = _titles(first.signatures)
+    titles = metric_titles(first.signatures)
     rows = {key: (r.bleu, r.chrf, r.length_ratio) for key, r in results.items()}
     bleu, chrf, ratio = map(fmean, zip(*rows.values(), strict=True))
     width = max(map(len, [*rows, "Direction"]))
@@ -60,13 +56,23 @@ def show_directions(
         for signature in dict.fromkeys(result.signatures[metric] for result in results.values()):
             click.echo(f"{title}  {signature}")
     if paper:
-        click.echo(_PAPER_NOTE)
+        click.echo(PAPER_NOTE)
 
 
-def _titles(signatures: Mapping[str, str]) -> dict[str, str]:
-    """chrF has a + for each order of word n-grams."""
-    (word_order,) = re.findall(r"nw:(\d+)", signatures["chrf"])
-    return {"bleu": "BLEU", "chrf": "chrF" + "+" * int(word_order)}
+def show_lines(
+    names: Sequence[str], statistics: Statistics, output_format: str, paper: bool
+) -> None:
+    """Print a row for each line and system."""
+    bleu = [statistics.line_scores("bleu", system) for system in range(len(names))]
+    chrf = [statistics.line_scores("chrf", system) for system in range(len(names))]
+    for line in range(len(bleu[0])):
+        for system, name in enumerate(names):
+            scores = {"bleu": bleu[system][line], "chrf": chrf[system][line]}
+            if output_format == "jsonl":
+                _print_json({"line": line + 1, "system": name, **scores}, paper)
+            else:
+                figures = (f"{score:.4f}" for score in scores.values())
+                click.echo("\t".join([str(line + 1), one_line(name), *figures]))
 
 
 def _json_objects(result: Evaluation | Comparison) -> Iterator[dict[str, object]]:
@@ -81,11 +87,11 @@ def _json_objects(result: Evaluation | Comparison) -> Iterator[dict[str, object]
 
 
 def _print_json(fields: dict[str, object], paper: bool) -> None:
-    click.echo(json_line(fields | {"note": _PAPER_NOTE} if paper else fields))
+    click.echo(json_line(fields | {"note": PAPER_NOTE} if paper else fields))
 
 
 def _print_comparison(names: Sequence[str], result: Comparison) -> None:
-    titles = _titles(result.signatures)
+    titles = metric_titles(result.signatures)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("System", overflow="fold")
     for title in titles.values():
@@ -97,7 +103,7 @@ def _print_comparison(names: Sequence[str], result: Comparison) -> None:
         table.add_row(Text(one_line(name)), *cells)
     # In a file, a system stays on one line however long its name is.
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
-    click.echo(f"\n* differs from the baseline at p < {_SIGNIFICANT}")
+    click.echo(f"\n* differs from the baseline at p < {SIGNIFICANT}")
     click.echo(f"Test  paired bootstrap, {RESAMPLES:,} resamples, seed {result.seed}")
     for metric, title in titles.items():
         click.echo(f"{title}  {result.signatures[metric]}")
@@ -107,7 +113,7 @@ def _cells(estimate: Estimate, baseline: Estimate) -> tuple[Text, Text]:
     score = f"{estimate.score:.2f} ± {estimate.ci:.2f}"
     if estimate.p_value is None:
         return Text(score), Text("baseline", "dim")
-    if estimate.p_value >= _SIGNIFICANT:
+    if estimate.p_value >= SIGNIFICANT:
         return Text(score), Text(f"{estimate.p_value:.4f}")
     style = "green" if estimate.score > baseline.score else "red"
     return Text(score, style), Text(f"* {estimate.p_value:.4f}", style)

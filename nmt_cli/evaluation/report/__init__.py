@@ -1,0 +1,1 @@
+"""Explains scores on one HTML page."""
