@@ -19,6 +19,8 @@ INTERRUPTED = 130
 
 # The help lists them in this order. Each is imported from cli/commands/ only when it is needed.
 COMMANDS = {
+    "align": "Pair the sentences of documents and their translations.",
+    "clean": "Score a corpus's pairs, and keep those that are translations.",
     "preprocess": "Learn subwords from parallel text and write a data folder.",
     "train": "Train a model on a data folder, or resume its training.",
     "translate": "Translate text, one line out for each line in.",

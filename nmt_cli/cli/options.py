@@ -4,6 +4,7 @@ import gc
 import io
 import math
 import os
+import re
 import stat
 from collections.abc import Sequence
 from functools import partial
@@ -83,6 +84,33 @@ def parse_languages(_ctx: click.Context, _option: click.Parameter, value: str) -
     return Languages.parse(value) if value else None
 
 
+def _parse_columns(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in value.split(",")) if value else ()
+    if names and not (all(names) and len(names) == len(set(names)) == 2):
+        raise NmtError(f"--columns takes two columns, such as 1,3 or Front,Back, not {value!r}.")
+    return names
+
+
+def _parse_shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", value)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise NmtError(f"--shard takes I/N with I from 1 to N, such as 3/16, not {value!r}.")
+    return int(match[1]), int(match[2])
+
+
+columns = click.option(
+    "--columns",
+    callback=_parse_columns,
+    metavar="SRC,TGT",
+    help="A table's columns, by title or number, or JSON keys.  [default: by language]",
+)
+shard = click.option(
+    "--shard",
+    callback=_parse_shard,
+    default="1/1",
+    metavar="I/N",
+    help="Take every Nth line from line I on, as one of N jobs.",
+)
 data = click.option(
     "--data", type=FOLDER, default="nmt-data", metavar="DIR", help="The data folder."
 )
@@ -168,6 +196,11 @@ def locate_model(model: Path) -> Path:
         return locate(model, display)
 
 
+def spare_numpy_threads() -> None:
+    """Keep numpy from starting threads, which only spin here. Call this before it is imported."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def load_translator(
     model: Sequence[Path],
     device: str,
@@ -176,8 +209,7 @@ def load_translator(
     shortlist: bool = False,
     langs: Languages | None = None,
 ) -> "Translator":
-    # Decoding needs none of numpy's threads, and each spins for a while once it has started.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    spare_numpy_threads()
     from nmt_cli.translation.translator import Translator
 
     translator = Translator.load(

@@ -17,7 +17,7 @@ from nmt_cli.text.formulas import guarded
 from nmt_cli.text.lines import STDIN, name_of
 
 
-def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
+def check_output(output: Path | None, inputs: Sequence[Path], flag: str = "-o") -> None:
     """Refuse to write over an input, or over a file of a model or data folder."""
     named = None if output == STDIN else output
     written = _regular_file(named or 1)
@@ -25,7 +25,7 @@ def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
         read = _regular_file(0 if path == STDIN else path)
         if written and read and os.path.samestat(written, read):
             raise NmtError(
-                f"{named} is the input. Name another file with -o."
+                f"{named} is the input. Name another file with {flag}."
                 if named
                 else f"The output goes to the same file as {name_of(path)}. Name another file."
             )
@@ -35,7 +35,9 @@ def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
         real = Path(os.path.realpath(named))
         for kind, owns in (("model", checkpoint.owns), ("data", data_folder.owns)):
             if owns(named) or owns(real):  # A link may lead into the folder or out of it.
-                raise NmtError(f"{named} is part of a {kind} folder. Name another file with -o.")
+                raise NmtError(
+                    f"{named} is part of a {kind} folder. Name another file with {flag}."
+                )
 
 
 def warn_of_unused_input(display: Display, **inputs: Path) -> None:

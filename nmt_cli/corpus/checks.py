@@ -34,6 +34,8 @@ class CheckedReader:
                     raise NmtError(f"{summary.files[0]}, line {pair[0]}: {error}") from error
             summary.pairs += 1
             summary.has_text = summary.has_text or all(pair)
+            if pair[1] == pair[2] and pair[1].count(" ") > 1:
+                summary.copies += 1
             yield pair
 
     def read_all(self, split: str, corpora: list[Located]) -> Sets:

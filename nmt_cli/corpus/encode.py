@@ -1,13 +1,8 @@
 """Encodes the training pairs into token arrays, on every core."""
 
 import hashlib
-import multiprocessing
-import os
-import signal
-import threading
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -18,11 +13,11 @@ from numpy.typing import NDArray
 
 from nmt_cli.corpus.held_out import Reserved
 from nmt_cli.corpus.status import PairStatus
-from nmt_cli.errors import NmtError, option
 from nmt_cli.store.data_folder import LENGTH_TYPE, SIDES, token_type
 from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.base import SYNTHETIC
 from nmt_cli.text.languages import Languages
+from nmt_cli.workers import map_in_workers
 
 
 class SectionKind(NamedTuple):
@@ -88,7 +83,7 @@ def encode_corpus(
     on_progress: Callable[[int], None],
 ) -> Encoded:
     """Encode `blocks` into `folder`. The result does not depend on the number of `workers`."""
-    results = map(encoder, blocks) if workers == 1 else _in_parallel(encoder, blocks, workers)
+    results = map_in_workers(encoder, blocks, workers)
     statuses: dict[SectionKind, bytearray] = defaultdict(bytearray)
     lengths = {side: np.zeros(encoder.max_length + 1, np.int64) for side in SIDES}
     checksum = hashlib.sha256()
@@ -109,40 +104,3 @@ def encode_corpus(
         statuses=statuses,
         lengths={side: counts.tolist() for side, counts in lengths.items()},
     )
-
-
-def _in_parallel(encoder: Encoder, blocks: Iterable[_Block], workers: int) -> Iterator[_Arrays]:
-    # Executor.map would read the whole corpus ahead.
-    context = multiprocessing.get_context("spawn")
-    running: deque[Future[_Arrays]] = deque()
-    try:
-        with ProcessPoolExecutor(workers, context, _start_worker, (encoder,)) as pool:
-            for block in blocks:
-                running.append(pool.submit(_encode_in_worker, block))
-                if len(running) > 2 * workers:
-                    yield running.popleft().result()
-            yield from (future.result() for future in running)
-    except BrokenExecutor as error:
-        raise NmtError(
-            f"A worker was killed, perhaps for its memory. Lower {option('threads')}."
-        ) from error
-
-
-_worker_encoder: Encoder  # A worker keeps its encoder, and so its word cache, between blocks.
-
-
-def _start_worker(encoder: Encoder) -> None:
-    global _worker_encoder
-    _worker_encoder = encoder
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():  # A pool's workers outlive a killed one.
-        parent.join()
-        os._exit(1)
-
-
-def _encode_in_worker(block: _Block) -> _Arrays:
-    return _worker_encoder(block)

@@ -11,6 +11,7 @@ from nmt_cli.corpus.formats import Remarks
 from nmt_cli.corpus.shift import Shift
 from nmt_cli.corpus.staging import StagedPairs
 from nmt_cli.corpus.status import PairStatus
+from nmt_cli.text.languages import Languages
 
 _EXAMPLES = 2  # The report shows this many pairs for each reason.
 _CONTROLS = re.compile("[\x7f-\x9f]")  # JSON leaves these as they are, and terminals obey them.
@@ -24,6 +25,7 @@ class CorpusSummary:
     remarks: Remarks = field(default_factory=Remarks)
     pairs: int = 0
     has_text: bool = False  # Whether any pair has text on both sides.
+    copies: int = 0  # This many targets of several words are their own sources.
     shift: Shift | None = None
 
 
@@ -39,6 +41,7 @@ class Findings(NamedTuple):
     dropped: dict[PairStatus, int]
     examples: dict[PairStatus, list[Example]]
     lengths: dict[str, list[int]]  # By side: how many kept sentences have 0, 1, 2... tokens.
+    samples: dict[Languages, list[tuple[str, str]]]  # Each direction has some of its kept pairs.
 
 
 def save_dropped(

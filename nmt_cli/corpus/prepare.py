@@ -26,6 +26,7 @@ from nmt_cli.subwords.extension import extend
 from nmt_cli.text.languages import UNNAMED, Languages
 
 _BLOCK_BYTES = 1 << 21
+_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class _Preparer:
         dropped = {s: int(np.count_nonzero(staged.statuses == s)) for s in PairStatus if s}
         names = [summary.files[0] for summary in reader.summaries if summary.split == "train"]
         examples = save_dropped(staged, names, stage / data_folder.DROPPED)
+        samples = self._samples()
         staged.remove()
         sections = {"train": self._sections(encoded)}
         for split, sets in (("valid", valid), ("test", test)):
@@ -110,7 +112,16 @@ class _Preparer:
             sections=sections,
         )
         info.save(stage)
-        return info, Findings(reader.summaries, dropped, examples, encoded.lengths)
+        return info, Findings(reader.summaries, dropped, examples, encoded.lengths, samples)
+
+    def _samples(self) -> dict[Languages, list[tuple[str, str]]]:
+        samples = {}
+        for kind, spans in self.spans.items():
+            share = _SAMPLE / max(1, sum(len(span.rows) for span in spans))
+            if not kind.synthetic:
+                pairs = self.staged.sample(spans, share)
+                samples[kind.languages] = [(source, target) for source, target in pairs]
+        return samples
 
     def _with_reverses(self, sets: Sets) -> Sets:
         """Add the reverse of each set, unless that direction has a set of its own."""

@@ -53,7 +53,7 @@ def pair(
     for source in sources:
         if source.is_dir():
             inner = root / source.resolve().name if len(sources) > 1 else root
-            for path in _walk(source, source, is_output):
+            for path in walk(source, is_output, source):
                 if is_document(path):
                     target = translated_name(inner / path.relative_to(source))
                     found.pairings.append(Pairing(path, target, source, root))
@@ -107,7 +107,7 @@ def translated_name(path: Path) -> Path:
     return path.with_suffix(".po") if path.suffix.lower() == ".pot" else path
 
 
-def _walk(folder: Path, root: Path, is_output: Callable[[Path, Path], bool]) -> Iterator[Path]:
+def walk(folder: Path, is_skipped: Callable[[Path, Path], bool], root: Path) -> Iterator[Path]:
     """Leave out hidden files, Word's lock files, links to folders and links that lead outside."""
     try:
         paths = sorted(folder.iterdir())
@@ -116,9 +116,9 @@ def _walk(folder: Path, root: Path, is_output: Callable[[Path, Path], bool]) -> 
     for path in paths:
         if path.is_symlink() and not _is_file_in(root, path):
             continue
-        if path.name.startswith((".", "~$")) or is_output(path, root):
+        if path.name.startswith((".", "~$")) or is_skipped(path, root):
             continue
-        yield from _walk(path, root, is_output) if path.is_dir() else [path]
+        yield from walk(path, is_skipped, root) if path.is_dir() else [path]
 
 
 def _is_file_in(folder: Path, link: Path) -> bool:

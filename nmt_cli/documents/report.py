@@ -33,6 +33,7 @@ class Report:
     unchanged: list[Path] = field(default_factory=list)
     failed: dict[Path, NmtError] = field(default_factory=dict)  # The keys are the sources.
     skipped: list[Path] = field(default_factory=list)  # These are in other formats.
+    adopted: list[Path] = field(default_factory=list)  # People had translated this running text.
     copied: list[Path] = field(default_factory=list)
     removed: list[Path] = field(default_factory=list)  # Their sources have gone.
     orphaned: list[Path] = field(default_factory=list)  # These stay, as people have edited them.
@@ -59,6 +60,7 @@ class Report:
             earlier = self.failed.get(source, error)
             is_same = str(earlier) == str(error)
             self.failed[source] = error if is_same else NmtError(f"{earlier}\n{error}")
+        self.adopted += other.adopted
         self.copied += other.copied
         self.removed += other.removed
         self.orphaned += other.orphaned

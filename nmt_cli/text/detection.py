@@ -68,6 +68,13 @@ class Detector:
         """Return the language of a text as a whole. Tags, addresses and {names} are ignored."""
         return self._decide(self._score(text))
 
+    def chance(self, text: str, languages: Iterable[str]) -> float:
+        """Return the chance that a text is in one of `languages`, or 1 if it gives no evidence."""
+        if (scores := self._score(text)) is None:
+            return 1.0
+        chances = dict(zip(self.languages, self._chances(scores).tolist(), strict=True))
+        return float(sum(chances[code] for code in {_NO_LANGUAGE, *map(_label, languages)}))
+
     def detect_parts(self, texts: Sequence[str]) -> list[Detection]:
         """Return the language of each line or sentence of one document.
 
@@ -95,10 +102,13 @@ class Detector:
         temperature = math.sqrt(len(prose.encode(errors="replace")))
         return scores / temperature + self._prior
 
+    def _chances(self, scores: Scores) -> Scores:
+        return np.bincount(self._language_of, _softmax(scores)).astype(np.float64)
+
     def _decide(self, scores: Scores | None) -> Detection:
         if scores is None:
             return UNKNOWN
-        chances = np.bincount(self._language_of, _softmax(scores))
+        chances = self._chances(scores)
         language, confidence = self.languages[chances.argmax()], float(chances.max())
         if language == _NO_LANGUAGE:
             return UNKNOWN

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
 from nmt_cli.engines.ensemble import Ensemble
+from nmt_cli.engines.interface import Forced, Pair
 from nmt_cli.errors import LineError, NmtError, option
 from nmt_cli.exchange.hub import locate
 from nmt_cli.reporting import Reporter
@@ -264,9 +265,20 @@ class Translator:
         """Return the model's log-probability of each target, given its source."""
         direction = self.direction(langs)
         options = self._fitted(SearchOptions(length_norm=length_norm, alpha=alpha), direction)
-        encode = partial(self._subwords.encode, direction=direction)
-        sides = each_line(encode, sources), each_line(partial(encode, side="target"), targets)
+        sides = self._encode(sources, targets, direction)
         return score_pairs(self._scoring, self._subwords, direction, options, *sides)
+
+    def force(self, sources: Iterable[str], targets: Iterable[str]) -> list[Forced]:
+        """Return all that the model says of each pair. This is not part of the public API."""
+        return self._scoring.force(
+            list(map(Pair, *self._encode(sources, targets, self.direction())))
+        )
+
+    def _encode(
+        self, sources: Iterable[str], targets: Iterable[str], direction: Direction
+    ) -> tuple[list[list[int]], list[list[int]]]:
+        encode = partial(self._subwords.encode, direction=direction)
+        return each_line(encode, sources), each_line(partial(encode, side="target"), targets)
 
     def _pipeline(
         self,

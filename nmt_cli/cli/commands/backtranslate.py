@@ -1,4 +1,3 @@
-import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,6 @@ from nmt_cli.text.languages import Languages, are_reversed, direction_of, likene
 from nmt_cli.text.lines import name_of, suffix_of
 
 
-def _parse_shard(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[int, int]:
-    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", value)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise NmtError(f"--shard takes I/N with I from 1 to N, such as 3/16, not {value!r}.")
-    return int(match[1]), int(match[2])
-
-
 @click.command()
 @click.argument("text", type=options.PATH)
 @click.option(
@@ -26,13 +18,7 @@ def _parse_shard(_ctx: click.Context, _option: click.Parameter, value: str) -> t
 )
 @options.models
 @options.langs_option(help="The direction to train: TEXT is in TGT. [default: the model's reverse]")
-@click.option(
-    "--shard",
-    callback=_parse_shard,
-    default="1/1",
-    metavar="I/N",
-    help="Take every Nth line from line I on, as one of N jobs.",
-)
+@options.shard
 @click.option("--force", is_flag=True, help="Start again, and replace the output.")
 @translating.search
 @options.encoding

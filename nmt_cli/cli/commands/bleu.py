@@ -196,7 +196,7 @@ def _open_report(path: Path | None, inputs: list[Path]) -> AbstractContextManage
     # Someone who takes --report for a flag would otherwise lose the file that follows it.
     if path.suffix.lower() not in (".html", ".htm"):
         raise NmtError(f"--report names the page to write, so it must end in .html: not {path}.")
-    check_output(path, inputs)
+    check_output(path, inputs, "--report")
     return writer.text_file(path, Path.unlink)
 
 

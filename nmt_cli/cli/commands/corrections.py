@@ -1,4 +1,3 @@
-import json
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -10,7 +9,6 @@ from nmt_cli.cli.commands.serve import read_keys
 from nmt_cli.cli.views.display import Display
 from nmt_cli.errors import NmtError, option
 from nmt_cli.text.languages import Languages, likeness
-from nmt_cli.text.lines import suffix_of
 
 
 @click.command()
@@ -27,7 +25,7 @@ from nmt_cli.text.lines import suffix_of
     "--output",
     type=options.PATH,
     metavar="CORPUS",
-    help="A .tsv or .jsonl file.  [default: TSV on standard output]",
+    help="A .tsv, .jsonl or .tmx file.  [default: TSV on standard output]",
 )
 def corrections(
     store: Path, langs: Languages | None, api_key_file: Path | None, output: Path | None
@@ -36,25 +34,21 @@ def corrections(
 
     The server may be running. nmt preprocess and --memory take the corpus.
     """
+    from nmt_cli.corpus.writing import Row, format_of, lines_of
     from nmt_cli.server.service.store import FILE, Store, digest
     from nmt_cli.store import writer
 
     if not (store / FILE).is_file():
         raise NmtError(f"{store} has no {FILE}. Name the folder that nmt serve has as --store.")
-    if output and suffix_of(output) not in (".tsv", ".jsonl"):
-        raise NmtError(f"Name the output .tsv or .jsonl, not {output}.")
+    suffix = format_of(output)
     owners: list[str | None] = [*map(digest, read_keys(api_key_file))] if api_key_file else [None]
     with closing(Store(store)) as stored:
         direction = _choose(stored.corrected_directions(), langs)
         found = {each for owner in owners for each in stored.corrections(owner, direction)}
-    pairs = [(each.source, each.target) for each in sorted(found)]
-    if output and suffix_of(output) == ".jsonl":
-        objects = (dict(zip(direction, pair, strict=True)) for pair in pairs)
-        lines = [json.dumps(each, ensure_ascii=False) for each in objects]
-    else:
-        lines = ["\t".join(side.replace("\t", " ") for side in row) for row in [direction, *pairs]]
+    pairs = [Row(each.source, each.target) for each in sorted(found)]
+    header = [Row(*direction)] if suffix == ".tsv" else []
     with writer.text_file(output, Path.unlink) if output else nullcontext(sys.stdout) as file:
-        file.writelines(f"{line}\n" for line in lines)
+        file.writelines(lines_of(header + pairs, direction, suffix))
     Display(bars=False).note(f"Corrections for {direction}: {len(pairs):,}")
 
 

@@ -18,13 +18,6 @@ if TYPE_CHECKING:
 _corpus_option = partial(click.option, multiple=True, type=options.MAYBE_PATH, metavar="CORPUS")
 
 
-def _parse_columns(_ctx: click.Context, _option: click.Parameter, value: str) -> tuple[str, ...]:
-    names = tuple(name.strip() for name in value.split(",")) if value else ()
-    if names and not (all(names) and len(names) == len(set(names)) == 2):
-        raise NmtError(f"--columns takes two columns, such as 1,3 or Front,Back, not {value!r}.")
-    return names
-
-
 def _check_ratio(_ctx: click.Context, _option: click.Parameter, value: float) -> float:
     if 0 < value <= 1:
         raise NmtError("--max-ratio is the longer side over the shorter: above 1, or 0 for any.")
@@ -39,12 +32,7 @@ def _check_ratio(_ctx: click.Context, _option: click.Parameter, value: float) ->
 @_corpus_option("--synthetic", help="Pairs whose sources a model wrote, as from nmt backtranslate.")
 @click.option("--multilingual", is_flag=True, help="Each corpus has the languages in its name.")
 @click.option("--both-directions", is_flag=True, help="Also learn the reverse of each corpus.")
-@click.option(
-    "--columns",
-    callback=_parse_columns,
-    metavar="SRC,TGT",
-    help="A table's columns, by title or number, or JSON keys.  [default: by language]",
-)
+@options.columns
 @click.option("--subword", type=click.Choice(["bpe", "wordpiece"]), default="bpe")
 @click.option(
     "--vocab-size",
@@ -106,10 +94,12 @@ def preprocess(
     Several corpora are joined, and --valid, --test and --synthetic may be repeated.
     With no CORPUS, train.*, valid.* and test.* are taken from the current folder.
     """
+    options.spare_numpy_threads()
     from nmt_cli.cli.views.corpus import describe_findings
     from nmt_cli.corpus.locate import locate
     from nmt_cli.corpus.prepare import Preparation, prepare
-    from nmt_cli.corpus.reading.base import BilingualFile, ReadOptions
+    from nmt_cli.corpus.reading.base import BilingualFile, ReadOptions, paths_of
+    from nmt_cli.mining.dirt import signs_of_dirt
     from nmt_cli.store.data_folder import DROPPED
 
     subwords, known = _model_vocabulary(reuse) if reuse else (None, UNNAMED)
@@ -141,6 +131,13 @@ def preprocess(
     report = describe_findings(findings, data / DROPPED, display.console.width)
     for line in [*report, *describe_data(info)]:
         display.note(line)
+    if signs := "; ".join(signs_of_dirt(findings)):
+        named = ["--langs", str(langs)] if langs else []
+        named += ["--columns", ",".join(columns)] if columns else []
+        named += ["--encoding", encoding] if encoding != "utf-8" else []
+        files = ["CORPUS"] if multilingual else corpus or map(str, paths_of(first))
+        cleaning = shlex.join(["nmt", "clean", *files, *named, "-o", "clean.tsv"])
+        display.warn(f"The corpus looks dirty: {signs}. To keep only its sound pairs: {cleaning}")
     command = ["nmt", "train", *([] if data == Path("nmt-data") else ["--data", str(data)])]
     if reuse:
         command += ["--init", str(reuse), "--model", f"{reuse.resolve().name}-tuned"]

@@ -20,15 +20,15 @@ _REASONS = {
     PairStatus.HELD_OUT: ("held out for validation", ""),
 }
 _SPLITS = {"train": "training", "valid": "validation", "test": "test"}
-_INDENT = " " * 12
+INDENT = " " * 12
 _BAR = 20
 _BINS = 8
 
 
 def describe_findings(findings: Findings, dropped_file: Path, width: int) -> Iterator[str]:
-    yield from _section("Read", _corpora(findings))
-    yield from _section("Lengths", _histogram(findings.lengths))
-    yield from _section("Dropped", _dropped(findings, dropped_file, max(40, width - len(_INDENT))))
+    yield from section("Read", _corpora(findings))
+    yield from section("Lengths", _histogram(findings.lengths))
+    yield from section("Dropped", _dropped(findings, dropped_file, max(40, width - len(INDENT))))
 
 
 def count_dropped(dropped: dict[PairStatus, int]) -> str:
@@ -36,9 +36,13 @@ def count_dropped(dropped: dict[PairStatus, int]) -> str:
     return ", ".join(f"{dropped[status]:,} {_REASONS[status][0]}" for status in shown)
 
 
-def _section(label: str, lines: Iterator[str]) -> Iterator[str]:
-    yield f"{label:<{len(_INDENT)}}{next(lines)}"
-    yield from (_INDENT + line for line in lines)
+def section(label: str, lines: Iterator[str]) -> Iterator[str]:
+    yield f"{label:<{len(INDENT)}}{next(lines)}"
+    yield from (INDENT + line for line in lines)
+
+
+def bar(count: int, most: int) -> str:
+    return f"{'█' * round(_BAR * count / most):<{_BAR}}"
 
 
 def _corpora(findings: Findings) -> Iterator[str]:
@@ -65,7 +69,7 @@ def _histogram(lengths: dict[str, list[int]]) -> Iterator[str]:
     yield f"{'tokens':>7}" + "".join(f"  {side:<{digits + 1 + _BAR}}" for side in lengths).rstrip()
     for (low, high), counts in zip(spans, bins, strict=True):
         span = f"{low}-{high - 1}" if high - 1 > low else str(low)
-        bars = (f"  {n:>{digits},} {'█' * round(_BAR * n / most):<{_BAR}}" for n in counts)
+        bars = (f"  {n:>{digits},} {bar(n, most)}" for n in counts)
         yield f"{span:>7}{''.join(bars)}".rstrip()
 
 
@@ -78,11 +82,11 @@ def _dropped(findings: Findings, file: Path, width: int) -> Iterator[str]:
         yield f"{reason.capitalize()}{f' ({remedy})' if remedy else ''}:"
         for example in examples:
             yield f"  {example.file}, line {example.line}"
-            yield from (f"    {_cut(side, width - 4)}" for side in (example.source, example.target))
+            yield from (f"    {cut(side, width - 4)}" for side in (example.source, example.target))
     if findings.examples:
         yield f"They are all in {file}."
 
 
-def _cut(text: str, room: int) -> str:
+def cut(text: str, room: int) -> str:
     text = text[: 4 * room] or "(nothing)"
     return text if cell_len(text) <= room else set_cell_size(text, room - 1) + "…"

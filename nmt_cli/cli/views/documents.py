@@ -26,6 +26,9 @@ def describe_check(report: "Report") -> Iterator[str]:
 def describe_report(report: "Report", is_check: bool, seconds: float) -> Iterator[Line]:
     if is_check and report.stale:
         yield f"{_counted(len(report.stale), 'file')} to update: run it without --check.", "red"
+    if report.adopted:
+        files = _counted(len(report.adopted), "file")
+        yield f"Adopted {files} that people had translated, such as {report.adopted[0]}.", ""
     yield from _written(report, seconds)
     if report.unchanged:
         verb = "is" if len(report.unchanged) == 1 else "are"

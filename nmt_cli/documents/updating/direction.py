@@ -119,8 +119,10 @@ class DirectionUpdate:
         try:
             update.take_edits(settings.force)
         finally:  # The review list is about to lose its corrections, even if this file fails.
-            if update.is_recorded and not settings.check:
+            if (update.is_recorded or update.is_adopted) and not settings.check:
                 update.save()
+        if update.is_adopted and not settings.check:
+            self._report.adopted.append(pairing.output)
         return [update]
 
     def _collect_lessons(self) -> list[Lesson]:

@@ -48,6 +48,7 @@ class FileUpdate:
         self.is_recorded = self.recorded is not None
         blank = Output(self.name, "", str(languages), encoding=encoding, columns=list(columns))
         self.output = _copy(self.recorded or blank)
+        self.is_adopted = False  # This run has found it to be running text that people translated.
         self.places = list[str]()
         self.edited: edits.Edited | None = None
         self._source_digest = ""
@@ -87,9 +88,10 @@ class FileUpdate:
             if self.pairing.output.is_symlink() and not self.is_recorded:
                 raise self._refusal("is a link to a file that nmt did not write")
         if document := self._open_output(force):
-            if not (document.is_catalogue or self.is_recorded or force):
-                raise self._refusal("exists, and nmt has no record of writing it")
-            self.edited = edits.take_edits(output, document)
+            if document.is_catalogue or self.is_recorded or force:
+                self.edited = edits.take_edits(output, document)
+            else:
+                self.edited = self._adopt(document)
         if self.edited and force:
             added = (edits.adopted(unit, "") for unit in self.edited.added)
             edits.retire(output, added, settled=not self.is_recorded)
@@ -203,6 +205,15 @@ class FileUpdate:
         """A catalogue that only has another order or layout than its source is left that way."""
         before, after = (sorted((u.key, u.source, u.text) for u in d.units) for d in (old, new))
         return before != after or (self.is_recorded and self.output.gaps != self._old_gaps)
+
+    def _adopt(self, theirs: Document) -> edits.Edited:
+        from nmt_cli.documents.updating.adopting import adopt  # Few runs need the aligner.
+
+        source = self._open(self.pairing.source, files.read(self.pairing.source), self._encoding)
+        if not (edited := adopt(self.output, source, theirs, self._languages.target)):
+            raise self._refusal(f"exists, and does not seem to translate {self.pairing.source}")
+        self.is_adopted = True
+        return edited
 
     def _open_output(self, force: bool) -> Document | None:
         """Return None if the output has nothing to keep, or is unreadable and may be replaced."""

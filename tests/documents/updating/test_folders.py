@@ -80,7 +80,7 @@ def test_links_are_mended_though_their_page_has_not_changed():
 def test_a_file_that_nmt_did_not_write_is_replaced_only_by_force():
     write("n/a.md", "one")
     write("n/sub/a.md", "Mine.")
-    assert "no record of writing it" in str(run("n", "n/sub").failed)
+    assert "does not seem to translate" in str(run("n", "n/sub").failed)
     assert read("n/sub/a.md") == "Mine."
     run("n", "n/sub", force=True)
     assert read("n/sub/a.md") == "ONE"

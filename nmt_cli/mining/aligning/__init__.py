@@ -1,0 +1,1 @@
+"""Finds which sentences of a text and of its translation go together."""

@@ -1,0 +1,1 @@
+"""Gives each pair of a corpus its score, and the reasons for a low one."""
