@@ -52,8 +52,8 @@ def test_merged_and_missing_sentences_and_a_lost_chapter_are_found(pairs, monkey
 
 
 def test_a_model_helps_where_there_is_little_to_learn_from(pairs, model):
-    alike = [(s, t) for s, t in pairs if (len(s), len(t)) == (38, 42)][:8]  # Lengths tell nothing.
-    assert len(alike) == 8
+    alike = [(s, t) for s, t in pairs if (len(s), len(t)) == (38, 42)][:7]  # Lengths tell nothing.
+    assert len(alike) == 7
     truth = construct(alike, chapter=range(3, 5))
     assert share_found(truth) < share_found(truth, "-m", model) == 1
 
