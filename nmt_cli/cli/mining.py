@@ -53,4 +53,4 @@ def write_pairs(
     from nmt_cli.corpus import writing
 
     with streams.open_output(output, display) as file:
-        file.writelines(writing.lines_of(rows, languages, writing.format_of(output)))
+        file.writelines(writing.lines_of(rows, languages, writing.format_of(output, languages)))

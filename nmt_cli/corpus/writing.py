@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
-from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import Languages, tag_of
+from nmt_cli.errors import NmtError, option
+from nmt_cli.text.languages import UNNAMED, Languages, tag_of
 from nmt_cli.text.lines import suffix_of
 
 _SUFFIXES = (".tsv", ".jsonl", ".tmx")
@@ -22,11 +22,15 @@ class Row(NamedTuple):
     score: float | None = None
 
 
-def format_of(output: Path | None) -> str:
+def format_of(output: Path | None, languages: Languages) -> str:
     """Return the suffix of the format to write. A pipe gets TSV."""
     suffix = (output and suffix_of(output)) or ".tsv"
     if suffix not in _SUFFIXES:
         raise NmtError(f"Name the output .tsv, .jsonl or .tmx, not {output}.")
+    if suffix == ".tmx" and languages == UNNAMED:
+        raise NmtError(
+            f"A TMX file names its languages. Give them, as in {option('langs', 'en-de')}."
+        )
     return suffix
 
 

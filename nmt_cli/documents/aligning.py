@@ -13,15 +13,16 @@ from nmt_cli.documents.formats import SUFFIXES, is_document, open_document
 from nmt_cli.documents.formats.conversions import conversion_of
 from nmt_cli.documents.passages import Passage, split
 from nmt_cli.documents.segments import Recorder, Source, untranslated
-from nmt_cli.documents.structure import openings_of
+from nmt_cli.documents.structure import boundaries_of
 from nmt_cli.documents.units import Document
-from nmt_cli.errors import NmtError
+from nmt_cli.errors import NmtError, option
 from nmt_cli.mining.aligning.aligner import align
-from nmt_cli.mining.aligning.sentences import PARAGRAPH, Sentence, Texts, opening_after
+from nmt_cli.mining.aligning.sentences import PARAGRAPH, Sentence, Texts, boundary_after
 from nmt_cli.mining.cleaning import Cleaning, judge
 from nmt_cli.mining.model import Model
 from nmt_cli.reporting import Reporter
 from nmt_cli.text.languages import Languages
+from nmt_cli.text.lines import DECOMPRESSORS, suffix_of
 from nmt_cli.text.normalization import normalize
 from nmt_cli.translation.source.sentences import find_sentences, gap_after
 
@@ -36,7 +37,7 @@ class Aligned(NamedTuple):
     score: float
     source_lines: list[int]  # In a document, these are the sentences' numbers.
     target_lines: list[int]
-    file: str  # The source has this name.
+    file: str  # This is the source's.
 
     @property
     def is_pair(self) -> bool:
@@ -52,7 +53,7 @@ class Reading:
 
     def takes(self, path: Path) -> bool:
         """Tell whether a file in a folder is to be aligned."""
-        is_text = path.suffix.lower()[1:] in ("txt", *self.languages)
+        is_text = suffix_of(path)[1:] in ("txt", *self.languages)
         return is_text or (not self.by_lines and is_document(path, self.columns, self.encoding))
 
 
@@ -60,19 +61,22 @@ def align_files(
     pairs: Sequence[tuple[Path, Path]], reading: Reading, model: Model | None, reporter: Reporter
 ) -> list[Aligned]:
     """Return the groups of all files, in order."""
-    groups, running = dict[Path, list[Aligned]](), dict[Path, Texts]()
+    groups = dict[Path, list[Aligned]]()
+    running_texts = dict[Path, Texts]()
     for done, (source, target) in enumerate(pairs):
         reporter.progress("Reading", done, len(pairs), "files")
-        groups[source] = []
-        if reading.by_lines:
-            running[source] = Texts(*(list(_lines(p, reading.encoding)) for p in (source, target)))
-        elif (document := _open(source, reading)).is_catalogue:
-            groups[source] += _messages(source, target, document, reading)
-        else:
-            documents = document, _open(target, reading)
-            running[source] = Texts(*map(list, map(_sentences, documents, reading.languages)))
-    alignments = align(list(running.values()), model, reporter)
-    for (source, texts), alignment in zip(running.items(), alignments, strict=True):
+        try:
+            content = _read(source, target, reading)
+        except NmtError as error:
+            if len(pairs) == 1:
+                raise
+            reporter.warn(f"{source} and {target} are left out: {error}")
+            continue
+        groups[source] = [] if isinstance(content, Texts) else content
+        if isinstance(content, Texts):
+            running_texts[source] = content
+    alignments = align(list(running_texts.values()), model, reporter)
+    for (source, texts), alignment in zip(running_texts.items(), alignments, strict=True):
         groups[source] = [_aligned(texts.of_group(group), source) for group in alignment.groups]
     every = [group for own in groups.values() for group in own]
     numbered = [(n, group.source, group.target) for n, group in enumerate(every) if group.is_pair]
@@ -85,9 +89,23 @@ def align_files(
     return every
 
 
+def _read(source: Path, target: Path, reading: Reading) -> Texts | list[Aligned]:
+    """Return the sentences of running text, or a catalogue's messages, which need no aligning."""
+    if reading.by_lines:
+        return Texts(*(list(_lines(path, reading.encoding)) for path in (source, target)))
+    if (document := _open(source, reading)).is_catalogue:
+        return list(_messages(source, target, document, reading))
+    documents = document, _open(target, reading)
+    return Texts(*map(list, map(_sentences, documents, reading.languages)))
+
+
 def _open(path: Path, reading: Reading) -> Document:
     """A file such as book.en, whose ending names no format, is plain text."""
-    is_text = path.suffix.lower() not in SUFFIXES and not conversion_of(path)
+    is_text = path.suffix.lower() not in SUFFIXES
+    if path.suffix.lower() in DECOMPRESSORS:
+        raise NmtError(f"{path} is compressed. Unpack it, or add {option('lines', True)}.")
+    if is_text and (remedy := conversion_of(path)):
+        raise NmtError(f"Cannot read {path} in its format. {remedy}")
     source = Source(
         path, files.read(path), reading.languages, reading.encoding, (), reading.columns
     )
@@ -112,24 +130,24 @@ def _lines(path: Path, encoding: str) -> Iterator[Sentence]:
     before = ""
     for number, line in enumerate(read_lines(path, encoding), 1):
         if line:
-            yield Sentence(line, opening_after(before, line) if before else PARAGRAPH, number)
+            yield Sentence(line, boundary_after(before, line) if before else PARAGRAPH, number)
         before = line
 
 
 def _sentences(document: Document, language: str) -> Iterator[Sentence]:
     number = 0
-    for unit, kind in zip(document.units, openings_of(document), strict=True):
+    for unit, kind in zip(document.units, boundaries_of(document), strict=True):
         recorder = Recorder(untranslated)
         unit.translate(recorder)
         parts = (part for segment in recorder.segments for part in split(segment.source))
         texts = [normalize(part.text()) for part in parts if isinstance(part, Passage)]
-        # The cues that share a sentence each hand out the whole of it.
+        # A cue that continues a sentence is skipped, as the first cue has given all of it.
         for text in texts if not unit.continues else ():
             before = ""
             for start, end in find_sentences(text, language):
                 number += 1
-                opening = opening_after(before, text[start:end]) if before else kind
-                yield Sentence(text[start:end], opening, number)
+                boundary = boundary_after(before, text[start:end]) if before else kind
+                yield Sentence(text[start:end], boundary, number)
                 before = text[start:end]
 
 

@@ -10,7 +10,7 @@ _KINDS = 16  # Any rarer kind counts as a plain paragraph.
 _MARK = re.compile(r"<(\w+)[^<>]*>\s*\Z|([^\w\s]+) *\Z")  # As in <h2> and ##.
 
 
-def openings_of(document: Document) -> list[str]:
+def boundaries_of(document: Document) -> list[str]:
     """Name each unit's kind by its key, and by the tag or mark that comes before it."""
     kinds = []
     for unit, gap in zip(document.units, document.gaps, strict=False):

@@ -17,7 +17,7 @@ from xxhash import xxh3_64_intdigest
 
 from nmt_cli.corpus.reading.base import NumberedPair
 from nmt_cli.errors import option
-from nmt_cli.mining.model import LONGEST, Model
+from nmt_cli.mining.model import Model
 from nmt_cli.mining.pairs import Pair
 from nmt_cli.mining.scoring.model_check import ModelCheck
 from nmt_cli.mining.scoring.scorer import REASONS, Scorer, scores_of
@@ -27,6 +27,7 @@ from nmt_cli.text.languages import Languages
 from nmt_cli.workers import map_in_workers
 
 MIN_SCORE = 0.5
+_LONGEST_SAMPLED = 6000  # No longer text is learned from, which bounds the sample's memory.
 _BLOCK_BYTES, _BLOCK_BYTES_FOR_MODEL = 600_000, 100_000
 _BYTES_A_WORKER = 6_000_000  # Less text is not worth starting a process for.
 
@@ -95,7 +96,7 @@ def _read(
             size += 1
         key = xxh3_64_intdigest(text)
         is_wanted = len(hashes) < settings.sample or key > hashes[0]
-        if is_wanted and key not in sample and max(len(source), len(target)) <= LONGEST:
+        if is_wanted and key not in sample and max(len(source), len(target)) <= _LONGEST_SAMPLED:
             sample[key] = source, target
             heapq.heappush(hashes, key)
             if len(hashes) > settings.sample:

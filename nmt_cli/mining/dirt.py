@@ -29,4 +29,4 @@ def signs_of_dirt(findings: Findings) -> Iterator[str]:
             which = f" of {languages}" if len(findings.samples) > 1 else ""
             named = ", ".join(REASONS[reason] for reason, _ in reasons.most_common(3))
             share = reasons.total() / len(sample)
-            yield f"{share:.0%} of a sample{which} seem to be no translations ({named})"
+            yield f"{share:.0%} of a sample{which} do not seem to be translations ({named})"

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.mining.lexicon import Lexicon
-from nmt_cli.mining.stems import Floats, Indices, Sentences, Stems, are_shared, kinds_of
+from nmt_cli.mining.stems import Floats, Indices, StemLists, Stems, are_shared, kinds_of
 
 MOST_LINKS = 10_000_000  # The pairs that would make more are not used. Memory peaks near 0.5 GB.
 _ITERATIONS = 4
@@ -15,27 +15,27 @@ _DISCOUNT = 1.5  # This is taken off each count, so that no pair can vouch for i
 _SMOOTHING = 2.0  # Each stem counts as seen this many more times.
 _UNSEEN_STEMS = 300  # They are added to a short text, whose stems would otherwise all seem common.
 _RELIABILITY = 0.95  # Even the surest stem lacks its counterpart in one translation of twenty.
-_DIAGONAL = 4.0  # Links between like places are preferred this much (Dyer et al. 2013).
+_DIAGONAL = 4.0  # Links between similar places are preferred this much (Dyer et al. 2013).
 _COPIED = np.array([0.25, 0.8, 0.4])  # These shares of rare words, numbers and symbols are copied.
 _COPIED_WEIGHT = 50  # The text's own rare stems outweigh those shares once there are this many.
 
 
 class _Side(NamedTuple):
-    sentences: Sentences
+    sentences: StemLists
     rows: Indices  # It has each stem's row in the vocabulary.
     linked: NDArray[np.int32]  # It has the index of each link's stem on this side.
-    entries: Indices  # It has the row of each entry's stem on this side.
+    stem_pairs: Indices  # It has the row of each stem pair's stem on this side.
 
 
 class _Links(NamedTuple):
-    """A link joins two stems of one pair. An entry is the links between the same two stems."""
+    """A link joins two stems of one pair. A stem pair is the links between the same two stems."""
 
-    starts: Indices  # Each entry's links start here.
-    sizes: Indices  # Each entry has this many links.
-    nearness: NDArray[np.float32]  # It is high for a link between like places.
+    starts: Indices  # Each stem pair's links start here.
+    sizes: Indices  # Each stem pair has this many links.
+    nearness: NDArray[np.float32]  # It is high for a link between similar places.
 
 
-def learn_lexicons(sources: Sentences, targets: Sentences) -> tuple[Lexicon, Lexicon]:
+def learn_lexicons(sources: StemLists, targets: StemLists) -> tuple[Lexicon, Lexicon]:
     """Return the lexicon that explains the sources, and the one that explains the targets."""
     used = int(np.searchsorted((sources.sizes * targets.sizes).cumsum(), MOST_LINKS))
     sources, targets = sources.part(0, used), targets.part(0, used)
@@ -45,7 +45,7 @@ def learn_lexicons(sources: Sentences, targets: Sentences) -> tuple[Lexicon, Lex
 
 
 def _link(
-    sources: Sentences, targets: Sentences, rows: Indices, size: int
+    sources: StemLists, targets: StemLists, rows: Indices, size: int
 ) -> tuple[_Side, _Side, _Links]:
     source_rows, target_rows = np.split(rows, [len(sources.stems)])
     spans = sources.sizes[targets.owners]
@@ -74,7 +74,7 @@ def _link(
 
 
 def _learn(vocabulary: Stems, own: _Side, other: _Side, links: _Links) -> Lexicon:
-    """Estimate by expectation maximisation how often each entry explains its own stem."""
+    """Estimate by expectation maximisation how often each stem pair explains its own stem."""
     size = len(vocabulary)
     counts, other_counts = (np.bincount(side.rows, minlength=size) for side in (own, other))
     other_counts = np.append(np.maximum(other_counts, 1), [1] * len(_COPIED)) + _SMOOTHING
@@ -82,33 +82,35 @@ def _learn(vocabulary: Stems, own: _Side, other: _Side, links: _Links) -> Lexico
     seen = np.maximum(counts - 1, 0) + _SMOOTHING
     copy_rates = _copy_rates(own, other, counts)
     copied = copy_rates[kinds_of(vocabulary)] * _SMOOTHING / seen
-    is_copy = own.entries == other.entries
+    is_copy = own.stem_pairs == other.stem_pairs
     other_sizes = np.maximum(other.sentences.sizes, 1)[own.sentences.owners]
 
-    chances = 0.3 * (links.sizes - 1) ** 2 / (seen[own.entries] * other_counts[other.entries])
+    chances = 0.3 * (links.sizes - 1) ** 2 / (seen[own.stem_pairs] * other_counts[other.stem_pairs])
     unexplained = np.full(size, 0.5)
     for _ in range(_ITERATIONS):
-        weights = (chances + is_copy * copied[own.entries]) / frequencies[other.entries]
+        weights = (chances + is_copy * copied[own.stem_pairs]) / frequencies[other.stem_pairs]
         shares = weights.astype(np.float32).repeat(links.sizes) * links.nearness
         totals = (
             np.bincount(own.linked, shares, len(own.rows)) + unexplained[own.rows] * other_sizes
         )
         shares /= totals.astype(np.float32)[own.linked]
         expected = np.add.reduceat(shares, links.starts)
-        chances = np.maximum(expected - _DISCOUNT, 0) / seen[own.entries]
-        explained = np.bincount(own.entries, chances, size) + copied
+        chances = np.maximum(expected - _DISCOUNT, 0) / seen[own.stem_pairs]
+        explained = np.bincount(own.stem_pairs, chances, size) + copied
         unexplained = 1 - _RELIABILITY * np.minimum(explained, 1)
 
     table = np.zeros((size + len(_COPIED), _COUNTERPARTS))
-    rows = np.arange(len(table))[:, None].repeat(_COUNTERPARTS, 1)  # These are the counterparts'.
+    counterpart_rows = np.arange(len(table))[:, None].repeat(_COUNTERPARTS, 1)
     table[:, 0] = np.append(copied, copy_rates)
-    table[own.entries[is_copy], 0] += chances[is_copy]
-    best, columns = _best_entries(own.entries, np.where(is_copy, 0, chances))
-    table[own.entries[best], columns] = chances[best]
-    rows[own.entries[best], columns] = other.entries[best]
+    table[own.stem_pairs[is_copy], 0] += chances[is_copy]
+    best, columns = _best_stem_pairs(own.stem_pairs, np.where(is_copy, 0, chances))
+    table[own.stem_pairs[best], columns] = chances[best]
+    counterpart_rows[own.stem_pairs[best], columns] = other.stem_pairs[best]
     table *= _RELIABILITY
-    counterparts = np.append(vocabulary, [-1] * len(_COPIED))[rows]
-    return Lexicon(vocabulary, counterparts, table / frequencies[rows], 1 - table.sum(1))
+    counterparts = np.append(vocabulary, [-1] * len(_COPIED))[counterpart_rows]
+    return Lexicon(
+        vocabulary, counterparts, table / frequencies[counterpart_rows], 1 - table.sum(1)
+    )
 
 
 def _copy_rates(own: _Side, other: _Side, counts: Indices) -> Floats:
@@ -121,9 +123,9 @@ def _copy_rates(own: _Side, other: _Side, counts: Indices) -> Floats:
     return rates
 
 
-def _best_entries(stems: Indices, chances: Floats) -> tuple[Indices, Indices]:
-    """Return the likeliest entries of each stem, and their ranks from 1."""
-    entries = np.flatnonzero(chances)
-    entries = entries[np.lexsort((-chances[entries], stems[entries]))]
-    ranks = 1 + np.arange(len(entries)) - np.searchsorted(stems[entries], stems[entries])
-    return entries[ranks < _COUNTERPARTS], ranks[ranks < _COUNTERPARTS]
+def _best_stem_pairs(stems: Indices, chances: Floats) -> tuple[Indices, Indices]:
+    """Return the likeliest stem_pairs of each stem, and their ranks from 1."""
+    stem_pairs = np.flatnonzero(chances)
+    stem_pairs = stem_pairs[np.lexsort((-chances[stem_pairs], stems[stem_pairs]))]
+    ranks = 1 + np.arange(len(stem_pairs)) - np.searchsorted(stems[stem_pairs], stems[stem_pairs])
+    return stem_pairs[ranks < _COUNTERPARTS], ranks[ranks < _COUNTERPARTS]

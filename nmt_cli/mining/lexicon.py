@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nmt_cli.mining.stems import Floats, Indices, Mask, Sentences, Stems, kinds_of, look_up
+from nmt_cli.mining.stems import Floats, Indices, Mask, StemLists, Stems, kinds_of, look_up
 
 _PAIRS_AT_ONCE = 256  # Their table of stems fits the CPU's cache.
 
@@ -27,7 +27,7 @@ class Lexicon:
     weights: Floats  # The chance that a counterpart explains the stem, over its own frequency.
     unexplained: Floats  # The chance that no counterpart does.
 
-    def evidence(self, own: Sentences, others: Sentences) -> Floats:
+    def evidence(self, own: StemLists, others: StemLists) -> Floats:
         """Return the evidence of each stem of `own`, beside the other sentence of its pair."""
         parts = [np.zeros(0)]
         for start in range(0, len(own), _PAIRS_AT_ONCE):
@@ -37,7 +37,7 @@ class Lexicon:
             parts.append(np.log(unexplained + support / np.maximum(beside.sizes, 1)[part.owners]))
         return np.concatenate(parts)
 
-    def evidence_table(self, own: Sentences, others: Sentences, longest: int) -> Floats:
+    def evidence_table(self, own: StemLists, others: StemLists, longest: int) -> Floats:
         """Return the evidence of every sentence of `own`, beside every run of `others`.
 
         Item [n - 1, i, j] is for the n other sentences that end with i, and own sentence j.
@@ -57,7 +57,7 @@ class Lexicon:
             table[more, more:][:, worded] = np.add.reduceat(np.log(ratios), own.bounds[worded], 1)
         return table
 
-    def _search(self, own: Sentences, others: Sentences) -> tuple[Mask, Indices, Floats, Floats]:
+    def _search(self, own: StemLists, others: StemLists) -> tuple[Mask, Indices, Floats, Floats]:
         """Return a table of which stems each other sentence has, and three things for each own
         stem: its counterparts' columns in that table, their weights, and `unexplained`.
         """

@@ -11,8 +11,8 @@ from nmt_cli.mining.stems import Floats
 if TYPE_CHECKING:
     from nmt_cli.translation.translator import Translator
 
-LONGEST = 2000  # The model is not asked about a text with more characters.
-_CONFIDENCE = 2 / 3  # This share of a fit is the model's confidence in its own best tokens.
+MOST_CHARACTERS = 2000  # The model is not asked about a text with more characters.
+_BEST_TOKEN_WEIGHT = 2 / 3  # This share of a fit comes from the model's own best tokens.
 
 
 class Model(NamedTuple):
@@ -29,11 +29,11 @@ class Model(NamedTuple):
         forced = self.translator.force(*(reversed(sides) if self.is_backwards else sides))
         own = np.array([each.logprobs.mean() for each in forced], float)
         best = np.array([each.best.mean() for each in forced], float)
-        fits: Floats = (1 - _CONFIDENCE) * own + _CONFIDENCE * best
+        fits: Floats = (1 - _BEST_TOKEN_WEIGHT) * own + _BEST_TOKEN_WEIGHT * best
         return fits
 
     def glosses(self, texts: Sequence[str], on_progress: Callable[[float], None]) -> list[str]:
         """Translate texts roughly, for their words."""
-        short = [text[:LONGEST] for text in texts]
+        short = [text[:MOST_CHARACTERS] for text in texts]
         results = self.translator.translate(short, beam=1, raw=True, on_progress=on_progress)
         return [result.text for result in results]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt_cli.mining.stems import Floats, Mask, Sentences, are_shared
+from nmt_cli.mining.stems import Floats, Mask, StemLists, are_shared
 
 Pair = tuple[str, str]
 
@@ -15,8 +15,8 @@ Pair = tuple[str, str]
 @dataclass(frozen=True)
 class Side:
     texts: Sequence[str]
-    sentences: Sentences
-    others: Sentences  # These are the other side's.
+    sentences: StemLists
+    others: StemLists  # These are the other side's.
 
     @cached_property
     def lengths(self) -> Floats:
@@ -38,5 +38,5 @@ class Pairs(NamedTuple):
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> "Pairs":
         source_texts, target_texts = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-        sources, targets = Sentences.of(source_texts), Sentences.of(target_texts)
+        sources, targets = StemLists.of(source_texts), StemLists.of(target_texts)
         return cls(Side(source_texts, sources, targets), Side(target_texts, targets, sources))

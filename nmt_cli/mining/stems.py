@@ -26,14 +26,14 @@ _QUOTE = r"[\p{Pi}\p{Pf}„‚\"']"
 
 
 @dataclass(frozen=True)
-class Sentences:
-    """Sentences that lie end to end. Each has its distinct stems, in the order of its text."""
+class StemLists:
+    """It lists each sentence's distinct stems, in their order. The lists lie end to end."""
 
     stems: Stems
     sizes: Indices  # Each sentence has this many stems.
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Sentences":
+    def of(cls, texts: Sequence[str]) -> "StemLists":
         stems = list(map(_stems_of, texts))
         sizes = np.fromiter(map(len, stems), np.intp)
         return cls(np.fromiter(chain.from_iterable(stems), np.int64), sizes)
@@ -57,9 +57,9 @@ class Sentences:
         ranks = np.arange(len(self.stems)) - self.bounds[self.owners]
         return (ranks + 0.5) / self.sizes[self.owners]
 
-    def part(self, start: int, end: int) -> "Sentences":
+    def part(self, start: int, end: int) -> "StemLists":
         stems = self.stems[self.bounds[start] : self.bounds[min(end, len(self))]]
-        return Sentences(stems, self.sizes[start:end])
+        return StemLists(stems, self.sizes[start:end])
 
     def totals(self, values: Floats | Mask) -> Floats:
         """Given a value for each stem, return the sum for each sentence."""
@@ -78,7 +78,7 @@ def look_up(vocabulary: Stems, stems: Stems) -> Indices:
     return np.where(vocabulary[at] == stems, at, -1)
 
 
-def are_shared(own: Sentences, others: Sentences) -> Mask:
+def are_shared(own: StemLists, others: StemLists) -> Mask:
     """Tell for each stem whether the sentence with the same index in `others` has it too."""
     keys, other_keys = (side.owners << 34 | side.stems for side in (own, others))
     return look_up(np.sort(other_keys), keys) >= 0

@@ -14,7 +14,7 @@ _EXAMPLES = 3
 class Summary:
     kept: list[int] = field(default_factory=lambda: [0] * BINS)  # It counts by tenth of the score.
     dropped: list[int] = field(default_factory=lambda: [0] * BINS)
-    reasons: Counter[str] = field(default_factory=Counter)  # It counts each dropped pair's first.
+    reasons: Counter[str] = field(default_factory=Counter)  # It counts each dropped pair's worst.
     # These are heaps of the pairs that are nearest to the threshold, on each side.
     _worst_kept: list[tuple[float, Verdict]] = field(default_factory=list)
     _best_dropped: list[tuple[float, Verdict]] = field(default_factory=list)

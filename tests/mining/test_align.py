@@ -80,6 +80,8 @@ def test_two_folders_in_any_formats_become_a_memory(pairs):
     write("m/en/ui.po", f'msgid "{en[7]}"\nmsgstr ""\n')
     write("m/de/ui.po", f'msgid "{en[7]}"\nmsgstr "{de[7]}"\n')
     write("m/en/alone.txt", en[8])
+    for code in "en", "de":
+        write(f"m/{code}/broken.docx", "No archive.")
     for code, side in ("en", en), ("de", de):
         document = docx.Document()
         document.add_heading(side[9])
@@ -90,6 +92,7 @@ def test_two_folders_in_any_formats_become_a_memory(pairs):
     expected = [pairs[4], ("R&D <1>", "F&E <1>"), *pairs[:4], *pairs[6:8], *pairs[9:15]]
     assert units == expected
     assert "alone.txt" in result.stderr
+    assert "broken.docx are left out" in result.stderr
     rows = [line.split("\t") for line in nmt("align", "m/en", "m/de").stdout.splitlines()]
     assert [(source, target) for source, target, score in rows if 0 <= float(score) <= 1] == units
 

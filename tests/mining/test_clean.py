@@ -113,6 +113,11 @@ def test_a_corpus_too_small_to_learn_from_is_judged(few, model):
         assert found[0]["keep"] == all(few[0])
 
 
+def test_lengths_count_even_if_every_pair_is_too_long_to_learn_from():
+    found = verdicts(*save([("word " * 2000, "x"), ("word " * 2000, "Wort " * 2000)]))
+    assert [each["reasons"] for each in found] == [["length"], []]
+
+
 @pytest.mark.parametrize("backwards", [False, True])
 def test_a_model_finds_what_a_few_pairs_cannot_teach(pairs, model, backwards):
     few = pairs[:24]
@@ -132,6 +137,8 @@ def test_mistakes_are_refused_and_lose_nothing(pairs, model):
     Path("pairs.tsv").write_text("A dog.\tEin Hund.\n")
     assert "is the input" in refused("clean", "pairs.tsv", "-o", "pairs.tsv")
     assert ".tsv, .jsonl or .tmx" in refused("clean", source, target, "-o", "clean.docx")
+    assert "--langs en-de" in refused("clean", "pairs.tsv", "-o", "clean.tmx")
+    assert "one corpus" in refused("clean", "pairs.tsv", "pairs.tsv")
     assert "en-de only" in refused("clean", "pairs.tsv", "--langs", "en-fr", "-m", model)
     Path(target).write_text("Eins.\n")
     assert "has 5 lines" in refused("clean", source, target, "-o", "pairs.tsv")

@@ -9,11 +9,11 @@ import pytest
 from nmt_cli.mining.aligning.habits import USUAL_SHAPES
 from nmt_cli.mining.aligning.path import Band, GapCosts, best_path
 from nmt_cli.mining.learning import learn_lexicons
-from nmt_cli.mining.stems import Sentences, kinds_of
+from nmt_cli.mining.stems import StemLists, kinds_of
 
 
 def stems(text):
-    return Sentences.of([text]).stems.tolist()
+    return StemLists.of([text]).stems.tolist()
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_spellings_of_one_word_share_their_stems(one, other):
 
 @pytest.fixture(scope="module")
 def lexicons(pairs):
-    return learn_lexicons(*map(Sentences.of, zip(*pairs[:600], strict=True)))
+    return learn_lexicons(*map(StemLists.of, zip(*pairs[:600], strict=True)))
 
 
 @pytest.mark.parametrize(("word", "meaning"), [("Hund", "dog"), ("weil", "because")])
@@ -46,7 +46,7 @@ def test_a_word_is_explained_by_its_translation(lexicons, word, meaning):
 
 def test_a_pair_cannot_vouch_for_itself(pairs):
     odd = [*pairs[:200], ("quux frob quux", "zork blee")]
-    sources, targets = map(Sentences.of, zip(*odd, strict=True))
+    sources, targets = map(StemLists.of, zip(*odd, strict=True))
     evidence = learn_lexicons(sources, targets)[1].evidence(targets, sources)
     assert (evidence[-2:] <= 0).all()
     assert evidence[:-2].mean() > 0.5
@@ -66,7 +66,7 @@ def test_evidence_follows_its_formula_for_pairs_and_for_runs(lexicons, pairs):
     sources, targets = zip(
         *pairs[700:704], ("Bern 12", "Bern 12 neu"), ("", "ja"), ("no", ""), strict=True
     )
-    own, others, lexicon = Sentences.of(targets), Sentences.of(sources), lexicons[1]
+    own, others, lexicon = StemLists.of(targets), StemLists.of(sources), lexicons[1]
     both = zip(sources, targets, strict=True)
     expected = [by_formula(lexicon, stem, stems(s)) for s, t in both for stem in stems(t)]
     assert lexicon.evidence(own, others) == pytest.approx(expected)

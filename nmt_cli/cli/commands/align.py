@@ -5,8 +5,7 @@ import click
 
 from nmt_cli.cli import mining, options, streams
 from nmt_cli.cli.views.display import Display, json_line
-from nmt_cli.errors import NmtError
-from nmt_cli.text.languages import UNNAMED, Languages
+from nmt_cli.text.languages import Languages
 
 _NAMED_FILES = 5  # A warning names this many of the files that have no partner.
 
@@ -58,8 +57,7 @@ def align(
     from nmt_cli.documents.counterparts import find_counterparts, languages_of
 
     languages = langs or languages_of(source, target)
-    if format_of(output) == ".tmx" and languages == UNNAMED:
-        raise NmtError("A TMX file names its languages. Give --langs, as in --langs en-de.")
+    format_of(output, languages)  # A name that will not do is refused before any work.
     reading = Reading(languages, encoding, lines, columns)
     found = find_counterparts(source, target, languages, reading.takes)
     streams.check_output(output, [*found.alone, *(path for pair in found.pairs for path in pair)])

@@ -63,11 +63,16 @@ def clean(
     from nmt_cli.store import writer
 
     output = None if output == STDIN else output
-    dropped_path = _dropped_path(output, format_of(output))
     corpora = locate(corpus, (), (), ReadOptions(langs, UNNAMED, columns, encoding))
+    (located, *others), summary = corpora.train, Summary()
+    if others:
+        raise NmtError(
+            "nmt clean takes one corpus: two line-aligned files, or one with both sides."
+        )
+    languages = located.languages
+    dropped_path = _dropped_path(output, format_of(output, languages))
     for path in output, dropped_path:
         streams.check_output(path, corpora.paths())
-    languages, summary = corpora.train[0].languages, Summary()
     settings = Cleaning(
         languages,
         mining.load_model(model, languages, **hardware),
@@ -76,7 +81,7 @@ def clean(
         workers=hardware["threads"] or available_cores(),
         scratch=dropped_path and dropped_path.parent,
     )
-    pairs = (pair for each in corpora.train for pair in read_pairs(each.corpus, encoding))
+    pairs = read_pairs(located.corpus, encoding)
 
     def kept(dropped: TextIO | None) -> Iterator[Row]:
         for verdict in judge(pairs, settings, display):

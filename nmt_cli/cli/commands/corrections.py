@@ -40,11 +40,11 @@ def corrections(
 
     if not (store / FILE).is_file():
         raise NmtError(f"{store} has no {FILE}. Name the folder that nmt serve has as --store.")
-    suffix = format_of(output)
     owners: list[str | None] = [*map(digest, read_keys(api_key_file))] if api_key_file else [None]
     with closing(Store(store)) as stored:
         direction = _choose(stored.corrected_directions(), langs)
         found = {each for owner in owners for each in stored.corrections(owner, direction)}
+    suffix = format_of(output, direction)
     pairs = [Row(each.source, each.target) for each in sorted(found)]
     header = [Row(*direction)] if suffix == ".tsv" else []
     with writer.text_file(output, Path.unlink) if output else nullcontext(sys.stdout) as file:

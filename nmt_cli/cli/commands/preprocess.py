@@ -135,7 +135,7 @@ def preprocess(
         named = ["--langs", str(langs)] if langs else []
         named += ["--columns", ",".join(columns)] if columns else []
         named += ["--encoding", encoding] if encoding != "utf-8" else []
-        files = ["CORPUS"] if multilingual else corpus or map(str, paths_of(first))
+        files = ["CORPUS"] if len(corpora.train) > 1 else map(str, paths_of(first))
         cleaning = shlex.join(["nmt", "clean", *files, *named, "-o", "clean.tsv"])
         display.warn(f"The corpus looks dirty: {signs}. To keep only its sound pairs: {cleaning}")
     command = ["nmt", "train", *([] if data == Path("nmt-data") else ["--data", str(data)])]

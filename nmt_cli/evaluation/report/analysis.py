@@ -40,7 +40,9 @@ class Analysis:
         self.words = [WordCounts() for _ in self._systems]
         self.required = Counter[str]()  # These are the words on which a line's references agree.
         self._frequencies = Counter[str]()
-        self._lengths: dict[int, int] = {}  # It maps a line to the words in its first reference.
+        self._lengths: dict[
+            int, int
+        ] = {}  # It maps a line to the number of words in its first reference.
         for line in range(len(statistics.systems[0])):
             self._count_words(line)
 

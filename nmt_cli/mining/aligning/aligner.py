@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from itertools import accumulate, compress
 from random import Random
 
-from nmt_cli.mining.aligning.gains import Anchors, Gains, Translations
+from nmt_cli.mining.aligning.gains import Anchors, Gains, WordTranslations
 from nmt_cli.mining.aligning.habits import USUAL_SHAPES, Habits, learn_habits
 from nmt_cli.mining.aligning.path import Alignment, Band, Group, best_path
 from nmt_cli.mining.aligning.sentences import Texts, length_of
 from nmt_cli.mining.learning import learn_lexicons
 from nmt_cli.mining.lexicon import Lexicon
 from nmt_cli.mining.model import Model
-from nmt_cli.mining.stems import Sentences
+from nmt_cli.mining.stems import StemLists
 from nmt_cli.reporting import Reporter
 
 _FIRST_SHAPES = (1, 1), (2, 1), (1, 2)
@@ -24,13 +24,13 @@ _FIRST_REACH, _FURTHEST_REACH = 600, 4000
 _REACH = 6
 _PASSES = 4
 _SETTLED = 0.01  # No pass follows one that has changed less than this share of the groups.
-_TAUGHT_CHARACTERS = 1_000_000  # The lexicons learn from this much of the texts.
+_TRAINING_CHARACTERS = 1_000_000  # The lexicons learn from this much of the texts.
 
 
 def align(all_texts: Sequence[Texts], model: Model | None, reporter: Reporter) -> list[Alignment]:
     """Return the groups of each pair of texts, in order. What one pair teaches serves all."""
     all_texts = _with_glosses(all_texts, model, reporter) if model else all_texts
-    stems = [[Sentences.of([each.words for each in text]) for text in texts] for texts in all_texts]
+    stems = [[StemLists.of([each.words for each in text]) for text in texts] for texts in all_texts]
     total = sum(len(texts.source) for texts in all_texts)
     starts = [0, *accumulate(len(texts.source) for texts in all_texts)]
     found = list[Alignment]()
@@ -48,7 +48,7 @@ def align(all_texts: Sequence[Texts], model: Model | None, reporter: Reporter) -
             reporter.progress(f"Aligning, pass {number}", starts[index], total, "sentences")
             if all(texts):
                 shapes = list(USUAL_SHAPES)
-                gains = Gains(texts, habits, Translations(stems[index], lexicons), shapes)
+                gains = Gains(texts, habits, WordTranslations(stems[index], lexicons), shapes)
                 band = Band.around(paths[index], _REACH)
                 found[index] = best_path(band, shapes, gains, habits.gaps)
         both_paths = zip(paths, found, strict=True)
@@ -95,5 +95,5 @@ def _learn_lexicons(groups: Sequence[Texts]) -> tuple[Lexicon, Lexicon]:
     pairs = list(dict.fromkeys(texts))
     Random(0).shuffle(pairs)
     sizes = accumulate(len(source) + len(target) for source, target in pairs)
-    pairs = list(compress(pairs, (size <= _TAUGHT_CHARACTERS for size in sizes)))
-    return learn_lexicons(*(Sentences.of([pair[side] for pair in pairs]) for side in (0, 1)))
+    pairs = list(compress(pairs, (size <= _TRAINING_CHARACTERS for size in sizes)))
+    return learn_lexicons(*(StemLists.of([pair[side] for pair in pairs]) for side in (0, 1)))

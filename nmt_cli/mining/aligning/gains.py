@@ -10,14 +10,17 @@ from typing import Protocol
 import numpy as np
 
 from nmt_cli.mining.aligning.habits import Habits
-from nmt_cli.mining.aligning.path import LONGEST, Shape
+from nmt_cli.mining.aligning.path import LARGEST_GROUP, Shape
 from nmt_cli.mining.aligning.sentences import Sentence, Texts
 from nmt_cli.mining.lexicon import Lexicon
-from nmt_cli.mining.stems import Floats, Sentences
+from nmt_cli.mining.stems import Floats, StemLists
 
-_WORDS = 0.35  # Words are not independent, and each is counted from both sides.
+_WORD_WEIGHT = 0.35  # Words are not independent, and each is counted from both sides.
 _ANCHOR_USES = 4  # An anchor is a stem that both texts have, in at most this many sentences each.
-_WORST_LENGTH = 8.0
+_LENGTH_PENALTY_CAP = 8.0  # Past it, the penalty for unequal lengths grows only slowly.
+_SURPRISE_CAP = 4.0  # No length is better evidence than one this many spreads from the median.
+# A short text's spread of lengths is drawn towards this usual one, which counts as a few sentences.
+_USUAL_SPREAD, _USUAL_WEIGHT = 2.0, 5
 
 
 class Words(Protocol):
@@ -26,9 +29,9 @@ class Words(Protocol):
 
 
 class Anchors:
-    """They are quick to weigh in a wide band, and need no lexicon."""
+    """It scores groups by the rare stems that they share, which is quick in a wide band."""
 
-    def __init__(self, sources: Sentences, targets: Sentences) -> None:
+    def __init__(self, sources: StemLists, targets: StemLists) -> None:
         places = defaultdict[int, tuple[list[int], list[int]]](lambda: ([], []))
         for side, sentences in enumerate((sources, targets)):
             for stem, owner in zip(
@@ -36,7 +39,7 @@ class Anchors:
             ):
                 places[stem][side].append(owner)
         anchors = sorted(
-            (source, target, _WORDS * np.log(1 + len(targets) / max(map(len, both))))
+            (source, target, _WORD_WEIGHT * np.log(1 + len(targets) / max(map(len, both))))
             for both in places.values()
             if max(map(len, both)) <= _ANCHOR_USES
             for source in both[0]
@@ -46,28 +49,32 @@ class Anchors:
         self._rows, self._columns = sources_of.astype(int) + 1, targets_of.astype(int) + 1
 
     def evidence(self, rows: range, columns: range, shapes: Sequence[Shape]) -> list[Floats]:
-        table = np.zeros((LONGEST + len(rows), LONGEST + len(columns)))
-        top, left = rows.start - LONGEST, columns.start - LONGEST
+        table = np.zeros((LARGEST_GROUP + len(rows), LARGEST_GROUP + len(columns)))
+        top, left = rows.start - LARGEST_GROUP, columns.start - LARGEST_GROUP
         near = np.arange(*np.searchsorted(self._rows, [top, rows.stop]))
         near = near[(left <= self._columns[near]) & (self._columns[near] < columns.stop)]
         np.add.at(table, (self._rows[near] - top, self._columns[near] - left), self._weights[near])
         return [_run_sums(_run_sums(table, height).T, width).T for height, width in shapes]
 
 
-class Translations:
-    """They weigh every word, by a lexicon for each side."""
+class WordTranslations:
+    """It scores groups by every word, with a lexicon for each side."""
 
-    def __init__(self, sides: Sequence[Sentences], lexicons: Sequence[Lexicon]) -> None:
+    def __init__(self, sides: Sequence[StemLists], lexicons: Sequence[Lexicon]) -> None:
         self._sources, self._targets = sides
         self._lexicons = lexicons
 
     def evidence(self, rows: range, columns: range, shapes: Sequence[Shape]) -> list[Floats]:
         sources, targets = _ending_at(self._sources, rows), _ending_at(self._targets, columns)
-        of_sources = self._lexicons[0].evidence_table(sources, targets, LONGEST)[:, LONGEST:]
-        of_targets = self._lexicons[1].evidence_table(targets, sources, LONGEST)[:, LONGEST:]
+        of_sources = self._lexicons[0].evidence_table(sources, targets, LARGEST_GROUP)[
+            :, LARGEST_GROUP:
+        ]
+        of_targets = self._lexicons[1].evidence_table(targets, sources, LARGEST_GROUP)[
+            :, LARGEST_GROUP:
+        ]
         return [
-            _WORDS * _run_sums(of_sources[width - 1].T, height)
-            + _WORDS * _run_sums(of_targets[height - 1].T, width).T
+            _WORD_WEIGHT * _run_sums(of_sources[width - 1].T, height)
+            + _WORD_WEIGHT * _run_sums(of_targets[height - 1].T, width).T
             for height, width in shapes
         ]
 
@@ -86,8 +93,8 @@ class Gains:
             down = np.s_[height - 1, rows.start : rows.stop]
             across = np.s_[width - 1, columns.start : columns.stop]
             difference = np.abs(source.roots[down][:, None] - target.roots[across])
-            gain -= np.minimum(difference / spread, _WORST_LENGTH + difference / 4)
-            gain += self._agreements[source.openings[down]][:, target.openings[across]]
+            gain -= np.minimum(difference / spread, _LENGTH_PENALTY_CAP + difference / 4)
+            gain += self._agreements[source.boundaries[down]][:, target.boundaries[across]]
             constant = np.log(self._habits.shapes[height, width] / (2 * spread))
             gain += source.evidence[down][:, None] + constant
             gain += target.evidence[across]
@@ -98,35 +105,37 @@ class _Runs:
     """Describes every run of one text's sentences. Row n of each table is for runs of n + 1."""
 
     def __init__(self, text: Sequence[Sentence], habits: Habits, side: int) -> None:
-        self.kinds = sorted({sentence.opening for sentence in text})
-        front = LONGEST + 1, 0
+        self.kinds = sorted({sentence.boundary for sentence in text})
+        front = LARGEST_GROUP + 1, 0
         lengths = np.pad([len(sentence.text) + 1.0 for sentence in text], front, "edge")
         lengths *= habits.ratio ** (-0.5 if side else 0.5)
-        joins = np.pad([habits.join(side, sentence.opening) for sentence in text], front)
-        openings = np.pad([self.kinds.index(sentence.opening) for sentence in text], front)
-        counts = range(1, LONGEST + 1)
+        joins = np.pad([habits.join(side, sentence.boundary) for sentence in text], front)
+        boundaries = np.pad([self.kinds.index(sentence.boundary) for sentence in text], front)
+        counts = range(1, LARGEST_GROUP + 1)
         # The square root evens out the spread, which grows with length (Gale and Church 1993).
         self.roots = np.sqrt([_run_sums(lengths, count) for count in counts])
-        self.openings = np.array(
-            [openings[LONGEST + 1 - n : len(openings) + 1 - n] for n in counts]
+        self.boundaries = np.array(
+            [boundaries[LARGEST_GROUP + 1 - n : len(boundaries) + 1 - n] for n in counts]
         )
         self.evidence = np.array([_run_sums(joins, count - 1) for count in counts])
         # An unusual length is better evidence when it is matched. Each side gives half of that.
         deviations = np.abs(self.roots - np.median(self.roots, 1, keepdims=True))
-        spreads = (deviations.sum(1, keepdims=True) + 10) / (deviations.shape[1] + 5)
-        self.evidence += (np.minimum(deviations / spreads, 4) + np.log(2 * spreads)) / 2
+        spreads = (deviations.sum(1, keepdims=True) + _USUAL_SPREAD * _USUAL_WEIGHT) / (
+            deviations.shape[1] + _USUAL_WEIGHT
+        )
+        self.evidence += (np.minimum(deviations / spreads, _SURPRISE_CAP) + np.log(2 * spreads)) / 2
 
 
 def _run_sums(values: Floats, count: int) -> Floats:
-    """Sum each row with the `count - 1` before it, and drop the first `LONGEST` rows."""
-    total = np.zeros_like(values[LONGEST:])
+    """Sum each row with the `count - 1` before it, and drop the first `LARGEST_GROUP` rows."""
+    total = np.zeros_like(values[LARGEST_GROUP:])
     for back in range(count):
-        total += values[LONGEST - back : len(values) - back]
+        total += values[LARGEST_GROUP - back : len(values) - back]
     return total
 
 
-def _ending_at(sentences: Sentences, cells: range) -> Sentences:
-    """Return the sentence that ends at each of these cells, and the `LONGEST` before those."""
-    first = cells.start - LONGEST - 1
+def _ending_at(sentences: StemLists, cells: range) -> StemLists:
+    """Return the sentence that ends at each of these cells, and `LARGEST_GROUP` before them."""
+    first = cells.start - LARGEST_GROUP - 1
     part = sentences.part(max(first, 0), cells.stop - 1)
-    return Sentences(part.stems, np.pad(part.sizes, (max(-first, 0), 0)))
+    return StemLists(part.stems, np.pad(part.sizes, (max(-first, 0), 0)))

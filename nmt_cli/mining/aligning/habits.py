@@ -25,7 +25,7 @@ _FURTHER_GAP = 0.4
 _USUAL_SPREAD = 0.8  # It is the mean difference between the square roots of a group's two lengths.
 _USUAL_JOINS = {SENTENCE: 0.0, CLAUSE: 1.5}  # These are added to the log-odds of a merge.
 _PARAGRAPH_JOIN = -2.0
-_SAME_OPENING, _OTHER_OPENING = 0.2, -0.7
+_SAME_BOUNDARY, _OTHER_BOUNDARY = 0.2, -0.7
 _USUAL_WEIGHT = 20  # What is usual counts for this many groups.
 
 
@@ -38,12 +38,12 @@ class Habits:
     joins: tuple[dict[str, float], ...] = ({}, {})  # Each side has its own.
     agreements: dict[tuple[str, str], float] = field(default_factory=dict)
 
-    def join(self, side: int, opening: str) -> float:
-        """Return the evidence that a sentence with this opening is merged with the one before."""
-        return self.joins[side].get(opening, _usual_join(opening))
+    def join(self, side: int, boundary: str) -> float:
+        """Return the evidence that a sentence with this boundary is merged with the one before."""
+        return self.joins[side].get(boundary, _usual_join(boundary))
 
     def agreement(self, source: str, target: str) -> float:
-        """Return the evidence that sentences with these openings start one group."""
+        """Return the evidence that sentences with these boundaries start one group."""
         return self.agreements.get((source, target), _usual_agreement(source, target))
 
 
@@ -63,21 +63,23 @@ def learn_habits(groups: Sequence[Texts], paths: Sequence[Sequence[Group]]) -> H
 
 
 def _joins(runs: Sequence[Sequence[Sentence]]) -> dict[str, float]:
-    """Compare the odds of a merge after each opening with those after any."""
-    first = Counter(run[0].opening for run in runs)
-    joined = Counter(sentence.opening for run in runs for sentence in run[1:])
+    """Compare the odds of a merge after each boundary with those after any."""
+    first = Counter(run[0].boundary for run in runs)
+    joined = Counter(sentence.boundary for run in runs for sentence in run[1:])
     odds = (joined.total() + 1) / (first.total() + _USUAL_WEIGHT)
     return {
-        opening: log((joined[opening] + np.exp(_usual_join(opening))) / (first[opening] * odds + 1))
-        for opening in first | joined
+        boundary: log(
+            (joined[boundary] + np.exp(_usual_join(boundary))) / (first[boundary] * odds + 1)
+        )
+        for boundary in first | joined
     }
 
 
 def _agreements(groups: Sequence[Texts]) -> dict[tuple[str, str], float]:
-    """Compare how often two openings start a group with how often chance would have it."""
-    both = Counter((source[0].opening, target[0].opening) for source, target in groups)
+    """Compare how often two boundaries start a group with how often chance would have it."""
+    both = Counter((source[0].boundary, target[0].boundary) for source, target in groups)
     sources, targets = (
-        Counter(run[0].opening for run in side) for side in zip(*groups, strict=True)
+        Counter(run[0].boundary for run in side) for side in zip(*groups, strict=True)
     )
     agreements = {}
     for source in sources:
@@ -88,9 +90,9 @@ def _agreements(groups: Sequence[Texts]) -> dict[tuple[str, str], float]:
     return agreements
 
 
-def _usual_join(opening: str) -> float:
-    return _USUAL_JOINS.get(opening, _PARAGRAPH_JOIN)
+def _usual_join(boundary: str) -> float:
+    return _USUAL_JOINS.get(boundary, _PARAGRAPH_JOIN)
 
 
 def _usual_agreement(source: str, target: str) -> float:
-    return _SAME_OPENING if source == target else _OTHER_OPENING
+    return _SAME_BOUNDARY if source == target else _OTHER_BOUNDARY

@@ -15,9 +15,9 @@ from nmt_cli.mining.stems import Floats, Indices, Mask
 Shape = tuple[int, int]  # A group has this many sources and this many targets.
 # Given rows and columns of cells, it returns [shapes, rows, columns]: each group's gain, if it
 # ends at that cell.
-Gains = Callable[[range, range], Floats]
+GainTable = Callable[[range, range], Floats]
 
-LONGEST = 4  # No group has more sentences on one side.
+LARGEST_GROUP = 4  # No group has more sentences on one side.
 _ROWS_AT_ONCE = 32
 
 
@@ -70,20 +70,20 @@ class _Choices(NamedTuple):
     shape: NDArray[np.int8]  # This is the best of the groups that end here.
     skips_source: Mask  # The best gap that ends here has left out a source last.
     by_gap: Mask  # That gap is better than that group.
-    extends_gap: Mask  # It is better even if a sentence is left out next.
+    extends_gap: Mask  # Extending that gap beats opening a new one after that group.
 
 
-def best_path(band: Band, shapes: Sequence[Shape], gains: Gains, gaps: GapCosts) -> Alignment:
+def best_path(band: Band, shapes: Sequence[Shape], gains: GainTable, gaps: GapCosts) -> Alignment:
     """Return the path with the highest total."""
     heights, widths = np.array(shapes).T[:, :, None]
     # These hold the last few rows, each with some unreachable cells in front.
-    best = np.full((LONGEST + 1, LONGEST + band.ends[-1]), -np.inf)
+    best = np.full((LARGEST_GROUP + 1, LARGEST_GROUP + band.ends[-1]), -np.inf)
     skipping = np.full(band.ends[-1], -np.inf)  # The last row's totals if a sentence is left out.
     choices = []
     for row, row_gains in enumerate(_rows_of(band, gains)):
         start, end = band.starts[row], band.ends[row]
         columns = np.arange(start, end)
-        totals = best[(row - heights) % len(best), LONGEST + columns - widths] + row_gains
+        totals = best[(row - heights) % len(best), LARGEST_GROUP + columns - widths] + row_gains
         by_group, from_above = totals.max(0), skipping[start:end].copy()
         if row == 0:
             by_group[0] = 0
@@ -92,15 +92,19 @@ def best_path(band: Band, shapes: Sequence[Shape], gains: Gains, gaps: GapCosts)
         skipping[start:end] = np.maximum.accumulate(skipped - slope) + slope
         from_left = np.append(-np.inf, skipping[start : end - 1])
         by_gap = np.maximum(from_above, from_left)
-        best[row % len(best), band.starts[max(row - len(best), 0)] : LONGEST + start] = -np.inf
-        best[row % len(best), LONGEST + start : LONGEST + end] = np.maximum(by_group, by_gap)
+        best[
+            row % len(best), band.starts[max(row - len(best), 0)] : LARGEST_GROUP + start
+        ] = -np.inf
+        best[row % len(best), LARGEST_GROUP + start : LARGEST_GROUP + end] = np.maximum(
+            by_group, by_gap
+        )
         extends_gap = by_gap + gaps.further > by_group + gaps.first
         shape = totals.argmax(0).astype(np.int8)
         choices.append(_Choices(shape, from_above > from_left, by_gap > by_group, extends_gap))
     return Alignment(_trace_back(band, shapes, choices), float(best[row % len(best), -1]))
 
 
-def _rows_of(band: Band, gains: Gains) -> Iterator[Floats]:
+def _rows_of(band: Band, gains: GainTable) -> Iterator[Floats]:
     for first in range(0, len(band.starts), _ROWS_AT_ONCE):
         rows = range(first, min(first + _ROWS_AT_ONCE, len(band.starts)))
         left = band.starts[first]

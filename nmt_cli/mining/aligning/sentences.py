@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from nmt_cli.mining.aligning.path import Group
 
-# Each of these is an opening. So is any other name, which stands for a kind of paragraph.
+# Each of these is a boundary. So is any other name, which stands for a kind of paragraph.
 SENTENCE, CLAUSE, PARAGRAPH = "sentence", "clause", "paragraph"
 _STOPS = (".", "!", "?", "…", "。", "！", "？", "؟", "।")
 
 
 class Sentence(NamedTuple):
     text: str
-    opening: str  # It says what starts here: a heading, say, or only a clause.
-    number: int = 0  # The caller knows the sentence by it.
-    gloss: str = ""  # A model has translated the sentence so.
+    boundary: str  # It says what starts here: a heading, say, or only a clause.
+    number: int = 0  # This is its line or sentence number.
+    gloss: str = ""  # This is a model's rough translation of it.
 
     @property
     def words(self) -> str:
@@ -32,7 +32,7 @@ class Texts(NamedTuple):
         )
 
 
-def opening_after(before: str, text: str) -> str:
+def boundary_after(before: str, text: str) -> str:
     """Tell whether a text in the middle of a paragraph starts a sentence, or only a clause."""
     has_stop = before.rstrip(" \"'»«”“’)]」』").endswith(_STOPS)
     return SENTENCE if has_stop and not text[:1].islower() else CLAUSE

@@ -20,7 +20,7 @@ _USUAL_WEIGHT = 50  # That belief counts for this many pairs.
 
 class Classifier:
     def __init__(self, real: Floats, spoiled: Sequence[Floats]) -> None:
-        """Each array has a row of features for each pair. `spoiled` has one for each fault."""
+        """Each array has a row of features for each pair. `spoiled` has an array for each fault."""
         every = np.concatenate([real, *spoiled, np.zeros((1, real.shape[1]))])
         self._mean, self._scale = every.mean(0), every.std(0) + 0.1
         real, spoiled = self._inputs(real), list(map(self._inputs, spoiled))

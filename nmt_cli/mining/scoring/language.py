@@ -20,7 +20,7 @@ _TYPICAL_SHARE = 0.7  # In a language that it lacks, this share of the texts cou
 _USUAL_ANSWER = 0.01  # An answer that this share of the typical texts get is no sign of a fault.
 _UNFAMILIAR = 1.5  # A text is unfamiliar this many standard deviations below the typical ones.
 _LEAST_WORDS = 3  # A text with fewer is not judged.
-_LEAST_CHANCE = 0.002  # A text that is less likely to be in its language is taken to be in another.
+LEAST_CHANCE = 0.002  # A text that is less likely to be in its language is taken to be in another.
 
 _detector = cache(Detector)
 
@@ -29,8 +29,10 @@ class LanguageCheck:
     def __init__(self, sample: Side, language: str) -> None:
         sample, detector = sample.first(_EXAMPLES), _detector()
         if is_known := detector.knows(language):
-            self._answers = [language]  # The detector gives these for the side's own language.
-            chances = [detector.chance(text, self._answers) for text in sample.texts]
+            self._accepted_languages = [
+                language
+            ]  # The detector gives these for the side's own language.
+            chances = [detector.chance(text, self._accepted_languages) for text in sample.texts]
             is_typical = np.array(chances) > 0.5
         else:
             is_typical = self._find_typical(sample)
@@ -38,7 +40,9 @@ class LanguageCheck:
                 detector.detect(t).language for t in compress(sample.texts, is_typical)
             )
             least = _USUAL_ANSWER * answers.total()
-            self._answers = [each for each, count in answers.items() if each and count >= least]
+            self._accepted_languages = [
+                each for each, count in answers.items() if each and count >= least
+            ]
         self._count_words(sample, is_typical)
         typical = self.familiarity(sample)[is_typical]
         self.is_mostly_foreign = len(typical) < len(sample.texts) / 4
@@ -60,12 +64,12 @@ class LanguageCheck:
         is_near_copy = (words >= 2 * _LEAST_WORDS) & (unshared < words / 4)
         log_odds = np.full(len(words), -np.inf)
         for index in np.flatnonzero(is_unfamiliar | is_near_copy).tolist():
-            if (chance := _detector().chance(side.texts[index], self._answers)) < 0.5:
-                log_odds[index] = np.log(_LEAST_CHANCE / max(chance, 1e-9))
+            if (chance := _detector().chance(side.texts[index], self._accepted_languages)) < 0.5:
+                log_odds[index] = np.log(LEAST_CHANCE / max(chance, 1e-9))
         return log_odds
 
     def _find_typical(self, sample: Side) -> Mask:
-        """The words of a minority's language are rarer, and vanish as its texts are left out."""
+        """Keep the texts with the commonest words, and count again without the others."""
         is_typical = np.ones(len(sample.texts), bool)
         for _ in range(3 if sample.texts else 0):
             self._count_words(sample, is_typical)

@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 
-from nmt_cli.mining.model import LONGEST, Model
+from nmt_cli.mining.model import MOST_CHARACTERS, Model
 from nmt_cli.mining.pairs import Pair
 from nmt_cli.mining.scoring import spoiling
 from nmt_cli.mining.scoring.scorer import ADEQUACY, NUMBERS, Scorer, scores_of
@@ -22,6 +22,7 @@ _USUAL, _MISFIT, _UNEVEN_LENGTHS, _OTHER_NUMBERS = -3.5, 4.6, 1.1, 0.8
 class ModelCheck:
     def __init__(self, model: Model, sample: Sequence[Pair], scorer: Scorer) -> None:
         self._model = model
+        sample = [pair for pair in sample if max(map(len, pair)) <= MOST_CHARACTERS]
         drawn = Random(0).sample(sample, min(len(sample), 2 * _EXAMPLES))
         sound = list(compress(drawn, scores_of(scorer.faults(drawn)) > 0.5))[:_EXAMPLES]
         mismatched = spoiling.mismatch(sound, Random(0))
@@ -36,7 +37,9 @@ class ModelCheck:
 
     def add_to(self, faults: Floats, pairs: Sequence[Pair]) -> None:
         """Raise each pair's log-odds of poor adequacy by what the model finds."""
-        is_asked = (scores_of(faults) > 0.001) & [max(map(len, p)) <= LONGEST for p in pairs]
+        is_asked = (scores_of(faults) > 0.001) & [
+            max(map(len, p)) <= MOST_CHARACTERS for p in pairs
+        ]
         asked = list(compress(pairs, is_asked))
         log_odds = _USUAL + self._misfit_weight * (self._usual_fit - self._model.fits(asked))
         log_odds += _UNEVEN_LENGTHS * np.abs(_log_ratios(asked) - self._usual_log_ratio)

@@ -26,12 +26,13 @@ _SPOILERS = {
     spoiling.foreign_source: LANGUAGE,
     spoiling.foreign_target: LANGUAGE,
 }
-_TAUGHT_CHARACTERS = 5_000_000  # The lexicons learn from this much of the sample.
+_TRAINING_CHARACTERS = 5_000_000  # The lexicons learn from this much of the sample.
 _SPOILED_PAIRS = 3000  # The classifier learns from this many pairs, and their spoiled versions.
 _CAUTION = 1.2  # It is added to the log-odds, as keeping a bad pair costs more than losing a good.
-# These are the log-odds of a fault if each side has a number that the other lacks, and if one has.
+# These are the log-odds of a fault if each side has a number that the other lacks, or only one.
 _OTHER_NUMBER, _LOST_NUMBER = 1.0, -1.5
-_LONGEST = 5000  # Numbers are read in this many characters of a text.
+_NUMBERED_CHARACTERS = 5000  # Numbers are read in this many characters of a text.
+_WORST_RATIO, _SLACK = 5, 15  # The slack is added to both lengths, so that short phrases pass.
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _LAST_MARKS = ".!?…。！？؟।\"'»«”“)"
 
@@ -45,13 +46,13 @@ class Scorer:
         sample = [pair for pair in sample if all(pair) and not self._is_copy(*pair)]
         order = np.random.default_rng(0).permutation(len(sample))
         sizes = np.cumsum([sum(map(len, sample[index])) for index in order])
-        order = order[sizes <= _TAUGHT_CHARACTERS]
+        order = order[sizes <= _TRAINING_CHARACTERS]
         drawn = Pairs.of([sample[index] for index in order])
         self.language_checks = tuple(map(LanguageCheck, drawn, languages))
         order = order[self._language_log_odds(drawn) < 0]
-        taught = Pairs.of([sample[index] for index in order])
-        self._lexicons = learn_lexicons(*(side.sentences for side in taught))
-        ratios = taught.target.lengths / taught.source.lengths
+        training = Pairs.of([sample[index] for index in order])
+        self._lexicons = learn_lexicons(*(side.sentences for side in training))
+        ratios = training.target.lengths / training.source.lengths
         self._usual_ratio = float(np.median(ratios)) if len(ratios) else 1.0
         real = [sample[index] for index in np.sort(order[:_SPOILED_PAIRS])]
         spoiled = [self._features(Pairs.of(spoil(real, Random(0)))) for spoil in _SPOILERS]
@@ -64,6 +65,7 @@ class Scorer:
         faults[:, LANGUAGE] = self._language_log_odds(pairs)
         for index in np.flatnonzero(_have_other_digits(pairs)).tolist():
             faults[index, NUMBERS] = _number_log_odds(*texts[index])
+        faults[:, LENGTH] = self._length_log_odds(pairs)
         log_odds = self._classifier.log_odds(self._features(pairs)) + _CAUTION
         for reason, column in zip(_SPOILERS.values(), log_odds.T, strict=True):
             faults[:, reason] = np.logaddexp(faults[:, reason], column)
@@ -82,6 +84,13 @@ class Scorer:
         log_odds: Floats = np.maximum(*map(LanguageCheck.log_odds, self.language_checks, pairs))
         return log_odds
 
+    def _length_log_odds(self, pairs: Pairs) -> Floats:
+        """Fault a side that is far too long for the other, even if nothing could be learned."""
+        expected = pairs.source.lengths * self._usual_ratio
+        log_ratios = np.log((pairs.target.lengths + _SLACK) / (expected + _SLACK))
+        log_odds: Floats = 8 * (np.abs(log_ratios) - np.log(_WORST_RATIO))
+        return log_odds
+
     def _features(self, pairs: Pairs) -> Floats:
         columns: list[Floats | Mask] = []
         for side, lexicon, check in zip(pairs, self._lexicons, self.language_checks, strict=True):
@@ -90,7 +99,8 @@ class Scorer:
             evidence /= np.sqrt(own.sizes)[own.owners]
             columns.append(own.totals(evidence))
             columns.append(own.totals(np.minimum(evidence, 0)))
-            columns.append(own.totals(evidence * (own.places > 0.6)))  # The other may be cut short.
+            # The last words are weighed apart, as they show that the other side was cut short.
+            columns.append(own.totals(evidence * (own.places > 0.6)))
             columns.append(check.familiarity(side))
         # The square root evens out the spread, which grows with length (Gale and Church 1993).
         source = np.sqrt(pairs.source.lengths * self._usual_ratio)
@@ -126,7 +136,7 @@ def _have_other_digits(pairs: Pairs) -> Mask:
 
 
 def _number_log_odds(source: str, target: str) -> float:
-    source, target = source[:_LONGEST], target[:_LONGEST]
+    source, target = source[:_NUMBERED_CHARACTERS], target[:_NUMBERED_CHARACTERS]
     changes = changes_a_number(source, target), changes_a_number(target, source)
     if all(changes):
         return _OTHER_NUMBER

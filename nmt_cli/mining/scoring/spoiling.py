@@ -1,6 +1,5 @@
 """Spoils pairs in the ways that crawling and aligning do, to show what such faults look like."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 from random import Random
@@ -28,8 +27,8 @@ def foreign_target(pairs: Sequence[Pair], random: Random) -> list[Pair]:
 
 
 def _foreign(text: str) -> str:
-    """Words that are spelled backwards stand for another language."""
-    return re.sub(r"\w+", lambda word: word[0][::-1], text)
+    """Replace each letter with the next, which gives words that no text of the corpus has."""
+    return "".join(chr(ord(each) + 1) if each.isalpha() else each for each in text)
 
 
 def cut_target(pairs: Sequence[Pair], random: Random) -> list[Pair]:

@@ -1,5 +1,6 @@
 """Running text that people have translated, and of which there is no record."""
 
+import re
 from pathlib import Path
 
 import docx
@@ -81,6 +82,7 @@ def test_joined_split_and_added_paragraphs_outlast_an_update(files, theirs):
     source, output, layout = files(ENGLISH, theirs)
     assert not run().failed
     assert read(output) == layout(*theirs)
+    assert all(text in read("de/.nmt-record.jsonl") for text in theirs)
     edit(source, "Thank you!", "Goodbye!")
     assert not run().failed
     assert read(output) == layout(*theirs[:-1], "GOODBYE!")
@@ -91,6 +93,7 @@ def test_joined_split_and_added_paragraphs_outlast_an_update(files, theirs):
     [
         ENGLISH,
         ["Einkaufsliste", "Brot", "Milch, Eier und ein großes Stück Käse vom Markt", "Salz"],
+        [re.sub(r"\d+", "44", text) for text in GERMAN],
         [text.replace("e", "a", 1) + " Or not." for text in ENGLISH],
     ],
 )
@@ -98,6 +101,21 @@ def test_a_copy_or_another_text_is_refused(files, other):
     _, output, layout = files(ENGLISH, other)
     assert "does not seem to translate" in str(run().failed)
     assert read(output) == layout(*other)
+
+
+def test_a_moved_paragraph_is_not_doubled(files):
+    theirs = [*GERMAN[:2], *GERMAN[3:5], GERMAN[2], GERMAN[5]]
+    _, output, layout = files(ENGLISH, theirs)
+    assert not run().failed
+    assert read(output) == layout(*theirs)
+
+
+def test_an_untranslated_paragraph_is_translated_and_an_outdated_one_is_listed(files):
+    theirs = [GERMAN[0], ENGLISH[1], GERMAN[2].replace("8080", "9000"), *GERMAN[3:]]
+    _, output, layout = files(ENGLISH, theirs)
+    run()
+    assert read(output) == layout(theirs[0], ENGLISH[1].upper(), *theirs[2:])
+    assert [row["translation"] for row in rows()] == [theirs[2]]
 
 
 def test_a_word_file_is_adopted_and_updated():
