@@ -184,7 +184,7 @@ def check_search(
     """
     subwords = loaded.subwords
     requests = [Request(subwords.encode(line), cap, beam=3, batch_size=2) for line in lines]
-    engine = make_engine(loaded, str(device), precision, None, None)
+    engine = make_engine(loaded, str(device), precision, None)
     with ThreadPoolExecutor(3) as threads:
         list(threads.map(lambda n: Scheduler(engine).run(requests[n::3]), range(3)))
     model = Transformer.from_weights(loaded.config.architecture, loaded.weights)
@@ -194,7 +194,7 @@ def check_search(
         for tokens, logprob, _ in request.finished:
             logits = plain_logits(model, request.source, [subwords.bos, *tokens[:-1]])
             expected = -F.cross_entropy(logits, torch.tensor(tokens), reduction="sum")
-            with engine.decoder(False) as decoder:
+            with engine.decoder() as decoder:
                 (forced,) = decoder.force([Pair(request.source, tokens)], False, False)
             found = np.array([logprob, forced.logprobs.sum()])
             errors.append(abs(found - float(expected)).max() / len(tokens))

@@ -9,7 +9,7 @@ from tests.helpers import ROOT
 
 # A whole command may be spelled out, up to the end of its clause.
 COMMAND = re.compile(
-    r"\b(nmt (preprocess|train|translate|score|bleu|average|info|import|export|shortlist)"
+    r"\b(nmt (preprocess|train|translate|score|bleu|average|info|import|export|clean|align)"
     r"|pip install|soffice)\b.*?([.,;:]\s|$)"
 )
 FLAG = re.compile(r"(?<![\w!-])--[a-z][a-z-]+")

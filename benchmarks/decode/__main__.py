@@ -4,7 +4,6 @@ CTranslate2 gets the best of its threadings, libraries and batch sizes, and nmt 
 Every time includes the subwords, and is the best of several runs. nmt's come first and last.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -17,11 +16,9 @@ from typing import NamedTuple
 
 import click
 
-from benchmarks.decode.peer import ESCAPES
 from benchmarks.decode.worker import Answer, Worker
 from nmt_cli.corpus.reading.monolingual import read_blocks
 from nmt_cli.evaluation.metrics import bleu_metric
-from nmt_cli.shortlist.table import load_shortlist
 from nmt_cli.store import checkpoint
 
 CORES = len(os.sched_getaffinity(0))
@@ -39,7 +36,6 @@ class Case(NamedTuple):
     beam: int = 4
     precision: str = "int8"
     alone: bool = False  # One sentence at a time.
-    shortlist: bool = False
     avx2: bool = False
 
 
@@ -49,7 +45,6 @@ CASES = {
     "beam-10": Case(10),
     "one-greedy": Case(1, alone=True),
     "one-beam-4": Case(alone=True),
-    "shortlist": Case(shortlist=True),
     "avx2": Case(avx2=True),
     "fp32": Case(precision="fp32"),
 }
@@ -79,17 +74,17 @@ class Contest:
         self.settings: dict[tuple[str, bool], Setting] = {}
 
     def ours(self, case: Case, lines: list[str]) -> Answer:
-        settings = {"folder": self.model, "precision": case.precision, "shortlist": case.shortlist}
+        settings = {"folder": self.model, "precision": case.precision}
         with Worker("nmt", AVX2 if case.avx2 else {}, **settings) as worker:
             return _run(worker, case, lines)
 
     def theirs(self, case: Case, lines: list[str], setting: Setting) -> Answer:
         threading = {"streams": setting.streams, "threads": CORES // setting.streams}
         environment = setting.environment() | (AVX2 if case.avx2 else {})
-        folder = self.exported(case.precision, case.shortlist)
+        folder = self.exported(case.precision)
         with Worker("peer", environment, folder=folder, prefix=self.prefix, **threading) as worker:
             batch = max(1, setting.hypotheses // case.beam)
-            return _run(worker, case, lines, batch=batch, listed=case.shortlist)
+            return _run(worker, case, lines, batch=batch)
 
     def race(self, case: Case, lines: list[str], repeats: int) -> tuple[Answer, Answer, Setting]:
         """From the last case's best setting, change one thing at a time while that is faster."""
@@ -114,29 +109,18 @@ class Contest:
 
     def first_lines(self, line: str) -> list[float]:
         """The seconds from each one's command to its first line: ours, then its best."""
-        ours = [*NMT, "translate", "-m", self.model, "--beam", "4", "--no-shortlist"]
+        ours = [*NMT, "translate", "-m", self.model, "--beam", "4"]
         script = Path(__file__).with_name("peer.py")
-        theirs = [sys.executable, script, self.exported("int8", False), self.prefix]
+        theirs = [sys.executable, script, self.exported("int8"), self.prefix]
         runs = [(ours, {}), (theirs, {}), (theirs, Setting(mkl=True).environment())]
         times = [[_first_line(*run, line) for run in runs] for _ in range(7)]
         best = [min(column) for column in zip(*times, strict=True)]
         return [best[0], min(best[1:])]
 
-    def _export(self, precision: str, listed: bool) -> Path:
-        folder = self.work / f"{precision}-{listed}"
+    def _export(self, precision: str) -> Path:
+        folder = self.work / precision
         options = ["--to", "ctranslate2", "--precision", precision, "-m", self.model, "-o", folder]
         subprocess.run([*NMT, "export", *options], check=True, stderr=subprocess.DEVNULL)
-        if listed:  # As a vocabulary map. Its line with no source token is for every sentence.
-            shortlist = load_shortlist(self.model, self.config)
-            vocabulary = folder / "shared_vocabulary.json"
-            pieces = [name.translate(ESCAPES) for name in json.loads(vocabulary.read_bytes())]
-            vocabulary.write_text(json.dumps(pieces))
-            sources = zip(pieces, shortlist.translations, strict=False)
-            rows = [("", shortlist.common), *((piece, row[row >= 0]) for piece, row in sources)]
-            lines = [
-                f"{key}\t{' '.join(pieces[i] for i in ids)}\n" for key, ids in rows if len(ids)
-            ]
-            (folder / "vmap.txt").write_text("".join(lines), encoding="utf-8")
         return folder
 
 
@@ -167,7 +151,7 @@ def _sample(path: Path, count: int | None) -> list[str]:
 @click.argument("model", type=FILE)
 @click.argument("source", type=FILE)
 @click.argument("reference", type=FILE)
-@click.option("--cases", default=",".join([*CASES, "start-up"]), help="shortlist needs one.")
+@click.option("--cases", default=",".join([*CASES, "start-up"]))
 @click.option("--lines", type=click.IntRange(2), help="Of SOURCE.  [default: all]")
 @click.option("--latency-lines", type=click.IntRange(2), default=40)
 @click.option("--repeats", type=click.IntRange(1), default=2)

@@ -7,8 +7,6 @@ from pathlib import Path
 import ctranslate2
 
 BEYOND_SOURCE = 50  # The paper's cap. CTranslate2 takes one for a call, so the longest counts.
-# A vocabulary map cannot hold these.
-ESCAPES, UNESCAPES = str.maketrans(" \t\n", "␣⇥↵"), str.maketrans("␣⇥↵", " \t\n")
 
 
 def load(folder: Path, prefix: str, streams: int = 1, threads: int = 0) -> Callable[..., list[str]]:
@@ -28,21 +26,17 @@ def load(folder: Path, prefix: str, streams: int = 1, threads: int = 0) -> Calla
 
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
-        escaped = (folder / "vmap.txt").exists()
-
         def encode(line: str) -> list[str]:
-            tokens = tokenizer.encode(line).tokens
-            return [token.translate(ESCAPES) for token in tokens] if escaped else tokens
+            return tokenizer.encode(line).tokens
 
         def decode(tokens: list[str]) -> str:
-            tokens = [token.translate(UNESCAPES) for token in tokens] if escaped else tokens
             return tokenizer.decode(list(map(tokenizer.token_to_id, tokens)))
 
-    def translate(lines: list[str], beam: int, batch: int = 0, listed: bool = False) -> list[str]:
+    def translate(lines: list[str], beam: int, batch: int = 0) -> list[str]:
         sources = [prefix.split() + encode(line) for line in lines]
         cap = max(map(len, sources)) + BEYOND_SOURCE
         results = model.translate_batch(
-            sources, max_batch_size=batch, beam_size=beam, max_decoding_length=cap, use_vmap=listed
+            sources, max_batch_size=batch, beam_size=beam, max_decoding_length=cap
         )
         return [decode(result.hypotheses[0]) for result in results]
 

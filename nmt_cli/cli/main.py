@@ -1,5 +1,6 @@
 """The `nmt` command."""
 
+import gc
 import io
 import shlex
 import signal
@@ -16,6 +17,7 @@ from nmt_cli.cli.views.display import one_line
 from nmt_cli.errors import NmtError, is_out_of_memory, option_spelling
 
 INTERRUPTED = 130
+_OBJECTS_A_COLLECTION = 20_000  # Python's 700 would cost a small model a twentieth of its time.
 
 # The help lists them in this order. Each is imported from cli/commands/ only when it is needed.
 COMMANDS = {
@@ -32,7 +34,6 @@ COMMANDS = {
     "score": "Print the model's log-probability of given translations.",
     "bleu": "Print BLEU and chrF against references.",
     "average": "Average checkpoints into a new model.",
-    "shortlist": "Add a vocabulary shortlist, to translate faster on a CPU.",
     "info": "Describe a model or data folder.",
     "import": "Turn a Hugging Face model into a model folder.",
     "export": "Write a model for transformers or CTranslate2.",
@@ -135,5 +136,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # Output is UTF-8 in every locale.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as after Ctrl-C.
     nmt(prog_name="nmt")

@@ -206,7 +206,6 @@ def load_translator(
     device: str,
     precision: str,
     threads: int | None,
-    shortlist: bool = False,
     langs: Languages | None = None,
 ) -> "Translator":
     spare_numpy_threads()
@@ -216,7 +215,6 @@ def load_translator(
         list(map(locate_model, model)),
         device=device,
         precision=precision,
-        shortlist=shortlist,
         threads=threads,
         langs=langs,
     )

@@ -70,7 +70,7 @@ def describe(translator: "Translator | Router") -> str:
     from nmt_cli.translation.translator import Translator
 
     if isinstance(translator, Translator):
-        return f"in {translator.precision}{' with the shortlist' if translator.shortlist else ''}"
+        return f"in {translator.precision}"
     from nmt_cli.routing.chain import Chain
 
     if isinstance(route := translator.route(), Chain):

@@ -30,15 +30,7 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]
 
 
 # These go to `options.load_translator`, with the model and the direction.
-hardware = _together(
-    options.device,
-    options.precision,
-    click.option(
-        "--shortlist/--no-shortlist",
-        help="Use the model's vocabulary shortlist, which is faster and may cost quality.",
-    ),
-    options.threads,
-)
+hardware = _together(options.device, options.precision, options.threads)
 
 # `take_search` reads these.
 search = _together(

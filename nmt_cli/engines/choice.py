@@ -9,7 +9,6 @@ from nmt_cli.engines.interface import Engine
 from nmt_cli.engines.native import library
 from nmt_cli.engines.native.engine import NativeEngine
 from nmt_cli.errors import NmtError, option
-from nmt_cli.shortlist.table import Shortlist
 from nmt_cli.store.checkpoint import Checkpoint
 
 _PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
@@ -37,20 +36,14 @@ def choose_device(device: object, precision: str) -> str:
     return "cpu" if chosen.type == "cpu" else str(chosen)
 
 
-def make_engine(
-    loaded: Checkpoint,
-    device: str,
-    precision: str,
-    shortlist: Shortlist | None,
-    threads: int | None,
-) -> Engine:
+def make_engine(loaded: Checkpoint, device: str, precision: str, threads: int | None) -> Engine:
     """Use the native engine for int8 or fp32 on a CPU, if it is built, and otherwise torch."""
     if device == "cpu" and precision not in ("bf16", "fp16") and (level := _native_level()):
         if precision == "auto":
             int8_pays = level != "plain" and loaded.config.architecture.width >= _INT8_WIDTH
             precision = "int8" if int8_pays else "fp32"
         kernels = library.load(level)
-        return NativeEngine(loaded, precision, shortlist, kernels, threads or default_threads())
+        return NativeEngine(loaded, precision, kernels, threads or default_threads())
 
     if precision == "int8":
         raise NmtError(
@@ -70,7 +63,7 @@ def make_engine(
         precision = "fp32" if where.type == "cpu" else hardware.fastest_float(where)
         if precision == "fp16" and loaded.config.architecture.overflows_fp16:
             precision = "fp32"
-    return TorchEngine(loaded, precision, shortlist, where)
+    return TorchEngine(loaded, precision, where)
 
 
 def _native_level() -> str | None:

@@ -21,7 +21,7 @@ _LONGEST_FORCED = 512  # A longer target's distributions would take too much mem
 
 
 class Ensemble:
-    """Its members share a vocabulary. It uses no shortlist, as theirs may differ."""
+    """Its members share a vocabulary."""
 
     def __init__(self, members: Sequence[Engine]) -> None:
         self._members, first = members, members[0]
@@ -33,9 +33,9 @@ class Ensemble:
         return Capacity(streams, rows, tokens // len(self._members))
 
     @contextmanager
-    def decoder(self, shortlist: bool) -> Iterator[Decoder]:
+    def decoder(self) -> Iterator[Decoder]:
         with ExitStack() as stack:
-            decoders = [stack.enter_context(member.decoder(False)) for member in self._members]
+            decoders = [stack.enter_context(member.decoder()) for member in self._members]
             yield _EnsembleDecoder(decoders, self)
 
 

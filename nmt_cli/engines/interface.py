@@ -47,7 +47,7 @@ class Decoder(Protocol):
     def step(self, tokens: Ints, named: Ints, k: int, *, whole: bool) -> Candidates:
         """Extend each row by its token, and say what could follow. `named` is [N, M].
 
-        `whole` asks for the distribution too, which a decoder with a shortlist does not have.
+        `whole` asks for the distribution too. It is exact even where the candidates are previewed.
         """
 
     def reorder(self, parents: Indices) -> None:
@@ -60,7 +60,7 @@ class Decoder(Protocol):
         """Lend this batch's threads to the others until its next step."""
 
     def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
-        """Run whole pairs in one pass. The batch must be empty, and have no shortlist.
+        """Run whole pairs in one pass. The batch must be empty.
 
         Its probabilities are the true ones: they include any logit adjustment, and `step`'s do not.
         """
@@ -80,5 +80,5 @@ class Engine(Protocol):
 
     def capacity(self) -> Capacity: ...
 
-    def decoder(self, shortlist: bool) -> AbstractContextManager[Decoder]:
+    def decoder(self) -> AbstractContextManager[Decoder]:
         """Lend out a decoder with an empty batch."""

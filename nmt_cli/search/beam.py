@@ -42,7 +42,8 @@ class Frontier:
         self._history: Ints = np.zeros((0, 1), np.int32)  # [N, T], as in `Extensions`
         self._logprobs: Floats = np.zeros(0, np.float32)  # [N]
         self._scores = self._logprobs  # [N]: the log-probabilities plus the processors' bonuses
-        # The last two only save time.
+        # The last three only save time.
+        self._is_observed = False
         self._unbounded_until = 0  # Before this step, no prefix, start or cap bounds any row.
         self._sort_plan: tuple[Indices, Indices] | None = None  # It lasts until `_beams` changes.
 
@@ -66,6 +67,7 @@ class Frontier:
         self._logprobs = np.concatenate([self._logprobs, zeros])
         self._scores = np.concatenate([self._scores, zeros])
         self._finder.prepare_for(self.requests.values())
+        self._is_observed = any(request.observer for request in self.requests.values())
         self._unbounded_until, self._sort_plan = 0, None
 
     def step(self) -> list[Request]:
@@ -73,7 +75,8 @@ class Frontier:
         self._step += 1
         # 1. Extend every hypothesis by every token that could be among the best.
         tokens, logprobs, scores = self._extensions()
-        self._show_observers(tokens, logprobs, scores)
+        if self._is_observed:
+            self._show_observers(tokens, logprobs, scores)
 
         # 2. Keep as many of a sentence's best extensions as its beam has places.
         kept = self._best(scores)

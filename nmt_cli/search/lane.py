@@ -45,12 +45,11 @@ class Lane(Generic[Work]):
     def __init__(
         self,
         engine: Engine,
-        shortlist: bool,
         make_worker: Callable[[Decoder], Worker[Work]],
         after_step: Callable[[Decoder, float], None] | None = None,
     ) -> None:
         """A stream calls `after_step` with its decoder, and the seconds that the step took."""
-        self._engine, self._shortlist, self._after_step = engine, shortlist, after_step
+        self._engine, self._after_step = engine, after_step
         self._make_worker: Callable[[Decoder], Worker[Work]] = make_worker
         self._lock = Lock()  # It guards all that follows, and the calls.
         self._capacity = engine.capacity()
@@ -90,7 +89,7 @@ class Lane(Generic[Work]):
     def run_here(self, requests: Sequence[Work], cancel: Event | None = None) -> None:
         """Work on the requests as one batch, on the caller's thread."""
         check_wanted(cancel)
-        with self._engine.decoder(self._shortlist) as decoder:
+        with self._engine.decoder() as decoder:
             worker = self._make_worker(decoder)
             worker.admit(requests)
             while worker.requests:
@@ -130,7 +129,7 @@ class Lane(Generic[Work]):
         """
         with self._lock:
             new = self._take(batch)
-        with self._engine.decoder(self._shortlist) as decoder:
+        with self._engine.decoder() as decoder:
             worker = self._make_worker(decoder)
             while batch:
                 start = time.perf_counter()

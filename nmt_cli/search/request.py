@@ -37,7 +37,7 @@ class Request:
     @property
     def candidates(self) -> int:
         """Return how many of a hypothesis's most probable tokens the search must look at."""
-        spare = sum(processor.extra_candidates for processor in self.processors)
+        spare = sum([processor.extra_candidates for processor in self.processors])
         return self.beam + spare + (self.observer.extra_candidates if self.observer else 0)
 
     @property

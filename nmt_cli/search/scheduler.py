@@ -54,11 +54,9 @@ _right_of_way = _RightOfWay()  # All models share it, as they share the cores.
 
 
 class _Lanes(Generic[Work]):
-    def __init__(
-        self, engine: Engine, shortlist: bool, make_worker: Callable[[Decoder], Worker[Work]]
-    ) -> None:
-        self._short: Lane[Work] = Lane(engine, shortlist, make_worker)
-        self._long: Lane[Work] = Lane(engine, shortlist, make_worker, _right_of_way.give)
+    def __init__(self, engine: Engine, make_worker: Callable[[Decoder], Worker[Work]]) -> None:
+        self._short: Lane[Work] = Lane(engine, make_worker)
+        self._long: Lane[Work] = Lane(engine, make_worker, _right_of_way.give)
         self._alone = Lock()  # A caller holds it while it works on its own thread.
 
     def run(
@@ -88,9 +86,9 @@ def _is_short(requests: Sequence[Work]) -> bool:
 class Scheduler:
     """Its methods call `on_progress` with the share that is done, and stop if `cancel` is set."""
 
-    def __init__(self, engine: Engine, shortlist: bool = False) -> None:
-        self._searching = _Lanes(engine, shortlist, partial(Frontier, engine=engine))
-        self._forcing = _Lanes(engine, False, Forcer)
+    def __init__(self, engine: Engine) -> None:
+        self._searching = _Lanes(engine, partial(Frontier, engine=engine))
+        self._forcing = _Lanes(engine, Forcer)
 
     def run(
         self,
@@ -108,7 +106,7 @@ class Scheduler:
         cancel: Event | None = None,
         attention: bool = False,
     ) -> list[Forced]:
-        """Run the model on each known pair. This never uses a shortlist."""
+        """Run the model on each known pair."""
         requests = [ForceRequest(pair, attention) for pair in pairs]
         self._forcing.run(requests, on_progress, cancel)
         return [request.forced for request in requests]

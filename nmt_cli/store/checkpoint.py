@@ -22,7 +22,7 @@ from nmt_cli.text.languages import Languages
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 ADJUSTMENT = "adjustment.safetensors"
-SHORTLIST = "shortlist.safetensors"
+SHORTLIST = "shortlist.safetensors"  # An older model may have one. It is ours, and is not read.
 _MISFIT = f"its tensors do not fit the architecture in {CONFIG}"
 _REMEDY = "Copy the model again, or use another, such as one in its checkpoints."
 

@@ -211,7 +211,7 @@ class Lossless(Subwords):
         return [*chain.from_iterable(map(self._cached_word, text.split())), self.eos]
 
     def decode(self, ids: Iterable[int]) -> str:
-        spelled = b"".join(self._bytes[i] for i in ids).decode(errors="ignore")
+        spelled = b"".join([self._bytes[i] for i in ids]).decode(errors="ignore")
         return normalize(self._join(spelled))
 
     def _join(self, spelled: str) -> str:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 END = "</w>"  # subword-nmt puts this on a unit's last symbol.
 JOINER = "￭"  # It marks where a unit touches its neighbour: "(a)," is "(￭ a ￭) ￭,".
 GLUE = "\x1f"  # It stands for the joiner in decoding. No normalised text holds this white space.
+_GLUED = re.compile(f" ?{GLUE} ?")
 _NO_TEXT = "\t"
 _HEADER = "#version: 0.2\n"
 
@@ -56,12 +57,9 @@ class Bpe(Lossless):
         return type(self)(self.files | {"bpe.vocab": self.files["bpe.vocab"] + lines})
 
     def _load(self) -> list[str]:
-        from subword_nmt.apply_bpe import BPE, encode
-
-        self._merge = encode
-        codes = self.files["bpe.codes"].decode()
-        # BPE() calls sys.exit on a file with no merges.
-        self.merges = {} if codes == _HEADER else BPE(io.StringIO(codes)).bpe_codes
+        lines = self.files["bpe.codes"].decode().split("\n")[1:-1]
+        # If a merge is listed twice, subword-nmt takes its first rank.
+        self.merges = {tuple(line.split(" ")): n for n, line in reversed([*enumerate(lines)])}
         pieces = self.files["bpe.vocab"].decode().split("\n")[:-1]
         self._ids = {piece: index for index, piece in enumerate(pieces)}
         # If each token has only one merge, a word that is a token is merged as it was in learning.
@@ -70,21 +68,28 @@ class Bpe(Lossless):
         return pieces
 
     def _encode_word(self, word: str) -> list[int]:
+        if word.isalnum() and len(word) <= LONGEST_RUN:  # Most words are one unit.
+            return self._encode_unit(word)
         ids = []
         for left, text, right in _split(word):
             if text == JOINER:  # A joiner in the user's text must not join anything.
                 joiner = [self._ids[JOINER]]
                 ids += joiner * len(left) + byte_ids(text) + joiner * len(right) + [self._ids[END]]
-                continue
-            unit = left + text + right
-            if unit[-1] + END not in self._ids:  # The end then gets a symbol of its own.
-                unit += _NO_TEXT
-            if unit + END in self._whole:
-                ids.append(self._ids[unit + END])
-                continue
-            for piece in _mark_end(self._merge(unit, self.merges, {}, None, "", (0, 2), cache={})):
-                piece = piece.removeprefix(_NO_TEXT)
-                ids += [self._ids[piece]] if piece in self._ids else byte_ids(piece)
+            else:
+                ids += self._encode_unit(left + text + right)
+        return ids
+
+    def _encode_unit(self, unit: str) -> list[int]:
+        if unit[-1] + END not in self._ids:  # The end then gets a symbol of its own.
+            unit += _NO_TEXT
+        if unit + END in self._whole:
+            return [self._ids[unit + END]]
+        from subword_nmt.apply_bpe import encode
+
+        ids = []
+        for piece in _mark_end(encode(unit, self.merges, {}, None, "", (0, 2), cache={})):
+            piece = piece.removeprefix(_NO_TEXT)
+            ids += [self._ids[piece]] if piece in self._ids else byte_ids(piece)
         return ids
 
     def spell(self, piece: str) -> str:
@@ -108,7 +113,7 @@ class Bpe(Lossless):
         return (*ids, last), (*ids, *stem)
 
     def _join(self, spelled: str) -> str:
-        return re.sub(f" ?{GLUE} ?", "", spelled)
+        return _GLUED.sub("", spelled)
 
 
 class _Full(Exception):

@@ -40,9 +40,13 @@ class Pair(NamedTuple):
     closing: Range
 
 
+def may_have_pairs(text: str) -> bool:
+    return bool(_HINT.search(text))
+
+
 def find_pairs(text: str) -> Iterator[Pair]:
     """Yield the pairs of delimiters. Pairs of different kinds may cross."""
-    for source in _PAIRS if _HINT.search(text) else ():
+    for source in _PAIRS if may_have_pairs(text) else ():
         for match in pattern(source).finditer(text):
             start, end = match.span("content")
             yield Pair((match.start(), start), (end, match.end()))

@@ -79,8 +79,12 @@ _COUNT = (
 
 def find_spans(text: str, protect: Patterns) -> list[Range]:
     """Find the spans, and join those that overlap. No span ends inside an entity."""
-    patterns = [*protect, pattern(_SPAN), pattern(ENTITY)] if _HINT.search(text) else protect
+    patterns = [*protect, pattern(_SPAN), pattern(ENTITY)] if may_have_spans(text) else protect
     return merged(m.span() for each in patterns for m in each.finditer(text) if m[0].strip())
+
+
+def may_have_spans(text: str) -> bool:
+    return bool(_HINT.search(text))
 
 
 def is_count(span: str) -> bool:

@@ -32,9 +32,11 @@ FLAGS = {  # The worst comes first.
     "removed": Flag("A person wrote this, and it is not in use"),
 }
 
+_RANKS = {flag: rank for rank, flag in enumerate(FLAGS)}
+
 
 def worst_first(flags: Iterable[str]) -> list[str]:
-    return sorted(set(flags), key=list(FLAGS).index)
+    return sorted(set(flags), key=_RANKS.__getitem__)
 
 
 def reason(flags: Iterable[str]) -> str:

@@ -84,9 +84,7 @@ class Pipeline:
         if line.approved:
             return [TranslatedPieces(line.approved.pieces, line.approved.flags, 0, 0, (), "memory")]
         origin = _origin(searches)
-        hypotheses = [
-            self._join(line, drafts)._replace(origin=origin) for drafts in _rows(searches)
-        ]
+        hypotheses = [self._join(line, drafts, origin) for drafts in _rows(searches)]
         if len(hypotheses) > 1 and not self.searcher.options.mbr and origin == "model":
             hypotheses.sort(key=self._score, reverse=True)
         return hypotheses
@@ -140,12 +138,13 @@ class Pipeline:
             not draft.is_approved and may_omit(draft)
         )
 
-    def _join(self, line: Line, drafts: Sequence[Draft]) -> TranslatedPieces:
+    def _join(self, line: Line, drafts: Sequence[Draft], origin: str) -> TranslatedPieces:
         """Make one hypothesis from a draft for each part that was searched."""
-        logprob = sum((draft.logprob for draft in drafts), 0.0)
-        length = sum(len(draft.tokens) for draft in drafts)
         text, flags = "", set(line.flags)
+        logprob, length = 0.0, 0
         for draft in drafts:
+            logprob += draft.logprob
+            length += len(draft.tokens)
             flags |= draft.forced if draft.is_approved else self.checker.flags(draft)
             text += gap_after(text) + draft.text if text and draft.text else draft.text
         pieces, links = list[Piece]([text] if text else []), list[Link]()
@@ -155,7 +154,7 @@ class Pipeline:
             flags |= placer.flags
         # An empty source has no search that the prefix could be forced on.
         pieces = pieces or [line.prefix.rstrip(" ")]
-        return TranslatedPieces(pieces, worst_first(flags), logprob, length, links)
+        return TranslatedPieces(pieces, worst_first(flags), logprob, length, links, origin)
 
     def _needs_restoring(self, line: Line) -> bool:
         """Plain prose has nothing to put back, and is spared the cost of being cut into words."""
@@ -192,9 +191,9 @@ def _rows(searches: list[Search]) -> Iterator[list[Draft]]:
 
 
 def _origin(searches: list[Search]) -> str:
-    if searches and all(search.is_approved for search in searches):
-        return "memory"
-    return "adapted" if any(s.is_approved or s.part.adaptation for s in searches) else "model"
+    if not any(search.is_approved or search.part.adaptation for search in searches):
+        return "model"
+    return "memory" if all(search.is_approved for search in searches) else "adapted"
 
 
 def _mend_seams(searches: list[Search]) -> None:

@@ -10,10 +10,8 @@ from nmt_cli.engines.interface import Pair
 from nmt_cli.errors import NotNumbersError
 from nmt_cli.search.options import SearchOptions
 from nmt_cli.search.processors.constraint import Constraint
-from nmt_cli.search.processors.following import Following
 from nmt_cli.search.processors.interface import Processor
 from nmt_cli.search.processors.penalties import Penalties
-from nmt_cli.search.processors.sampling import Sampler
 from nmt_cli.search.request import Finished, Request
 from nmt_cli.search.scheduler import Scheduler
 from nmt_cli.search.tracer import Tracer
@@ -49,8 +47,7 @@ class Searcher:
     subwords: Subwords
     direction: Direction
     options: SearchOptions
-    whole: Scheduler  # It scores every token of the vocabulary.
-    listed: Scheduler  # It uses the shortlist, if there is one.
+    scheduler: Scheduler
     raw: bool  # Whether a text is left as the subwords decode it.
     traced: bool = False
     cancel: Event | None = None
@@ -86,6 +83,10 @@ class Searcher:
         options = self.options
         request.beam = options.width
         if options.sampler:
+            from nmt_cli.search.processors.sampling import (
+                Sampler,  # numpy.random is slow to import.
+            )
+
             seed = options.seed, line, part
             sampler = Sampler(options.sampling_temperature, options.top_k, options.top_p, seed)
             request.processors = [*request.processors, sampler]
@@ -95,11 +96,7 @@ class Searcher:
         self, searches: Sequence[Search], on_progress: Callable[[float], None] | None = None
     ) -> None:
         """Give each search its drafts."""
-        requests = [search.request for search in searches]
-        if self.listed is not self.whole and any(map(_is_constrained, requests)):
-            self.whole.run(list(filter(_is_constrained, requests)), cancel=self.cancel)
-            requests = [request for request in requests if not _is_constrained(request)]
-        self.listed.run(requests, on_progress, self.cancel)
+        self.scheduler.run([search.request for search in searches], on_progress, self.cancel)
         for search in searches:
             if not search.request.finished:
                 raise NotNumbersError
@@ -112,7 +109,7 @@ class Searcher:
         forced, drafts = list(request.prefix[len(self.given) :]), []
         before = sum(request.prefix_logprobs[len(self.given) :])
         adaptation = search.part.adaptation  # Only a memory's bonuses count in the ranking.
-        ranked = [each if adaptation else each._replace(bonus=0.0) for each in request.finished]
+        ranked = [h if adaptation else Finished(h.tokens, h.logprob) for h in request.finished]
         ranked.sort(key=lambda h: -score(before + h.logprob + h.bonus, len(forced) + len(h.tokens)))
         if self.options.mbr:
             ranked = _by_expected_chrf(ranked, [subwords.decode(forced + h.tokens) for h in ranked])
@@ -141,7 +138,7 @@ class Searcher:
         for start in range(0, len(drafts), _ATTENDED_AT_ONCE):
             group = drafts[start : start + _ATTENDED_AT_ONCE]
             pairs = [Pair(draft.part.ids, (*self.given, *draft.tokens)) for draft in group]
-            results = self.whole.force(pairs, cancel=self.cancel, attention=True)
+            results = self.scheduler.force(pairs, cancel=self.cancel, attention=True)
             for draft, forced in zip(group, results, strict=True):
                 assert forced.attention is not None
                 draft.attention = token_weights(forced.attention[len(self.given) :])
@@ -152,7 +149,7 @@ class Searcher:
 
     def _logprobs(self, pairs: list[Pair]) -> list[float]:
         whole = [Pair(source, (*self.given, *target)) for source, target in pairs]
-        results = self.whole.force(whole, cancel=self.cancel)
+        results = self.scheduler.force(whole, cancel=self.cancel)
         return [float(forced.logprobs[len(self.given) :].sum()) for forced in results]
 
     def _as_typed(self, text: str, prefix: Prefix) -> str:
@@ -161,11 +158,6 @@ class Searcher:
         spelled = self._decode(self.subwords.encode_text(typed, "target"))
         rest = text[len(spelled) :]
         return typed + rest if typed == prefix.text else f"{typed} {rest.lstrip()}".rstrip(" ")
-
-
-def _is_constrained(request: Request) -> bool:
-    """A constraint or a memory may want tokens that no shortlist has."""
-    return any(isinstance(processor, Constraint | Following) for processor in request.processors)
 
 
 def _by_expected_chrf(samples: list[Finished], texts: list[str]) -> list[Finished]:

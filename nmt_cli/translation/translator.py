@@ -9,7 +9,7 @@ from itertools import count, islice
 from threading import Event
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from nmt_cli.engines.choice import choose_device, cpu_only, make_engine
+from nmt_cli.engines.choice import choose_device, make_engine
 from nmt_cli.engines.ensemble import Ensemble
 from nmt_cli.engines.interface import Forced, Pair
 from nmt_cli.errors import LineError, NmtError, option
@@ -18,7 +18,6 @@ from nmt_cli.reporting import Reporter
 from nmt_cli.search.options import SearchOptions, check_whole
 from nmt_cli.search.request import check_wanted
 from nmt_cli.search.scheduler import Scheduler
-from nmt_cli.shortlist.table import Shortlist, load_shortlist
 from nmt_cli.store import checkpoint
 from nmt_cli.store.identity import identify
 from nmt_cli.subwords.directions import Direction
@@ -55,7 +54,6 @@ class Translator:
         self,
         loaded: checkpoint.Checkpoint | Sequence[checkpoint.Checkpoint],
         precision: str,
-        shortlist: Shortlist | None = None,
         device: str = "cpu",
         threads: int | None = None,
         langs: Langs = None,
@@ -65,11 +63,10 @@ class Translator:
         self._langs, self._directions = parse_langs(langs), dict[Languages | None, Direction]()
         if self._langs:
             self.direction()  # An unknown one is refused before the weights are read.
-        engines = [make_engine(each, device, precision, shortlist, threads) for each in members]
+        engines = [make_engine(each, device, precision, threads) for each in members]
         self._engine = Ensemble(engines) if len(engines) > 1 else engines[0]
-        self._scoring = Scheduler(self._engine)
-        self._searching = Scheduler(self._engine, shortlist=True) if shortlist else self._scoring
-        self._shortlist, self._repertoire = shortlist, Repertoire(self._subwords, self._config)
+        self._scheduler = Scheduler(self._engine)
+        self._repertoire = Repertoire(self._subwords, self._config)
         self._scripts = Scripts(self._subwords, self._config)
         self._constrainer = Constrainer(self._subwords)
         self.identity: str | None = None  # The record of documents names the model by it.
@@ -82,7 +79,6 @@ class Translator:
         *,
         device: "str | int | torch.device | None" = "auto",
         precision: str = "auto",
-        shortlist: bool = False,
         threads: int | None = None,
         langs: Langs = None,
     ) -> Self:
@@ -98,18 +94,13 @@ class Translator:
             raise NmtError(f"{option('threads')} must be from 1 to {MAX_THREADS}, not {threads}.")
         where = choose_device(device, precision)
         folders = [locate(name, Reporter()) for name in names]
-        if shortlist and len(folders) > 1:
-            raise NmtError(f"An ensemble has no shortlist. Leave out {option('shortlist', True)}.")
-        if shortlist and where != "cpu":
-            raise cpu_only(option("shortlist", True))
         with ExitStack() as stack:
             loaded = [stack.enter_context(checkpoint.open_lazily(folder)) for folder in folders]
             check_ensemble(folders, loaded)
-            listed = load_shortlist(folders[0], loaded[0].config) if shortlist else None
-            translator = cls(loaded, precision, listed, where, threads, langs)
+            translator = cls(loaded, precision, where, threads, langs)
         precision = translator.precision if len(folders) == 1 else precision
         settings: dict[str, Any] = {"device": where, "precision": precision}
-        settings |= {"shortlist": bool(shortlist), "threads": threads, "langs": langs}
+        settings |= {"threads": threads, "langs": langs}
         translator.identity = identify(names)
         translator._reload = partial(cls.load, [path.resolve() for path in folders], **settings)
         return translator
@@ -124,11 +115,6 @@ class Translator:
     def precision(self) -> str:
         """The precision in use, which is never auto."""
         return self._engine.precision
-
-    @property
-    def shortlist(self) -> bool:
-        """Whether `translate` uses a shortlist. `score` never does."""
-        return self._searching is not self._scoring
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -266,11 +252,11 @@ class Translator:
         direction = self.direction(langs)
         options = self._fitted(SearchOptions(length_norm=length_norm, alpha=alpha), direction)
         sides = self._encode(sources, targets, direction)
-        return score_pairs(self._scoring, self._subwords, direction, options, *sides)
+        return score_pairs(self._scheduler, self._subwords, direction, options, *sides)
 
     def force(self, sources: Iterable[str], targets: Iterable[str]) -> list[Forced]:
         """Return all that the model says of each pair. This is not part of the public API."""
-        return self._scoring.force(
+        return self._scheduler.force(
             list(map(Pair, *self._encode(sources, targets, self.direction())))
         )
 
@@ -296,10 +282,8 @@ class Translator:
         preparer = Preparer(
             self._subwords, self._repertoire, self._scripts, direction, text, self._config
         )
-        is_listed = self._shortlist and self._shortlist.suits(direction) and not search.sampler
-        listed = self._searching if is_listed else self._scoring
         searcher = Searcher(
-            self._subwords, direction, search, self._scoring, listed, text.raw, traced, cancel
+            self._subwords, direction, search, self._scheduler, text.raw, traced, cancel
         )
         checker = Checker(direction.languages, self._config.label_smoothing)
         return Pipeline(text, preparer, searcher, self._constrainer, checker)

@@ -220,12 +220,3 @@ def test_a_macintosh_csv_is_the_same_glossary_and_memory(encoding, model):
     assert results[0] == results[1]
     assert "Köter" in results[0][0]
     assert "Jawohl, König." in results[0][1]
-
-
-def test_a_damaged_shortlist_blocks_only_what_would_use_it(model, data):
-    (shutil.copytree(model, Path("nmt-model")) / "shortlist.safetensors").write_bytes(b"cut")
-    text = write("text", TEXT)
-    assert "shortlist.safetensors is damaged" in refused("translate", text, "--shortlist")
-    assert nmt("score", text, text).stdout.count("\n") == 2
-    with redirected(0, os.devnull, "r"):
-        assert "BLEU" in nmt("bleu", "--data", data).stdout

@@ -57,7 +57,15 @@ def random_checkpoint(shape):
     )
 
 
-def forward_table(loaded, shortlist=None):
+def previewed_checkpoint(sharpness=4):
+    """Its vocabulary is large enough for a preview. At a low sharpness, no token stands out."""
+    shape = Architecture(12_345, 1, 1, 256, 64, 4, output_bias=True, tied_output=False)
+    loaded = random_checkpoint(shape)
+    loaded.weights["output_embedding"] *= sharpness
+    return loaded
+
+
+def forward_table(loaded):
     """Return the model as a table of probabilities, for `plain_search`."""
     model = Transformer.from_weights(loaded.config.architecture, loaded.weights)
 
@@ -67,9 +75,6 @@ def forward_table(loaded, shortlist=None):
         state = model(pack([source]), pack([[IDS.bos, *prefix]]))[-1]
         logits = torch.nn.functional.linear(state, model.output_weight, model.output_bias).double()
         scored = torch.arange(len(logits)) != IDS.masked[0]
-        if shortlist:
-            listed = [*shortlist.common, *shortlist.tokens_for(source)]
-            scored = torch.isin(torch.arange(len(logits)), torch.tensor(listed))
         p = logits.where(scored, -torch.inf).softmax(0)
         return p.index_fill(0, torch.tensor(IDS.banned), 0).tolist()
 
@@ -122,6 +127,6 @@ def forward_attention(loaded, pair):
     return torch.stack(layers, 1).numpy()
 
 
-def native_engine(level, precision, loaded, shortlist=None, threads=1):
+def native_engine(level, precision, loaded, threads=1):
     kernels = library.load(level) if isinstance(level, str) else level
-    return NativeEngine(loaded, precision, shortlist, kernels, threads)
+    return NativeEngine(loaded, precision, kernels, threads)

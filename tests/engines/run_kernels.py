@@ -13,9 +13,9 @@ kernels, cases = (
     library.Library(Path(sys.argv[1]).resolve()),
     pickle.loads(Path("cases.pickle").read_bytes()),
 )
-for loaded, precision, shortlist, requests, pairs, forced in cases:
-    engine = NativeEngine(loaded, precision, shortlist, kernels, int(sys.argv[2]))
-    queue = Scheduler(engine, bool(shortlist))
+for loaded, precision, requests, pairs, forced in cases:
+    engine = NativeEngine(loaded, precision, kernels, int(sys.argv[2]))
+    queue = Scheduler(engine)
     queue.run(requests)
     forced += queue.force(pairs, attention=True)
 Path("cases.pickle").write_bytes(pickle.dumps(cases))

@@ -16,7 +16,6 @@ import pytest
 
 from hatch_build import compile_library
 from nmt_cli.engines.native.targets import SOURCES
-from nmt_cli.shortlist.table import Shortlist
 from tests.engines import reference
 from tests.helpers import ROOT
 from tests.search.table import expected_for, found_for
@@ -29,30 +28,34 @@ HERE, LIBRARY = Path(__file__).parent, "kernels.so"
 def check(python=(sys.executable,), threads=1, **environment):
     """Compare with the torch model. Return the best instruction set that the library detects."""
     cases = []
-    for seed in range(9):
+    for seed in range(10):
         shape = reference.random_architecture(seed)
         shape = replace(shape, width=256, heads=4) if seed == 1 else shape  # It shares threads.
-        loaded, table = reference.random_checkpoint(shape), np.full((1200, 2), 6, np.int32)
+        loaded = (
+            reference.previewed_checkpoint() if seed == 9 else reference.random_checkpoint(shape)
+        )
+        shape = loaded.config.architecture
         for precision in ("fp32", "int8"):
-            listed = Shortlist(np.array([0, 5, 4]), table) if seed % 2 else None
             searches = reference.random_requests(shape, [1, 3, 9])
-            cases.append((loaded, precision, listed, searches, reference.random_pairs(shape), []))
+            cases.append((loaded, precision, searches, reference.random_pairs(shape), []))
     Path("cases.pickle").write_bytes(pickle.dumps(cases))
     command = [*python, HERE / "run_kernels.py", LIBRARY, str(threads)]
     level = subprocess.check_output(
         command, env=os.environ | environment | {"PYTHONPATH": str(ROOT)}
     )
     cases = pickle.loads(Path("cases.pickle").read_bytes())
-    for loaded, precision, shortlist, requests, pairs, forced in cases:
+    for loaded, precision, requests, pairs, forced in cases:
         expected = reference.forward_logprobs(loaded, pairs)
         errors = np.concatenate([own.logprobs for own in forced]) - expected
         assert np.sqrt((errors**2).mean()) < (
             1e-4 if precision == "fp32" else 0.15 * expected.std()
         )
         if precision == "fp32":
-            table = reference.forward_table(loaded, shortlist)
+            table = reference.forward_table(loaded)
             for request in requests:
                 assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3)
+    exact, previewed = ([r.finished[0].tokens[0] for r in case[2]] for case in cases[-2:])
+    assert sum(map(int.__eq__, exact, previewed)) >= 4
     return int(level)
 
 

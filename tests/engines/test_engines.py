@@ -13,13 +13,12 @@ from nmt_cli.engines.pytorch.engine import TorchEngine
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.search.processors.constraint import Constraint
 from nmt_cli.search.scheduler import Scheduler
-from nmt_cli.shortlist.table import Shortlist
 from tests.engines import reference
 from tests.engines.reference import random_architecture, random_checkpoint
 from tests.search.table import expected_for, found_for
 
 ENGINES = {
-    "torch": lambda loaded, shortlist: TorchEngine(loaded, "fp32", shortlist, torch.device("cpu")),
+    "torch": lambda loaded: TorchEngine(loaded, "fp32", torch.device("cpu")),
     **{level: partial(reference.native_engine, level, "fp32") for level in library.usable_levels()},
 }
 
@@ -29,23 +28,16 @@ def test_scores_are_those_of_the_forward_pass(seed):
     loaded = random_checkpoint(shape := random_architecture(seed))
     expected = reference.forward_logprobs(loaded, pairs := reference.random_pairs(shape))
     for name, make in ENGINES.items():
-        found = np.concatenate([own.logprobs for own in Scheduler(make(loaded, None)).force(pairs)])
+        found = np.concatenate([own.logprobs for own in Scheduler(make(loaded)).force(pairs)])
         assert abs(found - expected).max() < 1e-3, name
 
 
-@pytest.mark.parametrize("listed", [False, True])
 @pytest.mark.parametrize("seed", range(4))
-def test_a_search_finds_what_the_plain_search_does(seed, listed):
-    loaded, shortlist = random_checkpoint(shape := random_architecture(seed)), None
-    if listed:  # Lists of different lengths, some shorter than a beam.
-        table = np.random.default_rng(0).integers(-shape.vocab_size, shape.vocab_size, (1200, 3))
-        shortlist = Shortlist(np.array([0, 5, 4]), np.where(table > 5, table, -1).astype(np.int32))
-    requests, table = (
-        reference.random_requests(shape, [1, 3, 9]),
-        reference.forward_table(loaded, shortlist),
-    )
+def test_a_search_finds_what_the_plain_search_does(seed):
+    loaded = random_checkpoint(shape := random_architecture(seed))
+    requests, table = reference.random_requests(shape, [1, 3, 9]), reference.forward_table(loaded)
     for name, make in ENGINES.items():
-        Scheduler(make(loaded, shortlist), listed).run(requests)
+        Scheduler(make(loaded)).run(requests)
         for request in requests:
             assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3), name
 
@@ -56,7 +48,7 @@ def test_attention_is_that_of_the_forward_pass(seed):
     pairs = reference.random_pairs(shape)[:4]
     expected = [reference.forward_attention(loaded, pair) for pair in pairs]
     for name, make in ENGINES.items():
-        results = Scheduler(make(loaded, None)).force(pairs, attention=True)
+        results = Scheduler(make(loaded)).force(pairs, attention=True)
         for forced, attention in zip(results, expected, strict=True):
             assert abs(forced.attention - attention).max() < 1e-4, name
 
@@ -66,7 +58,7 @@ def test_forcing_gives_the_best_score_and_the_distribution_at_each_position(seed
     loaded = random_checkpoint(shape := random_architecture(seed))
     table, pairs = reference.forward_table(loaded), reference.random_pairs(shape)[2:5]
     for name, make in ENGINES.items():
-        with make(loaded, None).decoder(False) as decoder:
+        with make(loaded).decoder() as decoder:
             results = decoder.force(pairs, False, True)
         for (source, target), forced in zip(pairs, results, strict=True):
             expected = np.array([table((*source,), (*target[:n],)) for n in range(len(target))])
@@ -80,7 +72,7 @@ def test_greedy_search_needs_no_reordering_between_steps():
     loaded = random_checkpoint(shape := random_architecture(2))
     table, requests = reference.forward_table(loaded), reference.random_requests(shape, [1])
     for name, make in ENGINES.items():
-        Scheduler(make(loaded, None)).run(requests)
+        Scheduler(make(loaded)).run(requests)
         for request in requests:
             assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3), name
 
@@ -92,7 +84,7 @@ def test_a_constraint_gets_the_scores_of_its_tokens():
     requests[1].processors = requests[3].processors = [constraint]
     table = reference.forward_table(loaded)
     for name, make in ENGINES.items():
-        Scheduler(make(loaded, None)).run(requests)
+        Scheduler(make(loaded)).run(requests)
         for request in requests:
             assert found_for(request) == pytest.approx(expected_for(table, request), abs=1e-3), name
 
@@ -131,7 +123,7 @@ def test_the_whole_distribution_is_that_of_the_forward_pass(seed):
     table, sources = reference.forward_table(loaded), [(4, 5, 0), (6, 0)]
     expected, starts = [table(source, ()) for source in sources], np.ones(2, np.int32)
     for name, make in ENGINES.items():
-        with make(loaded, None).decoder(False) as decoder:
+        with make(loaded).decoder() as decoder:
             decoder.admit(sources)
             found = np.exp(decoder.step(starts, starts[:, None], 1, whole=True).distribution)
         assert found.sum(1) == pytest.approx(1, abs=1e-4), name

@@ -65,7 +65,7 @@ def no_collector():
 
 
 def tiny_engine():
-    return TorchEngine(random_checkpoint(TINY), "fp32", None, CPU)
+    return TorchEngine(random_checkpoint(TINY), "fp32", CPU)
 
 
 def step(decoder, tokens, k=5, whole=False):
@@ -92,7 +92,7 @@ def test_beams_of_any_width_join_and_shrink_with_the_plain_models_results(bucket
         {},
         [],
     )  # The places left in each source's beam, and each row's source and prefix.
-    with TorchEngine(loaded, "fp32", None, CPU).decoder(False) as decoder:
+    with TorchEngine(loaded, "fp32", CPU).decoder() as decoder:
         for now in range(30):
             for width in joining.get(now, []):
                 source = (*rng.integers(4, 40, 2 + 3 * now).tolist(), 0)
@@ -118,7 +118,7 @@ def test_beams_of_any_width_join_and_shrink_with_the_plain_models_results(bucket
 @pytest.mark.parametrize("seed", range(3))
 def test_padding_changes_no_result_and_graphs_serve_later_batches(seed, cuda):
     loaded = random_checkpoint(shape := random_architecture(seed))
-    scheduler = Scheduler(TorchEngine(loaded, "fp32", None, CPU))
+    scheduler = Scheduler(TorchEngine(loaded, "fp32", CPU))
     table, counts = reference.forward_table(loaded), []
     for _ in range(3):
         scheduler.run(requests := reference.random_requests(shape, [1, 3, 9]))
@@ -129,7 +129,7 @@ def test_padding_changes_no_result_and_graphs_serve_later_batches(seed, cuda):
 
 
 def test_no_graph_reads_a_cache_that_has_been_replaced(cuda):
-    with tiny_engine().decoder(False) as decoder:
+    with tiny_engine().decoder() as decoder:
         decode_once(decoder)
         decoder.admit([(6,) * 100] * 100)
         decoder.reorder(np.zeros(0, np.intp))
@@ -140,7 +140,7 @@ def test_no_graph_reads_a_cache_that_has_been_replaced(cuda):
 
 
 def test_an_overflow_does_not_spoil_the_next_sentence_in_its_place(cuda):
-    with tiny_engine().decoder(False) as decoder:
+    with tiny_engine().decoder() as decoder:
         expected = decode_once(decoder).logprobs
         for cache in (decoder.sources, decoder.targets):
             with torch.inference_mode():
@@ -172,7 +172,7 @@ def test_a_step_of_big_moves_no_keys_and_takes_one_upload_and_one_download(meta,
     monkeypatch.setattr(Transformer, "masked_bias", lambda *_: None)
     sentences, beam, length, steps = 256, 4, 32, 16
     rows, rng = sentences * beam, np.random.default_rng(0)
-    with TorchEngine(loaded, "bf16", None, META).decoder(False) as decoder:
+    with TorchEngine(loaded, "bf16", META).decoder() as decoder:
         decoder.admit([[4] * length] * sentences)
         decoder.ancestry.extend()
         decoder.reorder(np.arange(rows) // beam)
@@ -204,7 +204,7 @@ def test_a_step_of_big_moves_no_keys_and_takes_one_upload_and_one_download(meta,
 def test_forcing_a_long_pair_makes_no_square_tensor(buckets, meta):
     length = 4096
     loaded = random_checkpoint(replace(TINY, relative_buckets=buckets))
-    with TorchEngine(loaded, "bf16", None, META).decoder(False) as decoder:
+    with TorchEngine(loaded, "bf16", META).decoder() as decoder:
         (forced,) = decoder.force([Pair([4] * length, [4] * length)], False, False)
     assert len(forced.logprobs) == length
     assert sum(turn.downloads for turn in meta.turns) == 1
@@ -226,8 +226,8 @@ def test_searches_scores_and_alignments_stay_on_the_device(imported, meta, preci
 
 def test_relative_positions_and_wide_beams_stay_on_the_device(meta):
     meta.download = zeros
-    engine = TorchEngine(random_checkpoint(replace(TINY, relative_buckets=8)), "bf16", None, META)
-    with engine.decoder(False) as decoder:
+    engine = TorchEngine(random_checkpoint(replace(TINY, relative_buckets=8)), "bf16", META)
+    with engine.decoder() as decoder:
         decoder.admit([(4, 0)])
         for rows in (1, 17, 40):
             decoder.reorder(np.zeros(rows, np.intp))
@@ -239,8 +239,8 @@ def test_a_stray_tensor_on_the_host_is_caught(meta, monkeypatch):
     monkeypatch.setattr(
         TorchDecoder, "_forward", lambda own, shape, x: forward(own, shape, x + torch.ones(1))
     )
-    engine = TorchEngine(random_checkpoint(TINY), "fp32", None, META)
-    with pytest.raises(MixedDevicesError), engine.decoder(False) as decoder:
+    engine = TorchEngine(random_checkpoint(TINY), "fp32", META)
+    with pytest.raises(MixedDevicesError), engine.decoder() as decoder:
         decode_once(decoder)
 
 
@@ -287,7 +287,7 @@ def test_no_graph_is_destroyed_during_a_capture(holder, on_another_thread, cuda,
 
     held = [tiny_engine()]
     try:
-        with held[0].decoder(False) as decoder:
+        with held[0].decoder() as decoder:
             decode_once(decoder)
             if holder == "a traceback":
                 fail(decoder)

@@ -16,7 +16,7 @@ import pytest
 from nmt_cli import NmtError, Translator
 from nmt_cli.engines.interface import Pair
 from nmt_cli.engines.native import cache, decoder, library, targets
-from nmt_cli.engines.native.packing import quantize
+from nmt_cli.engines.native.int8 import quantize
 from nmt_cli.search.beam import Frontier
 from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler
@@ -115,7 +115,7 @@ def test_a_layer_too_wide_for_whole_sums_is_refused():
 def test_a_paused_batch_lends_its_threads():
     shape = replace(random_architecture(1), width=256, heads=4)
     engine = native_engine("plain", "int8", random_checkpoint(shape), threads=2)
-    with engine.decoder(False) as long, engine.decoder(False) as short:
+    with engine.decoder() as long, engine.decoder() as short:
         long.pause()
         short.admit([[4]])
         assert short.workspace.arguments.threads == 2

@@ -32,7 +32,7 @@ def test_chunks_of_queries_and_logits_change_no_result(seed, buckets, monkeypatc
     monkeypatch.setattr(functional, "QUERIES_AT_ONCE", 3)
     monkeypatch.setattr(transformer, "QUERIES_AT_ONCE", 3)
     monkeypatch.setattr(network, "_LOGITS_AT_ONCE", 256)
-    with TorchEngine(loaded, "fp32", None, torch.device("cpu")).decoder(False) as decoder:
+    with TorchEngine(loaded, "fp32", torch.device("cpu")).decoder() as decoder:
         results = decoder.force(PAIRS, True, True)
     for pair, forced, rows, attention in zip(PAIRS, results, expected, attentions, strict=True):
         of_targets = [row[token] for row, token in zip(rows, pair.target, strict=True)]

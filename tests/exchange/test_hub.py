@@ -48,10 +48,9 @@ def test_every_command_takes_it(corpus, downloads):
     nmt("preprocess", *sets, "--reuse", MODEL)
     nmt("translate", "in", "-m", MODEL, "--langs", "en-de", "--max-length", 3)
     nmt("score", "in", "in", "-m", MODEL, "--langs", "en-de")
-    nmt("shortlist", "-m", MODEL)
     nmt("export", "--to", "huggingface", "-m", MODEL, "-o", "exported")
     nmt("average", MODEL, MODEL, "-o", "mean")
-    assert "Shortlist" in nmt("info", "-m", MODEL).stdout
+    assert "Imported" in nmt("info", "-m", MODEL).stdout
     assert "--init" in refused("train", "-m", MODEL)
     assert downloads.count("config.json") == 1
 

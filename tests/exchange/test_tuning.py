@@ -1,7 +1,6 @@
-"""Directions, fine-tuning and shortlists, for T5 and M2M-100."""
+"""Directions and fine-tuning, for T5 and M2M-100."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -162,15 +161,6 @@ def test_auto_keeps_t5_out_of_fp16(built, corpus, monkeypatch, kind, expected):
     """On a GPU that has no bf16."""
     model = built(kind)[1]
     monkeypatch.setattr(hardware, "fastest_float", lambda _: "fp16")
-    assert make_engine(checkpoint.load(model), "meta", "auto", None, None).precision == expected
+    assert make_engine(checkpoint.load(model), "meta", "auto", None).precision == expected
     prepare(corpus, model, "de")
     assert learner_of(model).precision == expected
-
-
-def test_a_shortlist_serves_only_its_own_direction(built, corpus, sources):
-    model = Path(shutil.copytree(built("nllb")[1], "model"))
-    prepare(corpus, model, "fr")
-    nmt("shortlist", "-m", model, "--common", 3, "--translations", 1)
-    listed, full = (Translator.load(model, shortlist=each) for each in (True, False))
-    assert texts(listed, sources[:4], langs="en-fr") != texts(full, sources[:4], langs="en-fr")
-    assert texts(listed, sources[:4]) == texts(full, sources[:4])

@@ -60,7 +60,7 @@ class TableEngine:
         self.capacity = lambda: Capacity(streams, rows, 10_000)
 
     @contextmanager
-    def decoder(self, shortlist):
+    def decoder(self):
         yield TableDecoder(self.table, self.on_step)
 
 

@@ -15,15 +15,17 @@ from tests.helpers import ROOT, nmt
     params=sorted((ROOT / "tests/stored").glob("version-*")), ids=lambda path: path.name
 )
 def expected(request, tmp_path):
-    """What the release that wrote the folders printed for `nmt translate --format jsonl`."""
+    """What the release that wrote the folders printed for `nmt translate --format jsonl`.
+
+    Version 3 has a shortlist, which that command was told to leave unused.
+    """
     shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
     return json.loads((tmp_path / "translation.json").read_text(encoding="utf-8"))
 
 
 def test_a_stored_model_translates_as_it_did(expected):
-    shortlist = Path("nmt-model/shortlist.safetensors").exists()  # Its release used it by default.
     langs = expected.get("langs")
-    translator = Translator.load("nmt-model", device="cpu", shortlist=shortlist, langs=langs)
+    translator = Translator.load("nmt-model", device="cpu", langs=langs)
     (result,) = translator.translate([expected["source"]])
     best = expected["hypotheses"][0]
     assert result.text == best["text"]

@@ -203,6 +203,6 @@ def test_the_json_keys_of_the_stored_release_stay():
     for shown, row in zip(info.pop("validations"), validations, strict=True):
         assert shown.items() >= row.items()
     assert info.pop("weights").items() >= checkpoint.load_facts(old / "model.safetensors").items()
-    assert (info.pop("checkpoints"), info.pop("shortlist")) == ([300], False)
+    assert info.pop("checkpoints") == [300]
     assert info.keys() - config.keys() >= {"parameters", "language_codes", "directions"}
     assert config.keys() - info.keys() == {"format_version"}

@@ -28,7 +28,7 @@ def scripted(model):
                     row[ids[len(prefix)]] += weight
             return row / row.sum()
 
-        translator._scoring = translator._searching = Scheduler(TableEngine(table))
+        translator._scheduler = Scheduler(TableEngine(table))
         return translator
 
     return make

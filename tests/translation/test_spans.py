@@ -4,6 +4,7 @@ import json
 import random
 import re
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -176,3 +177,20 @@ def test_tracked_text_keeps_its_origins_through_normalising():
     text = Tracked.of(line := " \tA  cafe\u0301\u00a0b ").normalized()
     assert text.text == "A café b"
     assert [line[slice(*text.origin(*at))] for at in [(2, 6), (7, 8)]] == ["cafe\u0301", "b"]
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_the_quick_way_for_plain_lines_changes_nothing(any_model, sources, raw, monkeypatch):
+    random, odd = (
+        Random(0),
+        [*"<>%{*_`@&:.) \t\u200b\ufe0f\u00ad\u0301²ÜЖ猫🦊", "a) ", "www.", "THE", "1"],
+    )
+    lines = [*sources, "a) The dog.", "THE DOG.", "Собака видит кошку.", "word " * 400 + "end"]
+    for line in sources * 8:
+        at = random.choice([0, random.randrange(len(line)), len(line)])
+        lines.append(line[:at] + random.choice(odd) + line[at:])
+    preparer = any_model._pipeline(1, {"raw": raw}, None).preparer
+    assert len(sources) <= sum(map(preparer._is_plain, lines)) < len(lines)
+    quick = list(map(preparer.from_text, lines))
+    monkeypatch.setattr(preparer, "_is_plain", lambda _: False)
+    assert quick == list(map(preparer.from_text, lines))

@@ -101,8 +101,6 @@ def describe_model_info(info: "ModelInfo") -> Iterator[str]:
     for index, (direction, fitted) in enumerate(config.penalties.items()):
         flags = " ".join(option(name, value) for name, value in vars(fitted).items())
         yield _row("" if index else "Search", f"{direction}: {flags}")
-    if info.shortlist:
-        yield _row("Shortlist", "yes")
     if source := config.training.imported_from:
         yield _row("Imported", source)
     if licence := config.training.licence:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
-from nmt_cli.engines.native import packing
+from nmt_cli.engines.native.int8 import Array
 from nmt_cli.engines.native.memory import Arena
-from nmt_cli.engines.native.packing import Array, pack
+from nmt_cli.engines.native.packing import pack
 from nmt_cli.errors import NmtError
 from nmt_cli.store import writer
 from nmt_cli.store.cache import cache_folder
@@ -15,6 +15,7 @@ from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.tensor_file import TensorFile, write_safetensors
 
 KEPT_FILES = 8  # The cache keeps this many of the most recently used files.
+_PACKERS = [Path(__file__).with_name(f"{name}.py") for name in ("packing", "tokens", "int8")]
 
 
 def packed_weights(loaded: Checkpoint, int8: bool, short_sum_words: int) -> dict[str, Array]:
@@ -24,7 +25,7 @@ def packed_weights(loaded: Checkpoint, int8: bool, short_sum_words: int) -> dict
         # The times count too: a file that has been written to is read, and so verified, again.
         status = weights.path.stat()
         key = weights.fingerprint, status.st_mtime_ns, status.st_ctime_ns, shape, short_sum_words
-        name = xxh3_128_hexdigest(repr(key).encode() + Path(packing.__file__).read_bytes())
+        name = xxh3_128_hexdigest(repr(key).encode() + b"".join(map(Path.read_bytes, _PACKERS)))
         path = cache_folder() / "packed" / f"{name}.safetensors"
         with suppress(NmtError, OSError):
             return _read(path)

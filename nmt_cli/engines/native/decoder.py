@@ -4,39 +4,29 @@ import ctypes
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nmt_cli.engines.interface import Candidates, Floats, Forced, Indices, Ints, Pair
 from nmt_cli.engines.native import library
-from nmt_cli.engines.native.program import Program
 from nmt_cli.engines.native.slots import Lists, Slots
 from nmt_cli.engines.native.workspace import Workspace
 from nmt_cli.errors import DamagedError
-from nmt_cli.shortlist.table import Shortlist
 
 if TYPE_CHECKING:
     from nmt_cli.engines.native.engine import NativeEngine
 
-_ENCODED_AT_ONCE = 128  # The states of this many tokens stay in the processor's cache.
+_ENCODED_AT_ONCE = 1 << 16  # This many tokens times their width stay in the processor's cache.
 _FORCED_AT_ONCE = 256  # This many target tokens share one reading of the weights.
 _WORTH_SHARING = 1 << 20  # Below this many rows times the width squared, one thread is faster.
 
 
-class DecoderPlan(NamedTuple):
-    program: Program
-    columns: Ints  # Each token's column in the output layer, or -1.
-    shortlist: Shortlist | None
-
-
 class NativeDecoder:
-    plan: DecoderPlan  # The engine sets it for each batch.
-
     def __init__(self, engine: "NativeEngine") -> None:
         self._engine, self._shape = engine, engine.shape
         self.workspace = Workspace(engine.shape, engine.int8, engine.library)
-        self._slots, self._shortlists = Slots(), Lists()
+        self._slots = Slots()
         self._targets = self.workspace.arguments.targets
         self.paused = False
 
@@ -49,15 +39,10 @@ class NativeDecoder:
         _check_ids(tokens, shape.source_vocab_size or shape.vocab_size)
         sentences, slots = self._slots.admit(lengths)
         _point_at(workspace.arguments.sources, self._slots.sources)
-        if shortlist := self.plan.shortlist:
-            self._shortlists.put(sentences, [shortlist.tokens_for(source) for source in sources])
-            table = self._shortlists.table[sentences]
-            _check_ids([table.min(), table.max()], shape.vocab_size)
-            _point_at(workspace.arguments.shortlists, self._shortlists)
 
         positions, owners = _positions(lengths), sentences.repeat(lengths)
         self._share_threads(len(self._slots.lengths))
-        for group in _groups(lengths):
+        for group in _groups(lengths, max(128, _ENCODED_AT_ONCE // shape.width)):
             workspace.reserve(group.stop - group.start, 1, 1, max(lengths), self._slots.count)
             workspace.tokens[:], workspace.positions[:] = tokens[group], positions[group]
             workspace.slots[:], workspace.sentences[:] = slots[group], owners[group]
@@ -68,22 +53,22 @@ class NativeDecoder:
         rows, m = named.shape
         if not (rows and m and k > 0 and len(tokens) == len(slots.lengths) == rows):
             raise ValueError(f"{named.shape} tokens and k = {k} do not fit the batch.")
-        _check_ids(tokens.tolist(), self._shape.vocab_size)
+        _check_ids(tokens.tolist() + named.ravel().tolist(), self._shape.vocab_size)
         positions, new = slots.lengths, slots.extend()
         self._share_threads(rows)
         workspace.reserve(rows, m, k, slots.targets.shape[1], slots.count)
         workspace.tokens[:], workspace.positions[:] = tokens, positions
         workspace.slots[:], workspace.sentences[:] = new, slots.sentences
-        workspace.named[:], workspace.candidates[:, :m] = self.plan.columns.take(named), named
+        workspace.named[:] = workspace.candidates[:, :m] = named
         self._targets.items, self._targets.stride = _address(slots.targets), slots.targets.shape[1]
-        distribution = workspace.distribution(whole and not self.plan.shortlist)
-        workspace.run(self.plan.program)
+        distribution = workspace.distribution(whole)
+        workspace.run(self._engine.whole_step if whole else self._engine.step)
         return Candidates(workspace.logprobs, workspace.candidates, distribution=distribution)
 
     def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
         lengths = [len(pair.target) for pair in pairs]
-        if not all(lengths) or len(self._slots.lengths) or self.plan.shortlist:
-            raise ValueError("Forcing needs targets, an empty batch and no shortlist.")
+        if not all(lengths) or len(self._slots.lengths):
+            raise ValueError("Forcing needs targets and an empty batch.")
         self.admit([pair.source for pair in pairs])  # In an empty batch, pair n is sentence n.
         parts: list[list[Forced]] = [[] for _ in pairs]
         for owners in self._load_targets([pair.target for pair in pairs]):
@@ -138,7 +123,7 @@ class NativeDecoder:
 
 def _check_ids(ids: list[int], size: int) -> None:
     if min(ids) < 0 or max(ids) >= size:
-        cause = f"The model has {size:,} tokens, and its subwords or shortlist name others."
+        cause = f"The model has {size:,} tokens, and its subwords name others."
         raise DamagedError(cause, "Copy the model again.")
 
 
@@ -170,11 +155,11 @@ def _point_at(argument: library.Lists, lists: Lists) -> None:
     argument.stride = lists.table.shape[1]
 
 
-def _groups(lengths: list[int]) -> Iterator[slice]:
+def _groups(lengths: list[int], size: int) -> Iterator[slice]:
     """Cut the tokens of these sentences into groups of whole sentences."""
     start = end = 0
     for length in lengths:
-        if end > start and end + length - start > _ENCODED_AT_ONCE:
+        if end > start and end + length - start > size:
             yield slice(start, end)
             start = end
         end += length

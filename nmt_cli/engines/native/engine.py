@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 
-from nmt_cli.engines.interface import Capacity, Floats, Ints
+from nmt_cli.engines.interface import Capacity, Floats
 from nmt_cli.engines.native.cache import packed_weights
-from nmt_cli.engines.native.decoder import DecoderPlan, NativeDecoder
+from nmt_cli.engines.native.decoder import NativeDecoder
+from nmt_cli.engines.native.int8 import Array, as_panels, padded
 from nmt_cli.engines.native.library import Library
 from nmt_cli.engines.native.memory import Arena
-from nmt_cli.engines.native.packing import Array, Sizes, padded, select_outputs
+from nmt_cli.engines.native.packing import Sizes
 from nmt_cli.engines.native.program import Program
+from nmt_cli.engines.native.tokens import preview_vectors
 from nmt_cli.errors import NmtError, option
-from nmt_cli.shortlist.table import Shortlist
 from nmt_cli.store.checkpoint import Checkpoint
 
 _MOST_STREAMS = 8  # They share Python's lock, and each holds a batch in memory.
@@ -25,7 +27,6 @@ class NativeEngine:
         self,
         loaded: Checkpoint,
         precision: str,
-        shortlist: Shortlist | None,
         library: Library,
         threads: int,
     ) -> None:
@@ -39,32 +40,27 @@ class NativeEngine:
         self._threads = threads
         self._weights = packed_weights(loaded, self.int8, library.short_sum_words)
 
-        size = self.shape.vocab_size
-        generated = np.arange(padded(size), dtype=np.int32)
-        bias = self._weights["output.vectors"][0]
+        size, self._adjustment = self.shape.vocab_size, loaded.adjustment
+        self._table, self._previews = sizes.output_table, self.int8 and sizes.previewed
+        self._proposed = np.arange(padded(size), dtype=np.int32)
+        self._proposed[size:] = self._proposed[[*subwords.masked, *subwords.banned, self.eos]] = -1
+        bias = self._weights[f"{self._table}.vectors"][:, 0]
         bias[size:] = bias[list(subwords.masked)] = -np.inf
-        generated[size:] = generated[[*subwords.masked, *subwords.banned, self.eos]] = -1
         self.encoder = Program(self.shape, self._weights, self.int8)
         self.encoder.add_encoder()
-        self._plans = {False: self._plan(self._weights, generated, np.arange(size))}
-        self.forcing = self._plans[False].program
-        if loaded.adjustment is not None:
-            vectors = Arena().copy(self._weights["output.vectors"])
-            vectors[0, :size] += loaded.adjustment
-            weights = self._weights | {"output.vectors": vectors}
-            self.forcing = self._plan(weights, generated, np.arange(size)).program
-        if shortlist:
-            self._plans[True] = self._plan_with_shortlist(shortlist, generated, bias)
+        self.step = self._decoder(exact=not self._previews, previewed=self._previews)
         self._busy: list[NativeDecoder] = []
         self._idle: list[NativeDecoder] = []  # They keep their buffers for the next batch.
 
     def capacity(self) -> Capacity:
         """A batch's keys and values should fit the processor's cache.
 
+        A wide model's weights do not fit it anyway, so more rows share each reading of them.
         Many streams of a narrow model get larger batches, or they would wait for Python's lock.
         """
         streams = min(self._threads, _MOST_STREAMS)
-        rows = max(128, streams * (1 << 13) // max(128, self.shape.width))
+        width = max(128, self.shape.width)
+        rows = max(64, width // 8, streams * (1 << 14) // width)
         return Capacity(streams, rows, tokens=64 * rows)
 
     def threads_for_each(self) -> int:
@@ -72,12 +68,11 @@ class NativeEngine:
         return max(1, self._threads // sum(not decoder.paused for decoder in self._busy[:]))
 
     @contextmanager
-    def decoder(self, shortlist: bool) -> Iterator[NativeDecoder]:
+    def decoder(self) -> Iterator[NativeDecoder]:
         try:
             decoder = self._idle.pop()
         except IndexError:
             decoder = NativeDecoder(self)
-        decoder.plan = self._plans[shortlist]
         self._busy.append(decoder)
         try:
             yield decoder
@@ -86,27 +81,31 @@ class NativeEngine:
             decoder.workspace.set_threads(1)
         self._idle.append(decoder)
 
-    def _plan_with_shortlist(
-        self, shortlist: Shortlist, generated: Ints, bias: Floats
-    ) -> DecoderPlan:
-        common, names = shortlist.common, ("output.panels", "output.vectors")
-        selected = select_outputs(self._weights[names[0]], self._weights[names[1]], common)
-        layer = dict(zip(names, map(Arena().copy, selected), strict=True))
-        layer["output.vectors"][0, len(common) :] = -np.inf
-        listed = np.pad(generated[common], (0, -len(common) % 64), constant_values=-1)
-        plan = self._plan(self._weights | layer, listed, common, bias)
-        return plan._replace(shortlist=shortlist)
+    @cached_property
+    def whole_step(self) -> Program:
+        """It gives the exact distribution too. Its candidates are those of any other step."""
+        return self._decoder(exact=True, previewed=True) if self._previews else self.step
 
-    def _plan(
-        self,
-        weights: dict[str, Array],
-        generated: Ints,
-        scored: Sequence[int] | Array,
-        own_bias: Floats | None = None,
-    ) -> DecoderPlan:
-        """`scored` has each column's token. `generated` has -1 for those never proposed."""
+    @cached_property
+    def forcing(self) -> Program:
+        return self._decoder(exact=True, previewed=False, adjustment=self._adjustment)
+
+    @cached_property
+    def _output_panels(self) -> Array:
+        """A model with a preview needs this copy of its largest table only to score or sample."""
+        return Arena().copy(as_panels(self._weights[f"{self._table}.rows"]))
+
+    def _decoder(self, exact: bool, previewed: bool, adjustment: Floats | None = None) -> Program:
+        weights, vectors = dict(self._weights), self._weights[f"{self._table}.vectors"]
         program = Program(self.shape, weights, self.int8)
-        program.add_decoder(generated, own_bias)
-        columns = np.full(self.shape.vocab_size, -1, np.int32)
-        columns[scored] = np.arange(len(scored))
-        return DecoderPlan(program, columns, None)
+        program.add_decoder()
+        if exact:
+            weights["output.panels"] = self._output_panels
+            weights["output.vectors"] = vectors[:, :3].T.copy()
+            if adjustment is not None:
+                weights["output.vectors"][0, : len(adjustment)] += adjustment
+            program.add_output(self._proposed)
+        if previewed:
+            weights["preview.vectors"] = preview_vectors(vectors, weights[f"{self._table}.scales"])
+            program.add_preview(self._proposed)
+        return program

@@ -10,7 +10,8 @@ from nmt_cli.engines.native import targets
 
 Kernel = IntEnum(
     "Kernel",
-    "EMBED ROTATE NORM QUANTIZE LINEAR LIST SPARSE ACTIVATE STORE ATTEND OUTPUT SELECT",
+    "EMBED ROTATE NORM QUANTIZE LINEAR LIST SPARSE ACTIVATE STORE ATTEND OUTPUT SELECT "
+    "TABULATE PREVIEW RESCORE",
     start=0,
 )
 Epilogue = IntEnum("Epilogue", "WRITE WRITE_RELU ADD", start=0)
@@ -28,7 +29,7 @@ class Call(ctypes.Structure):
     _fields_ = (
         *_fields(c_int32, "kernel mode input output inputs outputs layer"),
         ("scale", c_float),
-        *_fields(c_void_p, "weight vectors tokens"),
+        *_fields(c_void_p, "weight vectors smoothing tokens"),
     )
 
 
@@ -40,12 +41,12 @@ class Run(ctypes.Structure):
     _fields_ = (
         *_fields(c_int32, "int8 width heads head_size relative_distance rows m k threads forcing"),
         *_fields(c_void_p, "tokens positions slots sentences named"),
-        *_fields(Lists, "sources shortlists targets"),
+        *_fields(Lists, "sources targets"),
         *_fields(c_void_p, "sinusoids pool"),
         ("slot_bytes", c_int64),
         ("buffers", c_void_p * 3),
         ("stride", c_int64),
-        *_fields(c_void_p, "quantized ranges partitions best logprobs candidates scores"),
+        *_fields(c_void_p, "quantized ranges partitions previews best logprobs candidates scores"),
         ("columns", c_int64),
         *_fields(c_void_p, "distribution call"),
         *_fields(c_int32, "chunks unclaimed unfinished dismissed"),

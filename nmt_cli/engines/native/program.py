@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from nmt_cli.engines.interface import Floats, Ints
+from nmt_cli.engines.interface import Ints
+from nmt_cli.engines.native.int8 import Array, padded
 from nmt_cli.engines.native.library import (
     ACTIVATIONS,
+    BLOCK,
     LANES,
     NORMS,
     PANEL,
@@ -18,7 +20,8 @@ from nmt_cli.engines.native.library import (
     Kernel,
     Keys,
 )
-from nmt_cli.engines.native.packing import Array, Sizes, padded
+from nmt_cli.engines.native.packing import Sizes
+from nmt_cli.engines.native.tokens import preview_error
 from nmt_cli.errors import DamagedError
 from nmt_cli.model.architecture import Architecture
 
@@ -28,6 +31,7 @@ STATES, NARROW, WIDE = range(3)  # The buffers: the residual stream, and two for
 class Program:
     def __init__(self, shape: Architecture, weights: Mapping[str, Array], int8: bool) -> None:
         self._shape, self._sizes, self._weights, self._int8 = shape, Sizes(shape), weights, int8
+        self._dtype = np.int8 if int8 else np.float32
         self._calls: list[Call] = []
         self._arrays: list[Array] = []  # The calls hold only their addresses.
 
@@ -50,8 +54,8 @@ class Program:
             self._linear(name, STATES, self._sizes.width, WIDE, 2 * attention)
             self._store(layer, 2 * attention)
 
-    def add_decoder(self, tokens: Ints, own_bias: Floats | None) -> None:
-        """`tokens` are the output layer's. With `own_bias`, each sentence adds its shortlist."""
+    def add_decoder(self) -> None:
+        """The decoder leaves the output layer's inputs, which one of the next two must follow."""
         shape, width = self._shape, self._sizes.width
         self._embed("embedding", shape.vocab_size)
         for layer in range(shape.decoder_layers):
@@ -59,26 +63,45 @@ class Program:
             self._cross_attention(f"decoder.{layer}.cross_attention", layer)
             self._feed_forward(f"decoder.{layer}.feed_forward")
         self._end_stack("decoder")
-        if len(tokens) > padded(shape.vocab_size):
-            raise ValueError("The output layer has more tokens than the vocabulary.")
         if self._int8:
-            factors = self._address(self._weights["output.smoothing"], (width,), np.float32)
-            self._add(Kernel.ROTATE, input=STATES, output=NARROW, inputs=width, vectors=factors)
-        source = NARROW if self._int8 else STATES
-        self._linear("output", source, width, WIDE, len(tokens), kernel=Kernel.OUTPUT)
-        self._calls[-1].tokens = self._address(tokens, (padded(len(tokens)),), np.int32)
-        self._add(Kernel.SELECT, input=STATES, inputs=width, outputs=len(tokens))
-        if own_bias is not None:
-            table = "embedding" if shape.tied_output else "output_embedding"
-            self._calls[-1].weight = self._table(table, shape.vocab_size, width)
-            self._calls[-1].vectors = self._address(
-                own_bias, (padded(shape.vocab_size),), np.float32
-            )
+            smoothing = self._floats(f"{self._sizes.output_table}.smoothing", 2, width)
+            self._add(Kernel.ROTATE, input=STATES, output=NARROW, inputs=width, smoothing=smoothing)
+            self._add(Kernel.QUANTIZE, input=NARROW, inputs=width)
+
+    def add_output(self, tokens: Ints) -> None:
+        """Score every token. `tokens` has -1 for those that are never proposed."""
+        width, size = self._sizes.width, padded(self._shape.vocab_size)
+        self._product(Kernel.OUTPUT, "output", STATES, width, WIDE, size, Epilogue.WRITE)
+        self._calls[-1].tokens = self._address(tokens, (size,), np.int32)
+        self._add(Kernel.SELECT, outputs=size)
+
+    def add_preview(self, tokens: Ints) -> None:
+        """Score only the tokens that a preview finds likely."""
+        name, width, size = self._sizes.output_table, self._sizes.width, len(tokens)
+        columns = padded(size, BLOCK)
+        error = preview_error(self._weights[f"{name}.scales"])
+        self._add(Kernel.TABULATE, input=NARROW, output=WIDE, inputs=width, scale=error)
+        call = Call(Kernel.PREVIEW, input=WIDE, inputs=width, outputs=columns)
+        signs = self._weights[f"{name}.signs"]
+        call.weight = self._address(signs, (columns // 64, width // 8, 64), np.uint8)
+        call.vectors = self._floats("preview.vectors", 2, columns)
+        self._calls.append(call)
+        self._on_table(Call(Kernel.RESCORE, input=WIDE, inputs=width, outputs=size), name, size)
+        self._calls[-1].tokens = self._address(tokens, (padded(self._shape.vocab_size),), np.int32)
 
     def _embed(self, table: str, size: int) -> None:
         scale = self._shape.width**0.5 if self._shape.scale_embedding else 1.0
-        weight = self._table(table, size, width := self._sizes.width)
-        self._add(Kernel.EMBED, output=STATES, outputs=width, scale=scale, weight=weight)
+        call = Call(Kernel.EMBED, output=STATES, outputs=self._sizes.width, scale=scale)
+        self._on_table(call, table, padded(size))
+
+    def _on_table(self, call: Call, name: str, size: int) -> None:
+        """Add a call that reads a table of tokens."""
+        width = self._sizes.width
+        call.weight = self._address(self._weights[f"{name}.rows"], (size, width), self._dtype)
+        call.vectors = self._floats(f"{name}.vectors", size, 4)
+        if self._int8:
+            call.smoothing = self._floats(f"{name}.smoothing", 2, width)
+        self._calls.append(call)
 
     def _self_attention(self, name: str, layer: int, keys: Keys) -> None:
         shape, attention, bias = self._shape, self._sizes.attention, None
@@ -104,6 +127,8 @@ class Program:
             self._begin(name, "expand", inputs := (1 + shape.gated) * size)
             mode = ACTIVATIONS.index(shape.activation)
             self._add(Kernel.ACTIVATE, mode=mode, output=WIDE, inputs=inputs, outputs=size)
+        if self._int8 and shape.gated:  # A product of two outputs has large outliers.
+            self._add(Kernel.ROTATE, input=WIDE, output=WIDE, inputs=size)
         self._end(name, WIDE, size)
 
     def _begin(self, name: str, first: str, size: int, mode: Epilogue = Epilogue.WRITE) -> None:
@@ -134,29 +159,40 @@ class Program:
         target: int,
         outputs: int,
         mode: Epilogue = Epilogue.WRITE,
-        kernel: Kernel = Kernel.LINEAR,
     ) -> None:
-        word, dtype = (4, np.int8) if self._int8 else (1, np.float32)
-        size = outputs // PANEL, inputs // word, PANEL, word
-        weight = self._address(self._weights[f"{name}.panels"], size, dtype)
-        vectors = self._address(self._weights[f"{name}.vectors"], (3, outputs), np.float32)
         if self._int8:
             self._add(Kernel.QUANTIZE, input=source, inputs=inputs)
+        self._product(Kernel.LINEAR, name, source, inputs, target, outputs, mode)
+
+    def _product(
+        self,
+        kernel: Kernel,
+        name: str,
+        source: int,
+        inputs: int,
+        target: int,
+        outputs: int,
+        mode: Epilogue,
+    ) -> None:
+        size = outputs // PANEL, inputs // 4 if self._int8 else inputs, PANEL
+        weight = self._address(self._weights[f"{name}.panels"], size, np.uint32)
+        vectors = self._floats(f"{name}.vectors", 3, outputs)
         call = Call(kernel, mode, source, target, inputs, outputs, weight=weight, vectors=vectors)
         self._calls.append(call)
 
     def _sparse_linear(self, name: str, inputs: int, outputs: int) -> None:
-        weight = self._table(f"{name}.strips", outputs // STRIP * inputs, STRIP)
-        bias = self._address(self._weights[f"{name}.vectors"], (outputs,), np.float32)
+        size = outputs // STRIP, inputs, STRIP
+        weight = self._address(self._weights[f"{name}.strips"], size, self._dtype)
+        vectors = self._floats(f"{name}.vectors", 3, outputs)
         self._add(Kernel.LIST, input=WIDE, output=NARROW, inputs=inputs)
         call = Call(
-            Kernel.SPARSE, NARROW, WIDE, STATES, inputs, outputs, weight=weight, vectors=bias
+            Kernel.SPARSE, NARROW, WIDE, STATES, inputs, outputs, weight=weight, vectors=vectors
         )
         self._calls.append(call)
 
     def _norm(self, name: str, target: int) -> None:
         width, mode = self._sizes.width, NORMS.index(self._shape.norm)
-        vectors = self._address(self._weights[name], (2, width), np.float32)
+        vectors = self._floats(name, 2, width)
         call = Call(Kernel.NORM, mode, STATES, target, width, width, vectors=vectors)
         call.scale = self._shape.norm_epsilon
         self._calls.append(call)
@@ -174,9 +210,8 @@ class Program:
     def _add(self, kernel: Kernel, **fields: float) -> None:
         self._calls.append(Call(kernel, **fields))
 
-    def _table(self, name: str, size: int, width: int) -> int:
-        words, dtype = (2, np.uint32) if self._int8 else (1, np.float32)
-        return self._address(self._weights[name], (size, width // words), dtype)
+    def _floats(self, name: str, *size: int) -> int:
+        return self._address(self._weights[name], size, np.float32)
 
     def _address(self, array: Array, size: tuple[int, ...], dtype: type) -> int:
         """Check an array before a call gets it, so that no kernel can read past its end."""

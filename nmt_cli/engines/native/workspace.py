@@ -6,9 +6,10 @@ from threading import Thread
 import numpy as np
 
 from nmt_cli.engines.interface import Floats, Ints
+from nmt_cli.engines.native.int8 import Array, padded
 from nmt_cli.engines.native.library import BLOCK, LANES, SPARE_ROWS, Library, Run
 from nmt_cli.engines.native.memory import aligned
-from nmt_cli.engines.native.packing import Array, Sizes, padded
+from nmt_cli.engines.native.packing import Sizes
 from nmt_cli.engines.native.program import Program
 from nmt_cli.model.architecture import Architecture
 
@@ -36,7 +37,7 @@ class Workspace:
         )
         self._pointer = ctypes.byref(self.arguments)
         # Rows and slots lie an odd number of cache lines apart, so as not to share cache sets.
-        self.arguments.stride = self._sizes.widest + 16
+        self.arguments.stride = self._sizes.widest + 3 * LANES
         stored = shape.decoder_layers * 2 * self._sizes.attention * (2 if int8 else 4)
         self.arguments.slot_bytes = stored + 64
         self.arguments.threads = 1
@@ -111,6 +112,7 @@ class Workspace:
             self._hold("quantized", aligned((room + SPARE_ROWS, self._sizes.widest + 64), np.uint8))
             self._hold("ranges", aligned((room, 2), np.float32))
             self._hold("partitions", aligned((room, blocks, 2), np.float32))
+            self._hold("previews", aligned((room, blocks, 2 * LANES), np.float32))
             for name in _BY_ROW:
                 self._hold(name, np.zeros(room, np.int32))
         self.tokens, self.positions, self.slots, self.sentences = (

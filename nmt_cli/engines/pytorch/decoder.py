@@ -19,7 +19,6 @@ from nmt_cli.engines.pytorch.stream import Stream
 from nmt_cli.model.hardware import narrow, send
 from nmt_cli.model.layout import Beams, Packed
 from nmt_cli.model.transformer import KeyValues, sinusoids
-from nmt_cli.shortlist.table import Shortlist
 
 
 class TorchDecoder:
@@ -29,16 +28,9 @@ class TorchDecoder:
         self.ancestry = Ancestry()
         self.sources, self.targets = Cache(network), Cache(network)
         self._sizes = 0, 0, 0  # The caches' places, source columns and target columns.
-        self.shortlist: Shortlist | None = None
-        self._unlisted = np.ones((0, len(network.weight)), bool)  # [N, V], with a shortlist
 
     def admit(self, sources: Sequence[Sequence[int]]) -> None:
         lengths = [len(source) for source in sources]
-        if self.shortlist:
-            unlisted = np.ones((len(sources), len(self.network.weight)), bool)
-            for row, source in zip(unlisted, sources, strict=True):
-                row[self.shortlist.common] = row[self.shortlist.tokens_for(source)] = False
-            self._unlisted = np.concatenate([self._unlisted, unlisted])
         groups = len(self.ancestry.places) + len(sources)
         longest = int(self.ancestry.source_lengths.max(initial=max(lengths)))
         if groups > self._sizes[0] or longest > self._sizes[1]:
@@ -94,8 +86,6 @@ class TorchDecoder:
 
     def reorder(self, parents: Indices) -> None:
         self.ancestry.reorder(parents)
-        if self.shortlist:
-            self._unlisted = self._unlisted[parents]
 
     def force(self, pairs: Sequence[Pair], attention: bool, whole: bool) -> list[Forced]:
         layers: list[Tensor] = []
@@ -163,10 +153,7 @@ class TorchDecoder:
             narrow(target_mask),
             [partial(extend, layer) for layer in self.targets.view],
         )
-        logits = network.logits(states)
-        if self.shortlist:  # Only a CPU has one, so no graph records this.
-            logits.masked_fill_(torch.from_numpy(self._unlisted), -math.inf)
-        logprobs = logits.log_softmax(1)
+        logprobs = network.logits(states).log_softmax(1)
         of_named = logprobs.gather(1, named)
         distribution = [logprobs[:, : model.shape.vocab_size].clone()] if shape.whole else []
         # Tokens are banned after the softmax, so that the others keep the values of `force`.

@@ -8,17 +8,14 @@ import torch
 from nmt_cli.engines.interface import Capacity
 from nmt_cli.engines.pytorch.decoder import TorchDecoder
 from nmt_cli.engines.pytorch.network import Network
-from nmt_cli.shortlist.table import Shortlist
 from nmt_cli.store.checkpoint import Checkpoint
 
 
 class TorchEngine:
-    def __init__(
-        self, loaded: Checkpoint, precision: str, shortlist: Shortlist | None, device: torch.device
-    ) -> None:
+    def __init__(self, loaded: Checkpoint, precision: str, device: torch.device) -> None:
         self.bos, self.eos = loaded.subwords.bos, loaded.subwords.eos
         self.banned: Sequence[int] = loaded.subwords.banned
-        self.precision, self.shortlist = precision, shortlist
+        self.precision = precision
         self.network = Network(loaded, precision, device)
         self._idle: list[TorchDecoder] = []
 
@@ -28,11 +25,10 @@ class TorchEngine:
         return Capacity(streams=1, rows=256, tokens=1 << 13)
 
     @contextmanager
-    def decoder(self, shortlist: bool) -> Iterator[TorchDecoder]:
+    def decoder(self) -> Iterator[TorchDecoder]:
         try:
             decoder = self._idle.pop()
         except IndexError:
             decoder = TorchDecoder(self.network)
-        decoder.shortlist = self.shortlist if shortlist else None
         yield decoder
         self._idle.append(decoder)  # A decoder that raised is not used again.

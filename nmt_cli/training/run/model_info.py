@@ -18,7 +18,6 @@ class ModelInfo:
         self.weights = read_weights_info(folder)
         self.language_codes = list(model.subwords.language_codes)
         self.directions = model.subwords.directions
-        self.shortlist = (folder / checkpoint.SHORTLIST).exists()
         self.checkpoints = list(RunFolder(folder).checkpoints())
         self.validations = read_validations(folder, reporter)
 
@@ -28,7 +27,6 @@ class ModelInfo:
             "weights": as_json(self.weights),
             "language_codes": self.language_codes,
             "directions": self.directions.to_json(),
-            "shortlist": self.shortlist,
             "checkpoints": self.checkpoints,
             "validations": [as_json(row) for row in self.validations],
         }

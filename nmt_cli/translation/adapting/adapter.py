@@ -118,7 +118,7 @@ class Adapter:
 
     def _logprobs(self, pairs: list[tuple[Part, Draft]]) -> list[Floats]:
         searcher = self.searcher
-        results = searcher.whole.force(list(starmap(self._pair, pairs)), cancel=searcher.cancel)
+        results = searcher.scheduler.force(list(starmap(self._pair, pairs)), cancel=searcher.cancel)
         return [forced.logprobs[len(searcher.given) :] for forced in results]
 
     def _spellings(self, precedents: list[Precedent]) -> dict[str, str]:

@@ -10,10 +10,11 @@ from nmt_cli.subwords import Subwords
 from nmt_cli.subwords.directions import Direction
 from nmt_cli.text import markup
 from nmt_cli.text.languages import base_code
+from nmt_cli.text.light_markup import may_have_pairs
 from nmt_cli.text.normalization import normalize
 from nmt_cli.text.pieces import Code, Piece, shown, written
-from nmt_cli.text.spans import EMOJI, MARKER, is_count
-from nmt_cli.text.words import IN_WORD, PLACEHOLDER, Edit, has_letters, pattern
+from nmt_cli.text.spans import EMOJI, MARKER, is_count, may_have_spans
+from nmt_cli.text.words import IN_WORD, INVISIBLE, PLACEHOLDER, Edit, has_letters, pattern
 from nmt_cli.translation.adapting.exact import approved_line
 from nmt_cli.translation.options import TextOptions
 from nmt_cli.translation.source.parts import Kept, Line, Part
@@ -45,9 +46,21 @@ class Preparer:
         self._scripts, self._direction, self._config = scripts, direction, config
         self._language = base_code(direction.languages.source)
         self._copies_letterless = not (options.raw or repertoire.reads_letterless)
+        self._looks_into_every_line = bool(
+            options.glossary
+            or options.protect
+            or options.split_sentences
+            or options.markup != "none"
+        )
+        self._longest = config.max_source_length
+        if (trait := config.architecture.traits.longest_source) and not options.raw:
+            self._longest = min(self._longest, trait)
 
     def from_text(self, text: str, prefix: str = "") -> Line:
         """Prepare a line in the call's markup. With a prefix, its tags are protected spans."""
+        if not prefix and self._is_plain(text):
+            part = Part(Tracked.of(text), self._ids(text, ""), spaced=False)
+            return Line(text, parts=[part], sentences=1)
         code, rest = self._split_code(text) if ">>" in text else ("", text)
         rest = rest if rest.isprintable() else _LINE_BREAKS.sub(" ", rest)
         kind = self._options.markup
@@ -74,6 +87,20 @@ class Preparer:
             case [str(text)]:
                 return self.from_text(text)
         return self._with_parts(pieces, Line())
+
+    def _is_plain(self, text: str) -> bool:
+        """Tell whether a line would come through all the steps below as it is, as most do."""
+        if self._looks_into_every_line or len(text) > _LONGEST_TOKEN * self._longest:
+            return False
+        if not text[:1].isalpha() or text.isupper() or normalize(text) != text:
+            return False
+        if may_have_spans(text) or may_have_pairs(text) or MARKER.match(text):
+            return False
+        if not text.isprintable() or (not text.isascii() and pattern(INVISIBLE).search(text)):
+            return False
+        if self._scripts.is_foreign(text, self._direction.languages.source):
+            return False
+        return self._repertoire.keeps(text) and len(self._ids(text, "")) - 1 <= self._longest
 
     def _with_parts(self, pieces: Sequence[Piece], line: Line) -> Line:
         """Give `line` its parts. A line with a prefix is cut only if it is too long."""
@@ -160,10 +187,8 @@ class Preparer:
         return not self._options.raw and self._scripts.is_foreign(whole, language)
 
     def _fitting(self, text: Tracked, line: Line) -> Iterable[Tracked]:
-        longest = self._config.max_source_length
-        trait = self._config.architecture.traits.longest_source
-        if trait and not (self._options.raw or line.prefix):  # A prefix may reach past a cut.
-            longest = min(longest, trait)
+        # A prefix may reach past a cut, so its line is cut only where the model needs that.
+        longest = self._config.max_source_length if line.prefix else self._longest
 
         def fits(part: str) -> bool:
             if len(part) > _LONGEST_TOKEN * longest:

@@ -31,7 +31,7 @@ class Checker:
 
     def flags(self, draft: Draft) -> set[str]:
         source, text = draft.part.source.text, draft.text
-        flags = {*draft.forced, *(kept.flag for kept in draft.missing)}
+        flags = {*draft.forced, *[kept.flag for kept in draft.missing]}
         if draft.capped:
             flags.add("length_cap")
         if self.is_copy(draft):
@@ -50,7 +50,7 @@ class Checker:
         """Tell whether a draft only repeats its source. A name or a title, in capitals, may."""
         source = draft.part.source.text
         given, written = set(source.split()), draft.text.split()
-        if 2 * sum(word in given for word in written) < len(written):  # This is the quick test.
+        if 2 * sum(map(given.__contains__, written)) < len(written):  # This is the quick test.
             return False
         for kept in reversed(draft.part.kept):
             source = source[: kept.start] + source[kept.end :]
@@ -79,10 +79,11 @@ class Checker:
 def runs_away(draft: Draft) -> bool:
     """Tell whether a draft is far longer than any translation. Digits may be spelled out."""
     source = draft.part.source.text
-    if not has_letters(source) or draft.prefix.text:
+    written, _ = _size(draft.text)
+    if written <= 3 * len(source) or not has_letters(source) or draft.prefix.text:
         return False
     letters = _size(source)[0] + 4 * len(_DIGIT.findall(source))
-    return _size(draft.text)[0] > 3 * letters + 30
+    return written > 3 * letters + 30
 
 
 def may_omit(draft: Draft) -> bool:
@@ -127,4 +128,4 @@ def _repeats(text: str) -> bool:
         triples = Counter(zip(words, words[1:], words[2:], strict=False))
         if max(triples.values()) > 2 or sum(triples.values()) - len(triples) > len(words) / 5:
             return True
-    return any(_LOOP.search(word) for word in words if len(word) > _LONG_WORD)
+    return any(map(_LOOP.search, [word for word in words if len(word) > _LONG_WORD]))

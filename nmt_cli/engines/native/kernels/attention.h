@@ -4,7 +4,14 @@
 #include "vector.h"
 
 enum Keys { SOURCE, TARGET };
-enum { QUERIES = 4 };  // This many rows with one list of slots share each reading of the keys.
+
+// A bundle's queries go together, so that none waits for its own last result. They are one head's
+// of several rows with the same slots, which share each reading of a key, or several heads of a row.
+enum { BUNDLE = 4 };
+typedef struct {
+    long row, head;  // These are the first query's.
+    int rows, heads;
+} Bundle;
 
 INLINE const int32_t *slots_of(const Call *call, const Run *run, long row) {
     int sentence = run->sentences[row];
@@ -44,82 +51,85 @@ INLINE void weigh(const Call *call, const Run *run, long row, long head, int sta
     softmax->totals = softmax->totals * softmax->fade + AT(softmax->weights);
 }
 
-// Attend for `rows` rows from `row` on, which share a list. Keys come 16 at a time.
-INLINE void attend_heads(const Call *call, const Run *run, long row, int rows, int narrow, int size) {
-    // Meanwhile the next row's keys and values are fetched or, if it has the same, the next head's.
-    long next_row = MIN(row + rows, run->rows - 1), stride = run->stride;
-    const int32_t *slots = slots_of(call, run, row), *next_slots = slots_of(call, run, next_row);
-    int length = length_of(call, run, row + rows - 1), next_length = length_of(call, run, next_row);
+// Keys come 16 at a time. `narrow`, `size` and the bundle's counts are constants where this is inlined.
+INLINE void attend_bundle(const Call *call, const Run *run, Bundle b, int narrow, int size) {
+#define EACH_QUERY UNROLLED for (int q = 0; q < b.rows * b.heads; q++)
     long to_values = stored_bytes(call->outputs, narrow), head_bytes = stored_bytes(size, narrow);
-    const float *query = row_of(run, call->input, row);
-    float *y = row_of(run, call->output, row);
-    for (int r = 0; r < rows; r++) memset(y + r * stride, 0, call->outputs * sizeof *y);
+    long query_stride = b.rows > 1 ? run->stride : size, key_stride = b.rows > 1 ? 0 : head_bytes;
+    const float *query = row_of(run, call->input, b.row) + b.head * size;
+    float *y = row_of(run, call->output, b.row) + b.head * size;
+    const char *pool = run->pool + 2 * call->layer * to_values + b.head * head_bytes, *keys[LANES];
+    const int32_t *slots = slots_of(call, run, b.row);
+    int length = length_of(call, run, b.row + b.rows - 1);
+    // Meanwhile the next row's keys and values are fetched, unless it has the same.
+    long next_row = MIN(b.row + b.rows, run->rows - 1);
+    const int32_t *next_slots = slots_of(call, run, next_row);
+    int next_length = length_of(call, run, next_row);
 
-    for (long head = 0; head < run->heads; head++, query += size, y += size) {
-        const char *pool = run->pool + 2 * call->layer * to_values + head * head_bytes, *keys[LANES];
-        Softmax softmax[QUERIES];
-        for (int r = 0; r < rows; r++) softmax[r].totals = ZEROS, softmax[r].highest = -INFINITE;
-        for (int start = 0; start < length; start += LANES) {
-            int count = MIN(LANES, length - start);
-            floats spread[QUERIES][LANES];
-            for (int i = 0; i < count; i++) {
-                keys[i] = pool + slots[start + i] * run->slot_bytes;
-                floats sums[QUERIES];
-                UNROLLED for (int r = 0; r < rows; r++)
-                    sums[r] = products(query + r * stride, keys[i], size, narrow);
-                UNROLLED for (int r = 0; r < rows; r++) spread[r][i] = sums[r];
-                if (row && next_slots == slots) continue;  // The next row needs no others.
-                const char *next = pool + next_slots[MIN(start + i, next_length - 1)] * run->slot_bytes;
-                next += next == keys[i] ? head_bytes : 0;
-                for (long at = 0; at < head_bytes; at += 64)
-                    __builtin_prefetch(next + at, 0, 2), __builtin_prefetch(next + to_values + at, 0, 2);
-            }
-            for (int i = count; i < LANES; i++)
-                UNROLLED for (int r = 0; r < rows; r++) spread[r][i] = ZEROS;
-            UNROLLED for (int r = 0; r < rows; r++)
-                weigh(call, run, row + r, head, start, spread[r], &softmax[r]);
+    Softmax softmax[BUNDLE];
+    EACH_QUERY softmax[q].totals = ZEROS, softmax[q].highest = -INFINITE;
+    for (int start = 0; start < length; start += LANES) {
+        int count = MIN(LANES, length - start);
+        floats spread[BUNDLE][LANES];
+        for (int i = 0; i < count; i++) {
+            keys[i] = pool + slots[start + i] * run->slot_bytes;
+            floats sums[BUNDLE];
+            EACH_QUERY sums[q] = products(query + q * query_stride, keys[i] + q * key_stride, size, narrow);
+            EACH_QUERY spread[q][i] = sums[q];
+            if (next_slots == slots) continue;
+            const char *next = pool + next_slots[MIN(start + i, next_length - 1)] * run->slot_bytes;
+            for (long at = 0; at < b.heads * head_bytes; at += 64)
+                __builtin_prefetch(next + at, 0, 2), __builtin_prefetch(next + to_values + at, 0, 2);
+        }
+        for (int i = count; i < LANES; i++) EACH_QUERY spread[q][i] = ZEROS;
+        EACH_QUERY weigh(call, run, b.row + q % b.rows, b.head + q % b.heads, start, spread[q], &softmax[q]);
 
-            for (int at = 0; at < size; at += PAIR) {
-                floats low[QUERIES], high[QUERIES], first, second;
-                UNROLLED for (int r = 0; r < rows; r++) {
-                    low[r] = AT(y + r * stride + at) * softmax[r].fade;
-                    high[r] = AT(y + r * stride + at + LANES) * softmax[r].fade;
-                }
-                for (int i = 0; i < count; i++) {
-                    load_pair(keys[i] + to_values, at, narrow, &first, &second);
-                    UNROLLED for (int r = 0; r < rows; r++)
-                        low[r] += softmax[r].weights[i] * first, high[r] += softmax[r].weights[i] * second;
-                }
-                UNROLLED for (int r = 0; r < rows; r++)
-                    AT(y + r * stride + at) = low[r], AT(y + r * stride + at + LANES) = high[r];
+        for (int at = 0; at < size; at += PAIR) {
+            floats low[BUNDLE], high[BUNDLE], first, second;
+            EACH_QUERY {
+                low[q] = start ? AT(y + q * query_stride + at) * softmax[q].fade : ZEROS;
+                high[q] = start ? AT(y + q * query_stride + at + LANES) * softmax[q].fade : ZEROS;
             }
+            for (int i = 0; i < count; i++) EACH_QUERY {
+                load_pair(keys[i] + to_values + q * key_stride, at, narrow, &first, &second);
+                low[q] += softmax[q].weights[i] * first, high[q] += softmax[q].weights[i] * second;
+            }
+            EACH_QUERY AT(y + q * query_stride + at) = low[q], AT(y + q * query_stride + at + LANES) = high[q];
         }
-        UNROLLED for (int r = 0; r < rows; r++) {
-            float share = 1 / sum_of(softmax[r].totals);
-            for (int at = 0; at < size; at += LANES) AT(y + r * stride + at) *= share;
-        }
+    }
+    EACH_QUERY {
+        float share = 1 / sum_of(softmax[q].totals);
+        for (int at = 0; at < size; at += LANES) AT(y + q * query_stride + at) *= share;
     }
 }
 
-// The usual sizes of a head get loops of their own, which the compiler unrolls.
-INLINE void attend_rows(const Call *call, const Run *run, long row, int rows) {
-    if (!run->int8) attend_heads(call, run, row, rows, 0, run->head_size);
-    else if (run->head_size == 32) attend_heads(call, run, row, rows, 1, 32);
-    else if (run->head_size == 64) attend_heads(call, run, row, rows, 1, 64);
-    else attend_heads(call, run, row, rows, 1, run->head_size);
+// Attend for BUNDLE rows that share their slots, or for one row.
+INLINE void attend_rows(const Call *call, const Run *run, long row, int shared, int narrow, int size) {
+    for (long head = 0; head < run->heads;) {
+        int heads = !shared && head + BUNDLE <= run->heads ? BUNDLE : 1;
+        if (shared) attend_bundle(call, run, (Bundle){row, head, BUNDLE, 1}, narrow, size);
+        else if (heads > 1) attend_bundle(call, run, (Bundle){row, head, 1, BUNDLE}, narrow, size);
+        else attend_bundle(call, run, (Bundle){row, head, 1, 1}, narrow, size);
+        head += heads;
+    }
 }
 
 INLINE int share_slots(const Call *call, const Run *run, long row, long end) {
-    for (long other = row + 1; other < row + QUERIES; other++)
+    for (long other = row + 1; other < row + BUNDLE; other++)
         if (other == end || slots_of(call, run, other) != slots_of(call, run, row)) return 0;
     return 1;
 }
 
+// The usual sizes of a head get loops of their own, which the compiler unrolls.
 static void attend(const Call *call, const Run *run, long row, long end) {
     while (row < end) {
         int shared = share_slots(call, run, row, end);
-        if (shared) attend_rows(call, run, row, QUERIES);
-        else attend_rows(call, run, row, 1);
-        row += shared ? QUERIES : 1;
+        if (!run->int8) attend_rows(call, run, row, shared, 0, run->head_size);
+        else if (run->head_size == 32) attend_rows(call, run, row, shared, 1, 32);
+        else if (run->head_size == 64) attend_rows(call, run, row, shared, 1, 64);
+        else attend_rows(call, run, row, shared, 1, run->head_size);
+        for (long last = row + (shared ? BUNDLE : 1); row < last; row++)  // The heads may be padded.
+            if (run->heads * run->head_size < call->outputs)
+                memset(row_of(run, call->output, row) + call->outputs - PAIR, 0, PAIR * sizeof(float));
     }
 }

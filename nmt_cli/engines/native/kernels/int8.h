@@ -1,15 +1,9 @@
-// Only this differs between instruction sets: the size of a tile, and sums of 8-bit products.
+// What differs between instruction sets in a product: the size of a tile, and sums of 8-bit products.
 //
 // A word is four inputs, or one output's four weights for them. `dot` adds DEPTH words of inputs,
 // times the weights of 16 outputs, to those outputs' sums.
 #pragma once
-#include "vector.h"
-
-#if defined(__AVX2__)
-#include <immintrin.h>
-#elif defined(__ARM_FEATURE_DOTPROD)
-#include <arm_neon.h>
-#endif
+#include "lanes.h"
 
 // A panel holds the weights of 32 outputs, a word of each at a time.
 enum { PANEL = 2 * LANES, PANEL_WORD = 4 * PANEL };
@@ -89,6 +83,29 @@ INLINE ints dot(ints sums, const char *x, const char *weights) {
     return sums;
 }
 #endif
+
+// Return the product of a row of inputs and one output's weights, which lie side by side.
+INLINE int32_t dot_row(const uint8_t *x, const int8_t *weights, long count) {
+#if defined(__AVX512VNNI__) && defined(__AVX512BW__)
+    __m512i sums = _mm512_setzero_si512();
+    for (long at = 0; at < count; at += 64)
+        sums = _mm512_dpbusd_epi32(sums, _mm512_loadu_si512(x + at), _mm512_loadu_si512(weights + at));
+    return _mm512_reduce_add_epi32(sums);
+#elif defined(__AVX__)
+    __m256i sums = _mm256_setzero_si256();
+    for (long at = 0; at < count; at += 32) {
+        __m256i pairs = _mm256_maddubs_epi16(*(const __m256i_u *)(x + at), *(const __m256i_u *)(weights + at));
+        sums = _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    }
+    int32_t sum = 0;
+    UNROLLED for (int i = 0; i < 8; i++) sum += ((__v8si)sums)[i];
+    return sum;
+#else
+    int32_t sum = 0;
+    for (long at = 0; at < count; at++) sum += (INPUT_OFFSET ? (int8_t)x[at] : x[at]) * weights[at];
+    return sum;
+#endif
+}
 
 #if defined(__AMX_INT8__)
 // Tiles 0 to 3 hold sums, 4 and 5 inputs, and 6 and 7 weights. Each has 16 rows of 64 bytes.

@@ -14,17 +14,23 @@ typedef struct {
     long y_stride;
 } Product;
 
-// `vectors` are the bias and, for int8, each output's scale and the sum of its scaled weights.
-INLINE void finish(Product p, int int8, long row, long column, float *y, floats sums) {
-    const float *bias = p.call->vectors + column, *scale = bias + p.call->outputs;
-    floats result = AT(bias);
-    if (int8) {
-        result += AT(scale + p.call->outputs) * p.ranges[2 * row];
-        result += __builtin_convertvector((ints)sums, floats) * AT(scale) * p.ranges[2 * row + 1];
-    } else result += sums;
-    if (p.call->mode == WRITE_RELU) result = larger(ZEROS, result);
-    if (p.call->mode == ADD) result += AT(y);
-    AT(y) = result;
+// What the sums of 16 outputs are finished with.
+typedef struct {
+    floats bias, scale, weight_sum;  // The last two are for int8.
+    floats least;
+} Columns;
+
+// `vectors` are each output's bias, its scale, and the sum of its scaled weights.
+INLINE Columns columns_at(const Call *call, long column) {
+    const float *bias = call->vectors + column;
+    floats least = splat(call->mode == WRITE_RELU ? 0 : -INFINITE);
+    return (Columns){AT(bias), AT(bias + call->outputs), AT(bias + 2 * call->outputs), least};
+}
+
+INLINE floats finished(Columns c, int int8, const float range[2], floats sums) {
+    if (!int8) return larger(c.least, sums + c.bias);
+    floats offset = c.weight_sum * range[0] + c.bias;
+    return larger(c.least, __builtin_convertvector((ints)sums, floats) * c.scale * range[1] + offset);
 }
 
 // `rows` and `int8` are constants wherever this is inlined. Meanwhile, memory is fetched from
@@ -42,8 +48,11 @@ INLINE void tile(Product p, int int8, int rows, long row, long column, float *y,
             else sums[r][v] += AT(w) * *(const float *)in;
         }
     }
-    UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
-        finish(p, int8, row + r, column + v * LANES, y + (row + r) * p.y_stride + v * LANES, sums[r][v]);
+    y += row * p.y_stride;
+#define EACH_SUM UNROLLED for (int r = 0; r < rows; r++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+    EACH_SUM sums[r][v] = finished(columns_at(p.call, column + v * LANES), int8, p.ranges + 2 * (row + r), sums[r][v]);
+    if (p.call->mode == ADD) EACH_SUM sums[r][v] += AT(y + r * p.y_stride + v * LANES);
+    EACH_SUM AT(y + r * p.y_stride + v * LANES) = sums[r][v];
 }
 
 INLINE void panel(Product p, int int8, int rows, long column, float *y) {
@@ -54,8 +63,11 @@ INLINE void panel(Product p, int int8, int rows, long column, float *y) {
         ints sums[32][2] __attribute__((aligned(64)));
         amx_sums(sums, rows - row, p.x + row * p.x_stride, p.x_stride, weights, p.call->inputs);
         for (int r = row; r < MIN(row + 32, rows); r++)
-            for (int v = 0; v < 2; v++)
-                finish(p, 1, r, column + v * LANES, y + r * p.y_stride + v * LANES, (floats)sums[r - row][v]);
+            for (int v = 0; v < 2; v++) {
+                floats *own = &AT(y + r * p.y_stride + v * LANES), sum = (floats)sums[r - row][v];
+                sum = finished(columns_at(p.call, column + v * LANES), 1, p.ranges + 2 * r, sum);
+                *own = p.call->mode == ADD ? sum + *own : sum;
+            }
     }
     if (int8) return;
 #endif

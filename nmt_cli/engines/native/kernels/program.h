@@ -3,7 +3,10 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum Kernel { EMBED, ROTATE, NORM, QUANTIZE, LINEAR, LIST, SPARSE, ACTIVATE, STORE, ATTEND, OUTPUT, SELECT };
+enum Kernel {
+    EMBED, ROTATE, NORM, QUANTIZE, LINEAR, LIST, SPARSE, ACTIVATE, STORE, ATTEND, OUTPUT, SELECT,
+    TABULATE, PREVIEW, RESCORE
+};
 
 // One call of a kernel on all rows. Sizes are padded to multiples of 64.
 typedef struct {
@@ -15,6 +18,7 @@ typedef struct {
     float scale;              // A norm keeps its epsilon here.
     const char *weight;
     const float *vectors;     // Each vector has a number for each output.
+    const float *smoothing;   // A table of tokens has a factor for each input, and then its mean row.
     const int32_t *tokens;    // For the output layer, each column's token, or -1 if it is banned.
 } Call;
 
@@ -36,8 +40,8 @@ typedef struct {
     int32_t forcing;  // Whether the rows are the tokens of known targets, in order.
 
     const int32_t *tokens, *positions, *slots, *sentences;  // [rows]
-    const int32_t *named;                                   // [rows, m]: columns of the output layer, or -1
-    Lists sources, shortlists;  // By sentence: the slots of its source, and its own shortlist.
+    const int32_t *named;                                   // [rows, m]: tokens to score in any case
+    Lists sources;              // By sentence: the slots of its source.
     Lists targets;              // By row, or by sentence when forcing: the slots of its tokens.
     const float *sinusoids;     // [positions, width], or NULL
     char *pool;                 // [slots, layers, keys and values]
@@ -49,6 +53,7 @@ typedef struct {
     float *ranges;       // [rows, 2]: a quantized x stands for ranges[0] + ranges[1] * x
 
     float *partitions;    // [rows, blocks, 2]: each block's largest logit, and its sum of e^(x - that)
+    float *previews;      // [rows, blocks, 32]: the best previews of each block
     Candidate *best;      // [threads, rows, k]
     float *logprobs;      // [rows, m + k]: of the named tokens, then of the best
     int32_t *candidates;  // [rows, m + k]

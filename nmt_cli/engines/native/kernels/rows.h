@@ -3,14 +3,31 @@
 #include "int8.h"
 #include "program.h"
 
+// Apply a Hadamard matrix to 64 numbers. Doing so twice multiplies them by 64.
+INLINE void hadamard(floats x[4]) {
+    UNROLLED for (int v = 0; v < 4; v++) {
+#define BUTTERFLY(n) x[v] = SWAP(x[v], n) + where((LANE & n) == 0, x[v], -x[v]);
+        BUTTERFLY(1) BUTTERFLY(2) BUTTERFLY(4) BUTTERFLY(8)
+    }
+    floats a = x[0] + x[1], b = x[0] - x[1], c = x[2] + x[3], d = x[2] - x[3];
+    x[0] = a + c, x[1] = b + d, x[2] = a - c, x[3] = b - d;
+}
+
+// In int8, it undoes what tokens.py has done to the table.
 static void embed(const Call *call, const Run *run, long row) {
-    long width = call->outputs;
-    const char *embedding = call->weight + run->tokens[row] * stored_bytes(width, run->int8);
+    long width = call->outputs, token = run->tokens[row];
     float *y = row_of(run, call->output, row);
-    for (long at = 0; at < width; at += PAIR) {
-        floats first, second;
-        load_pair(embedding, at, run->int8, &first, &second);
-        AT(y + at) = first * call->scale, AT(y + at + LANES) = second * call->scale;
+    for (long at = 0; at < width; at += 64) {
+        floats x[4];
+        if (run->int8) {
+            UNROLLED for (int v = 0; v < 4; v++) x[v] = widened(call->weight + token * width + at + v * LANES);
+            hadamard(x);
+            UNROLLED for (int v = 0; v < 4; v++) {
+                const float *factors = call->smoothing + at + v * LANES;
+                x[v] = x[v] * call->vectors[4 * token + 1] * AT(factors) + AT(factors + width);
+            }
+        } else memcpy(x, (const float *)call->weight + token * width + at, sizeof x);
+        UNROLLED for (int v = 0; v < 4; v++) AT(y + at + v * LANES) = x[v] * call->scale;
     }
     if (run->sinusoids)
         for (long at = 0; at < width; at += LANES)
@@ -37,19 +54,15 @@ static void norm(const Call *call, const Run *run, long row) {
         AT(y + at) = (AT(x + at) - mean) * scale * AT(gain + at) + AT(gain + width + at);
 }
 
-// Scale by `vectors`, and apply a Hadamard matrix to each 64 inputs. An outlier, which would make
-// the steps of int8 coarse, is then spread over 64. packing.py gives the weights the inverse.
+// Scale by `smoothing`, if there is any, and rotate each 64 inputs. An outlier, which would make
+// the steps of int8 coarse, is then spread over 64. The weights have been given the inverse.
 static void rotate(const Call *call, const Run *run, long row) {
-    const float *input = row_of(run, call->input, row);
     for (int at = 0; at < call->inputs; at += 64) {
-        floats x[4], *y = &AT(row_of(run, call->output, row) + at);
-        UNROLLED for (int v = 0; v < 4; v++) {
-            x[v] = AT(input + at + v * LANES) * AT(call->vectors + at + v * LANES);
-#define BUTTERFLY(n) x[v] = SWAP(x[v], n) + where((LANE & n) == 0, x[v], -x[v]);
-            BUTTERFLY(1) BUTTERFLY(2) BUTTERFLY(4) BUTTERFLY(8)
-        }
-        y[0] = x[0] + x[1] + (x[2] + x[3]), y[1] = x[0] - x[1] + (x[2] - x[3]);
-        y[2] = x[0] + x[1] - (x[2] + x[3]), y[3] = x[0] - x[1] - (x[2] - x[3]);
+        floats x[4];
+        memcpy(x, row_of(run, call->input, row) + at, sizeof x);
+        if (call->smoothing) UNROLLED for (int v = 0; v < 4; v++) x[v] *= AT(call->smoothing + at + v * LANES);
+        hadamard(x);
+        memcpy(row_of(run, call->output, row) + at, x, sizeof x);
     }
 }
 

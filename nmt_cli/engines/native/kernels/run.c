@@ -4,7 +4,7 @@
 // call if they get there first. So a helper that has lost its core holds up one chunk at most.
 #include "attention.h"
 #include "cpu.h"
-#include "output.h"
+#include "rescoring.h"
 #include "sparse.h"
 
 enum { SPINS = 200, CHUNKS_A_THREAD = 4 };
@@ -12,6 +12,7 @@ enum { SPINS = 200, CHUNKS_A_THREAD = 4 };
 // A chunk is a part of the vocabulary, some of a linear layer's outputs, or some rows.
 static long items_of(const Call *call, const Run *run) {
     return call->kernel == OUTPUT   ? run->threads
+           : call->kernel == PREVIEW ? blocks_of(call)
            : call->kernel == LINEAR ? call->outputs / PANEL
            : call->kernel == SPARSE ? call->outputs / STRIP
                                     : run->rows;
@@ -21,7 +22,8 @@ static void run_chunk(const Call *call, const Run *run, long chunk, long chunks)
     static void (*const on_item[])(const Call *, const Run *, long) = {
         [EMBED] = embed,       [ROTATE] = rotate,        [NORM] = norm,         [QUANTIZE] = quantize,
         [LIST] = list_nonzero, [SPARSE] = sparse_linear, [ACTIVATE] = activate, [STORE] = store,
-        [OUTPUT] = output,     [SELECT] = select_best};
+        [OUTPUT] = output,     [SELECT] = select_best,   [TABULATE] = tabulate, [PREVIEW] = preview,
+        [RESCORE] = rescore};
     long items = items_of(call, run), first = items * chunk / chunks, end = items * (chunk + 1) / chunks;
     if (call->kernel == LINEAR) linear(call, run, first, end);
     else if (call->kernel == ATTEND) attend(call, run, first, end);
@@ -31,7 +33,7 @@ static void run_chunk(const Call *call, const Run *run, long chunk, long chunks)
 
 static int chunks_of(const Call *call, const Run *run) {
     int heavy = call->kernel == OUTPUT || call->kernel == LINEAR || call->kernel == SPARSE ||
-                call->kernel == ATTEND;
+                call->kernel == ATTEND || call->kernel == PREVIEW || call->kernel == RESCORE;
     long worthwhile = heavy ? items_of(call, run) : run->rows / 8 + 1;
     return run->threads == 1 ? 1 : MIN(worthwhile, CHUNKS_A_THREAD * run->threads);
 }

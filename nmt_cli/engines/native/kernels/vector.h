@@ -62,7 +62,13 @@ INLINE floats exponential(floats x) {
     return series * (floats)(((words)shifted + 127) << 23);
 }
 
-// Embeddings, keys and values are stored as floats, or beside int8 weights as bfloat16. Then word i
+typedef int8_t signed_bytes __attribute__((vector_size(16), aligned(1), may_alias));
+
+INLINE floats widened(const char *levels) {
+    return __builtin_convertvector(__builtin_convertvector(*(const signed_bytes *)levels, ints), floats);
+}
+
+// Keys and values are stored as floats, or beside int8 weights as bfloat16. Then word i
 // of each 32 numbers has number i in its low half and number 16 + i in its high half.
 enum { PAIR = 2 * LANES };
 

@@ -1,1 +1,0 @@
-"""Vocabulary shortlists: the tokens that a sentence is likely to need."""
