@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml $(CONSTRAINTS) $(wildcard hatch_*.py) $(wildcard nmt_cli/engines/native/kernels/*)
+.venv/installed: pyproject.toml $(CONSTRAINTS) $(wildcard hatch_*.py) $(shell find nmt_cli/native/kernels -type f)
 	$(PYTHON) -m venv .venv
 	"$(BIN)/python" -m pip install --constraint $(CONSTRAINTS) --editable ".[dev]"
 	touch $@

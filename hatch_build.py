@@ -18,7 +18,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ROOT = Path(__file__).parent
 # By its path, since the package's own dependencies are not installed while it is built.
-targets = SimpleNamespace(**runpy.run_path(str(ROOT / "nmt_cli/engines/native/targets.py")))
+targets = SimpleNamespace(**runpy.run_path(str(ROOT / "nmt_cli/native/targets.py")))
 FLAGS = ["-O3", "-g0", "-fPIC", "-fno-math-errno", "-fno-sanitize=undefined", "-Wno-psabi"]
 
 
@@ -32,7 +32,7 @@ def compile_library(
     cc = [sys.executable, "-m", "ziglang", "cc", "-target", f"{machine}-{system}"]
     with tempfile.TemporaryDirectory() as folder:
         compiled, linked = Path(folder, "run.o"), Path(folder, path.name)
-        source = ["-c", str(targets.SOURCES / "run.c"), f"-mcpu={cpu}", *FLAGS, *flags]
+        source = ["-c", str(targets.SOURCES / "library.c"), f"-mcpu={cpu}", *FLAGS, *flags]
         subprocess.run([*cc, *source, "-o", compiled], check=True)
         bare = ["-nostdlib"] if sys.platform == "linux" else []
         subprocess.run([*cc, "-shared", "-s", "-O3", *bare, compiled, "-o", linked], check=True)

@@ -1,14 +1,13 @@
 """Which engine runs a model, on which device and in which precision."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 
 from nmt_cli.cores import default_threads
 from nmt_cli.engines.interface import Engine
-from nmt_cli.engines.native import library
 from nmt_cli.engines.native.engine import NativeEngine
 from nmt_cli.errors import NmtError, option
+from nmt_cli.native import library
 from nmt_cli.store.checkpoint import Checkpoint
 
 _PRECISIONS = ("auto", "fp32", "bf16", "fp16", "int8")
@@ -38,7 +37,7 @@ def choose_device(device: object, precision: str) -> str:
 
 def make_engine(loaded: Checkpoint, device: str, precision: str, threads: int | None) -> Engine:
     """Use the native engine for int8 or fp32 on a CPU, if it is built, and otherwise torch."""
-    if device == "cpu" and precision not in ("bf16", "fp16") and (level := _native_level()):
+    if device == "cpu" and precision not in ("bf16", "fp16") and (level := library.chosen_level()):
         if precision == "auto":
             int8_pays = level != "plain" and loaded.config.architecture.width >= _INT8_WIDTH
             precision = "int8" if int8_pays else "fp32"
@@ -64,18 +63,6 @@ def make_engine(loaded: Checkpoint, device: str, precision: str, threads: int | 
         if precision == "fp16" and loaded.config.architecture.overflows_fp16:
             precision = "fp32"
     return TorchEngine(loaded, precision, where)
-
-
-def _native_level() -> str | None:
-    """Return the instruction set that the native engine should use, or None for torch."""
-    usable, forced = library.usable_levels(), os.environ.get("NMT_ENGINE")
-    if forced and forced not in (*usable, "torch"):
-        raise NmtError(
-            f"NMT_ENGINE is {forced!r}, and this machine runs {', '.join([*usable, 'torch'])}."
-        )
-    if forced == "torch" or not usable:
-        return None
-    return forced or usable[-1]
 
 
 def cpu_only(what: str) -> NmtError:

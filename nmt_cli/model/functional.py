@@ -8,16 +8,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from nmt_cli.model import fused
+
 _SHORT = 512  # Up to this many keys, plain products train faster than the CPU's fused kernel.
 _POOL = 1 << 22  # Dropout's pool of random numbers is a multiple of this long.
 QUERIES_AT_ONCE = 256
 
 # A mask is added to the scores, and None means causal. A function makes it for a slice of queries.
-Mask = Tensor | Callable[[slice], Tensor] | None
+Mask = Tensor | Callable[[slice], Tensor] | fused.Spans | None
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Mask, scaled: bool = True) -> Tensor:
-    """Compute dot-product attention on [B, H, length, D/H]."""
+    """Compute dot-product attention on [B, H, length, D/H], or on what `Ragged` makes of heads."""
+    if isinstance(mask, fused.Spans):
+        return fused.attend(query, key, mask, query.size(3) ** -0.5 if scaled else 1.0)
     if mask is not None and not isinstance(mask, Tensor):
         starts = range(0, query.size(2), QUERIES_AT_ONCE)
         chunks = [slice(start, start + QUERIES_AT_ONCE) for start in starts]
@@ -73,6 +77,19 @@ def add_dropout(x: Tensor, update: Tensor, rate: float) -> Tensor:
     if _pooled(x, rate):
         return torch.addcmul(x, update, _keep_mask(x, rate))
     return x + dropout(update, rate)
+
+
+def add_dropout_norm(
+    x: Tensor, update: Tensor, rate: float, gain: Tensor, bias: Tensor, epsilon: float
+) -> Tensor:
+    """Return `layer_norm(x + dropout(update))`."""
+    if (
+        update.requires_grad
+        and x.dtype == update.dtype
+        and fused.takes(len(gain), x.device, x.dtype)
+    ):
+        return fused.add_norm(x, update, _keep_mask(x, rate) if rate else None, gain, bias, epsilon)
+    return F.layer_norm(add_dropout(x, update, rate), gain.shape, gain, bias, epsilon)
 
 
 def _pooled(x: Tensor, rate: float) -> bool:

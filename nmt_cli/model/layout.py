@@ -7,9 +7,11 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from nmt_cli.model.fused import Spans
 from nmt_cli.model.hardware import narrow, send
 
 
@@ -64,6 +66,11 @@ class Packed(NamedTuple):
         sentence_at = torch.full(shape, -1).put_(place, sentence)
         return cls(tokens, position, place // columns, place % columns, token_at, sentence_at, True)
 
+    @property
+    def longest(self) -> int:
+        """No sentence has more tokens."""
+        return self.token_at.size(1)
+
     def to(self, device: torch.device) -> Self:
         moved: dict[str, Any] = {f: send(getattr(self, f), device) for f in self._fields[:-1]}
         return self._replace(**moved)
@@ -90,6 +97,35 @@ class Packed(NamedTuple):
     def merge_heads(self, x: Tensor) -> Tensor:
         packed: Tensor = _Unpad.apply(x, self)  # type: ignore[no-untyped-call]
         return packed
+
+
+class Ragged(NamedTuple):
+    """Sentences end to end, for the fused attention of a CPU, which needs no rows."""
+
+    tokens: Tensor  # [N]
+    position: Tensor  # [N], each token's position in its sentence
+    bounds: Tensor  # [sentences + 1], where each sentence starts, and where the last ends
+    longest: int
+
+    @classmethod
+    def of(cls, tokens: Tensor, lengths: Tensor) -> Self:
+        sizes = lengths.numpy()
+        bounds = np.append(0, sizes.cumsum()).astype(np.int32)
+        position = np.arange(len(tokens)) - bounds[:-1].repeat(sizes)
+        return cls(tokens, torch.from_numpy(position), torch.from_numpy(bounds), int(sizes.max()))
+
+    def mask(self, queries: Self) -> Spans:
+        return Spans(queries.bounds, self.bounds, self.longest)
+
+    def causal_mask(self) -> Spans:
+        return Spans(self.bounds, self.bounds, self.longest, causal=True)
+
+    def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
+        """Give [N, parts * D] as [N, parts, H, D/H] for each part. The kernel picks the parts."""
+        return (x.view(len(x), parts, heads, -1),) * parts
+
+    def merge_heads(self, x: Tensor) -> Tensor:
+        return x.flatten(1)
 
 
 def _additive_mask(hidden: Tensor) -> Tensor:
@@ -137,4 +173,5 @@ class _Unpad(torch.autograd.Function):
         return padded.mul_(real.to(padded.dtype)), None
 
 
-Layout = Beams | Packed
+Sentences = Packed | Ragged
+Layout = Beams | Sentences

@@ -13,9 +13,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nmt_cli.model.architecture import Architecture, Weights
-from nmt_cli.model.functional import QUERIES_AT_ONCE, Mask, add_dropout, attend, dropout, lookup
+from nmt_cli.model.functional import (
+    QUERIES_AT_ONCE,
+    Mask,
+    add_dropout,
+    add_dropout_norm,
+    attend,
+    dropout,
+    lookup,
+)
+from nmt_cli.model.fused import Spans
 from nmt_cli.model.hardware import narrow
-from nmt_cli.model.layout import Layout, Packed
+from nmt_cli.model.layout import Layout, Packed, Sentences
 
 KeyValues = tuple[Tensor, Tensor]  # Each is [B, H, length, D/H].
 Cache = Callable[[Tensor, Tensor], KeyValues]  # It stores new keys and values, and returns all.
@@ -70,10 +79,11 @@ class CrossAttention(nn.Module):
         return key, value
 
     def forward(
-        self, x: Tensor, layout: Layout, memory: KeyValues, mask: Tensor, maps: list[Tensor] | None
+        self, x: Tensor, layout: Layout, memory: KeyValues, mask: Mask, maps: list[Tensor] | None
     ) -> Tensor:
         (query,) = layout.split_heads(self.query(x), 1, self.heads)
         if maps is not None:
+            assert isinstance(mask, Tensor)
             scores = (query @ memory[0].mT).float() * (query.size(3) ** -0.5 if self.scaled else 1)
             maps.append((scores + mask).softmax(3).mean(1))
         result: Tensor = self.output(layout.merge_heads(attend(query, *memory, mask, self.scaled)))
@@ -117,7 +127,10 @@ class AddNorm(Norm):
 
     def forward(self, x: Tensor, sublayer: nn.Module, *arguments: object) -> Tensor:
         update = sublayer(self.normalize(x) if self.first else x, *arguments)
-        x = add_dropout(x, update, self.rate if self.training else 0.0)
+        rate = self.rate if self.training else 0.0
+        if not self.first and self.bias is not None:
+            return add_dropout_norm(x, update, rate, self.weight, self.bias, self.epsilon)
+        x = add_dropout(x, update, rate)
         return x if self.first else self.normalize(x)
 
 
@@ -150,7 +163,7 @@ class DecoderLayer(nn.Module):
         x: Tensor,
         layout: Layout,
         memory: KeyValues,
-        source_mask: Tensor,
+        source_mask: Mask,
         target_mask: Mask,
         cache: Cache | None,
         maps: list[Tensor] | None,
@@ -259,8 +272,8 @@ class Transformer(nn.Module):
             x = narrow(x)
         return dropout(x, self.rate if self.training else 0.0)
 
-    def _embed_sentences(self, table: Tensor, sentences: Packed) -> Tensor:
-        places = torch.arange(sentences.token_at.size(1), device=sentences.tokens.device)
+    def _embed_sentences(self, table: Tensor, sentences: Sentences) -> Tensor:
+        places = torch.arange(sentences.longest, device=sentences.tokens.device)
         positions = sinusoids(places, self.shape).index_select(0, sentences.position)
         return self.embed(table, sentences.tokens, positions)
 
@@ -271,11 +284,12 @@ class Transformer(nn.Module):
         bias = F.embedding(buckets, self.get_parameter(f"{stack}_position_bias"))
         return bias.permute(0, 3, 1, 2).contiguous()  # CUDA's fused attention needs a dense mask.
 
-    def _self_mask(self, stack: str, sentences: Packed) -> Mask:
+    def _self_mask(self, stack: str, sentences: Sentences) -> Mask:
         causal = stack == "decoder"
         mask = sentences.causal_mask() if causal else sentences.mask(sentences)
         if not self.shape.relative_buckets:
             return mask
+        assert isinstance(sentences, Packed) and not isinstance(mask, Spans)
         columns = torch.arange(sentences.token_at.size(1), device=sentences.tokens.device)
 
         def biased(queries: slice) -> Tensor:
@@ -287,7 +301,7 @@ class Transformer(nn.Module):
             return biased(slice(None))
         return biased  # The whole bias of a long sentence would take gigabytes.
 
-    def encode(self, source: Packed) -> list[KeyValues]:
+    def encode(self, source: Sentences) -> list[KeyValues]:
         """Return the source's keys and values for each decoder layer."""
         x = self._embed_sentences(self.source_weight, source)
         mask = self._self_mask("encoder", source)
@@ -303,7 +317,7 @@ class Transformer(nn.Module):
         x: Tensor,
         layout: Layout,
         memories: Iterable[KeyValues],
-        source_mask: Tensor,
+        source_mask: Mask,
         target_mask: Mask = None,
         caches: Sequence[Cache] | None = None,
         maps: list[Tensor] | None = None,
@@ -319,7 +333,9 @@ class Transformer(nn.Module):
             x = self.decoder_norm.normalize(x)
         return x * self.shape.width**-0.5 if self.shape.scale_output else x
 
-    def forward(self, source: Packed, previous: Packed, maps: list[Tensor] | None = None) -> Tensor:
+    def forward(
+        self, source: Sentences, previous: Sentences, maps: list[Tensor] | None = None
+    ) -> Tensor:
         """`previous` is the target shifted right, with each sentence in the row of its source."""
         x = self._embed_sentences(self.embedding, previous)
         masks = source.mask(previous), self._self_mask("decoder", previous)

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from nmt_cli.engines.interface import Pair
-from nmt_cli.engines.native import library
 from nmt_cli.engines.native.engine import NativeEngine
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.transformer import Transformer
+from nmt_cli.native import library
 from nmt_cli.search.request import Request
 from tests.helpers import pack
 

@@ -4,8 +4,9 @@ import pickle
 import sys
 from pathlib import Path
 
-from nmt_cli.engines.native import library, memory
+from nmt_cli.engines.native import memory
 from nmt_cli.engines.native.engine import NativeEngine
+from nmt_cli.native import library
 from nmt_cli.search.scheduler import Scheduler
 
 memory._BLOCK_BYTES = 0  # Each array is then an allocation of its own, whose ends a sanitizer sees.

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from hatch_build import compile_library
-from nmt_cli.engines.native.targets import SOURCES
+from nmt_cli.native.targets import SOURCES
 from tests.engines import reference
 from tests.helpers import ROOT
 from tests.search.table import expected_for, found_for
@@ -76,7 +76,7 @@ def emulating(*features):
 )
 def test_under_the_address_and_undefined_behaviour_sanitizers(flags, threads):
     sanitized = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-O1", "-Wno-psabi"]
-    command = ["gcc", "-shared", "-fPIC", *sanitized, *flags, SOURCES / "run.c", "-lm"]
+    command = ["gcc", "-shared", "-fPIC", *sanitized, *flags, SOURCES / "library.c", "-lm"]
     subprocess.run([*command, "-o", LIBRARY], check=True)
     runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
     check(threads=threads, LD_PRELOAD=runtime, ASAN_OPTIONS="detect_leaks=0")

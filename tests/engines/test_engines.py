@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import torch
 
-from nmt_cli.engines.native import library
 from nmt_cli.engines.native.slots import Slots
 from nmt_cli.engines.pytorch.engine import TorchEngine
 from nmt_cli.model.transformer import Transformer
+from nmt_cli.native import library
 from nmt_cli.search.processors.constraint import Constraint
 from nmt_cli.search.scheduler import Scheduler
 from tests.engines import reference

@@ -15,8 +15,9 @@ import pytest
 
 from nmt_cli import NmtError, Translator
 from nmt_cli.engines.interface import Pair
-from nmt_cli.engines.native import cache, decoder, library, targets
+from nmt_cli.engines.native import cache, decoder
 from nmt_cli.engines.native.int8 import quantize
+from nmt_cli.native import library, targets
 from nmt_cli.search.beam import Frontier
 from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nmt_cli.engines.native import library
+from nmt_cli.native import library
 from nmt_cli.search.processors.sampling import Sampler
 from nmt_cli.search.request import Request
 from nmt_cli.search.scheduler import Scheduler

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from nmt_cli import Translator
-from nmt_cli.engines.native.library import usable_levels
+from nmt_cli.engines.native.structures import usable_levels
 from nmt_cli.exchange.hub import locate
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nmt_cli.engines.interface import Candidates, Floats, Forced, Indices, Ints, Pair
-from nmt_cli.engines.native import library
+from nmt_cli.engines.native import structures
 from nmt_cli.engines.native.slots import Lists, Slots
 from nmt_cli.engines.native.workspace import Workspace
 from nmt_cli.errors import DamagedError
@@ -150,7 +150,7 @@ def _address(array: Ints) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
 
 
-def _point_at(argument: library.Lists, lists: Lists) -> None:
+def _point_at(argument: structures.Lists, lists: Lists) -> None:
     argument.items, argument.lengths = _address(lists.table), _address(lists.lengths)
     argument.stride = lists.table.shape[1]
 

@@ -10,12 +10,12 @@ from nmt_cli.engines.interface import Capacity, Floats
 from nmt_cli.engines.native.cache import packed_weights
 from nmt_cli.engines.native.decoder import NativeDecoder
 from nmt_cli.engines.native.int8 import Array, as_panels, padded
-from nmt_cli.engines.native.library import Library
 from nmt_cli.engines.native.memory import Arena
 from nmt_cli.engines.native.packing import Sizes
 from nmt_cli.engines.native.program import Program
 from nmt_cli.engines.native.tokens import preview_vectors
 from nmt_cli.errors import NmtError, option
+from nmt_cli.native.library import Library
 from nmt_cli.store.checkpoint import Checkpoint
 
 _MOST_STREAMS = 8  # They share Python's lock, and each holds a batch in memory.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmt_cli.engines.interface import Floats
-from nmt_cli.engines.native.library import PANEL
+from nmt_cli.engines.native.structures import PANEL
 
 Array = NDArray[Any]
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nmt_cli.engines.interface import Floats
 from nmt_cli.engines.native.int8 import Array, as_panels, padded, quantize
-from nmt_cli.engines.native.library import LANES, STRIP
+from nmt_cli.engines.native.structures import LANES, STRIP
 from nmt_cli.engines.native.tokens import pack_preview, pack_table, rotated
 from nmt_cli.model.architecture import Architecture, Weights
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from nmt_cli.engines.interface import Ints
 from nmt_cli.engines.native.int8 import Array, padded
-from nmt_cli.engines.native.library import (
+from nmt_cli.engines.native.packing import Sizes
+from nmt_cli.engines.native.structures import (
     ACTIVATIONS,
     BLOCK,
     LANES,
@@ -20,7 +21,6 @@ from nmt_cli.engines.native.library import (
     Kernel,
     Keys,
 )
-from nmt_cli.engines.native.packing import Sizes
 from nmt_cli.engines.native.tokens import preview_error
 from nmt_cli.errors import DamagedError
 from nmt_cli.model.architecture import Architecture

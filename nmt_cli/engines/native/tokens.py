@@ -11,7 +11,7 @@ import numpy as np
 
 from nmt_cli.engines.interface import Floats
 from nmt_cli.engines.native.int8 import Array, padded, quantize
-from nmt_cli.engines.native.library import BLOCK, LANES
+from nmt_cli.engines.native.structures import BLOCK, LANES
 
 HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6)  # [64, 64]
 _ROWS_AT_ONCE = 2048

@@ -7,11 +7,12 @@ import numpy as np
 
 from nmt_cli.engines.interface import Floats, Ints
 from nmt_cli.engines.native.int8 import Array, padded
-from nmt_cli.engines.native.library import BLOCK, LANES, SPARE_ROWS, Library, Run
 from nmt_cli.engines.native.memory import aligned
 from nmt_cli.engines.native.packing import Sizes
 from nmt_cli.engines.native.program import Program
+from nmt_cli.engines.native.structures import BLOCK, LANES, SPARE_ROWS, Run
 from nmt_cli.model.architecture import Architecture
+from nmt_cli.native.library import Library
 
 _FIRST_POOL_BYTES = 1 << 26
 _BY_ROW = ("tokens", "positions", "slots", "sentences")

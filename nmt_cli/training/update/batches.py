@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_cli.model.layout import Packed
+from nmt_cli.model.layout import Packed, Ragged
 from nmt_cli.store.data_folder import Sentences, TokensAndLengths
 from nmt_cli.subwords import Subwords
 from nmt_cli.training.update.mixture import Mixture, Rows
@@ -20,8 +20,8 @@ _COLUMN_MULTIPLE = 32
 
 
 class Batch(NamedTuple):
-    source: Packed
-    previous: Packed  # It is the target, shifted right.
+    source: Packed | Ragged
+    previous: Packed | Ragged  # It is the target, shifted right.
     gold: Tensor  # It is the target on the host, without the padding that ends `previous`.
 
 
@@ -69,15 +69,15 @@ class Batches:
         parts = self._even_parts(rows, -(-int(self.longest[rows].sum()) // tokens))
         return [part for part in parts if len(part)]
 
-    def collate(self, rows: Rows, device: torch.device) -> Batch:
-        return self._batch(self.source.take(rows), self.target.take(rows), device)
+    def collate(self, rows: Rows, device: torch.device, ragged: bool = False) -> Batch:
+        return self._batch(self.source.take(rows), self.target.take(rows), device, ragged)
 
-    def worst_case(self, tokens: int, device: torch.device) -> Batch:
+    def worst_case(self, tokens: int, device: torch.device, ragged: bool = False) -> Batch:
         """Make a micro-batch that is full of the longest sentences, on both sides."""
         length = int(self.longest.max())
         lengths = np.full(min(tokens // length + 2, len(self.longest)), length)
         side = np.full(lengths.sum(), self.subwords.eos), lengths
-        return self._batch(side, side, device)
+        return self._batch(side, side, device, ragged)
 
     def _even_parts(self, rows: Rows, parts: int) -> list[Rows]:
         """Cut `rows` into parts whose tokens differ from the mean by less than a pair."""
@@ -85,18 +85,22 @@ class Batches:
         return np.split(rows, ends.searchsorted(np.arange(1, parts) * ends[-1] // parts, "right"))
 
     def _batch(
-        self, source: TokensAndLengths, target: TokensAndLengths, device: torch.device
+        self, source: TokensAndLengths, target: TokensAndLengths, device: torch.device, ragged: bool
     ) -> Batch:
         source_tokens, source_lengths = self._padded(source)
         tokens, lengths = self._padded(target)
+        previous = tokens.roll(1).index_fill_(0, lengths.cumsum(0) - lengths, self.subwords.bos)
+        gold = tokens[: len(target[0])]
+        if ragged:
+            return Batch(
+                Ragged.of(source_tokens, source_lengths), Ragged.of(previous, lengths), gold
+            )
         longest = max(int(source_lengths.max()), int(lengths.max()), _TOKEN_MULTIPLE)
         columns = longest + -longest % _COLUMN_MULTIPLE
         starts = _starts(source_lengths.tolist(), lengths.tolist(), columns)
         sources = Packed.placed(source_tokens, source_lengths, starts[0], columns)
-        targets = Packed.placed(tokens, lengths, starts[1], columns)
-        previous = tokens.roll(1).masked_fill(targets.position == 0, self.subwords.bos)
-        shifted, gold = targets._replace(tokens=previous), tokens[: len(target[0])]
-        return Batch(sources.to(device), shifted.to(device), gold)
+        targets = Packed.placed(previous, lengths, starts[1], columns)
+        return Batch(sources.to(device), targets.to(device), gold)
 
     def _padded(self, side: TokensAndLengths) -> tuple[Tensor, Tensor]:
         """Append a sentence of padding, which rounds the count of tokens up."""

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from nmt_cli.errors import NmtError, is_out_of_memory, option
-from nmt_cli.model import hardware
+from nmt_cli.model import fused, hardware
 from nmt_cli.model.functional import lookup
-from nmt_cli.model.layout import Packed
+from nmt_cli.model.layout import Sentences
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.reporting import Reporter
 from nmt_cli.store.training_record import Recipe
@@ -43,6 +43,7 @@ class Learner:
         self.device = model.embedding.device
         self.optimizer = Optimizer(model, recipe, precision)
         self._strength = 1.0
+        self._longest = int(batches.longest.max())
         self.micro_tokens = self._whole_batch()
         self._chunk: Chunk = softmax_chunk
         self._compiled = self._must_compile = False
@@ -79,12 +80,14 @@ class Learner:
 
     def find_micro_batch(self, ranks: int = 1, limit: int | None = None) -> None:
         """Try the worst case now, so that memory does not run out hours in."""
-        share = self._whole_batch() // ranks + (ranks > 1) * int(self.batches.longest.max())
+        share = self._whole_batch() // ranks + (ranks > 1) * self._longest
         if limit is None and self.device.type != "cuda":
             limit = _CPU_MICRO_BATCH // self.recipe.width
         self.micro_tokens = min(share, limit or share)
         self._retrying(
-            lambda: self._backward(self.batches.worst_case(self.micro_tokens, self.device))
+            lambda: self._backward(
+                self.batches.worst_case(self.micro_tokens, self.device, self._ragged)
+            )
         )
 
     def accumulate(
@@ -113,15 +116,23 @@ class Learner:
                     break
                 if reducer and part is parts[-1]:
                     reducer.expect_last_backward()
-                batch = self.batches.collate(part, self.device)
+                batch = self.batches.collate(part, self.device, self._ragged)
                 loss += self._backward(batch)
                 tokens += len(batch.gold)
             return loss, tokens
 
         return self._retrying(attempt)
 
+    @property
+    def _ragged(self) -> bool:
+        """Whether the CPU's fused attention serves this run."""
+        shape, dtype = self.model.shape, hardware.DTYPES[self.precision]
+        if self._compiled or shape.relative_buckets or self._longest > fused.LONGEST:
+            return False
+        return fused.takes(shape.attention_width // shape.heads, self.device, dtype)
+
     def _whole_batch(self) -> int:
-        return self.recipe.batch_tokens + int(self.batches.longest.max())
+        return self.recipe.batch_tokens + self._longest
 
     def _backward(self, batch: Batch) -> Tensor:
         with hardware.computing(self.device, self.precision):
@@ -143,7 +154,7 @@ class Learner:
             gradient.index_fill_(0, self._masked, 0)
         return loss.detach()
 
-    def _drop_words(self, sentences: Packed) -> Packed:
+    def _drop_words(self, sentences: Sentences) -> Sentences:
         """Word dropout: replace a share of the tokens with the unknown token."""
         if not (rate := self._strength * self.recipe.word_dropout):
             return sentences
@@ -184,7 +195,7 @@ class Learner:
         )
 
     def _halve_micro_batch(self) -> None:
-        if self.micro_tokens <= self.batches.longest.max():
+        if self.micro_tokens <= self._longest:
             raise NmtError(
                 f"Not even one sentence pair at a time fits in the memory of {self.device}. Choose "
                 f"a smaller {option('preset')}, or preprocess with a lower {option('max_length')}."

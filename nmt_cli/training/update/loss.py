@@ -11,8 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from nmt_cli.model import fused
+
 _ROW_MULTIPLE = 32  # A chunk's rows are padded to this, so that few shapes occur.
-_VOCAB_MULTIPLE = 8  # cuBLAS's fastest kernels need rows of logits aligned to 16 bytes.
+_VOCAB_MULTIPLE = 16  # The fastest kernels of a GPU and of a CPU need rows of such a length.
+_CPU_LOGITS = 1 << 20  # This many stay in a CPU's cache.
 
 Chunk = Callable[[Tensor, Tensor, Tensor | None, Tensor, float], tuple[Tensor, Tensor]]
 
@@ -21,7 +24,10 @@ def softmax_chunk(
     states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, confidence: float
 ) -> tuple[Tensor, Tensor]:
     """Return each row's -log p(gold), and softmax - confidence * one_hot(gold)."""
-    logits = F.linear(states, weight, bias)
+    if bias is not None and fused.takes(len(weight), states.device, states.dtype):
+        errors = states @ weight.T
+        return fused.cross_entropy_(errors, bias, gold, confidence), errors
+    logits = F.linear(states, weight, None if bias is None else bias.to(states.dtype))
     wide = torch.float32 if logits.dtype == torch.float16 else None  # Small values would vanish.
     probabilities = logits.softmax(1, dtype=wide)
     places = torch.arange(len(gold), device=gold.device), gold
@@ -56,7 +62,6 @@ class _FusedLoss(torch.autograd.Function):
         if bias is not None:
             mean_bias = share @ bias.nan_to_num(0, 0, 0)
             loss += smoothing * (bias.index_select(0, gold) - mean_bias).sum()
-            bias = bias.to(dtype)
 
         narrow = weight.to(dtype)
         for start in range(0, len(states), rows):
@@ -95,9 +100,10 @@ def fused_loss(
     A bias of -inf keeps a token out of the smoothing too. The matrix products run in `dtype`.
     Call it outside autocast.
     """
-    if not states.is_cpu and (extra := -len(weight) % _VOCAB_MULTIPLE):
+    if (extra := -len(weight) % _VOCAB_MULTIPLE) or states.is_cpu:
         bias = weight.new_zeros(len(weight)) if bias is None else bias
+    if bias is not None and extra:
         weight, bias = F.pad(weight, (0, 0, 0, extra)), F.pad(bias, (0, extra), value=-torch.inf)
-    rows = 256 if states.is_cpu else 4096
+    rows = 256 * max(1, _CPU_LOGITS // len(weight) // 256) if states.is_cpu else 4096
     apply: Callable[..., Tensor] = _FusedLoss.apply
     return apply(states.float(), weight, bias, gold, smoothing, dtype, rows, chunk)

@@ -16,15 +16,19 @@ _MARGIN = 1.03  # Rounding must not leave a singular value above 1, where the qu
 
 def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     """Push the singular values of each of [n, rows, columns] towards 1."""
-    tall = matrices.size(1) > matrices.size(2)
-    x = (matrices.mT if tall else matrices).to(dtype)
+    tall, x = matrices.size(1) > matrices.size(2), matrices.to(dtype)
     for step, (a, b, c) in enumerate(_NEWTON_SCHULZ):
-        gram = x @ x.mT
+        gram = x.mT @ x if tall else x @ x.mT
         if step == 0:  # The Gram matrix's norm bounds the largest value more tightly than x's.
             bound = _MARGIN * gram.norm(dim=(1, 2), keepdim=True).clamp_min(1e-20)
-            x, gram = x * bound.rsqrt(), gram / bound
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x.mT if tall else x
+            gram /= bound
+        # All that is done to x goes into one small factor, so that x is passed over only once.
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor.diagonal(0, 1, 2).add_(a)
+        if step == 0:
+            factor *= bound.rsqrt()
+        x = x @ factor if tall else factor @ x
+    return x
 
 
 def muon_step(

@@ -1,4 +1,4 @@
-// The structures that Python hands over. library.py declares them too, and program.py fills them.
+// The structures that Python hands over. structures.py declares them too, and program.py fills them.
 #pragma once
 #include <stdatomic.h>
 #include <stdint.h>

@@ -33,7 +33,7 @@ def levels(machine: str = MACHINE) -> dict[str, str]:
 @cache
 def version() -> str:
     """Hash the kernels' sources, so that a library built from others is not loaded."""
-    paths = sorted(SOURCES.glob("*.[ch]"))
+    paths = sorted(SOURCES.rglob("*.[ch]"))
     return f"{zlib.crc32(b''.join(path.read_bytes() for path in paths)):08x}"
 
 

@@ -3,7 +3,7 @@
 // A word is four inputs, or one output's four weights for them. `dot` adds DEPTH words of inputs,
 // times the weights of 16 outputs, to those outputs' sums.
 #pragma once
-#include "lanes.h"
+#include "../lanes.h"
 
 // A panel holds the weights of 32 outputs, a word of each at a time.
 enum { PANEL = 2 * LANES, PANEL_WORD = 4 * PANEL };

@@ -1,9 +1,10 @@
-// The library's entry points. It is compiled once for each instruction set.
+// The entry points of the native engine.
 //
 // The caller's thread runs a program. Helper threads, which Python starts, take chunks of each
 // call if they get there first. So a helper that has lost its core holds up one chunk at most.
+#pragma once
 #include "attention.h"
-#include "cpu.h"
+#include "../cpu.h"
 #include "rescoring.h"
 #include "sparse.h"
 

@@ -1,7 +1,7 @@
 // Attention over lists of slots, so that nothing is padded or copied.
 #pragma once
 #include "program.h"
-#include "vector.h"
+#include "../vector.h"
 
 enum Keys { SOURCE, TARGET };
 
