@@ -1,7 +1,7 @@
 """Measures what a translation memory gains, what it costs, and whether it leaves stale facts.
 
     python benchmarks/memory.py quality MEMORY.tsv TEST.tsv -m MODEL --langs en-de
-    python benchmarks/memory.py replay MEMORY.tsv TEST.tsv ...
+    python benchmarks/memory.py replay|drafts MEMORY.tsv TEST.tsv ...
     python benchmarks/memory.py edits MEMORY.tsv ...        (English to German only)
 
 Each file has a source and its translation on each line, with a tab between them.
@@ -12,11 +12,13 @@ import random
 import re
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import sacrebleu
 from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Prefix
 
 from nmt_cli import Memory, Translator
 
@@ -129,9 +131,34 @@ def edits(translator, memory, approved):
     print(f"With the memory, {unflagged} of the others have no flag")
 
 
+def drafts(translator, memory, test):
+    """Estimate what greedy search would gain by first forcing a close match, as a draft."""
+    matches = {source: memory.close(source, 1, 0.75) for source, _ in test}
+    pairs = [(source, found[0].target) for source, found in matches.items() if found]
+    sources, targets = zip(*pairs, strict=True)
+    texts = [result.text for result in translator.translate(sources, 1, memory=memory)]
+    written, drafted = (translator.score(sources, each) for each in (texts, targets))
+    kept = sum(Prefix.similarity(a.tokens, b.tokens) for a, b in zip(written, drafted, strict=True))
+    share = kept / sum(each.length for each in written)
+    print(f"{len(pairs)} of {len(test)} lines have a draft. {share:.0%} of their tokens follow it.")
+    for name, calls in ("In one call", [pairs]), ("One at a time", [[pair] for pair in pairs]):
+        seconds = Counter()
+        for call in calls:
+            own, drafts = zip(*call, strict=True)
+            for part, work in {
+                "search": partial(translator.translate, own, 1, memory=memory),
+                "force": partial(translator.score, own, drafts),
+                "encode": partial(translator.score, own, [""] * len(own)),
+            }.items():
+                seconds[part] += timeit(work, number=1)
+        search, force, encode = seconds.values()
+        gain = search / (force + (1 - share) * (search - encode))
+        print(f"{name}: those lines would be {gain:.2f} times as fast")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("measure", choices=["quality", "replay", "edits"])
+    parser.add_argument("measure", choices=["quality", "replay", "drafts", "edits"])
     parser.add_argument("memory", type=Path)
     parser.add_argument("test", type=Path, nargs="?")
     parser.add_argument("-m", "--model", default="hf:google-t5/t5-small")
@@ -143,6 +170,8 @@ def main():
     approved = read_pairs(given.memory) if given.memory.suffix == ".tsv" else []
     if given.measure == "edits":
         edits(translator, memory, approved)
+    elif given.measure == "drafts":
+        drafts(translator, memory, read_pairs(given.test))
     elif given.measure == "replay":
         replay(translator, memory, read_pairs(given.test))
     else:

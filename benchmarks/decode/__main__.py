@@ -16,11 +16,16 @@ from typing import NamedTuple
 
 import click
 
+from benchmarks.decode.limits import Load, machine_rates
 from benchmarks.decode.worker import Answer, Worker
 from nmt_cli.corpus.reading.monolingual import read_blocks
 from nmt_cli.evaluation.metrics import bleu_metric
 from nmt_cli.store import checkpoint
 
+COLUMNS = [
+    *("Case", "nmt", "CTranslate2", "Ratio", "BLEU", "Peak MiB"),
+    *("Share of the arithmetic, and of the memory's rate", "CTranslate2's setting"),
+]
 CORES = len(os.sched_getaffinity(0))
 NMT = [sys.executable, "-m", "nmt_cli"]
 FILE = click.Path(exists=True, path_type=Path)
@@ -141,6 +146,11 @@ def _first_line(command: list[object], environment: dict[str, str], line: str) -
         return time.perf_counter() - start
 
 
+def _shares(answer: Answer, rates: Load) -> str:
+    shares = (used / answer.seconds / rate for used, rate in zip(answer.load, rates, strict=True))
+    return ", ".join(f"{share:.0%}" for share in shares)
+
+
 def _sample(path: Path, count: int | None) -> list[str]:
     """Spread evenly over the file."""
     lines = [line for block in read_blocks(path, "utf-8") for line in block]
@@ -156,15 +166,20 @@ def _sample(path: Path, count: int | None) -> list[str]:
 @click.option("--latency-lines", type=click.IntRange(2), default=40)
 @click.option("--repeats", type=click.IntRange(1), default=2)
 def main(model: Path, source: Path, reference: Path, cases: str, **counts: int) -> None:
-    click.echo("| Case | nmt | CTranslate2 | Ratio | BLEU | Peak MiB | CTranslate2's setting |")
-    click.echo("|---" * 7 + "|")
+    rates = machine_rates()
+    click.echo(
+        f"{CORES} cores: {rates.operations / 1e9:,.0f} GOP/s in 8-bit products, and "
+        f"{rates.weight_bytes / 1e9:.0f} GB/s from memory. The shares of those are nmt's.\n"
+    )
+    click.echo(f"| {' | '.join(COLUMNS)} |")
+    click.echo("|---" * len(COLUMNS) + "|")
     with tempfile.TemporaryDirectory() as work:
         contest = Contest(model, Path(work))
         for name in cases.split(","):
             if name == "start-up":
                 ours, theirs = contest.first_lines(_sample(source, 1)[0])
                 click.echo(
-                    f"| {name} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} | | | |"
+                    f"| {name} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} | | | | |"
                 )
                 continue
             case = CASES[name]
@@ -177,6 +192,7 @@ def main(model: Path, source: Path, reference: Path, cases: str, **counts: int) 
                 f"{both[1].seconds / both[0].seconds:.2f}",
                 ", ".join(f"{score.score:.2f}" for score in scores),
                 ", ".join(f"{answer.peak_bytes >> 20}" for answer in both),
+                _shares(both[0], rates) if case.precision == "int8" else "",
             ]
             click.echo(f"| {name} | {' | '.join(cells)} | {setting} |")
 

@@ -10,11 +10,14 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from benchmarks.decode.limits import count_loads
+
 
 class Answer(NamedTuple):
     seconds: float
     translations: list[str]
     peak_bytes: int  # Since the process began.
+    load: list[float]  # For nmt, these are the fields of `Load`.
 
 
 class Worker:
@@ -43,8 +46,11 @@ class Worker:
 
 
 def serve(system: str, settings: dict[str, Any]) -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Neither toolkit uses numpy's threads.
     folder = Path(settings.pop("folder"))
+    loads = []
     if system == "nmt":
+        loads = count_loads()
         from nmt_cli import Translator
 
         translator = Translator.load(folder, device="cpu", **settings)
@@ -52,17 +58,20 @@ def serve(system: str, settings: dict[str, Any]) -> None:
         def translate(lines: list[str], beam: int) -> list[str]:
             return [result.text for result in translator.translate(lines, beam)]
     else:
-        from benchmarks.decode.peer import load
+        from benchmarks.decode import peer
 
-        translate = load(folder, **settings)
-    gc.freeze()  # As nmt translate does.
+        translate = peer.load(folder, **settings)
+    gc.freeze()  # nmt translate does these two, so both toolkits get them.
+    gc.set_threshold(20_000)
     for calls, beam, options in map(json.loads, sys.stdin):
+        loads.clear()
         start = time.perf_counter()
         translations = [text for lines in calls for text in translate(lines, beam, **options)]
         seconds = time.perf_counter() - start
         # Not getrusage, whose peak starts from the parent's.
         peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-        print(json.dumps([seconds, translations, int(peak) * 1024]), flush=True)
+        load = list(map(sum, zip(*loads, strict=True)))
+        print(json.dumps([seconds, translations, int(peak) * 1024, load]), flush=True)
 
 
 if __name__ == "__main__":

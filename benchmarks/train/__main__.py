@@ -14,7 +14,7 @@ from benchmarks.train.quality import Contest
 from benchmarks.train.results import Results
 from benchmarks.train.systems.eole import CANDIDATES, Eole
 from benchmarks.train.systems.marian import Marian
-from benchmarks.train.systems.ours import Ours
+from benchmarks.train.systems.ours import Baseline, Ours
 from benchmarks.train.systems.sockeye import Sockeye
 from benchmarks.train.task import System, fresh
 from nmt_cli.training.plan.presets import PRESETS
@@ -42,6 +42,7 @@ def several(name: str, default: str, kind: click.ParamType, text: str) -> Any:
 @several("--candidates", ",".join(CANDIDATES), click.Choice(list(CANDIDATES)), "From eole.toml.")
 @several("--seeds", "1", click.IntRange(1), "For quality. eole is tuned on the first.")
 @click.option("--nmt-args", default="", help="More options for nmt train.")
+@click.option("--baseline", type=FOLDER, help="A checkout of nmt, as the system named baseline.")
 @click.option("--langs", default="en-de")
 @click.option("--valid", default="val", help="The validation set's prefix in CORPUS.")
 @click.option("--test", default="test2016", help="The test set's prefix in CORPUS.")
@@ -53,7 +54,8 @@ def main(corpus_folder: Path, work: Path, peers: Path, **given: Any) -> None:
     """Train beside the peers on CORPUS/train.*, one run at a time."""
     python = peers / "bin/python"
     ours, eole = Ours(shlex.split(given["nmt_args"])), Eole(python)
-    systems = select([ours, eole, Marian(python), Sockeye(python)], given["systems"])
+    baseline = [Baseline(given["baseline"])] if given["baseline"] else []
+    systems = select([ours, *baseline, eole, Marian(python), Sockeye(python)], given["systems"])
     preprocess = {split: corpus_folder / given[split] for split in ("valid", "test")}
     preprocess |= {"langs": given["langs"]}
     preprocess |= {"vocab-size": given["vocab_size"]} if given["vocab_size"] else {}
@@ -66,8 +68,9 @@ def main(corpus_folder: Path, work: Path, peers: Path, **given: Any) -> None:
     if "quality" in given["parts"]:
         contest = Contest(corpus, results, given["seeds"], given["seconds"])
         for minutes in given["minutes"]:
-            if ours in systems:
-                contest.enter_ours(ours, minutes)
+            for system in systems:
+                if isinstance(system, Ours):
+                    contest.enter_ours(system, minutes)
             if eole in systems:
                 contest.enter_eole(eole, given["candidates"], minutes)
 

@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.train.process import Command
 from benchmarks.train.quality import BEAM, best_runs
 from benchmarks.train.results import Results, Row
-from benchmarks.train.systems.ours import Ours
+from benchmarks.train.systems.ours import Baseline, Ours
 from benchmarks.train.task import SCRIPTS
 
 TOLERANCE = 0.05  # A run whose wall time misses its budget by more is pointed out.
@@ -46,20 +46,25 @@ def plot(results: Results, python: Path) -> Path:
 def _speed(rows: Sequence[Row]) -> Iterable[dict[str, str]]:
     for (shape,), runs in _grouped(rows, "shape").items():
         runs.sort(key=lambda row: -row["tokens_per_second"])
-        peer = next((row["tokens_per_second"] for row in runs if row["system"] != Ours.name), None)
+        peers = (row for row in runs if row["system"] not in (Ours.name, Baseline.name))
+        peer = next(peers, None)
+        before = {row["variant"]: row for row in runs if row["system"] == Baseline.name}
         for row in runs:
             yield {
                 "Shape": shape,
                 "System": row["system"],
                 "Setting": row["variant"],
                 "Target tokens a second": f"{row['tokens_per_second']:,.0f}",
-                "Against the fastest peer": f"{row['tokens_per_second'] / peer:.2f}"
-                if peer
-                else "",
+                "Against the fastest peer": _ratio(row, peer),
+                "Against the baseline": _ratio(row, before.get(row["variant"])),
                 "Share of the product rate": f"{row['share']:.0%}" if "share" in row else "",
                 "Tokens an update": f"{row['tokens_per_update']:,.0f}",
                 "Peak GiB": f"{row['peak_bytes'] / 2**30:.2f}",
             }
+
+
+def _ratio(row: Row, other: Row | None) -> str:
+    return f"{row['tokens_per_second'] / other['tokens_per_second']:.2f}" if other else ""
 
 
 def _quality(rows: Sequence[Row]) -> Iterable[dict[str, str]]:

@@ -22,7 +22,7 @@ def compare(
     operations = machine.operations_per_token(model, corpus)
     for system in systems:
         # Our limit counts the longer side, so the peers aim at what our batches really held.
-        matched = model if system.name == Ours.name else _matched(model, preset, results)
+        matched = model if isinstance(system, Ours) else _matched(model, preset, results)
         for variant in system.variants:
             name = f"speed/{preset}/{system.name}-{variant}"
             with results.recording(name) as row:

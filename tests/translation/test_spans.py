@@ -190,7 +190,8 @@ def test_the_quick_way_for_plain_lines_changes_nothing(any_model, sources, raw, 
         at = random.choice([0, random.randrange(len(line)), len(line)])
         lines.append(line[:at] + random.choice(odd) + line[at:])
     preparer = any_model._pipeline(1, {"raw": raw}, None).preparer
-    assert len(sources) <= sum(map(preparer._is_plain, lines)) < len(lines)
-    quick = list(map(preparer.from_text, lines))
+    plain = list(filter(preparer._is_plain, lines))
+    assert len(sources) < len(plain) < len(lines)
+    quick = list(map(preparer.from_text, plain))
     monkeypatch.setattr(preparer, "_is_plain", lambda _: False)
-    assert quick == list(map(preparer.from_text, lines))
+    assert quick == list(map(preparer.from_text, plain))

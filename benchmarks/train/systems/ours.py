@@ -20,6 +20,7 @@ class Ours:
 
     def __init__(self, extra: Sequence[str]) -> None:
         self.extra = extra
+        self.environment: dict[str, object] = {}
         # The first does the peers' arithmetic. The second is what `tiny` and `small` choose.
         self.variants = [FASTEST_FLOAT, SAMPLED]
 
@@ -49,9 +50,21 @@ class Ours:
     def translate(self, corpus: Corpus, folder: Path, beam: int) -> list[str]:
         source, output = write_lines(folder / "source.txt", corpus.held_out), folder / "output.txt"
         values = {"model": folder / "model", "output": output, "beam": beam, "device": "cpu"}
-        Command([*NMT, "translate", source, *options(values)], folder / "translate.log").run()
+        words = [*NMT, "translate", source, *options(values)]
+        Command(words, folder / "translate.log", self.environment).run()
         return read_lines(output)
 
     def _train(self, corpus: Corpus, folder: Path, values: dict[str, object]) -> Command:
         values = {"data": corpus.data, "model": folder / "model", "device": "cpu"} | values
-        return Command([*NMT, "train", *options(values), *self.extra], folder / "train.log")
+        words = [*NMT, "train", *options(values), *self.extra]
+        return Command(words, folder / "train.log", self.environment)
+
+
+class Baseline(Ours):
+    """Another checkout of this toolkit, with its kernels built."""
+
+    name = "baseline"
+
+    def __init__(self, checkout: Path) -> None:
+        super().__init__([])
+        self.environment = {"PYTHONPATH": checkout}
