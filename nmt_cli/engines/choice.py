@@ -31,7 +31,9 @@ def choose_device(device: object, precision: str) -> str:
 
     chosen = hardware.choose_device(name)
     if precision == "int8" and chosen.type != "cpu":
-        raise cpu_only(option("precision", "int8"))
+        raise NmtError(
+            f"{option('precision', 'int8')} runs on the CPU only. Add {option('device', 'cpu')}."
+        )
     return "cpu" if chosen.type == "cpu" else str(chosen)
 
 
@@ -63,10 +65,6 @@ def make_engine(loaded: Checkpoint, device: str, precision: str, threads: int | 
         if precision == "fp16" and loaded.config.architecture.overflows_fp16:
             precision = "fp32"
     return TorchEngine(loaded, precision, where)
-
-
-def cpu_only(what: str) -> NmtError:
-    return NmtError(f"{what} runs on the CPU only. Add {option('device', 'cpu')}.")
 
 
 def _may_have_gpu() -> bool:

@@ -15,12 +15,12 @@ _POOL = 1 << 22  # Dropout's pool of random numbers is a multiple of this long.
 QUERIES_AT_ONCE = 256
 
 # A mask is added to the scores, and None means causal. A function makes it for a slice of queries.
-Mask = Tensor | Callable[[slice], Tensor] | fused.Spans | None
+Mask = Tensor | Callable[[slice], Tensor] | fused.SentenceBounds | None
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Mask, scaled: bool = True) -> Tensor:
     """Compute dot-product attention on [B, H, length, D/H], or on what `Ragged` makes of heads."""
-    if isinstance(mask, fused.Spans):
+    if isinstance(mask, fused.SentenceBounds):  # Then `key` and `value` are one tensor.
         return fused.attend(query, key, mask, query.size(3) ** -0.5 if scaled else 1.0)
     if mask is not None and not isinstance(mask, Tensor):
         starts = range(0, query.size(2), QUERIES_AT_ONCE)
@@ -86,7 +86,7 @@ def add_dropout_norm(
     if (
         update.requires_grad
         and x.dtype == update.dtype
-        and fused.takes(len(gain), x.device, x.dtype)
+        and fused.supports(len(gain), x.device, x.dtype)
     ):
         return fused.add_norm(x, update, _keep_mask(x, rate) if rate else None, gain, bias, epsilon)
     return F.layer_norm(add_dropout(x, update, rate), gain.shape, gain, bias, epsilon)

@@ -22,10 +22,10 @@ _ITEMS = 16  # The rows are shared out in this many parts, whatever the number o
 _DTYPES = torch.float32, torch.bfloat16
 
 
-class Spans(NamedTuple):
+class SentenceBounds(NamedTuple):
     """A mask that shows each query the keys of its own sentence."""
 
-    queries: Tensor  # [sentences + 1] in int32. Sentence n has the rows from item n to item n + 1.
+    queries: Tensor  # In int32. Sentence n has the rows from queries[n] to queries[n + 1].
     keys: Tensor
     most_keys: int
     causal: bool = False
@@ -37,7 +37,7 @@ class _Matrix(ctypes.Structure):
 
 class _Attention(ctypes.Structure):
     _fields_ = (
-        *fields(c_int32, "narrow items taken heads size causal backward"),
+        *fields(c_int32, "bfloat16 items taken heads size causal backward"),
         ("scale", c_float),
         *fields(c_void_p, "query_bounds key_bounds"),
         *fields(_Matrix, "query key value output of_query of_key of_value"),
@@ -48,7 +48,7 @@ class _Attention(ctypes.Structure):
 
 class _AddNorm(ctypes.Structure):
     _fields_ = (
-        *fields(c_int32, "narrow items taken rows width backward"),
+        *fields(c_int32, "bfloat16 items taken rows width backward"),
         ("epsilon", c_float),
         *fields(_Matrix, "x update keep output of_x of_update"),
         *fields(c_void_p, "gain bias sums"),
@@ -57,7 +57,7 @@ class _AddNorm(ctypes.Structure):
 
 class _CrossEntropy(ctypes.Structure):
     _fields_ = (
-        *fields(c_int32, "narrow items taken rows tokens"),
+        *fields(c_int32, "bfloat16 items taken rows tokens"),
         ("confidence", c_float),
         ("logits", _Matrix),
         *fields(c_void_p, "bias gold losses scratch"),
@@ -77,8 +77,8 @@ def _parallel() -> Callable[..., None] | None:
     return getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 
 
-def takes(size: int, device: torch.device, dtype: torch.dtype) -> bool:
-    """Tell whether the kernels serve a head or a norm of this size."""
+def supports(size: int, device: torch.device, dtype: torch.dtype) -> bool:
+    """Tell whether the kernels serve a head, a norm or a vocabulary of this size."""
     is_eager = not torch.compiler.is_compiling()
     return (
         is_eager
@@ -90,58 +90,73 @@ def takes(size: int, device: torch.device, dtype: torch.dtype) -> bool:
 
 
 def _run(kernel: str, arguments: ctypes.Structure, **matrices: Tensor | None) -> None:
-    """Each matrix has a row for each token, and that row has no gaps."""
+    """Run a kernel on torch's threads. Each matrix has a row for each token."""
     dtypes = set()
     for name, matrix in matrices.items():
         if matrix is not None:
+            assert matrix.stride(-1) == 1
             setattr(arguments, name, (matrix.data_ptr(), matrix.stride(0)))
             dtypes.add(matrix.dtype)
-    (dtype,), parallel = dtypes, _parallel()
+    (dtype,) = dtypes
+    parallel = _parallel()
     assert parallel
-    arguments.narrow = dtype == torch.bfloat16
+    arguments.bfloat16 = dtype == torch.bfloat16
     parallel(getattr(kernels(), kernel), ctypes.byref(arguments), torch.get_num_threads(), 0)
 
 
 class _FusedAttention(torch.autograd.Function):
     """It takes whole projections, [N, parts, H, D/H], so that their gradients need no joining.
 
-    The queries are the first part of `own`. The keys and the values are the last two parts of
-    `other`, which may be the same tensor.
+    The queries are the first part of `queries`. The keys and the values are the last two parts of
+    `memory`, which may be the same tensor.
     """
 
     @staticmethod
-    def forward(ctx: Any, own: Tensor, other: Tensor, spans: Spans, scale: float) -> Tensor:
-        ctx.save_for_backward(own, other)
-        ctx.spans, ctx.scale, ctx.is_self = spans, scale, own is other
-        output = own.new_empty(len(own), *own.shape[2:])
-        _attend(spans, scale, query=own[:, 0], key=other[:, -2], value=other[:, -1], output=output)
+    def forward(
+        ctx: Any, queries: Tensor, memory: Tensor, bounds: SentenceBounds, scale: float
+    ) -> Tensor:
+        ctx.save_for_backward(queries, memory)
+        ctx.bounds, ctx.scale, ctx.is_self = bounds, scale, queries is memory
+        output = queries.new_empty(len(queries), *queries.shape[2:])
+        _attend(
+            bounds,
+            scale,
+            query=queries[:, 0],
+            key=memory[:, -2],
+            value=memory[:, -1],
+            output=output,
+        )
         return output
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        own, other = ctx.saved_tensors
-        of_own = torch.empty_like(own)
-        of_other = of_own if ctx.is_self else torch.empty_like(other)
-        given = {"query": own[:, 0], "key": other[:, -2], "value": other[:, -1]}
-        found = {"of_query": of_own[:, 0], "of_key": of_other[:, -2], "of_value": of_other[:, -1]}
-        _attend(ctx.spans, ctx.scale, **given, output=gradient.contiguous(), **found)
-        return of_own, None if ctx.is_self else of_other, None, None
+        queries, memory = ctx.saved_tensors
+        of_queries = torch.empty_like(queries)
+        of_memory = of_queries if ctx.is_self else torch.empty_like(memory)
+        given = {"query": queries[:, 0], "key": memory[:, -2], "value": memory[:, -1]}
+        found = {
+            "of_query": of_queries[:, 0],
+            "of_key": of_memory[:, -2],
+            "of_value": of_memory[:, -1],
+        }
+        _attend(ctx.bounds, ctx.scale, **given, output=gradient.contiguous(), **found)
+        return of_queries, None if ctx.is_self else of_memory, None, None
 
 
-def _attend(spans: Spans, scale: float, **matrices: Tensor) -> None:
+def _attend(bounds: SentenceBounds, scale: float, **matrices: Tensor) -> None:
     _, heads, size = matrices["query"].shape
-    most_keys = spans.most_keys + -spans.most_keys % LANES
-    floats = most_keys * (4 * size + 2 * LANES) + 4 * LANES * size
+    most_keys = bounds.most_keys + -bounds.most_keys % LANES
+    floats = most_keys * (4 * size + 2 * LANES) + 4 * LANES * size  # These make a `Head`.
     scratch = torch.empty(torch.get_num_threads(), floats)
     arguments = _Attention(
-        items=len(spans.keys) - 1,
+        items=len(bounds.keys) - 1,
         heads=heads,
         size=size,
-        causal=spans.causal,
+        causal=bounds.causal,
         backward="of_query" in matrices,
         scale=scale,
-        query_bounds=spans.queries.data_ptr(),
-        key_bounds=spans.keys.data_ptr(),
+        query_bounds=bounds.queries.data_ptr(),
+        key_bounds=bounds.keys.data_ptr(),
         scratch=scratch.data_ptr(),
         most_keys=most_keys,
     )
@@ -161,7 +176,8 @@ class _FusedAddNorm(torch.autograd.Function):
     ) -> Tensor:
         x, update = x.contiguous(), update.contiguous()
         ctx.save_for_backward(x, update, keep, gain, bias)
-        ctx.epsilon, output = epsilon, torch.empty_like(x)
+        ctx.epsilon = epsilon
+        output = torch.empty_like(x)
         _add_norm(gain, bias, epsilon, x=x, update=update, keep=keep, output=output)
         return output
 
@@ -180,6 +196,7 @@ def _add_norm(
     gain: Tensor, bias: Tensor, epsilon: float, x: Tensor, **matrices: Tensor | None
 ) -> Tensor:
     """Return each item's sums for the gain's gradient and the bias's."""
+    assert x.dim() == 2 and gain.dtype == bias.dtype == torch.float32
     sums = torch.empty(_ITEMS, 3, len(gain))
     arguments = _AddNorm(
         items=_ITEMS,
@@ -197,7 +214,8 @@ def _add_norm(
 
 def cross_entropy_(logits: Tensor, bias: Tensor, gold: Tensor, confidence: float) -> Tensor:
     """Return each row's -log p(gold). The logits become softmax - confidence * one_hot(gold)."""
-    (rows, tokens), bias, gold = logits.shape, bias.float().contiguous(), gold.contiguous()
+    rows, tokens = logits.shape
+    bias, gold = bias.float().contiguous(), gold.long().contiguous()
     losses, scratch = torch.empty(rows), torch.empty(_ITEMS, tokens)
     arguments = _CrossEntropy(
         items=_ITEMS,
@@ -213,7 +231,7 @@ def cross_entropy_(logits: Tensor, bias: Tensor, gold: Tensor, confidence: float
     return losses
 
 
-attend: Callable[[Tensor, Tensor, Spans, float], Tensor] = _FusedAttention.apply
+attend: Callable[[Tensor, Tensor, SentenceBounds, float], Tensor] = _FusedAttention.apply
 add_norm: Callable[[Tensor, Tensor, Tensor | None, Tensor, Tensor, float], Tensor] = (
     _FusedAddNorm.apply
 )

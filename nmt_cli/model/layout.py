@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt_cli.model.fused import Spans
+from nmt_cli.model.fused import SentenceBounds
 from nmt_cli.model.hardware import narrow, send
 
 
@@ -75,8 +75,9 @@ class Packed(NamedTuple):
         moved: dict[str, Any] = {f: send(getattr(self, f), device) for f in self._fields[:-1]}
         return self._replace(**moved)
 
-    def mask(self, queries: Self) -> Tensor:
+    def mask(self, queries: "Sentences") -> Tensor:
         """Return an additive mask [B, 1, queries or 1, T] that shows a query its own sentence."""
+        assert isinstance(queries, Packed)
         if not self.shared:
             return _additive_mask(self.sentence_at[:, None] < 0)
         own = queries.sentence_at[:, :, None]  # Padding sees every key, or it would get NaN.
@@ -114,11 +115,12 @@ class Ragged(NamedTuple):
         position = np.arange(len(tokens)) - bounds[:-1].repeat(sizes)
         return cls(tokens, torch.from_numpy(position), torch.from_numpy(bounds), int(sizes.max()))
 
-    def mask(self, queries: Self) -> Spans:
-        return Spans(queries.bounds, self.bounds, self.longest)
+    def mask(self, queries: "Sentences") -> SentenceBounds:
+        assert isinstance(queries, Ragged)
+        return SentenceBounds(queries.bounds, self.bounds, self.longest)
 
-    def causal_mask(self) -> Spans:
-        return Spans(self.bounds, self.bounds, self.longest, causal=True)
+    def causal_mask(self) -> SentenceBounds:
+        return SentenceBounds(self.bounds, self.bounds, self.longest, causal=True)
 
     def split_heads(self, x: Tensor, parts: int, heads: int) -> tuple[Tensor, ...]:
         """Give [N, parts * D] as [N, parts, H, D/H] for each part. The kernel picks the parts."""

@@ -22,11 +22,11 @@ from nmt_cli.model.functional import (
     dropout,
     lookup,
 )
-from nmt_cli.model.fused import Spans
+from nmt_cli.model.fused import SentenceBounds
 from nmt_cli.model.hardware import narrow
 from nmt_cli.model.layout import Layout, Packed, Sentences
 
-KeyValues = tuple[Tensor, Tensor]  # Each is [B, H, length, D/H].
+KeyValues = tuple[Tensor, Tensor]  # Each is as the layout splits heads: [B, H, length, D/H].
 Cache = Callable[[Tensor, Tensor], KeyValues]  # It stores new keys and values, and returns all.
 
 # Gains on the embedding, on the matrices that read the states, and on those that add to them.
@@ -289,7 +289,7 @@ class Transformer(nn.Module):
         mask = sentences.causal_mask() if causal else sentences.mask(sentences)
         if not self.shape.relative_buckets:
             return mask
-        assert isinstance(sentences, Packed) and not isinstance(mask, Spans)
+        assert isinstance(sentences, Packed) and not isinstance(mask, SentenceBounds)
         columns = torch.arange(sentences.token_at.size(1), device=sentences.tokens.device)
 
         def biased(queries: slice) -> Tensor:

@@ -59,7 +59,7 @@ def random_checkpoint(shape):
 
 def previewed_checkpoint(sharpness=4):
     """Its vocabulary is large enough for a preview. At a low sharpness, no token stands out."""
-    shape = Architecture(12_345, 1, 1, 256, 64, 4, output_bias=True, tied_output=False)
+    shape = Architecture(16_345, 1, 1, 256, 64, 4, output_bias=True, tied_output=False)
     loaded = random_checkpoint(shape)
     loaded.weights["output_embedding"] *= sharpness
     return loaded

@@ -18,8 +18,8 @@ def step(engine, whole):
     """Return one step's results for random sentences, each with a random named token."""
     random = np.random.default_rng(0)
     with engine.decoder() as decoder:
-        decoder.admit(random.integers(4, 12_345, (ROWS, 3)).tolist())
-        tokens = random.integers(4, 12_345, (ROWS, 2), np.int32)
+        decoder.admit(random.integers(4, 16_345, (ROWS, 3)).tolist())
+        tokens = random.integers(4, 16_345, (ROWS, 2), np.int32)
         found = decoder.step(tokens[:, 0], tokens[:, 1:], 4, whole=whole)
         decoder.reorder(np.zeros(0, np.intp))
     return [None if each is None else each.copy() for each in found]

@@ -48,9 +48,9 @@ def plain_attention(own, other, queries, keys, causal):
 def test_attention(size, dtype):
     source, target = ragged(SOURCES), ragged(TARGETS)
     for causal in False, True:
-        spans = target.causal_mask() if causal else target.mask(target)
+        bounds = target.causal_mask() if causal else target.mask(target)
         check(
-            lambda x, spans=spans: fused.attend(x, x, spans, 0.3),
+            lambda x, bounds=bounds: fused.attend(x, x, bounds, 0.3),
             lambda x, causal=causal: plain_attention(x, x, TARGETS, TARGETS, causal),
             torch.randn(sum(TARGETS), 3, 3, size).to(dtype),
         )

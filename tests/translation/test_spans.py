@@ -4,7 +4,6 @@ import json
 import random
 import re
 from pathlib import Path
-from random import Random
 
 import pytest
 
@@ -181,14 +180,14 @@ def test_tracked_text_keeps_its_origins_through_normalising():
 
 @pytest.mark.parametrize("raw", [False, True])
 def test_the_quick_way_for_plain_lines_changes_nothing(any_model, sources, raw, monkeypatch):
-    random, odd = (
-        Random(0),
+    rng, odd = (
+        random.Random(0),
         [*"<>%{*_`@&:.) \t\u200b\ufe0f\u00ad\u0301²ÜЖ猫🦊", "a) ", "www.", "THE", "1"],
     )
     lines = [*sources, "a) The dog.", "THE DOG.", "Собака видит кошку.", "word " * 400 + "end"]
     for line in sources * 8:
-        at = random.choice([0, random.randrange(len(line)), len(line)])
-        lines.append(line[:at] + random.choice(odd) + line[at:])
+        at = rng.choice([0, rng.randrange(len(line)), len(line)])
+        lines.append(line[:at] + rng.choice(odd) + line[at:])
     preparer = any_model._pipeline(1, {"raw": raw}, None).preparer
     plain = list(filter(preparer._is_plain, lines))
     assert len(sources) < len(plain) < len(lines)

@@ -15,7 +15,9 @@ from nmt_cli.store.checkpoint import Checkpoint
 from nmt_cli.store.tensor_file import TensorFile, write_safetensors
 
 KEPT_FILES = 8  # The cache keeps this many of the most recently used files.
-_PACKERS = [Path(__file__).with_name(f"{name}.py") for name in ("packing", "tokens", "int8")]
+_PACKERS = [
+    Path(__file__).with_name(f"{name}.py") for name in ("packing", "tokens", "int8", "structures")
+]
 
 
 def packed_weights(loaded: Checkpoint, int8: bool, short_sum_words: int) -> dict[str, Array]:

@@ -40,8 +40,10 @@ class NativeEngine:
         self._threads = threads
         self._weights = packed_weights(loaded, self.int8, library.short_sum_words)
 
-        size, self._adjustment = self.shape.vocab_size, loaded.adjustment
-        self._table, self._previews = sizes.output_table, self.int8 and sizes.previewed
+        size = self.shape.vocab_size
+        self._adjustment = loaded.adjustment
+        self._table = sizes.output_table
+        self._previews = self.int8 and sizes.previewed
         self._proposed = np.arange(padded(size), dtype=np.int32)
         self._proposed[size:] = self._proposed[[*subwords.masked, *subwords.banned, self.eos]] = -1
         bias = self._weights[f"{self._table}.vectors"][:, 0]
@@ -83,7 +85,7 @@ class NativeEngine:
 
     @cached_property
     def whole_step(self) -> Program:
-        """It gives the exact distribution too. Its candidates are those of any other step."""
+        """Return a step that also writes the exact distribution, and has the same candidates."""
         return self._decoder(exact=True, previewed=True) if self._previews else self.step
 
     @cached_property

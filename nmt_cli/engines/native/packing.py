@@ -20,7 +20,7 @@ Packed = Iterator[tuple[str, Array]]
 
 SPARSE_FROM = 2048
 # With fewer tokens a preview saves little, and with fewer inputs its signs tell too little.
-PREVIEWED_TOKENS, PREVIEWED_WIDTHS = 12_000, range(256, 8193)
+PREVIEWED_TOKENS, PREVIEWED_WIDTHS = 16_000, range(256, 8193)
 
 
 class Sizes:

@@ -55,7 +55,7 @@ class Program:
             self._store(layer, 2 * attention)
 
     def add_decoder(self) -> None:
-        """The decoder leaves the output layer's inputs, which one of the next two must follow."""
+        """Add the decoder. Call `add_output`, `add_preview` or both after it."""
         shape, width = self._shape, self._sizes.width
         self._embed("embedding", shape.vocab_size)
         for layer in range(shape.decoder_layers):

@@ -15,15 +15,18 @@ from nmt_cli.engines.native.structures import BLOCK, LANES
 
 HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6)  # [64, 64]
 _ROWS_AT_ONCE = 2048
-_FURTHEST = 8.0  # No input is scaled by more than this against the median.
-_SIGN_ERROR = (1 - 2 / np.pi) ** 0.5  # Signs miss this share of normally distributed weights.
+_LEAST_FACTOR, _MOST_FACTOR = 1 / 64, 8**0.5  # They bound an input's factor, against the median.
+# A preview's error is this share of a token's scale, if its weights are normally distributed.
+_SIGN_ERROR = (1 - 2 / np.pi) ** 0.5
 
 
 def pack_table(
     table: Array, bias: Floats, input_sizes: Floats | None, short_sum_words: int
 ) -> Iterator[tuple[str, Array]]:
-    """Yield `rows`, their `vectors` as preview.h reads them, and the `smoothing` of rows.h.
+    """Yield `rows`, their `vectors`, and the `smoothing` of rows.h.
 
+    A token's vector is its bias, its scale, the sum of its scaled weights, and its boost, which
+    is a fixed random number that is added to its previews (see rescoring.h).
     `input_sizes` says how large each input of the output layer is, if the table is that layer.
     """
     sample = np.asarray(table[:: 1 + len(table) // _ROWS_AT_ONCE], np.float32)
@@ -70,7 +73,7 @@ def preview_error(scales: Floats) -> float:
 
 
 def rotated(weight: Floats) -> Floats:
-    """Undo, in a layer's weights, the rotation that rows.h gives its inputs."""
+    """Give a layer's weights the inverse of the rotation that rows.h gives its inputs."""
     result: Floats = (weight.reshape(-1, 64) @ HADAMARD / np.float32(64)).reshape(weight.shape)
     return result
 
@@ -86,9 +89,9 @@ def _smoothing(weight_sizes: Floats, input_sizes: Floats | None) -> Floats:
     T5's last norm gives a few inputs a hundred times the others' gain. Inputs and weights each
     take the root of that, as in SmoothQuant (Xiao et al. 2023).
     """
-    if input_sizes is None:
+    if input_sizes is None or not (weight_sizes > 0).any():
         return np.ones_like(weight_sizes)
     factors = np.sqrt((weight_sizes + 1e-20) / (input_sizes + 1e-20))
-    usual = np.sort(factors[weight_sizes > 0])[np.count_nonzero(weight_sizes) // 2 :][:1].sum() or 1
-    limited: Floats = np.clip(factors / usual, _FURTHEST**-2, _FURTHEST**0.5).astype(np.float32)
+    usual = np.median(factors[weight_sizes > 0])  # The others are padding.
+    limited: Floats = np.clip(factors / usual, _LEAST_FACTOR, _MOST_FACTOR).astype(np.float32)
     return limited

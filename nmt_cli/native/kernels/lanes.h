@@ -8,20 +8,20 @@
 #include <arm_neon.h>
 #endif
 
-typedef uint8_t octets __attribute__((vector_size(64), aligned(1), may_alias));
+typedef uint8_t bytes64 __attribute__((vector_size(64), aligned(1), may_alias));
 typedef uint16_t shorts __attribute__((vector_size(64), aligned(2), may_alias));
 
 // Byte i gets the entry of `table` at `indices[i]`, which is below 16.
-INLINE octets look_up(const bytes *table, octets indices) {
+INLINE bytes64 look_up(const bytes *table, bytes64 indices) {
 #if defined(__AVX512BW__)
-    return (octets)_mm512_shuffle_epi8(_mm512_broadcast_i32x4((__m128i)*table), (__m512i)indices);
-#elif defined(__AVX__)
-    union { octets whole; __m256i halves[2]; } parts = {indices};
+    return (bytes64)_mm512_shuffle_epi8(_mm512_broadcast_i32x4((__m128i)*table), (__m512i)indices);
+#elif defined(__AVX2__) && defined(__FMA__)
+    union { bytes64 whole; __m256i halves[2]; } parts = {indices};
     UNROLLED for (int i = 0; i < 2; i++)
         parts.halves[i] = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256((__m128i)*table), parts.halves[i]);
     return parts.whole;
 #elif defined(__aarch64__)
-    union { octets whole; uint8x16_t quarters[4]; } parts = {indices};
+    union { bytes64 whole; uint8x16_t quarters[4]; } parts = {indices};
     UNROLLED for (int i = 0; i < 4; i++) parts.quarters[i] = vqtbl1q_u8((uint8x16_t)*table, parts.quarters[i]);
     return parts.whole;
 #else
@@ -34,7 +34,7 @@ INLINE octets look_up(const bytes *table, octets indices) {
 INLINE uint32_t bits_of(ints mask) {
 #if defined(__AVX512BW__)
     return _mm512_movepi32_mask((__m512i)mask);
-#elif defined(__AVX__)
+#elif defined(__AVX2__) && defined(__FMA__)
     union { ints whole; __m256 halves[2]; } parts = {mask};
     return _mm256_movemask_ps(parts.halves[0]) | _mm256_movemask_ps(parts.halves[1]) << 8;
 #else

@@ -129,7 +129,7 @@ class Learner:
         shape, dtype = self.model.shape, hardware.DTYPES[self.precision]
         if self._compiled or shape.relative_buckets or self._longest > fused.LONGEST:
             return False
-        return fused.takes(shape.attention_width // shape.heads, self.device, dtype)
+        return fused.supports(shape.attention_width // shape.heads, self.device, dtype)
 
     def _whole_batch(self) -> int:
         return self.recipe.batch_tokens + self._longest

@@ -24,7 +24,7 @@ def softmax_chunk(
     states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, confidence: float
 ) -> tuple[Tensor, Tensor]:
     """Return each row's -log p(gold), and softmax - confidence * one_hot(gold)."""
-    if bias is not None and fused.takes(len(weight), states.device, states.dtype):
+    if bias is not None and fused.supports(len(weight), states.device, states.dtype):
         errors = states @ weight.T
         return fused.cross_entropy_(errors, bias, gold, confidence), errors
     logits = F.linear(states, weight, None if bias is None else bias.to(states.dtype))

@@ -16,7 +16,8 @@ _MARGIN = 1.03  # Rounding must not leave a singular value above 1, where the qu
 
 def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     """Push the singular values of each of [n, rows, columns] towards 1."""
-    tall, x = matrices.size(1) > matrices.size(2), matrices.to(dtype)
+    tall = matrices.size(1) > matrices.size(2)
+    x = matrices.to(dtype)
     for step, (a, b, c) in enumerate(_NEWTON_SCHULZ):
         gram = x.mT @ x if tall else x @ x.mT
         if step == 0:  # The Gram matrix's norm bounds the largest value more tightly than x's.

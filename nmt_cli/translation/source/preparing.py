@@ -46,7 +46,7 @@ class Preparer:
         self._scripts, self._direction, self._config = scripts, direction, config
         self._language = base_code(direction.languages.source)
         self._copies_letterless = not (options.raw or repertoire.reads_letterless)
-        self._looks_into_every_line = bool(
+        self._has_no_quick_path = bool(
             options.glossary
             or options.protect
             or options.split_sentences
@@ -89,8 +89,8 @@ class Preparer:
         return self._with_parts(pieces, Line())
 
     def _is_plain(self, text: str) -> bool:
-        """Tell whether a line would come through all the steps below as it is, as most do."""
-        if self._looks_into_every_line or len(text) > _LONGEST_TOKEN * self._longest:
+        """Tell whether a line needs no protecting, cutting or normalising. Most need none."""
+        if self._has_no_quick_path or len(text) > _LONGEST_TOKEN * self._longest:
             return False
         if not text[:1].isalpha() or text.isupper() or normalize(text) != text:
             return False

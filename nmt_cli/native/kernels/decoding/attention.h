@@ -5,8 +5,8 @@
 
 enum Keys { SOURCE, TARGET };
 
-// A bundle's queries go together, so that none waits for its own last result. They are one head's
-// of several rows with the same slots, which share each reading of a key, or several heads of a row.
+// Four queries are computed together, to hide the latency of each sum. They are either one head of
+// four rows with the same slots, which share each reading of a key, or four heads of one row.
 enum { BUNDLE = 4 };
 typedef struct {
     long row, head;  // These are the first query's.

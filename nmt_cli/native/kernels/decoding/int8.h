@@ -8,7 +8,7 @@
 // A panel holds the weights of 32 outputs, a word of each at a time.
 enum { PANEL = 2 * LANES, PANEL_WORD = 4 * PANEL };
 
-// Without VNNI, x86 sums products in 16 bits, 2 * DEPTH of them at a time here. packing.py scales
+// Without VNNI, x86 sums products in 16 bits, 2 * DEPTH of them at a time here. int8.py scales
 // the weights so that no input can overflow such a sum.
 #if defined(__AVX2__) && !defined(__AVX512VNNI__)
 enum { DEPTH = 2, SHORT_SUMS = 1 };
@@ -91,7 +91,7 @@ INLINE int32_t dot_row(const uint8_t *x, const int8_t *weights, long count) {
     for (long at = 0; at < count; at += 64)
         sums = _mm512_dpbusd_epi32(sums, _mm512_loadu_si512(x + at), _mm512_loadu_si512(weights + at));
     return _mm512_reduce_add_epi32(sums);
-#elif defined(__AVX__)
+#elif defined(__AVX2__) && defined(__FMA__)
     __m256i sums = _mm256_setzero_si256();
     for (long at = 0; at < count; at += 32) {
         __m256i pairs = _mm256_maddubs_epi16(*(const __m256i_u *)(x + at), *(const __m256i_u *)(weights + at));

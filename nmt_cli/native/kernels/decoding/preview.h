@@ -9,7 +9,7 @@
 // A table's entries go up to TOP_LEVEL, so the entries for 64 inputs can be summed in a byte.
 enum { TOP_LEVEL = 15, TABLES_AT_ONCE = 16 };
 
-// A row of tables ends with this.
+// This follows a row's tables in its buffer.
 typedef struct {
     float step;   // One level of an entry stands for this much.
     float error;  // This is the standard deviation of the previews' errors.
@@ -40,17 +40,18 @@ static void tabulate(const Call *call, const Run *run, long row) {
     *scale_of(call, run, call->output, row) = (TableScale){step, call->scale * __builtin_sqrtf(sum_of(squares))};
 }
 
-// Write `rows` rows' previews of 64 tokens. A byte of `signs` has one token's for two tables.
-// Byte i is for the token in column i / 4 + 16 (i % 4).
-INLINE void preview_tile(const Call *call, const Run *run, long row, int rows, const octets *signs,
+// Write `rows` rows' previews of 64 tokens. Each byte of `signs` has eight of one token, four for
+// each of two tables. Byte i is for the token in column i / 4 + 16 (i % 4).
+INLINE void preview_tile(const Call *call, const Run *run, long row, int rows, const bytes64 *signs,
                          long column, float previews[][BLOCK]) {
     const bytes *tables = (const bytes *)row_of(run, call->input, row);
     long stride = run->stride * sizeof(float) / sizeof(bytes), count = call->inputs / 4;
-    shorts both[TILE_ROWS] = {0}, odd[TILE_ROWS] = {0};  // `both` is the even bytes' sums + 256 odd.
+    // Bytes are summed in pairs, as 16-bit numbers. Taking off the odd ones leaves the even ones.
+    shorts both[TILE_ROWS] = {0}, odd[TILE_ROWS] = {0};
     for (long first = 0; first < count; first += TABLES_AT_ONCE) {
-        octets sums[TILE_ROWS] = {0};
+        bytes64 sums[TILE_ROWS] = {0};
         _Pragma("GCC unroll 2") for (long table = first; table < first + TABLES_AT_ONCE; table += 2) {
-            octets packed = signs[table / 2], low = packed & 15, high = packed >> 4;
+            bytes64 packed = signs[table / 2], low = packed & 15, high = packed >> 4;
             __builtin_prefetch(signs + count / 2 + table / 2);
             UNROLLED for (int r = 0; r < rows; r++)
                 sums[r] += look_up(tables + r * stride + table, low) + look_up(tables + r * stride + table + 1, high);
@@ -69,7 +70,7 @@ INLINE void preview_tile(const Call *call, const Run *run, long row, int rows, c
     }
 }
 
-// Keep each lane's best two previews of a block. Their last four bits say which vector had them.
+// Keep each lane's best two previews of a block. The index of its vector replaces each one's low bits.
 INLINE void keep_best_two(const float previews[BLOCK], float *kept) {
     floats best = splat(LOWEST), second = best;
     UNROLLED for (int v = 0; v < BLOCK / LANES; v++) {
@@ -85,7 +86,7 @@ static void preview(const Call *call, const Run *run, long block) {
     for (long row = 0; row < run->rows;) {
         long left = run->rows - row, rows = left >= TILE_ROWS ? TILE_ROWS : left >= 4 ? 4 : left >= 2 ? 2 : 1;
         for (long column = block * BLOCK; column < (block + 1) * BLOCK; column += 64) {
-            const octets *signs = (const octets *)(call->weight + column * call->inputs / 8);
+            const bytes64 *signs = (const bytes64 *)(call->weight + column * call->inputs / 8);
 #define PREVIEW_TILE(n) if (n <= TILE_ROWS && n == rows) preview_tile(call, run, row, n, signs, column, previews);
             PREVIEW_TILE(1) PREVIEW_TILE(2) PREVIEW_TILE(4) PREVIEW_TILE(8)
         }

@@ -1,9 +1,12 @@
 // Scores exactly the tokens that the preview has found, and estimates the softmax's sum from them.
+//
+// Each token's preview has a fixed random *boost*, so a few unlikely tokens are chosen too. They are
+// a sample of all that are not (priority sampling, Duffield et al. 2007).
 #pragma once
 #include "preview.h"
 
-// The best FIRST_RESCORED are scored. Their best must lead the others' previews by SAFE_LEAD times
-// a preview's usual error. If it does not, MOST_RESCORED are scored, and then every token.
+// The best FIRST_RESCORED are scored. Their best must lead the lowest of their previews by SAFE_LEAD
+// times a preview's usual error. If it does not, MOST_RESCORED are scored, and then every token.
 enum { FIRST_RESCORED = 192, MOST_RESCORED = 4 * FIRST_RESCORED };
 static const float SAFE_LEAD = 2.5f;
 
@@ -12,11 +15,11 @@ static float threshold_for(const float *previews, long count, int wanted) {
     floats highs = splat(LOWEST);
     for (long at = 0; at < count; at += 2 * LANES) highs = larger(highs, AT(previews + at));
     float threshold = max_of(highs);
-    for (float stride = 64; stride > 0.1f; stride /= 2) {
+    for (float step = 64; step > 0.1f; step /= 2) {
         ints above = {0};
         for (long at = 0; at < count; at += 2 * LANES)
-            above -= (AT(previews + at) > threshold - stride) + (AT(previews + at + LANES) > threshold - stride);
-        if (sum_of(__builtin_convertvector(above, floats)) <= wanted) threshold -= stride;
+            above -= (AT(previews + at) > threshold - step) + (AT(previews + at + LANES) > threshold - step);
+        if (sum_of(__builtin_convertvector(above, floats)) <= wanted) threshold -= step;
     }
     return threshold;
 }
@@ -67,8 +70,7 @@ static void score_chosen(const Call *call, const Run *run, long row, Rescored *c
     }
 }
 
-// Each token's preview has a fixed random boost, so some from below the threshold are chosen too.
-// Each of those stands for the others that had its chance (priority sampling, Duffield et al. 2007).
+// Weigh each chosen token by one over its chance of being chosen.
 static float estimated_normalizer(Rescored *chosen, float threshold) {
     floats sums = ZEROS;
     AT(chosen->logits + chosen->count) = AT(chosen->previews + chosen->count) = ZEROS;

@@ -10,7 +10,7 @@
 
 enum { SPINS = 200, CHUNKS_A_THREAD = 4 };
 
-// A chunk is a part of the vocabulary, some of a linear layer's outputs, or some rows.
+// A chunk is a part of the vocabulary, some of a preview's blocks, some of a linear layer's outputs, or some rows.
 static long items_of(const Call *call, const Run *run) {
     return call->kernel == OUTPUT   ? run->threads
            : call->kernel == PREVIEW ? blocks_of(call)

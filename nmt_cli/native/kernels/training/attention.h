@@ -1,6 +1,6 @@
 // Attention within each sentence, and its gradients. Nothing is padded, and no weight is kept.
 //
-// An item is one head of one sentence. Its queries go 16 at a time, one in each lane, so that the
+// An item is a sentence. Each head's queries go 16 at a time, one in each lane, so that the
 // softmax over the keys needs no sum across lanes.
 #pragma once
 #include "tensors.h"
@@ -16,11 +16,11 @@ typedef struct {
     int32_t heads, size;  // A head's size is a multiple of 16.
     int32_t causal, backward;
     float scale;
-    const int32_t *query_bounds, *key_bounds;  // Sentence n has the rows from item n to item n + 1.
+    const int32_t *query_bounds, *key_bounds;  // Sentence n has the rows from bounds[n] to bounds[n + 1].
     Matrix query, key, value;
     Matrix output;  // The backward pass reads the output's gradient here.
     Matrix of_query, of_key, of_value;
-    float *scratch;  // Each thread takes `Head`'s arrays from it.
+    float *scratch;  // Each thread takes `Head`'s arrays from it. fused.py makes room for them.
     int32_t most_keys;  // It is a multiple of 16.
     _Atomic int32_t threads;
 } Attention;
@@ -47,16 +47,16 @@ INLINE void combine(float *out, int adds, int rows, const float *scalars, long b
 }
 
 // Copy some rows of a head, and add rows of zeros up to a multiple of `multiple`.
-INLINE void read_head(float *out, Matrix matrix, int narrow, long first, int rows, int multiple, long column, int size) {
+INLINE void read_head(float *out, Matrix matrix, int bfloat16, long first, int rows, int multiple, long column, int size) {
     for (int row = 0; row < rows + -rows % (unsigned)multiple; row++)
         for (int at = 0; at < size; at += LANES)
-            AT(out + row * size + at) = row < rows ? read_vector(matrix, narrow, first + row, column + at) : ZEROS;
+            AT(out + row * size + at) = row < rows ? read_vector(matrix, bfloat16, first + row, column + at) : ZEROS;
 }
 
-INLINE void write_head(const float *in, Matrix matrix, int narrow, long first, int rows, long column, int size) {
+INLINE void write_head(const float *in, Matrix matrix, int bfloat16, long first, int rows, long column, int size) {
     for (int row = 0; row < rows; row++)
         for (int at = 0; at < size; at += LANES)
-            write_vector(matrix, narrow, first + row, column + at, AT(in + row * size + at));
+            write_vector(matrix, bfloat16, first + row, column + at, AT(in + row * size + at));
 }
 
 // Turn [16, size] into [size, 16].
@@ -103,27 +103,26 @@ INLINE void differentiate(const Attention *a, Head h, int queries, int keys, int
     combine(h.of_values, 1, keys, h.weights, LANES, 1, h.of_output, queries, size);
 }
 
-INLINE void attend_in_sentence(const Attention *a, Head h, long item, int narrow, int size) {
-    long sentence = item / a->heads, column = item % a->heads * size;
+INLINE void attend_in_sentence(const Attention *a, Head h, long sentence, long column, int bfloat16, int size) {
     long first_query = a->query_bounds[sentence], first_key = a->key_bounds[sentence];
     int queries = a->query_bounds[sentence + 1] - first_query, keys = a->key_bounds[sentence + 1] - first_key;
-    read_head(h.keys, a->key, narrow, first_key, keys, COMBINED_ROWS, column, size);
-    read_head(h.values, a->value, narrow, first_key, keys, COMBINED_ROWS, column, size);
+    read_head(h.keys, a->key, bfloat16, first_key, keys, COMBINED_ROWS, column, size);
+    read_head(h.values, a->value, bfloat16, first_key, keys, COMBINED_ROWS, column, size);
     for (int at = 0; a->backward && at < (keys + -keys % (unsigned)COMBINED_ROWS) * size; at += LANES)
         AT(h.of_keys + at) = AT(h.of_values + at) = ZEROS;
     for (int first = 0; first < queries; first += LANES) {
         int count = MIN(LANES, queries - first), visible = a->causal ? first + count : keys;
-        read_head(h.queries, a->query, narrow, first_query + first, count, LANES, column, size);
+        read_head(h.queries, a->query, bfloat16, first_query + first, count, LANES, column, size);
         weigh_keys(a, h, first, visible, size);
         if (a->backward) {
-            read_head(h.of_output, a->output, narrow, first_query + first, count, LANES, column, size);
+            read_head(h.of_output, a->output, bfloat16, first_query + first, count, LANES, column, size);
             differentiate(a, h, count, visible, size);
         } else combine(h.result, 0, count, h.weights, 1, LANES, h.values, visible, size);
-        write_head(h.result, a->backward ? a->of_query : a->output, narrow, first_query + first, count, column, size);
+        write_head(h.result, a->backward ? a->of_query : a->output, bfloat16, first_query + first, count, column, size);
     }
     if (a->backward) {
-        write_head(h.of_keys, a->of_key, narrow, first_key, keys, column, size);
-        write_head(h.of_values, a->of_value, narrow, first_key, keys, column, size);
+        write_head(h.of_keys, a->of_key, bfloat16, first_key, keys, column, size);
+        write_head(h.of_values, a->of_value, bfloat16, first_key, keys, column, size);
     }
 }
 
@@ -134,8 +133,8 @@ EXPORT void nmt_attend(Attention *shared) {
     Head h = {own,    own + rows,     own + 2 * rows,     own + 3 * rows,    own + 4 * rows, own + 4 * rows + lanes,
               blocks, blocks + block, blocks + 2 * block, blocks + 3 * block};
     EACH_ITEM(sentence, shared->work)
-        for (long item = sentence * a.heads; item < (sentence + 1) * a.heads; item++) {
-            if (a.size == 32) attend_in_sentence(&a, h, item, a.work.narrow, 32);
-            else attend_in_sentence(&a, h, item, a.work.narrow, a.size);
+        for (long column = 0; column < a.heads * a.size; column += a.size) {
+            if (a.size == 32) attend_in_sentence(&a, h, sentence, column, a.work.bfloat16, 32);
+            else attend_in_sentence(&a, h, sentence, column, a.work.bfloat16, a.size);
         }
 }

@@ -15,12 +15,12 @@ typedef struct {
 } AddNorm;
 
 // Leave a row's sum in `centred`, less its mean, and return one over its standard deviation.
-INLINE float centre(const AddNorm *restrict n, int narrow, int width, long row, float *restrict centred) {
+INLINE float centre(const AddNorm *restrict n, int bfloat16, int width, long row, float *restrict centred) {
     floats total = ZEROS, squares = ZEROS;
     for (int at = 0; at < width; at += LANES) {
-        floats update = read_vector(n->update, narrow, row, at);
-        if (n->keep.data) update *= read_vector(n->keep, narrow, row, at);
-        total += AT(centred + at) = read_vector(n->x, narrow, row, at) + update;
+        floats update = read_vector(n->update, bfloat16, row, at);
+        if (n->keep.data) update *= read_vector(n->keep, bfloat16, row, at);
+        total += AT(centred + at) = read_vector(n->x, bfloat16, row, at) + update;
     }
     float mean = sum_of(total) / width;
     for (int at = 0; at < width; at += LANES) {
@@ -30,35 +30,36 @@ INLINE float centre(const AddNorm *restrict n, int narrow, int width, long row, 
     return 1 / __builtin_sqrtf(sum_of(squares) / width + n->epsilon);
 }
 
-INLINE void norm_forward(const AddNorm *restrict n, int narrow, int width, long row, float *restrict centred) {
-    float scale = centre(n, narrow, width, row, centred);
+INLINE void norm_forward(const AddNorm *restrict n, int bfloat16, int width, long row, float *restrict centred) {
+    float scale = centre(n, bfloat16, width, row, centred);
     for (int at = 0; at < width; at += LANES)
-        write_vector(n->output, narrow, row, at, AT(centred + at) * scale * AT(n->gain + at) + AT(n->bias + at));
+        write_vector(n->output, bfloat16, row, at, AT(centred + at) * scale * AT(n->gain + at) + AT(n->bias + at));
 }
 
-INLINE void norm_backward(const AddNorm *restrict n, int narrow, int width, long row, float *restrict centred, float *restrict sums) {
-    float scale = centre(n, narrow, width, row, centred);
+INLINE void norm_backward(const AddNorm *restrict n, int bfloat16, int width, long row, float *restrict centred,
+                          float *restrict sums) {
+    float scale = centre(n, bfloat16, width, row, centred);
     floats total = ZEROS, along = ZEROS;
     for (int at = 0; at < width; at += LANES) {
-        floats given = read_vector(n->output, narrow, row, at);
+        floats given = read_vector(n->output, bfloat16, row, at);
         AT(sums + at) += given * AT(centred + at) * scale, AT(sums + width + at) += given;
         total += given * AT(n->gain + at), along += given * AT(n->gain + at) * AT(centred + at);
     }
     float mean = sum_of(total) / width, slope = sum_of(along) / width * scale * scale;
     for (int at = 0; at < width; at += LANES) {
-        floats given = read_vector(n->output, narrow, row, at) * AT(n->gain + at);
+        floats given = read_vector(n->output, bfloat16, row, at) * AT(n->gain + at);
         floats gradient = (given - mean - AT(centred + at) * slope) * scale;
-        write_vector(n->of_x, narrow, row, at, gradient);
-        if (n->keep.data) write_vector(n->of_update, narrow, row, at, gradient * read_vector(n->keep, narrow, row, at));
+        write_vector(n->of_x, bfloat16, row, at, gradient);
+        if (n->keep.data) write_vector(n->of_update, bfloat16, row, at, gradient * read_vector(n->keep, bfloat16, row, at));
     }
 }
 
-INLINE void add_norm_rows(const AddNorm *n, int narrow, int width, long item, float *centred) {
+INLINE void add_norm_rows(const AddNorm *n, int bfloat16, int width, long item, float *centred) {
     float *sums = n->sums + 3 * item * width;
     memset(sums, 0, 2 * width * sizeof *sums);
     for (long row = n->rows * item / n->work.items; row < n->rows * (item + 1) / n->work.items; row++) {
-        if (n->backward) norm_backward(n, narrow, width, row, centred, sums);
-        else norm_forward(n, narrow, width, row, centred);
+        if (n->backward) norm_backward(n, bfloat16, width, row, centred, sums);
+        else norm_forward(n, bfloat16, width, row, centred);
     }
 }
 
@@ -67,8 +68,8 @@ EXPORT void nmt_add_norm(AddNorm *shared) {
     const AddNorm n = *shared;
     EACH_ITEM(item, shared->work) {
         float short_row[128], *long_row = n.sums + (3 * item + 2) * n.width;
-        if (n.width != 128) add_norm_rows(&n, n.work.narrow, n.width, item, long_row);
-        else if (n.work.narrow) add_norm_rows(&n, 1, 128, item, short_row);
+        if (n.width != 128) add_norm_rows(&n, n.work.bfloat16, n.width, item, long_row);
+        else if (n.work.bfloat16) add_norm_rows(&n, 1, 128, item, short_row);
         else add_norm_rows(&n, 0, 128, item, short_row);
     }
 }

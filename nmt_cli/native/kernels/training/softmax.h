@@ -13,10 +13,10 @@ typedef struct {
     float *scratch;  // [items, tokens]
 } CrossEntropy;
 
-INLINE void softmax_row(const CrossEntropy *s, int narrow, long row, float *own) {
+INLINE void softmax_row(const CrossEntropy *s, int bfloat16, long row, float *own) {
     floats highs = splat(-INFINITE), total = ZEROS;
     for (int at = 0; at < s->tokens; at += LANES) {
-        AT(own + at) = read_vector(s->logits, narrow, row, at) + AT(s->bias + at);
+        AT(own + at) = read_vector(s->logits, bfloat16, row, at) + AT(s->bias + at);
         highs = larger(highs, AT(own + at));
     }
     float highest = max_of(highs), gold = own[s->gold[row]];
@@ -25,14 +25,14 @@ INLINE void softmax_row(const CrossEntropy *s, int narrow, long row, float *own)
     float sum = sum_of(total), share = 1 / sum;
     s->losses[row] = __builtin_logf(sum) + highest - gold;
     own[s->gold[row]] -= s->confidence * sum;
-    for (int at = 0; at < s->tokens; at += LANES) write_vector(s->logits, narrow, row, at, AT(own + at) * share);
+    for (int at = 0; at < s->tokens; at += LANES) write_vector(s->logits, bfloat16, row, at, AT(own + at) * share);
 }
 
 EXPORT void nmt_cross_entropy(CrossEntropy *shared) {
     const CrossEntropy s = *shared;
     EACH_ITEM(item, shared->work)
         for (long row = s.rows * item / s.work.items; row < s.rows * (item + 1) / s.work.items; row++) {
-            if (s.work.narrow) softmax_row(&s, 1, row, s.scratch + item * s.tokens);
+            if (s.work.bfloat16) softmax_row(&s, 1, row, s.scratch + item * s.tokens);
             else softmax_row(&s, 0, row, s.scratch + item * s.tokens);
         }
 }

@@ -16,23 +16,23 @@ typedef struct {
 } Matrix;
 
 typedef struct {
-    int32_t narrow;  // Whether the matrices are bfloat16.
+    int32_t bfloat16;  // Otherwise the matrices are fp32.
     int32_t items;
     _Atomic int32_t taken;
 } Work;
 
 #define EACH_ITEM(item, work) for (long item; (item = (work).taken++) < (work).items;)
 
-INLINE floats read_vector(Matrix matrix, int narrow, long row, long column) {
+INLINE floats read_vector(Matrix matrix, int bfloat16, long row, long column) {
     long at = row * matrix.stride + column;
-    if (!narrow) return AT((float *)matrix.data + at);
+    if (!bfloat16) return AT((float *)matrix.data + at);
     return (floats)(__builtin_convertvector(*(halves *)((uint16_t *)matrix.data + at), words) << 16);
 }
 
 // A tie rounds to the even neighbour, as in torch.
-INLINE void write_vector(Matrix matrix, int narrow, long row, long column, floats x) {
+INLINE void write_vector(Matrix matrix, int bfloat16, long row, long column, floats x) {
     long at = row * matrix.stride + column;
     words rounded = ((words)x + 0x7fff + ((words)x >> 16 & 1)) >> 16;
-    if (narrow) *(halves *)((uint16_t *)matrix.data + at) = __builtin_convertvector(rounded, halves);
+    if (bfloat16) *(halves *)((uint16_t *)matrix.data + at) = __builtin_convertvector(rounded, halves);
     else AT((float *)matrix.data + at) = x;
 }
