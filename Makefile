@@ -77,7 +77,8 @@ test-kernels: install $(ARM)/installed
 $(ARM)/installed: | install
 	micromamba create --yes --prefix $(ARM) --platform linux-aarch64 --channel conda-forge python=3.11
 	"$(BIN)/python" -m pip install --target $(ARM)/lib/python3.11/site-packages --python-version 3.11 \
-		--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 --only-binary :all: numpy xxhash
+		--platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 --only-binary :all: \
+		numpy xxhash webencodings msgspec safetensors
 	touch $@
 
 # Offline: it uses .venv if there is one, and otherwise the Python that is there.

@@ -85,10 +85,10 @@ INLINE void attend_bundle(const Call *call, const Run *run, Bundle b, int narrow
         EACH_QUERY weigh(call, run, b.row + q % b.rows, b.head + q % b.heads, start, spread[q], &softmax[q]);
 
         for (int at = 0; at < size; at += PAIR) {
-            floats low[BUNDLE], high[BUNDLE], first, second;
-            EACH_QUERY {
-                low[q] = start ? AT(y + q * query_stride + at) * softmax[q].fade : ZEROS;
-                high[q] = start ? AT(y + q * query_stride + at + LANES) * softmax[q].fade : ZEROS;
+            floats low[BUNDLE] = {0}, high[BUNDLE] = {0}, first, second;
+            if (start) EACH_QUERY {
+                low[q] = AT(y + q * query_stride + at) * softmax[q].fade;
+                high[q] = AT(y + q * query_stride + at + LANES) * softmax[q].fade;
             }
             for (int i = 0; i < count; i++) EACH_QUERY {
                 load_pair(keys[i] + to_values + q * key_stride, at, narrow, &first, &second);

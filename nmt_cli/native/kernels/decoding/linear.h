@@ -66,7 +66,8 @@ INLINE void panel(Product p, int int8, int rows, long column, float *y) {
             for (int v = 0; v < 2; v++) {
                 floats *own = &AT(y + r * p.y_stride + v * LANES), sum = (floats)sums[r - row][v];
                 sum = finished(columns_at(p.call, column + v * LANES), 1, p.ranges + 2 * r, sum);
-                *own = p.call->mode == ADD ? sum + *own : sum;
+                if (p.call->mode == ADD) sum += *own;
+                *own = sum;
             }
     }
     if (int8) return;
