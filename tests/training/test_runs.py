@@ -266,11 +266,16 @@ def test_bigs_dropout_follows_the_paper_for_each_language(data, target, dropout)
 @pytest.mark.parametrize(
     ("pairs", "gpu", "minutes", "cores", "preset"),
     [
-        (29_000, False, 6000, 64, "tiny"),
+        (5_000, False, 6000, 64, "tiny"),
+        (29_000, False, 10, 2, "tiny"),
+        (29_000, False, 10, 4, "mini"),
+        (29_000, False, 6000, 64, "mini"),
         (400_000, False, None, 64, "tiny"),
         (400_000, False, 30, 2, "tiny"),
+        (400_000, False, 30, 8, "mini"),
         (400_000, False, 30, 16, "small"),
-        (29_000, True, None, 2, "tiny"),
+        (5_000, True, None, 2, "tiny"),
+        (29_000, True, None, 2, "mini"),
         (4_000_000, True, 30, 2, "small"),
         (4_000_000, True, None, 2, "base"),
     ],
@@ -283,6 +288,13 @@ def test_the_rule_in_the_manual(data, pairs, gpu, minutes, cores, preset):
     assert (plan.recipe.negatives == 0) == gpu
     assert plan.open_ended == (minutes is None and preset != "base")
     assert (plan.recipe.initializer == "lexical") == (pairs > 100_000 and preset != "base")
+
+
+def test_a_width_of_ones_own_keeps_four_heads_at_any_budget(data):
+    sections = {"train": [Section(("en", "de"), 29_000)]}
+    info = replace(DataFolder(data).info, pairs={"train": 29_000}, sections=sections)
+    job = TrainingJob(data, MODEL, max_minutes=600, overrides={"width": 256})
+    assert make_plan(job, info, False, None).recipe.heads == 4
 
 
 def test_a_run_too_short_to_average_says_so(monkeypatch):

@@ -62,15 +62,19 @@ def make_plan(
 ) -> Plan:
     """`initial` is the model that is fine-tuned or resumed. A run keeps its seed and recipe."""
     name = job.preset or (earlier and earlier.preset) or (initial and presets.FINE_TUNE)
-    name = name or presets.choose_preset(data.pairs["train"], gpu, job.max_minutes, cores)
+    real = sum(each.pairs for each in data.sections["train"] if not each.synthetic)
+    rare_tokens = real >= presets.LARGE_CORPUS or data.multilingual
+    if not name:
+        name = presets.choose_preset(data.pairs["train"], rare_tokens, gpu, job.max_minutes, cores)
+        if name == "mini" and "width" in job.overrides:  # Its six heads may not divide that width.
+            name = "tiny"
     given = (asdict(earlier.recipe) if earlier else _sizes(job, initial)) | job.overrides
     if initial and name == presets.FINE_TUNE:
         tokens = max(data.tokens.values())
         recipe = presets.fine_tuning(initial, tokens, given.get("batch_tokens"), gpu)
     else:
         recipe = presets.recipe_for(name, *data.languages, gpu)
-        real = sum(each.pairs for each in data.sections["train"] if not each.synthetic)
-        if name in ("tiny", "small") and (real >= presets.LARGE_CORPUS or data.multilingual):
+        if rare_tokens and name in ("tiny", "mini", "small"):
             recipe = presets.for_rare_tokens(recipe)
     minutes = job.max_minutes
     if earlier and minutes is None and "max_steps" not in job.overrides:

@@ -1,11 +1,15 @@
 """Every preset, as its differences from the paper's base model."""
 
+import math
 from dataclasses import replace
 
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.store.training_record import Plan, Recipe
 
 LARGE_CORPUS = 100_000  # A corpus is large from this many pairs.
+_MINI_CORPUS = 20_000
+# A preset needs a budget of this many minutes on one core, in fp32, to overtake the one below it.
+_MINI_MINUTES, _MINI_MINUTES_WITH_RARE_TOKENS, _SMALL_MINUTES = 32, 128, 480
 
 METRICS = ("auto", "bleu", "chrf", "chrf++", "loss")
 
@@ -47,6 +51,7 @@ _TINY = replace(
     average=1,
     fit_after=1000,
 )
+_MINI = replace(_TINY, width=192, feed_forward=512, heads=6, dropout=0.2, learning_rate=3e-3)
 _SMALL = replace(
     _TINY,
     encoder_layers=6,
@@ -60,7 +65,7 @@ _SMALL = replace(
     weight_decay=0.1,
     save_every=1000,
 )
-PRESETS = {"tiny": _TINY, "small": _SMALL, "base": _BASE, "big": _BIG}
+PRESETS = {"tiny": _TINY, "mini": _MINI, "small": _SMALL, "base": _BASE, "big": _BIG}
 
 FINE_TUNE = "fine-tune"  # It is stored in place of a preset's name. The shape is the model's own.
 _FINE_TUNE = replace(
@@ -112,7 +117,7 @@ def recipe_for(name: str, source: str, target: str, gpu: bool) -> Recipe:
 
 
 def for_rare_tokens(recipe: Recipe) -> Recipe:
-    """Adjust `tiny` or `small` to a large or multilingual corpus.
+    """Adjust `tiny`, `mini` or `small` to a large or multilingual corpus.
 
     With Adam's usual epsilon and the layers' decay, a rare token forgets all between two uses. On
     a small corpus, which is read many times, that forgetting regularises. The logit adjustment
@@ -128,10 +133,14 @@ def for_rare_tokens(recipe: Recipe) -> Recipe:
     )
 
 
-def choose_preset(pairs: int, gpu: bool, minutes: float | None, cores: int = 1) -> str:
+def choose_preset(
+    pairs: int, rare_tokens: bool, gpu: bool, minutes: float | None, cores: int
+) -> str:
     """Choose the largest model that the corpus supports and the device can train in the time."""
-    if gpu:
-        if pairs >= 1_000_000 and (minutes is None or minutes >= 60):
-            return "base"
-        return "small" if pairs >= LARGE_CORPUS else "tiny"
-    return "small" if pairs >= LARGE_CORPUS and (minutes or 0) * cores >= 480 else "tiny"
+    if gpu and pairs >= 1_000_000 and (minutes is None or minutes >= 60):
+        return "base"
+    budget = math.inf if gpu else (minutes or 0) * cores
+    if pairs >= LARGE_CORPUS and budget >= _SMALL_MINUTES:
+        return "small"
+    needed = _MINI_MINUTES_WITH_RARE_TOKENS if rare_tokens else _MINI_MINUTES
+    return "mini" if pairs >= _MINI_CORPUS and budget >= needed else "tiny"

@@ -63,6 +63,8 @@ def run_leader(
     check_folders(job)
     with folder.locked():
         cores = torch.get_num_threads() * group.size
+        if job.precision in ("auto", "bf16") and hardware.fastest_float(device) == "bf16":
+            cores *= 2  # A core with bf16 does the work of two without.
         plan, resuming, given = find_start(job, data, device.type == "cuda", cores)
         shape = given.architecture if given else None
         learner = build_learner(job, plan, data, device, reporter, shape)
