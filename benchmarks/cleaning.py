@@ -104,7 +104,8 @@ def spoiled(args):
                 args.train[1],
                 *data,
             )
-            nmt("train", *data, *model, "--max-minutes", args.minutes, *args.threads)
+            budget = "--max-minutes", args.minutes, *args.threads
+            nmt("train", *data, *model, "--preset", "tiny", *budget)
             bleu = json.loads(nmt("bleu", *data, *model, "--format", "jsonl"))["bleu"]
             print(f"BLEU after {args.minutes} minutes on the {each} corpus: {bleu:.1f}", flush=True)
 

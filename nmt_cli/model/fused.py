@@ -1,7 +1,7 @@
 """Attention, the norm after it and the loss as one native kernel each, for training on a CPU.
 
-functional.py has the same in plain torch, which is the reference. The structures here are those of
-native/kernels/training/.
+functional.py and loss.py have the same in plain torch, which is the reference. The structures here
+are those of native/kernels/training/.
 """
 
 import ctypes
@@ -107,8 +107,8 @@ def _run(kernel: str, arguments: ctypes.Structure, **matrices: Tensor | None) ->
 class _FusedAttention(torch.autograd.Function):
     """It takes whole projections, [N, parts, H, D/H], so that their gradients need no joining.
 
-    The queries are the first part of `queries`. The keys and the values are the last two parts of
-    `memory`, which may be the same tensor.
+    The queries are the first part of one projection. The keys and the values are the last two parts
+    of `memory`, which may be the same projection.
     """
 
     @staticmethod
@@ -146,7 +146,8 @@ class _FusedAttention(torch.autograd.Function):
 def _attend(bounds: SentenceBounds, scale: float, **matrices: Tensor) -> None:
     _, heads, size = matrices["query"].shape
     most_keys = bounds.most_keys + -bounds.most_keys % LANES
-    floats = most_keys * (4 * size + 2 * LANES) + 4 * LANES * size  # These make a `Head`.
+    # Each thread has room for one `Head` of attention.h.
+    floats = most_keys * (4 * size + 2 * LANES) + 4 * LANES * size
     scratch = torch.empty(torch.get_num_threads(), floats)
     arguments = _Attention(
         items=len(bounds.keys) - 1,

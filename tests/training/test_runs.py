@@ -290,11 +290,12 @@ def test_the_rule_in_the_manual(data, pairs, gpu, minutes, cores, preset):
     assert (plan.recipe.initializer == "lexical") == (pairs > 100_000 and preset != "base")
 
 
-def test_a_width_of_ones_own_keeps_four_heads_at_any_budget(data):
+@pytest.mark.parametrize("overrides", [{"width": 256}, {"heads": 8}])
+def test_a_width_or_heads_of_ones_own_change_tiny_at_any_budget(data, overrides):
     sections = {"train": [Section(("en", "de"), 29_000)]}
     info = replace(DataFolder(data).info, pairs={"train": 29_000}, sections=sections)
-    job = TrainingJob(data, MODEL, max_minutes=600, overrides={"width": 256})
-    assert make_plan(job, info, False, None).recipe.heads == 4
+    job = TrainingJob(data, MODEL, max_minutes=600, overrides=overrides)
+    assert make_plan(job, info, False, None).preset == "tiny"
 
 
 def test_a_run_too_short_to_average_says_so(monkeypatch):

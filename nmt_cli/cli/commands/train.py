@@ -73,7 +73,7 @@ def _overrides(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--preset",
     type=click.Choice(list(PRESETS)),
-    help="base and big are the paper's.  [default: by corpus size and device]",
+    help="base and big are the paper's.  [default: by corpus, device and budget]",
 )
 @click.option(
     "--max-minutes",

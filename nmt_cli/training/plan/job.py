@@ -66,8 +66,8 @@ def make_plan(
     rare_tokens = real >= presets.LARGE_CORPUS or data.multilingual
     if not name:
         name = presets.choose_preset(data.pairs["train"], rare_tokens, gpu, job.max_minutes, cores)
-        if name == "mini" and "width" in job.overrides:  # Its six heads may not divide that width.
-            name = "tiny"
+        if name == "mini" and job.overrides.keys() & {"width", "heads"}:
+            name = "tiny"  # Its width and heads are powers of two, which suit the user's own.
     given = (asdict(earlier.recipe) if earlier else _sizes(job, initial)) | job.overrides
     if initial and name == presets.FINE_TUNE:
         tokens = max(data.tokens.values())

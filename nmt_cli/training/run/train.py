@@ -208,7 +208,7 @@ def _announce(
 ) -> None:
     recipe = plan.recipe
     pairs = len(learner.batches.source.lengths)
-    why = "" if job.preset else f", chosen for {pairs:,} pairs on this device"
+    why = "" if job.preset else f", chosen for {pairs:,} pairs, this device and the budget"
     what = f"Preset {plan.preset}{why}"
     if plan.init_checksum:
         what = f"Fine-tuning on {pairs:,} pairs"

@@ -40,8 +40,8 @@ static void tabulate(const Call *call, const Run *run, long row) {
     *scale_of(call, run, call->output, row) = (TableScale){step, call->scale * __builtin_sqrtf(sum_of(squares))};
 }
 
-// Write `rows` rows' previews of 64 tokens. Each byte of `signs` has eight of one token, four for
-// each of two tables. Byte i is for the token in column i / 4 + 16 (i % 4).
+// Write `rows` rows' previews of 64 tokens. Each byte of `signs` has eight signs of one token, four
+// for each of two tables. Byte i is for the token in column i / 4 + 16 (i % 4).
 INLINE void preview_tile(const Call *call, const Run *run, long row, int rows, const bytes64 *signs,
                          long column, float previews[][BLOCK]) {
     const bytes *tables = (const bytes *)row_of(run, call->input, row);
@@ -70,7 +70,7 @@ INLINE void preview_tile(const Call *call, const Run *run, long row, int rows, c
     }
 }
 
-// Keep each lane's best two previews of a block. The index of its vector replaces each one's low bits.
+// Keep each lane's best two previews of a block. A preview's low four bits record its vector.
 INLINE void keep_best_two(const float previews[BLOCK], float *kept) {
     floats best = splat(LOWEST), second = best;
     UNROLLED for (int v = 0; v < BLOCK / LANES; v++) {

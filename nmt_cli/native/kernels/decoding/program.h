@@ -17,7 +17,7 @@ typedef struct {
     int32_t layer;            // The layer whose keys and values it uses.
     float scale;              // A norm keeps its epsilon here.
     const char *weight;
-    const float *vectors;     // Each kernel says which numbers it has for each output or token.
+    const float *vectors;     // These are constants for each output. Each kernel describes its own.
     const float *smoothing;   // A table of tokens has a factor for each input, and then its mean row.
     const int32_t *tokens;    // For the output layer, each column's token, or -1 if it is banned.
 } Call;

@@ -1,7 +1,7 @@
 // Scores exactly the tokens that the preview has found, and estimates the softmax's sum from them.
 //
 // Each token's preview has a fixed random *boost*, so a few unlikely tokens are chosen too. They are
-// a sample of all that are not (priority sampling, Duffield et al. 2007).
+// a sample of the unscored tokens (priority sampling, Duffield et al. 2007).
 #pragma once
 #include "preview.h"
 
