@@ -7,7 +7,7 @@ from statistics import mean
 import matplotlib
 from matplotlib.figure import Figure
 
-COLOURS = {"nmt": "#0b6bcb", "eole": "#c2570c"}
+COLOURS = {"nmt": "#0b6bcb", "eole": "#c2570c", "baseline": "#6b7280"}
 
 curves, label, path = sys.argv[1:]
 # Text stays text, and the same results make the same file.
