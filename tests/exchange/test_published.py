@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from nmt_cli import Translator
-from nmt_cli.engines.native.structures import usable_levels
 from nmt_cli.exchange.hub import locate
+from nmt_cli.native.library import usable_levels
 from nmt_cli.reporting import Reporter
 from nmt_cli.store import checkpoint
 from nmt_cli.text.languages import Languages
