@@ -3,6 +3,7 @@
 hatch calls it for a wheel or an editable install. `python hatch_build.py [LEVEL]...` does the same.
 """
 
+import compileall
 import runpy
 import shutil
 import subprocess
@@ -56,6 +57,9 @@ class KernelsHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict) -> None:
         """The libraries use nothing of Python's, so one wheel serves every Python version."""
         build()
+        if version == "editable":
+            # pip compiles only a wheel's modules, and Docker images often forbid Python to do it.
+            compileall.compile_dir(ROOT / "nmt_cli", quiet=1)
         system = "macosx_11_0" if sys.platform == "darwin" else sysconfig.get_platform()
         if sys.platform == "darwin":
             system += "_arm64" if targets.MACHINE == "aarch64" else "_x86_64"
