@@ -137,7 +137,8 @@ def _run(worker: Worker, case: Case, lines: list[str], **options: object) -> Ans
 
 def _first_line(command: list[object], environment: dict[str, str], line: str) -> float:
     start, pipes = time.perf_counter(), dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
-    environment = os.environ | environment | {"PYTHONUNBUFFERED": "1"}
+    # Neither toolkit uses numpy's threads.
+    environment = os.environ | environment | {"PYTHONUNBUFFERED": "1", "OPENBLAS_NUM_THREADS": "1"}
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL, **pipes) as process:
         with process.stdin:
             process.stdin.write(f"{line}\n".encode())

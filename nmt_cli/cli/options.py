@@ -8,6 +8,7 @@ import re
 import stat
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -196,9 +197,13 @@ def locate_model(model: Path) -> Path:
         return locate(model, display)
 
 
-def spare_numpy_threads() -> None:
-    """Keep numpy from starting threads, which only spin here. Call this before it is imported."""
+def import_numpy() -> None:
+    """Import numpy without its threads, which would only spin. Call this before other imports.
+
+    At the end of a long chain of imports, Python's growing stack also makes it 20 ms slower.
+    """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import_module("numpy")
 
 
 def load_translator(
@@ -208,7 +213,7 @@ def load_translator(
     threads: int | None,
     langs: Languages | None = None,
 ) -> "Translator":
-    spare_numpy_threads()
+    import_numpy()
     from nmt_cli.translation.translator import Translator
 
     translator = Translator.load(

@@ -1,6 +1,5 @@
 """Loads what `-m` and `--langs` ask for: one model, an ensemble, or a router for several."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,7 +36,7 @@ def load(
     check_for_model(model)
     langs = directions[0] if directions else None
     if len(model) > 1 or is_auto(model[0]) or detects(langs):
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # See `options.load_translator`.
+        options.import_numpy()
         from nmt_cli.routing.router import MAX_BYTES, Router
 
         # The legs of a known direction take turns, and reloading them each time would be slow.

@@ -50,7 +50,7 @@ def align(
     They may be in any format that nmt document reads. Each pair gets a score from 0 to 1.
     --format jsonl also prints the sentences that have no partner.
     """
-    options.spare_numpy_threads()
+    options.import_numpy()
     from nmt_cli.cli.views.mining import describe_alignment
     from nmt_cli.corpus.writing import Row, format_of
     from nmt_cli.documents.aligning import Reading, align_files

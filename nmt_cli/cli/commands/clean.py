@@ -52,7 +52,7 @@ def clean(
     A CORPUS is as for nmt preprocess. With -o NAME.tsv, the other pairs and their reasons go to
     NAME.dropped.jsonl. --format jsonl prints each pair's score and reasons.
     """
-    options.spare_numpy_threads()
+    options.import_numpy()
     from nmt_cli.cli.views.mining import describe_cleaning
     from nmt_cli.corpus.locate import locate
     from nmt_cli.corpus.reading.base import ReadOptions

@@ -1,4 +1,3 @@
-import os
 import sys
 from pathlib import Path
 
@@ -24,7 +23,7 @@ def detect(input: Path, among: str | None, output_format: str, encoding: str) ->
 
     The confidence is the chance, from 0 to 1, that the language is right. und means unknown.
     """
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # More of numpy's threads would only idle.
+    options.import_numpy()
     from nmt_cli.text.detection import Detector
 
     preferred = [code.strip() for code in among.split(",")] if among else []

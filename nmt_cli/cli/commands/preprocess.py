@@ -94,7 +94,7 @@ def preprocess(
     Several corpora are joined, and --valid, --test and --synthetic may be repeated.
     With no CORPUS, train.*, valid.* and test.* are taken from the current folder.
     """
-    options.spare_numpy_threads()
+    options.import_numpy()
     from nmt_cli.cli.views.corpus import describe_findings
     from nmt_cli.corpus.locate import locate
     from nmt_cli.corpus.prepare import Preparation, prepare

@@ -1,5 +1,4 @@
 import gc
-import os
 import sys
 from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
@@ -114,7 +113,7 @@ def serve(
     if not all(map(find_spec, _EXTRA)):
         raise NmtError('nmt serve needs the extra serve. In a clone, run: pip install ".[serve]"')
     routes.check_for_model(model)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Decoding needs none of numpy's threads.
+    options.import_numpy()
     from nmt_cli.routing.router import Router
     from nmt_cli.server.app import http_server, listen, make_app
     from nmt_cli.server.service.directions import Directions
