@@ -71,7 +71,9 @@ _SPAN = "|".join(
     [URL, _EMAIL, _WINDOWS_PATH, *_LIGHT_MARKUP, *_PLACEHOLDERS, _ESCAPE, PLAIN_TAG, EMOJI]
 )
 # Every span has a match of this pattern, which rules out most lines far more quickly.
-_HINT = re.compile(r"[%{$<>\\@/\[&`|~_©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]\.|:\w")
+_HINT = re.compile(
+    r"[%{$<>\\@/\[&`|~_©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]{3}\.|:\w"
+)
 _COUNT = (
     r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W*|#|\p{N}+"
 )
