@@ -62,7 +62,7 @@ class NativeEngine:
         """
         streams = min(self._threads, _MOST_STREAMS)
         width = max(128, self.shape.width)
-        rows = max(64, width // 8, streams * (1 << 13) // width)
+        rows = max(64, width // 8, streams * 10_240 // width)
         return Capacity(streams, rows, tokens=64 * rows)
 
     def threads_for_each(self) -> int:
