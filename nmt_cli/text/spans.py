@@ -72,7 +72,7 @@ _SPAN = "|".join(
 )
 # Every span has a match of this pattern, which rules out most lines far more quickly.
 _HINT = re.compile(
-    r"[%{$<>\\@/\[&`|~_©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]{3}\.|:\w"
+    r"[%{$<>\\@/\[&`|~_©®\u203c-\u3299\ufe0f\ufffc\U0001f000-\U0001ffff]|[wW]{3}\.|:\w|(?i:mailto:)"
 )
 _COUNT = (
     r"%[^a-zA-Z(]*+(?:\(\w+\))?[hlqjzt]*[diuf]|\W+(?i:n|\w*(?:count|num|number|total))\W*|#|\p{N}+"

@@ -18,6 +18,7 @@ SPANS = [
     *("%s", "%2$d", "%(name)s", "%-5.2f", "%@", "%1", "%PATH%", "{0}", "{user.name}", "{{ x }}"),
     *("${HOME}", "$USER", "{n, plural, one {# a} other {# b}}", "<%= y %>", "</s>", "<unk>"),
     *("https://example.com/a_(b)?c=1&d=2#e", "www.example.org/ü", "example.org/path"),
+    *("WWW.EXAMPLE.ORG", "mailto:?subject=Hi"),
     *("o.b+c@mail.example.org", "🐕", "👩🏽‍🔬", "🇩🇪", "❤️", "7️⃣", "&amp;", "\ufffc"),
     *(
         "%L1",
