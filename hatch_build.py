@@ -58,7 +58,8 @@ class KernelsHook(BuildHookInterface):
         """The libraries use nothing of Python's, so one wheel serves every Python version."""
         build()
         if version == "editable":
-            # pip compiles only a wheel's modules, and Docker images often forbid Python to do it.
+            # pip writes no bytecode for such an install. With PYTHONDONTWRITEBYTECODE, which
+            # Docker images often set, every start would compile the modules again.
             compileall.compile_dir(ROOT / "nmt_cli", quiet=1)
         system = "macosx_11_0" if sys.platform == "darwin" else sysconfig.get_platform()
         if sys.platform == "darwin":

@@ -198,9 +198,10 @@ def locate_model(model: Path) -> Path:
 
 
 def import_numpy() -> None:
-    """Import numpy without its threads, which would only spin. Call this before other imports.
+    """Import numpy without its threads, which would only spin.
 
-    At the end of a long chain of imports, Python's growing stack also makes it 20 ms slower.
+    Call this before anything else imports numpy. The limit on threads is read only then, and the
+    import takes 20 ms longer when it is nested deep in others.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import_module("numpy")

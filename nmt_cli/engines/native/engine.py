@@ -19,6 +19,7 @@ from nmt_cli.native.library import Library
 from nmt_cli.store.checkpoint import Checkpoint
 
 _MOST_STREAMS = 8  # They share Python's lock, and each holds a batch in memory.
+_ROWS_TIMES_WIDTH = 80 * 128  # Each stream adds 80 rows to a batch at a width of 128.
 _WIDEST = 1 << 16  # More products of 255 and 127 could overflow a 32-bit sum.
 
 
@@ -58,11 +59,11 @@ class NativeEngine:
         """A batch's keys and values should fit the processor's cache.
 
         A wide model's weights do not fit it anyway, so more rows share each reading of them.
-        Many streams of a narrow model get larger batches, or they would wait for Python's lock.
+        With more streams, batches are larger, or the streams would wait for Python's lock.
         """
         streams = min(self._threads, _MOST_STREAMS)
         width = max(128, self.shape.width)
-        rows = max(64, width // 8, streams * 10_240 // width)
+        rows = max(64, width // 8, streams * _ROWS_TIMES_WIDTH // width)
         return Capacity(streams, rows, tokens=64 * rows)
 
     def threads_for_each(self) -> int:
