@@ -273,7 +273,9 @@ def time_preset(job: TrainingJob, device: torch.device, small: bool, peak: float
 def time_decoding(job: TrainingJob, learner: Learner) -> None:
     """Untrained weights never end a sentence, so each runs to a typical length."""
     translator = Translator(
-        checkpoint_of(job, learner), learner.precision, device=str(learner.device)
+        checkpoint_of(job, learner),
+        hardware.fastest_float(learner.device),
+        device=str(learner.device),
     )
     sources, _ = DataFolder(job.data).text("test")
 

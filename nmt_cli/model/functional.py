@@ -1,8 +1,8 @@
-"""Attention, lookup and dropout: torch's results, by the fastest route on each device."""
+"""Attention, products, lookup and dropout: torch's results, by the fastest route on each device."""
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -16,6 +16,12 @@ QUERIES_AT_ONCE = 256
 
 # A mask is added to the scores, and None means causal. A function makes it for a slice of queries.
 Mask = Tensor | Callable[[slice], Tensor] | fused.SentenceBounds | None
+
+
+class Multiply(Protocol):
+    """A function such as `multiply`."""
+
+    def __call__(self, left: Tensor, right: Tensor, total: Tensor | None = None) -> Tensor: ...
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Mask, scaled: bool = True) -> Tensor:
@@ -59,6 +65,23 @@ class _Scores(torch.autograd.Function):
         of_query, of_key = g @ key.flatten(0, 1), g.mT @ query.flatten(0, 1)
         of_mask = gradient.sum_to_size(ctx.mask_shape) if ctx.needs_input_grad[2] else None
         return of_query.mul_(scale).view_as(query), of_key.mul_(scale).view_as(key), of_mask
+
+
+def multiply(left: Tensor, right: Tensor, total: Tensor | None = None) -> Tensor:
+    """Return `left @ right`, or add it to `total` in place and return that."""
+    if total is None:
+        return left @ right
+    return total.addmm_(left, right) if total.dtype == left.dtype else total.add_(left @ right)
+
+
+class Arithmetic(NamedTuple):
+    """The type in which a product's factors are stored, and the function that multiplies them."""
+
+    dtype: torch.dtype
+    multiply: Multiply = multiply
+
+
+FP32 = Arithmetic(torch.float32)
 
 
 def lookup(table: Tensor, ids: Tensor) -> Tensor:

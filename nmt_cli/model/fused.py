@@ -20,6 +20,8 @@ LANES = 16
 LONGEST = 512  # torch's own attention is as fast on longer sentences.
 _ITEMS = 16  # The rows are shared out in this many parts, whatever the number of threads.
 _DTYPES = torch.float32, torch.bfloat16
+# Each kernel's structure starts with these fields.
+WORK = *fields(c_int32, "bfloat16 items"), *fields(c_void_p, "thread threads")
 
 
 class SentenceBounds(NamedTuple):
@@ -37,18 +39,20 @@ class _Matrix(ctypes.Structure):
 
 class _Attention(ctypes.Structure):
     _fields_ = (
-        *fields(c_int32, "bfloat16 items taken heads size causal backward"),
+        *WORK,
+        *fields(c_int32, "heads size causal backward"),
         ("scale", c_float),
         *fields(c_void_p, "query_bounds key_bounds"),
         *fields(_Matrix, "query key value output of_query of_key of_value"),
         ("scratch", c_void_p),
-        *fields(c_int32, "most_keys threads"),
+        ("most_keys", c_int32),
     )
 
 
 class _AddNorm(ctypes.Structure):
     _fields_ = (
-        *fields(c_int32, "bfloat16 items taken rows width backward"),
+        *WORK,
+        *fields(c_int32, "rows width backward"),
         ("epsilon", c_float),
         *fields(_Matrix, "x update keep output of_x of_update"),
         *fields(c_void_p, "gain bias sums"),
@@ -57,7 +61,8 @@ class _AddNorm(ctypes.Structure):
 
 class _CrossEntropy(ctypes.Structure):
     _fields_ = (
-        *fields(c_int32, "bfloat16 items taken rows tokens"),
+        *WORK,
+        *fields(c_int32, "rows tokens"),
         ("confidence", c_float),
         ("logits", _Matrix),
         *fields(c_void_p, "bias gold losses scratch"),
@@ -68,13 +73,29 @@ class _CrossEntropy(ctypes.Structure):
 def kernels() -> Library | None:
     """Return the kernels, if this CPU has fast ones and torch's threads can run them."""
     level = library.chosen_level()
-    return library.load(level) if level and level != "plain" and _parallel() else None
+    return library.load(level) if level and level != "plain" and _openmp() else None
 
 
 @cache
-def _parallel() -> Callable[..., None] | None:
-    """Return OpenMP's call that runs a function on each of torch's own threads."""
-    return getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+def _openmp() -> ctypes.CDLL | None:
+    """Return the OpenMP library that has torch's own threads, if it has GNU's calls."""
+    functions = ctypes.CDLL(torch._C.__file__)
+    return functions if hasattr(functions, "GOMP_parallel") else None
+
+
+@cache
+def _thread_functions(openmp: ctypes.CDLL) -> list[c_void_p]:
+    functions = openmp.omp_get_thread_num, openmp.omp_get_num_threads
+    return [ctypes.cast(function, c_void_p) for function in functions]
+
+
+def run_on_threads(kernel: str, arguments: ctypes.Structure) -> None:
+    """Call a kernel on each of torch's threads, and wait for them all."""
+    openmp = _openmp()
+    assert openmp
+    arguments.thread, arguments.threads = _thread_functions(openmp)
+    function = getattr(kernels(), kernel)
+    openmp.GOMP_parallel(function, ctypes.byref(arguments), torch.get_num_threads(), 0)
 
 
 def supports(size: int, device: torch.device, dtype: torch.dtype) -> bool:
@@ -90,7 +111,7 @@ def supports(size: int, device: torch.device, dtype: torch.dtype) -> bool:
 
 
 def _run(kernel: str, arguments: ctypes.Structure, **matrices: Tensor | None) -> None:
-    """Run a kernel on torch's threads. Each matrix has a row for each token."""
+    """Run a kernel on matrices that have a row for each token."""
     dtypes = set()
     for name, matrix in matrices.items():
         if matrix is not None:
@@ -98,10 +119,8 @@ def _run(kernel: str, arguments: ctypes.Structure, **matrices: Tensor | None) ->
             setattr(arguments, name, (matrix.data_ptr(), matrix.stride(0)))
             dtypes.add(matrix.dtype)
     (dtype,) = dtypes
-    parallel = _parallel()
-    assert parallel
     arguments.bfloat16 = dtype == torch.bfloat16
-    parallel(getattr(kernels(), kernel), ctypes.byref(arguments), torch.get_num_threads(), 0)
+    run_on_threads(kernel, arguments)
 
 
 class _FusedAttention(torch.autograd.Function):

@@ -12,6 +12,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from nmt_cli.cores import default_threads
 from nmt_cli.errors import NmtError, option
+from nmt_cli.model import fused, int16
+from nmt_cli.model.functional import Arithmetic
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -84,6 +86,19 @@ def fastest_float(device: torch.device) -> str:
         if cpu.get("avx512_bf16") or cpu.get("amx_bf16"):
             return "bf16"
     return "fp32"
+
+
+def fastest_training(device: torch.device) -> str:
+    """Return the precision that trains fastest, which on some CPUs is no float."""
+    precision = fastest_float(device)
+    kernels = fused.kernels() if device.type == "cpu" and precision == "fp32" else None
+    return "int16" if kernels and kernels.has_fast_int16() else precision
+
+
+def arithmetic(precision: str) -> Arithmetic:
+    if precision == "int16":
+        return Arithmetic(torch.float32, int16.multiply)
+    return Arithmetic(DTYPES[precision])
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:

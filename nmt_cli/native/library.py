@@ -17,8 +17,9 @@ class Library:
         self.run, self.help = functions.nmt_run, functions.nmt_help
         self.run.restype = self.help.restype = None
         self.attend, self.add_norm = functions.nmt_attend, functions.nmt_add_norm
-        self.cross_entropy = functions.nmt_cross_entropy
+        self.cross_entropy, self.multiply = functions.nmt_cross_entropy, functions.nmt_multiply
         self.best_level = functions.nmt_best_level
+        self.has_fast_int16 = functions.nmt_has_fast_int16
         self.short_sum_words: int = functions.nmt_short_sum_words()
 
 

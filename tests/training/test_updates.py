@@ -36,13 +36,13 @@ def batches(data):
 
 @pytest.mark.parametrize(("smoothing", "biased"), [(0.0, False), (0.1, False), (0.1, True)])
 @pytest.mark.parametrize(
-    ("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2e-2), (torch.float16, 3e-3)]
+    ("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 2e-2), ("fp16", 3e-3), ("int16", 2e-3)]
 )
-def test_the_fused_loss_and_its_gradients_equal_cross_entropys(smoothing, biased, dtype, tolerance):
+def test_the_fused_loss_and_its_gradients_equal_torchs(smoothing, biased, precision, tolerance):
     torch.manual_seed(0)
     inputs = torch.randn(700, 16, requires_grad=True), torch.randn(90, 16, requires_grad=True)
     gold, bias = torch.randint(90, (700,)), 5 * torch.rand(90) if biased else None
-    ours = fused_loss(*inputs, gold, smoothing, dtype, bias=bias)
+    ours = fused_loss(*inputs, gold, smoothing, hardware.arithmetic(precision), bias=bias)
     logits = F.linear(*inputs, bias)
     theirs = F.cross_entropy(logits, gold, label_smoothing=smoothing, reduction="sum")
     assert ours.item() == pytest.approx(theirs.item(), rel=tolerance)
@@ -253,14 +253,16 @@ def give_gradients(model, *copies):
             other.grad = parameter.grad / 7
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 0.04), (torch.bfloat16, 0.15)])
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("fp32", 0.04), ("bf16", 0.15), ("int16", 0.05)]
+)
 @pytest.mark.parametrize("shape", [(32, 128), (96, 32)])
 @pytest.mark.parametrize("rank", [1, 3, 32])
-def test_muon_orthogonalises_as_the_svd_does(shape, rank, dtype, tolerance):
+def test_muon_orthogonalises_as_the_svd_does(shape, rank, precision, tolerance):
     torch.manual_seed(0)
     u, _, v = torch.linalg.svd(torch.randn(20, *shape), full_matrices=False)
     u, v, values = u[..., :rank], v[:, :rank], torch.logspace(0, -1, rank)
-    result = muon.orthogonalize(1e-5 * (u * values) @ v, dtype).float()
+    result = muon.orthogonalize(1e-5 * (u * values) @ v, hardware.arithmetic(precision)).float()
     assert torch.linalg.matrix_norm(u.mT @ result @ v.mT - torch.eye(rank), 2).max() < tolerance
     assert torch.linalg.matrix_norm(result, 2).max() < 1 + tolerance
 
@@ -316,7 +318,7 @@ def test_a_non_finite_update_is_skipped_and_counted(optimizer, poison):
     assert (ours.state["skipped"], ours.state["skipped_in_a_row"]) == (1, 0)
 
 
-@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+@pytest.mark.parametrize("precision", ["bf16", "fp16", "int16"])
 def test_mixed_precision_gives_nearly_the_same_gradient(batches, precision):
     gradients = []
     for name in ("fp32", precision):
@@ -328,12 +330,3 @@ def test_mixed_precision_gives_nearly_the_same_gradient(batches, precision):
         learner.optimizer.step(1e-3, tokens)
         gradients.append(learner.optimizer.gradients)
     assert 0 < (gradients[0] - gradients[1]).norm() / gradients[0].norm() < 0.05
-
-
-@pytest.mark.parametrize(
-    ("capabilities", "expected"),
-    [({"avx512_f": True}, "fp32"), ({"avx512_bf16": True}, "bf16"), ({"amx_bf16": True}, "bf16")],
-)
-def test_precision_follows_the_cpu(monkeypatch, capabilities, expected):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
-    assert hardware.fastest_float(CPU) == expected

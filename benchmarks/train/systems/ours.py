@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.train.corpus import NMT, Corpus, read_lines, write_lines
-from benchmarks.train.machine import FASTEST_FLOAT
 from benchmarks.train.process import Command, options
 from benchmarks.train.task import NEVER, Mark, Model, Task
 from nmt_cli.reporting import TrainingRow
@@ -12,7 +11,7 @@ from nmt_cli.store.checkpoint import load_config
 from nmt_cli.store.metrics_log import read_metrics
 from nmt_cli.training.plan.presets import PRESETS
 
-SAMPLED = "sampled-softmax"
+SAMPLED, FULL, FULL_IN_FP32 = "sampled-softmax", "full-softmax", "fp32"
 
 
 class Ours:
@@ -21,14 +20,15 @@ class Ours:
     def __init__(self, extra: Sequence[str]) -> None:
         self.extra = extra
         self.environment: dict[str, object] = {}
-        # The first does the peers' arithmetic. The second is what `tiny` and `small` choose.
-        self.variants = [FASTEST_FLOAT, SAMPLED]
+        # The small presets sample the softmax. The peers have a full one, and most have only fp32.
+        self.variants = [SAMPLED, FULL, FULL_IN_FP32]
 
     def endless(self, task: Task) -> Command:
         values = {"preset": task.preset, "batch-tokens": task.model.batch_tokens}
         values |= {"dropout-ramp": 0}  # The peers pay for dropout from the first update.
         negatives = PRESETS[task.preset].negatives or PRESETS["small"].negatives
         values["negatives"] = negatives if task.variant == SAMPLED else 0
+        values["precision"] = "fp32" if task.variant == FULL_IN_FP32 else "auto"
         never = dict.fromkeys(["max-steps", "valid-every", "save-every"], NEVER)
         return self._train(task.corpus, task.folder, values | never)
 

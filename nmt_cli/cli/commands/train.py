@@ -96,7 +96,12 @@ def _overrides(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--devices", type=POSITIVE, default=1, metavar="N", help="GPUs, or processes on a CPU."
 )
-@options.precision
+@click.option(
+    "--precision",
+    type=click.Choice(("auto", "fp32", "bf16", "fp16", "int16")),
+    default="auto",
+    help="auto follows the hardware. int16 is for a CPU.",
+)
 @options.threads
 @options.seed
 @click.option(

@@ -52,3 +52,14 @@ EXPORT int nmt_best_level(void) { return 1; }
 #define pause_core() (void)0
 EXPORT int nmt_best_level(void) { return 0; }
 #endif
+
+// AMD's cores from Zen 3 on, family 0x19, multiply and add int16 at twice the rate of fp32. Earlier
+// ones, and Intel's without VNNI, lack the execution units to gain what the rounding costs.
+EXPORT int nmt_has_fast_int16(void) {
+#if defined(__x86_64__)
+    unsigned a, b, c, d;
+    return __get_cpuid(1, &a, &b, &c, &d) && (a >> 8 & 0xf) + (a >> 20 & 0xff) >= 0x19;
+#else
+    return 0;
+#endif
+}

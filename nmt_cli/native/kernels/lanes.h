@@ -57,3 +57,18 @@ INLINE int list_lanes(int32_t *list, int first, ints mask) {
     return count;
 #endif
 }
+
+// Each word is a pair of int16. Add the dot product of each lane's pair with `pair` to that lane's sum.
+INLINE ints add_pair_products(ints sums, ints pairs, int32_t pair) {
+#if defined(__AVX2__) && defined(__FMA__)
+    union { ints whole; __m256i halves[2]; } parts = {pairs}, totals = {sums};
+    UNROLLED for (int i = 0; i < 2; i++) {
+        __m256i total = _mm256_add_epi32(totals.halves[i], _mm256_madd_epi16(parts.halves[i], _mm256_set1_epi32(pair)));
+        __asm__("" : "+x"(total));  // The compiler would regroup the sums, and run out of registers.
+        totals.halves[i] = total;
+    }
+    return totals.whole;
+#else
+    return sums + ((ints)((words)pairs << 16) >> 16) * (int16_t)pair + (pairs >> 16) * (pair >> 16);
+#endif
+}

@@ -2,4 +2,5 @@
 #include "decoding/run.h"
 #include "training/attention.h"
 #include "training/norm.h"
+#include "training/product.h"
 #include "training/softmax.h"

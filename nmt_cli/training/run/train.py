@@ -27,6 +27,7 @@ from nmt_cli.training.plan.presets import FINE_TUNE
 from nmt_cli.training.plan.state import RunState
 from nmt_cli.training.run.loop import prepare_learner, run_updates
 from nmt_cli.training.run.monitor import Monitor
+from nmt_cli.training.run.precision import choose_precision
 from nmt_cli.training.run.restore import check_folders, find_start, last_checkpoint
 from nmt_cli.training.run.saving import Saver
 from nmt_cli.training.run.validation import Validator
@@ -121,20 +122,7 @@ def build_learner(
     shape: Architecture | None = None,
 ) -> Learner:
     """Build a learner with new weights, in `shape` or else in the recipe's shape."""
-    if job.precision == "int8":
-        raise NmtError(
-            f"{option('precision', 'int8')} is for decoding. Train in auto, fp32, bf16 or fp16."
-        )
-    precision = hardware.fastest_float(device) if job.precision == "auto" else job.precision
-    if precision == "fp16" and shape and shape.overflows_fp16:
-        if job.precision == "auto":
-            precision = "fp32"
-        else:
-            reporter.warn(f"This model overflows in fp16. Use {option('precision', 'auto')}.")
-    if device.type == "cpu" and precision not in ("fp32", hardware.fastest_float(device)):
-        reporter.warn(
-            f"{precision} is likely to be slower on this CPU than {option('precision', 'auto')}."
-        )
+    precision = choose_precision(job, device, shape, reporter)
     recipe, subwords = plan.recipe, data.subwords()
     sides = data.sentences("source"), data.sentences("target")
     mixture = None

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from nmt_cli.errors import NmtError, is_out_of_memory, option
-from nmt_cli.model import fused, hardware
+from nmt_cli.model import fused, hardware, int16
 from nmt_cli.model.functional import lookup
 from nmt_cli.model.layout import Sentences
 from nmt_cli.model.transformer import Transformer
@@ -42,6 +42,9 @@ class Learner:
         self.precision, self.reporter = precision, reporter
         self.device = model.embedding.device
         self.optimizer = Optimizer(model, recipe, precision)
+        self._arithmetic = hardware.arithmetic(precision)
+        if precision == "int16":
+            int16.convert(model)
         self._strength = 1.0
         self._longest = int(batches.longest.max())
         self.micro_tokens = self._whole_batch()
@@ -126,7 +129,7 @@ class Learner:
     @property
     def _ragged(self) -> bool:
         """Whether the CPU's fused attention serves this run."""
-        shape, dtype = self.model.shape, hardware.DTYPES[self.precision]
+        shape, dtype = self.model.shape, self._arithmetic.dtype
         if self._compiled or shape.relative_buckets or self._longest > fused.LONGEST:
             return False
         return fused.supports(shape.attention_width // shape.heads, self.device, dtype)
@@ -146,8 +149,8 @@ class Learner:
             weight, gold = lookup(weight, ids), sample.gold
             bias = correction if bias is None else correction + bias.index_select(0, ids)
         gold = hardware.send(gold, self.device)
-        smoothing, dtype = self.recipe.label_smoothing, hardware.DTYPES[self.precision]
-        loss = fused_loss(states[: len(gold)], weight, gold, smoothing, dtype, self._chunk, bias)
+        states, smoothing = states[: len(gold)], self.recipe.label_smoothing
+        loss = fused_loss(states, weight, gold, smoothing, self._arithmetic, self._chunk, bias)
         (loss * self.optimizer.loss_scale).backward()
         if len(self._masked) and (gradient := self.model.embedding.grad) is not None:
             # Other toolkits assume that the start token's embedding stays zero.

@@ -12,20 +12,26 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from nmt_cli.model import fused
+from nmt_cli.model.functional import FP32, Arithmetic, Multiply
 
 _ROW_MULTIPLE = 32  # A chunk's rows are padded to this, so that few shapes occur.
 _VOCAB_MULTIPLE = 16  # The fastest kernels of a GPU and of a CPU need rows of such a length.
 _CPU_LOGITS = 1 << 20  # This many stay in a CPU's cache.
 
-Chunk = Callable[[Tensor, Tensor, Tensor | None, Tensor, float], tuple[Tensor, Tensor]]
+Chunk = Callable[[Tensor, Tensor, Tensor | None, Tensor, float, Multiply], tuple[Tensor, Tensor]]
 
 
 def softmax_chunk(
-    states: Tensor, weight: Tensor, bias: Tensor | None, gold: Tensor, confidence: float
+    states: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    gold: Tensor,
+    confidence: float,
+    multiply: Multiply,
 ) -> tuple[Tensor, Tensor]:
     """Return each row's -log p(gold), and softmax - confidence * one_hot(gold)."""
     if bias is not None and fused.supports(len(weight), states.device, states.dtype):
-        errors = states @ weight.T
+        errors = multiply(states, weight.T)
         return fused.cross_entropy_(errors, bias, gold, confidence), errors
     logits = F.linear(states, weight, None if bias is None else bias.to(states.dtype))
     wide = torch.float32 if logits.dtype == torch.float16 else None  # Small values would vanish.
@@ -46,12 +52,12 @@ class _FusedLoss(torch.autograd.Function):
         bias: Tensor | None,
         gold: Tensor,
         smoothing: float,
-        dtype: torch.dtype,
+        arithmetic: Arithmetic,
         rows: int,
         chunk: Chunk,
     ) -> Tensor:
         # Smoothing moves a share of each target from its gold row to the mean row. That part is
-        # linear in the states, so it needs no logits, and keeps fp32 under any `dtype`.
+        # linear in the states, so it needs no logits, and keeps fp32 in any arithmetic.
         scored = torch.ones_like(weight[:, 0]) if bias is None else bias.isfinite().float()
         share = scored / scored.sum()
         mean = share @ weight
@@ -63,21 +69,20 @@ class _FusedLoss(torch.autograd.Function):
             mean_bias = share @ bias.nan_to_num(0, 0, 0)
             loss += smoothing * (bias.index_select(0, gold) - mean_bias).sum()
 
+        dtype, multiply = arithmetic
         narrow = weight.to(dtype)
         for start in range(0, len(states), rows):
             part = slice(start, start + rows)
             size = len(gold[part])
             extra = -size % _ROW_MULTIPLE  # Rows of zeros add nothing to the weight's gradient.
             x = F.pad(states[part].to(dtype), (0, 0, 0, extra))
-            nll, errors = chunk(x, narrow, bias, F.pad(gold[part], (0, extra)), 1 - smoothing)
+            padded_gold = F.pad(gold[part], (0, extra))
+            nll, errors = chunk(x, narrow, bias, padded_gold, 1 - smoothing, multiply)
             loss += nll[:size].sum()
-            states_gradient[part] += (errors @ narrow)[:size]
+            states_gradient[part] += multiply(errors, narrow)[:size]
             if bias_gradient is not None:
                 bias_gradient += errors[:size].sum(0, dtype=torch.float32)
-            if dtype == torch.float32:
-                weight_gradient.addmm_(errors.T, x)
-            else:
-                weight_gradient += errors.T @ x
+            multiply(errors.T, x, weight_gradient)
         ctx.save_for_backward(states_gradient, weight_gradient, bias_gradient)
         return loss
 
@@ -91,14 +96,13 @@ def fused_loss(
     weight: Tensor,
     gold: Tensor,
     smoothing: float,
-    dtype: torch.dtype = torch.float32,
+    arithmetic: Arithmetic = FP32,
     chunk: Chunk = softmax_chunk,
     bias: Tensor | None = None,
 ) -> Tensor:
     """Return the summed, label-smoothed cross-entropy of `F.linear(states, weight, bias)`.
 
-    A bias of -inf keeps a token out of the smoothing too. The matrix products run in `dtype`.
-    Call it outside autocast.
+    A bias of -inf keeps a token out of the smoothing too. Call it outside autocast.
     """
     if (extra := -len(weight) % _VOCAB_MULTIPLE) or states.is_cpu:
         bias = weight.new_zeros(len(weight)) if bias is None else bias
@@ -106,4 +110,4 @@ def fused_loss(
         weight, bias = F.pad(weight, (0, 0, 0, extra)), F.pad(bias, (0, extra), value=-torch.inf)
     rows = 256 * max(1, _CPU_LOGITS // len(weight) // 256) if states.is_cpu else 4096
     apply: Callable[..., Tensor] = _FusedLoss.apply
-    return apply(states.float(), weight, bias, gold, smoothing, dtype, rows, chunk)
+    return apply(states.float(), weight, bias, gold, smoothing, arithmetic, rows, chunk)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from nmt_cli.model.functional import Arithmetic
+
 MOMENTUM = 0.95
 # Each step is the odd quintic nearest to 1 on the range that the step before left (Amsel et al.
 # 2025). The three take every singular value from 0.03 up to within 4% of 1.
@@ -14,12 +16,12 @@ _NEWTON_SCHULZ = (
 _MARGIN = 1.03  # Rounding must not leave a singular value above 1, where the quintics explode.
 
 
-def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
+def orthogonalize(matrices: Tensor, arithmetic: Arithmetic) -> Tensor:
     """Push the singular values of each of [n, rows, columns] towards 1."""
     tall = matrices.size(1) > matrices.size(2)
-    x = matrices.to(dtype)
+    x, multiply = matrices.to(arithmetic.dtype), arithmetic.multiply
     for step, (a, b, c) in enumerate(_NEWTON_SCHULZ):
-        gram = x.mT @ x if tall else x @ x.mT
+        gram = multiply(x.mT, x) if tall else multiply(x, x.mT)
         if step == 0:  # The Gram matrix's norm bounds the largest value more tightly than x's.
             bound = _MARGIN * gram.norm(dim=(1, 2), keepdim=True).clamp_min(1e-20)
             gram /= bound
@@ -28,7 +30,7 @@ def orthogonalize(matrices: Tensor, dtype: torch.dtype) -> Tensor:
         factor.diagonal(0, 1, 2).add_(a)
         if step == 0:
             factor *= bound.rsqrt()
-        x = x @ factor if tall else factor @ x
+        x = multiply(x, factor) if tall else multiply(factor, x)
     return x
 
 
@@ -39,11 +41,11 @@ def muon_step(
     rate: Tensor,
     blend: Tensor,
     weight_decay: float,
-    dtype: torch.dtype,
+    arithmetic: Arithmetic,
 ) -> None:
     """Update [n, rows, columns] in place. With `rate` and `blend` at zero, nothing changes."""
     momentum.lerp_(gradients, blend * (1 - MOMENTUM))
-    update = orthogonalize(gradients.lerp(momentum, MOMENTUM), dtype)
+    update = orthogonalize(gradients.lerp(momentum, MOMENTUM), arithmetic)
     # This scale gives the update the size of Adam's (Liu et al. 2025), so one rate serves both.
     scale = 0.2 * max(weights.shape[1:]) ** 0.5
     weights.mul_(1 - rate * weight_decay).addcmul_(update, rate, value=-scale)

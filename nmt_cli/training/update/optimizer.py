@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
+from nmt_cli.model import hardware
 from nmt_cli.model.transformer import Transformer
 from nmt_cli.store.training_record import Recipe
 from nmt_cli.training.update.muon import muon_step
@@ -26,7 +27,7 @@ class Optimizer:
     def __init__(self, model: Transformer, recipe: Recipe, precision: str) -> None:
         self.recipe = recipe
         self.scaled = precision == "fp16"
-        self.muon_dtype = torch.bfloat16 if precision == "bf16" else torch.float32
+        self.arithmetic = hardware.arithmetic("fp32" if precision == "fp16" else precision)
 
         def group_of(parameter: Tensor) -> str:
             if parameter.dim() == 1:
@@ -81,7 +82,7 @@ class Optimizer:
             if name.startswith("muon"):
                 momentum = self.state[f"{name}.momentum"]
                 muon_step(
-                    weights, gradients, momentum, rate * applied, applied, decay, self.muon_dtype
+                    weights, gradients, momentum, rate * applied, applied, decay, self.arithmetic
                 )
             else:
                 self._adam_step(name, rate, decay, applied)

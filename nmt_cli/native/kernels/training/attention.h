@@ -22,7 +22,6 @@ typedef struct {
     Matrix of_query, of_key, of_value;
     float *scratch;  // Each thread takes `Head`'s arrays from it. fused.py makes room for them.
     int32_t most_keys;  // It is a multiple of 16.
-    _Atomic int32_t threads;
 } Attention;
 
 // A head's rows as floats. The first four are [most_keys, size], the next two [most_keys, 16], and
@@ -57,21 +56,6 @@ INLINE void write_head(const float *in, Matrix matrix, int bfloat16, long first,
     for (int row = 0; row < rows; row++)
         for (int at = 0; at < size; at += LANES)
             write_vector(matrix, bfloat16, first + row, column + at, AT(in + row * size + at));
-}
-
-// Turn [16, size] into [size, 16].
-INLINE void transpose(float *out, const float *in, int size) {
-    for (int at = 0; at < size; at += LANES) {
-        floats x[LANES];
-        UNROLLED for (int i = 0; i < LANES; i++) x[i] = AT(in + i * size + at);
-#define EXCHANGE(n)                                                        \
-    UNROLLED for (int i = 0; i < LANES; i++) if (!(i & n)) {               \
-        floats upper = where((LANE & n) == 0, x[i], SWAP(x[i + n], n));    \
-        x[i + n] = where((LANE & n) == 0, SWAP(x[i], n), x[i + n]), x[i] = upper; \
-    }
-        EXCHANGE(8) EXCHANGE(4) EXCHANGE(2) EXCHANGE(1)
-        UNROLLED for (int i = 0; i < LANES; i++) AT(out + (at + i) * LANES) = x[i];
-    }
 }
 
 // Give each key its weights for the 16 queries from position `first` on.
@@ -129,10 +113,10 @@ INLINE void attend_in_sentence(const Attention *a, Head h, long sentence, long c
 EXPORT void nmt_attend(Attention *shared) {
     const Attention a = *shared;
     long rows = (long)a.most_keys * a.size, lanes = a.most_keys * LANES, block = LANES * a.size;
-    float *own = a.scratch + shared->threads++ * (4 * rows + 2 * lanes + 4 * block), *blocks = own + 4 * rows + 2 * lanes;
+    float *own = a.scratch + a.work.thread() * (4 * rows + 2 * lanes + 4 * block), *blocks = own + 4 * rows + 2 * lanes;
     Head h = {own,    own + rows,     own + 2 * rows,     own + 3 * rows,    own + 4 * rows, own + 4 * rows + lanes,
               blocks, blocks + block, blocks + 2 * block, blocks + 3 * block};
-    EACH_ITEM(sentence, shared->work)
+    EACH_ITEM(sentence, a.work)
         for (long column = 0; column < a.heads * a.size; column += a.size) {
             if (a.size == 32) attend_in_sentence(&a, h, sentence, column, a.work.bfloat16, 32);
             else attend_in_sentence(&a, h, sentence, column, a.work.bfloat16, a.size);

@@ -66,7 +66,7 @@ INLINE void add_norm_rows(const AddNorm *n, int bfloat16, int width, long item, 
 // A row of the smallest preset's width stays in registers.
 EXPORT void nmt_add_norm(AddNorm *shared) {
     const AddNorm n = *shared;
-    EACH_ITEM(item, shared->work) {
+    EACH_ITEM(item, n.work) {
         float short_row[128], *long_row = n.sums + (3 * item + 2) * n.width;
         if (n.width != 128) add_norm_rows(&n, n.work.bfloat16, n.width, item, long_row);
         else if (n.work.bfloat16) add_norm_rows(&n, 1, 128, item, short_row);

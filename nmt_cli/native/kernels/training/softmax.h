@@ -30,7 +30,7 @@ INLINE void softmax_row(const CrossEntropy *s, int bfloat16, long row, float *ow
 
 EXPORT void nmt_cross_entropy(CrossEntropy *shared) {
     const CrossEntropy s = *shared;
-    EACH_ITEM(item, shared->work)
+    EACH_ITEM(item, s.work)
         for (long row = s.rows * item / s.work.items; row < s.rows * (item + 1) / s.work.items; row++) {
             if (s.work.bfloat16) softmax_row(&s, 1, row, s.scratch + item * s.tokens);
             else softmax_row(&s, 0, row, s.scratch + item * s.tokens);

@@ -1,10 +1,9 @@
 // What the kernels for training share: torch's matrices, in fp32 or bfloat16, and torch's threads.
 //
-// Each of torch's threads calls an entry point, and takes items until none is left. What an item
-// gives does not depend on the thread, so a run can be repeated bit for bit.
+// Each of torch's threads calls an entry point, and takes an equal run of the items. So a core
+// mostly reads rows that it wrote itself. What an item gives does not depend on the thread, so a
+// run can be repeated bit for bit.
 #pragma once
-#include <stdatomic.h>
-
 #include "../cpu.h"
 #include "../vector.h"
 
@@ -18,10 +17,13 @@ typedef struct {
 typedef struct {
     int32_t bfloat16;  // Otherwise the matrices are fp32.
     int32_t items;
-    _Atomic int32_t taken;
+    int (*thread)(void), (*threads)(void);  // These are OpenMP's number of this thread, and count of all.
 } Work;
 
-#define EACH_ITEM(item, work) for (long item; (item = (work).taken++) < (work).items;)
+INLINE long first_item(Work work, long thread) { return work.items * thread / work.threads(); }
+
+#define EACH_ITEM(item, work) \
+    for (long item = first_item(work, (work).thread()), end_ = first_item(work, (work).thread() + 1); item < end_; item++)
 
 INLINE floats read_vector(Matrix matrix, int bfloat16, long row, long column) {
     long at = row * matrix.stride + column;
@@ -35,4 +37,19 @@ INLINE void write_vector(Matrix matrix, int bfloat16, long row, long column, flo
     words rounded = ((words)x + 0x7fff + ((words)x >> 16 & 1)) >> 16;
     if (bfloat16) *(halves *)((uint16_t *)matrix.data + at) = __builtin_convertvector(rounded, halves);
     else AT((float *)matrix.data + at) = x;
+}
+
+// Turn [16, size] into [size, 16].
+INLINE void transpose(float *out, const float *in, int size) {
+    for (int at = 0; at < size; at += LANES) {
+        floats x[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++) x[i] = AT(in + i * size + at);
+#define EXCHANGE(n)                                                        \
+    UNROLLED for (int i = 0; i < LANES; i++) if (!(i & n)) {               \
+        floats upper = where((LANE & n) == 0, x[i], SWAP(x[i + n], n));    \
+        x[i + n] = where((LANE & n) == 0, SWAP(x[i], n), x[i + n]), x[i] = upper; \
+    }
+        EXCHANGE(8) EXCHANGE(4) EXCHANGE(2) EXCHANGE(1)
+        UNROLLED for (int i = 0; i < LANES; i++) AT(out + (at + i) * LANES) = x[i];
+    }
 }
