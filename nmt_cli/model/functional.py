@@ -19,7 +19,7 @@ Mask = Tensor | Callable[[slice], Tensor] | fused.SentenceBounds | None
 
 
 class Multiply(Protocol):
-    """A function such as `multiply`."""
+    """This is the signature of `multiply`."""
 
     def __call__(self, left: Tensor, right: Tensor, total: Tensor | None = None) -> Tensor: ...
 

@@ -21,7 +21,7 @@ LONGEST = 512  # torch's own attention is as fast on longer sentences.
 _ITEMS = 16  # The rows are shared out in this many parts, whatever the number of threads.
 _DTYPES = torch.float32, torch.bfloat16
 # Each kernel's structure starts with these fields.
-WORK = *fields(c_int32, "bfloat16 items"), *fields(c_void_p, "thread threads")
+WORK = *fields(c_int32, "bfloat16 items"), *fields(c_void_p, "thread_number thread_count")
 
 
 class SentenceBounds(NamedTuple):
@@ -78,7 +78,7 @@ def kernels() -> Library | None:
 
 @cache
 def _openmp() -> ctypes.CDLL | None:
-    """Return the OpenMP library that has torch's own threads, if it has GNU's calls."""
+    """Return torch's OpenMP library, or None if it lacks GOMP_parallel."""
     functions = ctypes.CDLL(torch._C.__file__)
     return functions if hasattr(functions, "GOMP_parallel") else None
 
@@ -93,7 +93,7 @@ def run_on_threads(kernel: str, arguments: ctypes.Structure) -> None:
     """Call a kernel on each of torch's threads, and wait for them all."""
     openmp = _openmp()
     assert openmp
-    arguments.thread, arguments.threads = _thread_functions(openmp)
+    arguments.thread_number, arguments.thread_count = _thread_functions(openmp)
     function = getattr(kernels(), kernel)
     openmp.GOMP_parallel(function, ctypes.byref(arguments), torch.get_num_threads(), 0)
 

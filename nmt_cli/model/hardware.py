@@ -88,8 +88,8 @@ def fastest_float(device: torch.device) -> str:
     return "fp32"
 
 
-def fastest_training(device: torch.device) -> str:
-    """Return the precision that trains fastest, which on some CPUs is no float."""
+def fastest_in_training(device: torch.device) -> str:
+    """Return the precision that trains fastest, which on some CPUs is int16."""
     precision = fastest_float(device)
     kernels = fused.kernels() if device.type == "cpu" and precision == "fp32" else None
     return "int16" if kernels and kernels.has_fast_int16() else precision

@@ -17,7 +17,8 @@ from torch.nn import functional as F
 from nmt_cli.model import functional, fused
 from nmt_cli.native.library import fields
 
-_SCRATCH = 33 * 129 * fused.LANES  # In floats. An item keeps 33 of product.h's strips.
+# Each thread needs this many floats: 33 of product.h's strips, of 129 vectors each.
+_SCRATCH = 33 * 129 * fused.LANES
 
 
 class _Stack(ctypes.Structure):
@@ -34,16 +35,16 @@ class _Product(ctypes.Structure):
 
 
 def multiply(left: Tensor, right: Tensor, total: Tensor | None = None) -> Tensor:
-    """Do as `functional.multiply` does, for two matrices or two stacks of them."""
+    """Do as `functional.multiply` does. Without a `total`, it also takes two stacks."""
     if not _fits(left, right):
         return functional.multiply(left, right, total)
     return _multiply(left, right, addend=total, result=total)
 
 
 def _fits(left: Tensor, right: Tensor) -> bool:
-    """Tell whether the kernel takes these sizes. A batch's tokens are padded to such a size."""
+    """Tell whether the kernel can run, and every size is a multiple of 16, as a batch's is."""
     sizes = *left.shape[-2:], right.size(-1)
-    return all(size and size % fused.LANES == 0 for size in sizes)
+    return bool(fused.kernels()) and all(size and size % fused.LANES == 0 for size in sizes)
 
 
 def _multiply(
@@ -55,6 +56,7 @@ def _multiply(
     matrices, columns = math.prod(stacked), right.size(-1)
     threads = torch.get_num_threads()
     result = left.new_empty(*stacked, rows, columns) if result is None else result
+    assert right.shape == (*stacked, terms, columns) and result.shape == (*stacked, rows, columns)
     assert left.dtype == right.dtype == result.dtype == torch.float32 and result.stride(-1) == 1
     scratch = torch.empty(threads, _SCRATCH)
     arguments = _Product(
@@ -80,7 +82,7 @@ def _stack(x: Tensor) -> tuple[int, ...]:
 
 @cache
 def _column_shares(rows: int, columns: int, threads: int) -> int:
-    """Split the result among the threads so that each has the fewest rows and columns to round."""
+    """Return how many shares to cut the columns into, so that each thread rounds the least."""
     divisors = (n for n in range(1, threads + 1) if threads % n == 0)
     return min(divisors, key=lambda n: rows * n / threads + columns / n)
 

@@ -22,7 +22,7 @@ def error(found, expected):
 
 
 def matrix(rows, columns, stacked, transposed):
-    """Cut it from a larger one, so that its rows do not follow each other."""
+    """Return a slice of a larger matrix, so that it is not contiguous."""
     x = torch.randn(*stacked, max(rows, columns) + 3, max(rows, columns) + 3)
     return (x.mT if transposed else x)[..., :rows, :columns]
 

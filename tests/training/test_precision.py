@@ -34,9 +34,10 @@ def test_auto_follows_the_cpu(monkeypatch, capability, fast_int16, compiled, exp
 
 
 def test_int16_is_refused_where_its_kernel_cannot_run(monkeypatch):
-    for settings in {"device": "meta"}, {"compile": True}:
-        with pytest.raises(NmtError, match="native kernels"):
-            chosen(precision="int16", **settings)
+    with pytest.raises(NmtError, match="is for a CPU"):
+        chosen("meta", precision="int16")
+    with pytest.raises(NmtError, match="does not work with"):
+        chosen(precision="int16", compile=True)
     monkeypatch.setattr(fused, "kernels", lambda: None)
     with pytest.raises(NmtError, match="native kernels"):
         chosen(precision="int16")

@@ -20,7 +20,7 @@ class Ours:
     def __init__(self, extra: Sequence[str]) -> None:
         self.extra = extra
         self.environment: dict[str, object] = {}
-        # The small presets sample the softmax. The peers have a full one, and most have only fp32.
+        # Our small presets sample the softmax. The peers do not, and most run only in fp32.
         self.variants = [SAMPLED, FULL, FULL_IN_FP32]
 
     def endless(self, task: Task) -> Command:

@@ -53,8 +53,8 @@ EXPORT int nmt_best_level(void) { return 1; }
 EXPORT int nmt_best_level(void) { return 0; }
 #endif
 
-// AMD's cores from Zen 3 on, family 0x19, multiply and add int16 at twice the rate of fp32. Earlier
-// ones, and Intel's without VNNI, lack the execution units to gain what the rounding costs.
+// AMD's cores from Zen 3 on, family 0x19, multiply and add int16 at twice the rate of fp32. Other
+// x86 cores have fewer vector units for that, and have not been timed.
 EXPORT int nmt_has_fast_int16(void) {
 #if defined(__x86_64__)
     unsigned a, b, c, d;

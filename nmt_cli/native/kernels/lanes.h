@@ -64,7 +64,7 @@ INLINE ints add_pair_products(ints sums, ints pairs, int32_t pair) {
     union { ints whole; __m256i halves[2]; } parts = {pairs}, totals = {sums};
     UNROLLED for (int i = 0; i < 2; i++) {
         __m256i total = _mm256_add_epi32(totals.halves[i], _mm256_madd_epi16(parts.halves[i], _mm256_set1_epi32(pair)));
-        __asm__("" : "+x"(total));  // The compiler would regroup the sums, and run out of registers.
+        __asm__("" : "+x"(total));  // This stops the compiler from regrouping the sums, which spills registers.
         totals.halves[i] = total;
     }
     return totals.whole;

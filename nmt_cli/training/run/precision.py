@@ -13,15 +13,18 @@ def choose_precision(
     job: TrainingJob, device: torch.device, shape: Architecture | None, reporter: Reporter
 ) -> str:
     """`shape` is that of the model which is resumed or fine-tuned."""
-    fastest = hardware.fastest_float(device) if job.compile else hardware.fastest_training(device)
+    fastest = (hardware.fastest_float if job.compile else hardware.fastest_in_training)(device)
     overflows_fp16 = shape is not None and shape.overflows_fp16
     if job.precision == "auto":
         return "fp32" if fastest == "fp16" and overflows_fp16 else fastest
     given, auto = option("precision", job.precision), option("precision", "auto")
-    if job.precision == "int16" and (job.compile or device.type != "cpu" or not fused.kernels()):
-        raise NmtError(
-            f"{given} needs the native kernels of a CPU, and cannot be compiled. Use {auto}."
-        )
+    if job.precision == "int16":
+        if device.type != "cpu":
+            raise NmtError(f"{given} is for a CPU. Use {auto}, or {option('device', 'cpu')}.")
+        if job.compile:
+            raise NmtError(f"{given} does not work with {option('compile')}. Use {auto}.")
+        if not fused.kernels():
+            raise NmtError(f"{given} needs the native kernels, which do not run here. Use {auto}.")
     if job.precision == "fp16" and overflows_fp16:
         reporter.warn(f"This model overflows in fp16. Use {auto}.")
     if device.type == "cpu" and job.precision not in ("fp32", fastest):

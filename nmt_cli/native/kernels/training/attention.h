@@ -113,7 +113,7 @@ INLINE void attend_in_sentence(const Attention *a, Head h, long sentence, long c
 EXPORT void nmt_attend(Attention *shared) {
     const Attention a = *shared;
     long rows = (long)a.most_keys * a.size, lanes = a.most_keys * LANES, block = LANES * a.size;
-    float *own = a.scratch + a.work.thread() * (4 * rows + 2 * lanes + 4 * block), *blocks = own + 4 * rows + 2 * lanes;
+    float *own = a.scratch + a.work.thread_number() * (4 * rows + 2 * lanes + 4 * block), *blocks = own + 4 * rows + 2 * lanes;
     Head h = {own,    own + rows,     own + 2 * rows,     own + 3 * rows,    own + 4 * rows, own + 4 * rows + lanes,
               blocks, blocks + block, blocks + 2 * block, blocks + 3 * block};
     EACH_ITEM(sentence, a.work)

@@ -1,8 +1,8 @@
 // What the kernels for training share: torch's matrices, in fp32 or bfloat16, and torch's threads.
 //
-// Each of torch's threads calls an entry point, and takes an equal run of the items. So a core
-// mostly reads rows that it wrote itself. What an item gives does not depend on the thread, so a
-// run can be repeated bit for bit.
+// Each of torch's threads calls an entry point, and takes an equal share of consecutive items. So a
+// core mostly reads rows that it wrote itself. What an item gives does not depend on the thread, so
+// a run can be repeated bit for bit.
 #pragma once
 #include "../cpu.h"
 #include "../vector.h"
@@ -17,13 +17,14 @@ typedef struct {
 typedef struct {
     int32_t bfloat16;  // Otherwise the matrices are fp32.
     int32_t items;
-    int (*thread)(void), (*threads)(void);  // These are OpenMP's number of this thread, and count of all.
+    int (*thread_number)(void), (*thread_count)(void);  // These are omp_get_thread_num and omp_get_num_threads.
 } Work;
 
-INLINE long first_item(Work work, long thread) { return work.items * thread / work.threads(); }
+INLINE long first_item(Work work, long thread) { return work.items * thread / work.thread_count(); }
 
 #define EACH_ITEM(item, work) \
-    for (long item = first_item(work, (work).thread()), end_ = first_item(work, (work).thread() + 1); item < end_; item++)
+    for (long item = first_item(work, (work).thread_number()), \
+              end_item = first_item(work, (work).thread_number() + 1); item < end_item; item++)
 
 INLINE floats read_vector(Matrix matrix, int bfloat16, long row, long column) {
     long at = row * matrix.stride + column;
