@@ -48,7 +48,7 @@ def test_tags_placeholders_and_terms_cross_both_models(model, second):
     options = {"markup": "xml", "protect": r"AB-\d", "glossary": {"book": "livre"}}
     tagged, termed = router.translate(lines, alignment=True, **options)
     assert all(tagged.text.count(kept) == 1 for kept in ("<b>", "</b>", "{name}", "AB-7"))
-    assert "livre" in termed.text
+    assert "livre" in termed.text.lower()  # The toy model may start a sentence with it.
     assert "livre" not in tagged.text
     links = {(lines[0][a:b], tagged.text[c:d]) for a, b, c, d in tagged.hypotheses[0].alignment}
     assert ("{name}", "{name}") in links
