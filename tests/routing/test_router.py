@@ -49,13 +49,13 @@ def test_tags_placeholders_and_terms_cross_both_models(model, second):
     tagged, termed = router.translate(lines, alignment=True, **options)
     assert all(tagged.text.count(kept) == 1 for kept in ("<b>", "</b>", "{name}", "AB-7"))
     assert "livre" in termed.text.lower()  # The toy model may start a sentence with it.
-    assert "livre" not in tagged.text
+    assert "livre" not in tagged.text.lower()
     links = {(lines[0][a:b], tagged.text[c:d]) for a, b, c, d in tagged.hypotheses[0].alignment}
     assert ("{name}", "{name}") in links
     code = Code.of(Role.WORD, "%s")
     (result,) = router.translate_pieces([["The book sees ", code, "."]], glossary={"book": "livre"})
     assert code in result.pieces
-    assert "livre" in "".join(map(str, result.pieces))
+    assert "livre" in "".join(map(str, result.pieces)).lower()
 
 
 def test_a_memory_is_for_the_whole_direction(model, second, translator):
