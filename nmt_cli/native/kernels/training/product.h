@@ -98,7 +98,8 @@ static void multiply_strips(Stack result, Stack addend, const Strip *left, const
                 sums[r] = add_pair_products(sums[r], right->words[word], ((const int32_t *)&left->words[word])[row + r]);
         UNROLLED for (int r = 0; r < ROWS_AT_ONCE; r++) {
             floats y = __builtin_convertvector(sums[r], floats) * right->scales * ((const float *)&left->scales)[row + r];
-            AT(starting_at(result, 0, row + r, 0).data) = addend.data ? y + AT(starting_at(addend, 0, row + r, 0).data) : y;
+            if (addend.data) y += AT(starting_at(addend, 0, row + r, 0).data);
+            AT(starting_at(result, 0, row + r, 0).data) = y;
         }
     }
 }
