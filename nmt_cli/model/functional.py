@@ -19,7 +19,7 @@ Mask = Tensor | Callable[[slice], Tensor] | fused.SentenceBounds | None
 
 
 class Multiply(Protocol):
-    """This is the signature of `multiply`."""
+    """Such a function returns `left @ right`, or adds it to `total` and returns that."""
 
     def __call__(self, left: Tensor, right: Tensor, total: Tensor | None = None) -> Tensor: ...
 
@@ -75,7 +75,7 @@ def multiply(left: Tensor, right: Tensor, total: Tensor | None = None) -> Tensor
 
 
 class Arithmetic(NamedTuple):
-    """The type in which a product's factors are stored, and the function that multiplies them."""
+    """A precision stores a product's factors in `dtype`, and multiplies them with `multiply`."""
 
     dtype: torch.dtype
     multiply: Multiply = multiply

@@ -44,7 +44,7 @@ def multiply(left: Tensor, right: Tensor, total: Tensor | None = None) -> Tensor
 def _fits(left: Tensor, right: Tensor) -> bool:
     """Tell whether the kernel can run, and every size is a multiple of 16, as a batch's is."""
     sizes = *left.shape[-2:], right.size(-1)
-    return bool(fused.kernels()) and all(size and size % fused.LANES == 0 for size in sizes)
+    return all(sizes) and fused.supports(math.gcd(*sizes), left.device, left.dtype)
 
 
 def _multiply(

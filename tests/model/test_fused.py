@@ -8,16 +8,11 @@ from nmt_cli.model import fused
 from nmt_cli.model.architecture import Architecture
 from nmt_cli.model.layout import Packed, Ragged
 from nmt_cli.model.transformer import Transformer
-from nmt_cli.native import library
 
 TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 3e-2}
 SOURCES, TARGETS = [1, 16, 17, 3, 40], [5, 1, 33, 16, 8]
 
-
-@pytest.fixture(autouse=True, params=library.usable_levels())
-def _every_instruction_set(request, monkeypatch):
-    monkeypatch.setattr(fused, "kernels", lambda: library.load(request.param))
-    torch.manual_seed(0)
+pytestmark = pytest.mark.usefixtures("every_instruction_set")
 
 
 def check(kernel, reference, *inputs):

@@ -7,14 +7,9 @@ import pytest
 import torch
 from torch import nn
 
-from nmt_cli.model import fused, int16
-from nmt_cli.native import library
+from nmt_cli.model import int16
 
-
-@pytest.fixture(autouse=True, params=library.usable_levels())
-def _every_instruction_set(request, monkeypatch):
-    monkeypatch.setattr(fused, "kernels", lambda: library.load(request.param))
-    torch.manual_seed(0)
+pytestmark = pytest.mark.usefixtures("every_instruction_set")
 
 
 def error(found, expected):

@@ -12,7 +12,7 @@ from nmt_cli.training.plan.job import TrainingJob
 def choose_precision(
     job: TrainingJob, device: torch.device, shape: Architecture | None, reporter: Reporter
 ) -> str:
-    """`shape` is that of the model which is resumed or fine-tuned."""
+    """Resolve auto, or check the user's choice. A resumed or fine-tuned model gives `shape`."""
     fastest = (hardware.fastest_float if job.compile else hardware.fastest_in_training)(device)
     overflows_fp16 = shape is not None and shape.overflows_fp16
     if job.precision == "auto":

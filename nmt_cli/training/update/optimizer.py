@@ -27,7 +27,7 @@ class Optimizer:
     def __init__(self, model: Transformer, recipe: Recipe, precision: str) -> None:
         self.recipe = recipe
         self.scaled = precision == "fp16"
-        self.arithmetic = hardware.arithmetic("fp32" if precision == "fp16" else precision)
+        self.muon_arithmetic = hardware.arithmetic("fp32" if precision == "fp16" else precision)
 
         def group_of(parameter: Tensor) -> str:
             if parameter.dim() == 1:
@@ -81,9 +81,8 @@ class Optimizer:
             decay = 0.0 if name == "vectors" else self.recipe.weight_decay
             if name.startswith("muon"):
                 momentum = self.state[f"{name}.momentum"]
-                muon_step(
-                    weights, gradients, momentum, rate * applied, applied, decay, self.arithmetic
-                )
+                arithmetic = self.muon_arithmetic
+                muon_step(weights, gradients, momentum, rate * applied, applied, decay, arithmetic)
             else:
                 self._adam_step(name, rate, decay, applied)
         self.state["skipped"] += 1 - applied

@@ -110,7 +110,7 @@ INLINE void attend_in_sentence(const Attention *a, Head h, long sentence, long c
     }
 }
 
-EXPORT void nmt_attend(Attention *shared) {
+EXPORT void nmt_attend(const Attention *shared) {
     const Attention a = *shared;
     long rows = (long)a.most_keys * a.size, lanes = a.most_keys * LANES, block = LANES * a.size;
     float *own = a.scratch + a.work.thread_number() * (4 * rows + 2 * lanes + 4 * block), *blocks = own + 4 * rows + 2 * lanes;

@@ -64,7 +64,7 @@ INLINE void add_norm_rows(const AddNorm *n, int bfloat16, int width, long item, 
 }
 
 // A row of the smallest preset's width stays in registers.
-EXPORT void nmt_add_norm(AddNorm *shared) {
+EXPORT void nmt_add_norm(const AddNorm *shared) {
     const AddNorm n = *shared;
     EACH_ITEM(item, n.work) {
         float short_row[128], *long_row = n.sums + (3 * item + 2) * n.width;

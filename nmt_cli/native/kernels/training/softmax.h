@@ -28,7 +28,7 @@ INLINE void softmax_row(const CrossEntropy *s, int bfloat16, long row, float *ow
     for (int at = 0; at < s->tokens; at += LANES) write_vector(s->logits, bfloat16, row, at, AT(own + at) * share);
 }
 
-EXPORT void nmt_cross_entropy(CrossEntropy *shared) {
+EXPORT void nmt_cross_entropy(const CrossEntropy *shared) {
     const CrossEntropy s = *shared;
     EACH_ITEM(item, s.work)
         for (long row = s.rows * item / s.work.items; row < s.rows * (item + 1) / s.work.items; row++) {
